@@ -1,0 +1,53 @@
+// Package executor runs an audit's tasks, on goroutines or on a cluster.
+//
+// Tasks are idempotent: one may be lost, or run twice, even at the same time.
+// An executor hides both from its caller.
+package executor
+
+import "context"
+
+// A Task is a unit of work that any worker of the same version can do.
+type Task struct {
+	Kind    string // selects the handler, and labels metrics
+	Name    string // tells a person which task this is
+	Payload []byte
+}
+
+// A Handler does a task. It may be called concurrently.
+type Handler func(ctx context.Context, task Task) (reply []byte, err error)
+
+// An Executor runs the tasks of one audit, one call at a time.
+type Executor interface {
+	// Run starts the tasks roughly in order and returns when all have
+	// succeeded. Each takes one thread and leaves its output in storage.
+	// Run calls done once for each task, never concurrently.
+	Run(ctx context.Context, tasks []Task, done func()) error
+
+	// Round divides the parts 0 to parts-1 among the workers, runs task(owned)
+	// on each, and returns the replies in any order. The replies cover every
+	// part exactly once. A part keeps its owner from round to round unless a
+	// worker is lost or joins. A round's task may use all of a worker's threads.
+	Round(ctx context.Context, parts int, task func(owned []int) Task) ([][]byte, error)
+
+	// Workers lists those that have completed a task so far.
+	Workers() []Worker
+
+	// Close releases all that the executor holds, in Redis too.
+	Close() error
+}
+
+// A Worker describes a process that does tasks.
+type Worker struct {
+	Name    string
+	CPUPath string
+	Threads int
+}
+
+// Fatal is a task's error that no retry can mend. It keeps its type on the way
+// from a worker to the producer.
+type Fatal struct {
+	Code    string
+	Message string
+}
+
+func (f *Fatal) Error() string { return f.Message }
