@@ -1,0 +1,197 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Store is the objects below one location. The key "" is the location
+// itself, so a Store can also name a single file. It is safe for concurrent use.
+type Store struct {
+	backend  backend
+	root     string
+	unsynced bool
+	err      error // set by Sub for a prefix that leaves the parent
+}
+
+// Object describes a stored object.
+type Object struct {
+	Key  string
+	Size int64
+	// Version changes when the object is rewritten with other contents: it is
+	// the ETag in S3 and the modification time in a folder.
+	Version string
+}
+
+// backend is what a Store needs of a folder or of S3. It takes whole locations.
+type backend interface {
+	stat(ctx context.Context, location string) (Object, error)
+	list(ctx context.Context, location string) ([]Object, error) // keys relative to location
+	folders(ctx context.Context, location string) ([]string, error)
+	open(ctx context.Context, location string) (*File, error)
+	get(ctx context.Context, location string) ([]byte, error)
+	put(ctx context.Context, location string, data []byte, sync bool) error
+	delete(ctx context.Context, root string, locations []string) error
+}
+
+// New returns the Store at a local path or s3://bucket/prefix. It does no I/O.
+func New(location string) (*Store, error) {
+	if location == "" {
+		return nil, errors.New("the location is empty: give a local path or s3://bucket/prefix")
+	}
+	if name, _, ok := strings.Cut(location, "://"); ok && !strings.Contains(name, "/") {
+		// The rest is left out, as a URL may hold a password.
+		return nil, fmt.Errorf("cannot use a %q location: give a local path or s3://bucket/prefix", name+"://")
+	}
+	return &Store{backend: folder{}, root: filepath.Clean(location)}, nil
+}
+
+// Sub returns the Store of the objects below prefix.
+func (s *Store) Sub(prefix string) *Store {
+	sub := *s
+	sub.root, sub.err = s.Location(prefix), s.confine(prefix)
+	return &sub
+}
+
+// Unsynced returns the same Store with a Put that does not wait for the disk.
+// It is still atomic if the process dies, but a power cut may leave a damaged
+// file, so it suits data that carries a checksum and can be made again.
+func (s *Store) Unsynced() *Store {
+	unsynced := *s
+	unsynced.unsynced = true
+	return &unsynced
+}
+
+// Location returns the path or URL of key, which [New] accepts.
+func (s *Store) Location(key string) string { return Join(s.root, key) }
+
+// Stat describes the object at key. A folder counts as missing.
+func (s *Store) Stat(ctx context.Context, key string) (Object, error) {
+	location, err := s.resolve(ctx, key)
+	if err != nil {
+		return Object{}, err
+	}
+	object, err := s.backend.stat(ctx, location)
+	object.Key = key
+	return object, err
+}
+
+// List returns the objects at any depth below the folder prefix, sorted by
+// key. Keys are relative to s, not to prefix. A missing folder is empty.
+func (s *Store) List(ctx context.Context, prefix string) ([]Object, error) {
+	location, err := s.resolve(ctx, prefix)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := s.backend.list(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	if prefix != "" {
+		prefix = strings.TrimSuffix(prefix, "/") + "/"
+	}
+	for i := range objects {
+		objects[i].Key = prefix + objects[i].Key
+	}
+	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Key, b.Key) })
+	return objects, nil
+}
+
+// Folders returns the sorted names of the folders directly below prefix.
+func (s *Store) Folders(ctx context.Context, prefix string) ([]string, error) {
+	location, err := s.resolve(ctx, prefix)
+	if err != nil {
+		return nil, err
+	}
+	names, err := s.backend.folders(ctx, location)
+	slices.Sort(names)
+	return names, err
+}
+
+// Open opens the object at key for reading in parts. In S3, ctx governs those reads too.
+func (s *Store) Open(ctx context.Context, key string) (*File, error) {
+	location, err := s.resolve(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return s.backend.open(ctx, location)
+}
+
+// Get returns the whole object at key.
+func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
+	location, err := s.resolve(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return s.backend.get(ctx, location)
+}
+
+// Put creates or replaces the object at key, atomically, and makes its folders.
+func (s *Store) Put(ctx context.Context, key string, data []byte) error {
+	location, err := s.resolve(ctx, key)
+	if err != nil {
+		return err
+	}
+	return s.backend.put(ctx, location, data, !s.unsynced)
+}
+
+// Delete removes the objects at keys, and the folders below the Store's own
+// that this leaves empty. A missing key is not an error.
+func (s *Store) Delete(ctx context.Context, keys ...string) error {
+	locations := make([]string, len(keys))
+	for i, key := range keys {
+		var err error
+		if locations[i], err = s.resolve(ctx, key); err != nil {
+			return err
+		}
+	}
+	return s.backend.delete(ctx, s.root, locations)
+}
+
+func (s *Store) resolve(ctx context.Context, key string) (string, error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	return s.Location(key), s.confine(key)
+}
+
+// confine refuses a key that could lead out of the Store.
+func (s *Store) confine(key string) error {
+	if !filepath.IsLocal("./" + key) {
+		return fmt.Errorf("the key %q leads out of %s", key, s.root)
+	}
+	return s.err
+}
+
+// A File is one version of an object, open for reading. Its methods are safe
+// for concurrent use.
+type File struct {
+	source source
+	size   int64
+}
+
+type source interface {
+	io.ReaderAt
+	io.Closer
+	section(off, n int64) io.ReadCloser
+}
+
+// Size returns the object's length in bytes.
+func (f *File) Size() int64 { return f.size }
+
+// ReadAt implements [io.ReaderAt]. In S3 each call is a request.
+func (f *File) ReadAt(p []byte, off int64) (int, error) { return f.source.ReadAt(p, off) }
+
+// Section streams n bytes from off, or up to the end if that comes first. In
+// S3 it is a single request, which is resumed when cut.
+func (f *File) Section(off, n int64) io.ReadCloser {
+	return f.source.section(off, max(0, min(n, f.size-off)))
+}
+
+// Close releases the File.
+func (f *File) Close() error { return f.source.Close() }
