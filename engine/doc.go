@@ -1,0 +1,8 @@
+// Package engine is the root of embaudit's mathematics. Its packages work on
+// slices: they do no I/O, and whatever is random takes its source as an argument.
+//
+//   - gram computes sums and columns of the Gaussian kernel without storing its matrix.
+//   - critic picks prototypes and criticisms (MMD-critic).
+//   - betting tests the importance of concepts, with draws from sampler.
+//   - drift tests whether two samples differ.
+package engine
