@@ -4,7 +4,11 @@
 // An executor hides both from its caller.
 package executor
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+)
 
 // A Task is a unit of work that any worker of the same version can do.
 type Task struct {
@@ -13,10 +17,27 @@ type Task struct {
 	Payload []byte
 }
 
+// Failed wraps err with the task's name.
+func (t Task) Failed(err error) error {
+	return fmt.Errorf("task %q: %w", t.Name, err)
+}
+
 // A Handler does a task. It may be called concurrently.
 type Handler func(ctx context.Context, task Task) (reply []byte, err error)
 
-// An Executor runs the tasks of one audit, one call at a time.
+// Do calls h and turns a panic into an error, so that one bad task does not
+// take a worker's other tasks with it.
+func (h Handler) Do(ctx context.Context, task Task) (reply []byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return h(ctx, task)
+}
+
+// An Executor runs the tasks of one audit, one call at a time. A call whose
+// context ends returns the context's cause.
 type Executor interface {
 	// Run starts the tasks roughly in order and returns when all have
 	// succeeded. Each takes one thread and leaves its output in storage.
