@@ -1,0 +1,36 @@
+// Package audit stores a finished audit, and opens it again for a report or as
+// a baseline.
+package audit
+
+import (
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/storage/shard"
+)
+
+// An Audit is a result with all that a report or a later comparison needs.
+// Its vectors are not centred, and have unit length if the rows were normalized.
+type Audit struct {
+	Result *result.Result
+
+	// Sample has up to 4,096 distinct vectors: those with the smallest hashes,
+	// in that order, so any prefix is a uniform sample too.
+	Sample shard.Rows
+	// Prototypes and Criticisms are in the result's order.
+	Prototypes, Criticisms shard.Rows
+
+	Details
+}
+
+// Details is the part of an audit that is stored as details.json.
+type Details struct {
+	Previews map[int64]Preview `json:"previews,omitempty"` // by row number
+	Evidence
+	Comparison
+}
+
+// A Preview shows a row to a person, as text or as a thumbnail.
+type Preview struct {
+	Text      string `json:"text,omitempty"`
+	Image     []byte `json:"image,omitempty"`
+	MediaType string `json:"media_type,omitempty"`
+}

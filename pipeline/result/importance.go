@@ -1,0 +1,58 @@
+package result
+
+// Tests records the settings that are needed to read the verdicts.
+type Tests struct {
+	// The level of each test, and the false discovery rate of each family.
+	Alpha float64 `json:"alpha"`
+	// The limit on the bets in one test.
+	MaxSteps int `json:"max_steps"`
+	// How many times each test was played.
+	Repeats int `json:"repeats"`
+	// The rows that the tests drew on.
+	SampleRows int `json:"sample_rows"`
+	// The conditional sampler.
+	Sampler string `json:"sampler" enum:"adjusted,kde"`
+	// The rule that turned wealth into verdicts.
+	FDR string `json:"fdr" enum:"ebh,greedy"`
+}
+
+// Importance is the verdict on one concept. Those of one test, class, row and
+// subset size form a family, and stand together in order of rank.
+type Importance struct {
+	// The test.
+	Test string `json:"test" enum:"global,conditional,local"`
+	// The class whose score was explained.
+	Class string `json:"class"`
+	// The explained row's number. Local tests only.
+	Row *int64 `json:"row,omitempty"`
+	// The explained row's id. Local tests only.
+	ID string `json:"id,omitempty"`
+	// How many other concepts were held fixed. Local tests only.
+	SubsetSize *int `json:"subset_size,omitempty"`
+	// The concept.
+	Concept string `json:"concept"`
+	// Its place in the family, from 1.
+	Rank int `json:"rank"`
+	// The verdict. `not_shown` is lack of evidence, not evidence of no effect.
+	Status string `json:"status" enum:"important,not_shown,untestable"`
+	// The final wealth, averaged over the repeats.
+	EValue float64 `json:"e_value"`
+	// The share of repeats whose wealth reached 1/α.
+	RejectionRate float64 `json:"rejection_rate"`
+	// The mean number of bets until then, or the limit where it never did.
+	MeanStop float64 `json:"mean_stop"`
+	// The signed size of the effect.
+	Effect float64 `json:"effect"`
+}
+
+// A Placebo counts false rejections.
+type Placebo struct {
+	// The test.
+	Test string `json:"test" enum:"global,conditional,local"`
+	// How the concept was made irrelevant.
+	Kind string `json:"kind" enum:"shuffled,bystander"`
+	// The tests played.
+	Tests int `json:"tests"`
+	// Those that rejected.
+	Rejections int `json:"rejections"`
+}

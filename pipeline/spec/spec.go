@@ -1,0 +1,200 @@
+// Package spec holds an audit's settings: what to compute. Where and how to
+// compute it are options of package pipeline, and never change the result.
+//
+// Start from [Default] or [Load]. The comments on the fields below are the
+// source of docs/spec.md and of the spec's JSON Schema.
+package spec
+
+// A Spec describes one audit.
+type Spec struct {
+	// The embeddings to audit.
+	Data Data `json:"data"`
+	// The folder or `s3://` prefix for the results. It may contain `{date}`,
+	// which stands for the UTC date on which the run began. Required.
+	Out string `json:"out" spec:"path"`
+	// The folder or prefix for scratch, which every worker must reach. By
+	// default, a hidden folder in the undated part of `out`.
+	Work string `json:"work,omitempty" spec:"path"`
+	// The seed of every random choice.
+	Seed int64 `json:"seed"`
+	// Prototypes and criticisms. `false` skips them.
+	Summary Summary `json:"summary"`
+	// Concept tests. They run when concepts and classes are given.
+	Importance Importance `json:"importance"`
+	// The audit to compare with: an earlier `out`, or, when `out` contains
+	// `{date}`, `previous` or `last_passed`.
+	Baseline string `json:"baseline,omitempty" spec:"path"`
+	// The test for drift from the baseline.
+	Drift Drift `json:"drift"`
+	// Conditions that the audit must meet. A failed gate makes the producer exit 3.
+	Gates Gates `json:"gates"`
+}
+
+// Data says where the embeddings are and how to read them.
+type Data struct {
+	// A file, folder, `s3://` prefix or glob. Required.
+	Path string `json:"path" spec:"path"`
+	// The column or array with the vectors, or a pattern such as `dim_*`. By
+	// default, the only one that fits.
+	Vector string `json:"vector,omitempty"`
+	// A table in the same row order, for formats without columns.
+	Metadata string `json:"metadata,omitempty" spec:"path"`
+	// The column of ids. By default `id` if there is one, else the row number.
+	ID string `json:"id,omitempty"`
+	// The column of labels. By default `label`, if there is one.
+	Label string `json:"label,omitempty"`
+	// The column that the report shows for a row: text, an image's bytes or an
+	// image's path. By default `preview`, if there is one.
+	Preview string `json:"preview,omitempty"`
+	// The only folder that preview paths may lead into. By default, the data's.
+	PreviewRoot string `json:"preview_root,omitempty" spec:"path"`
+	// Whether to scale rows to unit length for the summary and for drift.
+	Normalize bool `json:"normalize"`
+	// Whether a bad row ends the run, or is dropped and counted.
+	OnBadRow string `json:"on_bad_row" enum:"fail,skip"`
+	// The rows in a shard. `auto` makes shards of up to about 8 MiB.
+	ShardRows AutoInt `json:"shard_rows"`
+	// A name for the encoder. Embeddings are compared only between audits that agree on it.
+	Model string `json:"model,omitempty"`
+}
+
+// Summary configures MMD-critic.
+type Summary struct {
+	// Skip is `summary: false`.
+	Skip bool `json:"-"`
+	// The number of prototypes. By default 100, or fewer on a small table.
+	Prototypes *int `json:"prototypes,omitempty"`
+	// The number of criticisms. By default 20, or fewer on a small table.
+	Criticisms *int `json:"criticisms,omitempty"`
+	// The γ of the kernel exp(-γ‖x-y‖²). `auto` is the baseline's, or else one
+	// over the median squared distance.
+	Gamma AutoFloat `json:"gamma"`
+	// Whether rows with different labels count as wholly unlike.
+	PerLabel bool `json:"per_label"`
+	// What keeps the criticisms apart from one another.
+	Regularizer string `json:"regularizer" enum:"logdet,none,iterative"`
+	// The weight of the `logdet` regularizer.
+	LogDetWeight float64 `json:"logdet_weight"`
+	// Whether criticisms may come from regions that the prototypes
+	// over-represent too, or only from those that they under-represent.
+	Side string `json:"side" enum:"both,under"`
+	// How to compute the kernel means. `auto` is exact up to 200,000 rows.
+	Means string `json:"means" enum:"auto,exact,nystrom"`
+	// The number of Nyström landmarks, for each large label under `per_label`.
+	Landmarks int `json:"landmarks"`
+	// Labelled rows on which to measure the nearest-prototype classifier.
+	Holdout Holdout `json:"holdout,omitzero"`
+}
+
+// Holdout names a labelled table. It is read with the column names of [Data].
+type Holdout struct {
+	// A file, folder, prefix or glob.
+	Path string `json:"path" spec:"path"`
+	// A table with the labels, for formats without columns.
+	Metadata string `json:"metadata,omitempty" spec:"path"`
+}
+
+// Importance configures the betting tests.
+type Importance struct {
+	// The concepts to test.
+	Concepts Bank `json:"concepts,omitzero"`
+	// The classes whose scores are explained.
+	Classes Bank `json:"classes,omitzero"`
+	// The classes for the global and conditional tests. By default, all.
+	Only []string `json:"only,omitempty"`
+	// How class vectors become scores: cosines, or the softmax of 100 times them.
+	Score string `json:"score" enum:"cosine,softmax"`
+	// The tests to run.
+	Tests []string `json:"tests" enum:"global,conditional,local"`
+	// The ids that the local test explains. By default, the first 10 prototypes
+	// and the first 10 criticisms.
+	Explain []string `json:"explain,omitempty"`
+	// How many other concepts a local test holds fixed. By default `[2]`, or
+	// fewer when there are few concepts.
+	SubsetSizes []int `json:"subset_sizes,omitempty"`
+	// The level of each test, and the false discovery rate of each family.
+	Alpha float64 `json:"alpha"`
+	// The most bets in one test.
+	MaxSteps int `json:"max_steps"`
+	// How many times each test is played.
+	Repeats int `json:"repeats"`
+	// The most rows that the tests draw on.
+	SampleRows int `json:"sample_rows"`
+	// The kernel of the payoffs.
+	Kernel string `json:"kernel" enum:"rbf,linear"`
+	// The betting strategy.
+	Bettor string `json:"bettor" enum:"mixture,ons"`
+	// The conditional sampler. `kde` is the published one, which calls
+	// irrelevant concepts important when concepts are correlated.
+	Sampler string `json:"sampler" enum:"adjusted,kde"`
+	// The sampler's effective sample size. `auto` is 500 for `adjusted` and 2,000 for `kde`.
+	Neff AutoFloat `json:"neff"`
+	// The rule that turns wealth into verdicts. Only `ebh` has a guarantee.
+	FDR string `json:"fdr" enum:"ebh,greedy"`
+}
+
+// A Bank gives concepts or classes, either as vectors or as columns of the data.
+type Bank struct {
+	// A table with one vector for each.
+	Path string `json:"path,omitempty" spec:"path"`
+	// A text file with the vectors' names, one on each line.
+	Names string `json:"names,omitempty" spec:"path"`
+	// Numeric columns of the data or its metadata, in place of vectors.
+	Columns []string `json:"columns,omitempty"`
+}
+
+// Drift configures the comparison of two audits' embeddings.
+type Drift struct {
+	// The chance of a false alarm.
+	Alpha float64 `json:"alpha"`
+}
+
+// Gates are conditions on the result.
+type Gates struct {
+	// Whether detected drift fails the audit.
+	FailOnDrift bool `json:"fail_on_drift"`
+	// The largest MMD² allowed between this audit and the baseline.
+	MaxDriftMMD2 *float64 `json:"max_drift_mmd2,omitempty"`
+	// The least agreement allowed between this audit's concept rankings and
+	// the baseline's, from -1 to 1.
+	MinRankAgreement *float64 `json:"min_rank_agreement,omitempty"`
+	// Concepts that must be found important.
+	MustMatter []Claim `json:"must_matter,omitempty"`
+	// Concepts that must not be found important.
+	MustNotMatter []Claim `json:"must_not_matter,omitempty"`
+}
+
+// A Claim names verdicts of the importance tests.
+type Claim struct {
+	// The class. Required.
+	Class string `json:"class"`
+	// The concept. Required.
+	Concept string `json:"concept"`
+	// The test. Required.
+	Test string `json:"test" enum:"global,conditional,local"`
+}
+
+// Values of [Spec.Baseline] that name an audit beside a dated [Spec.Out].
+const (
+	Previous   = "previous"
+	LastPassed = "last_passed"
+)
+
+// Default returns the default settings. Data.Path and Out remain to be set.
+func Default() *Spec {
+	return &Spec{
+		Data:    Data{OnBadRow: "fail"},
+		Summary: Summary{Regularizer: "logdet", LogDetWeight: 1, Side: "both", Means: "auto", Landmarks: 2048},
+		Importance: Importance{
+			Score: "cosine", Tests: []string{"global", "conditional", "local"},
+			Alpha: 0.05, MaxSteps: 400, Repeats: 10, SampleRows: 20000,
+			Kernel: "rbf", Bettor: "mixture", Sampler: "adjusted", FDR: "ebh",
+		},
+		Drift: Drift{Alpha: 0.01},
+	}
+}
+
+// Enabled reports whether the tests run.
+func (im Importance) Enabled() bool { return im.Concepts.given() && im.Classes.given() }
+
+func (b Bank) given() bool { return b.Path != "" || len(b.Columns) > 0 }
