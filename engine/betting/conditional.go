@@ -1,0 +1,131 @@
+package betting
+
+import (
+	"errors"
+
+	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
+)
+
+// A Sample holds rows for a conditional test, as columns of one length.
+type Sample struct {
+	Y, Z []float64
+	// Others are the variables conditioned on. Leave them out if Y and Z are
+	// residuals from which they were already removed.
+	Others [][]float64
+}
+
+func (s Sample) validate(others int) error {
+	if len(s.Others) != others {
+		return errors.New("betting: the pilot and the rows have different numbers of columns")
+	}
+	for _, column := range append([][]float64{s.Y, s.Z}, s.Others...) {
+		if len(column) != len(s.Y) {
+			return errors.New("betting: the columns of a sample differ in length")
+		}
+		for _, x := range column {
+			if !finite(x) {
+				return errNotFinite
+			}
+		}
+	}
+	return nil
+}
+
+// Conditional tests the null that Y is independent of Z given the others
+// (c-SKIT). It takes the rows in order, one for each bet after the first, so
+// their order must be random. As it reaches row i it calls draw(i) for a fresh
+// value of Z given that row's others. The first 256 rows of the pilot, which
+// should not be among those bet on, set the bandwidths.
+//
+// The level is exact if draw follows the true conditional law.
+func Conditional(rules Rules, rows, pilot Sample, draw func(row int) float64) (Outcome, error) {
+	game, err := NewGame(rules)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if err := errors.Join(rows.validate(len(rows.Others)), pilot.validate(len(rows.Others))); err != nil {
+		return Outcome{}, err
+	}
+	var statistic relevance
+	if game.rules.Kernel == RBF {
+		statistic = newRBFRelevance(pilotScale(pilot.Y), pilotScale(pilot.Z), pilotScales(pilot.Others), game.rules.room())
+	} else {
+		statistic = &linearRelevance{sums: make([]float64, max(len(rows.Others), 1))}
+	}
+	others := make([]float64, len(rows.Others))
+	for i := range rows.Y {
+		for j, column := range rows.Others {
+			others[j] = column[i]
+		}
+		null := draw(i)
+		if !game.check(null) {
+			break
+		}
+		if g := statistic.observe(rows.Y[i], rows.Z[i], null, others); i > 0 && !game.Bet(g) {
+			break
+		}
+	}
+	return game.Outcome()
+}
+
+// A relevance scores a row and a draw z̃ against the earlier ones, then adds them
+// to those. The score is ρ(z) - ρ(z̃), where
+// ρ(u) = mean k(y,yᵢ)·k(o,oᵢ)·(k(u,zᵢ) - k(u,z̃ᵢ)).
+type relevance interface {
+	observe(y, z, null float64, others []float64) float64
+}
+
+type rbfRelevance struct {
+	z, null *history
+	context []*history // y, then the others
+}
+
+func newRBFRelevance(y, z scale, others []scale, bets int) rbfRelevance {
+	r := rbfRelevance{z: newHistory(z, bets+1), null: newHistory(z, bets+1)}
+	for _, s := range append([]scale{y}, others...) {
+		r.context = append(r.context, newHistory(s, bets+1))
+	}
+	return r
+}
+
+func (r rbfRelevance) observe(y, z, null float64, others []float64) float64 {
+	// A product of RBF kernels is one RBF kernel of the summed squares.
+	ys := r.context[0]
+	weights := ys.result
+	clear(weights)
+	lanes.AddSquares(weights, ys.values, ys.apply(y))
+	for j, h := range r.context[1:] {
+		lanes.AddSquares(weights, h.values, h.apply(others[j]))
+	}
+	lanes.Decay(weights, weights, 0, 1)
+
+	a, _ := r.z.contrast(z, null)
+	b, _ := r.null.contrast(z, null)
+	g := (float64(lanes.Dot(weights, a)) - float64(lanes.Dot(weights, b))) / float64(max(ys.n, 1))
+
+	r.z.add(z)
+	r.null.add(null)
+	ys.add(y)
+	for j, h := range r.context[1:] {
+		h.add(others[j])
+	}
+	return g
+}
+
+type linearRelevance struct {
+	n    float64
+	sums []float64 // Σ yᵢ·(zᵢ - z̃ᵢ)·oᵢ
+}
+
+func (r *linearRelevance) observe(y, z, null float64, others []float64) (g float64) {
+	if len(others) == 0 {
+		others = []float64{1}
+	}
+	lift := y * (z - null)
+	for j, o := range others {
+		g += lift * o * r.sums[j] / max(r.n, 1)
+		r.sums[j] += lift * o
+	}
+	r.n++
+	return g
+}

@@ -1,0 +1,114 @@
+package betting
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
+)
+
+// Global tests the null that y and z are independent (SKIT). It takes the rows
+// in a random order, two for each bet after the first two, and none twice.
+//
+// The level is exact if the rows are independent draws from one population.
+func Global(rules Rules, y, z []float64, rng *rand.Rand) (Outcome, error) {
+	if len(y) != len(z) {
+		return Outcome{}, fmt.Errorf("betting: %d values of y but %d of z", len(y), len(z))
+	}
+	game, err := NewGame(rules)
+	if err != nil {
+		return Outcome{}, err
+	}
+	var statistic dependence = new(linearDependence)
+	if game.rules.Kernel == RBF {
+		// Each pilot is drawn on its own, so neither says which y goes with which z.
+		yPilot, zPilot := pilotOf(y, rng), pilotOf(z, rng)
+		if !game.check(yPilot...) || !game.check(zPilot...) {
+			return game.Outcome()
+		}
+		statistic = newRBFDependence(pilotScale(yPilot), pilotScale(zPilot), game.rules.room())
+	}
+	rows := newDeck(len(y), rng)
+	for step := range len(y) / 2 {
+		a, b := rows.deal(), rows.deal()
+		if !game.check(y[a], y[b], z[a], z[b]) {
+			break
+		}
+		if g := statistic.observe(y[a], y[b], z[a], z[b]); step > 0 && !game.Bet(g) {
+			break
+		}
+	}
+	return game.Outcome()
+}
+
+func pilotOf(x []float64, rng *rand.Rand) []float64 {
+	if len(x) <= pilotSize {
+		return x
+	}
+	pilot := make([]float64, pilotSize)
+	for i := range pilot {
+		pilot[i] = x[rng.IntN(len(x))]
+	}
+	return pilot
+}
+
+// A deck deals the numbers below n in a random order, at a cost that hardly
+// depends on n while few are dealt.
+type deck struct {
+	n     int
+	dealt []uint64 // a bit for each number
+	rng   *rand.Rand
+}
+
+func newDeck(n int, rng *rand.Rand) deck { return deck{n, make([]uint64, (n+63)/64), rng} }
+
+func (d deck) deal() int {
+	for {
+		if i := d.rng.IntN(d.n); d.dealt[i/64]&(1<<(i%64)) == 0 {
+			d.dealt[i/64] |= 1 << (i % 64)
+			return i
+		}
+	}
+}
+
+// A dependence scores two rows against the earlier ones, then adds them to those.
+// The score is the covariance, over earlier rows i, of k(y1,yᵢ) - k(y2,yᵢ) and
+// k(z1,zᵢ) - k(z2,zᵢ): the witness at the true pairs minus that at the swapped ones.
+type dependence interface {
+	observe(y1, y2, z1, z2 float64) float64
+}
+
+type rbfDependence struct{ y, z *history }
+
+func newRBFDependence(y, z scale, bets int) rbfDependence {
+	return rbfDependence{newHistory(y, 2*bets+2), newHistory(z, 2*bets+2)}
+}
+
+func (d rbfDependence) observe(y1, y2, z1, z2 float64) float64 {
+	n := float64(max(d.y.n, 1))
+	a, sumA := d.y.contrast(y1, y2)
+	b, sumB := d.z.contrast(z1, z2)
+	g := (float64(lanes.Dot(a, b)) - sumA*sumB/n) / n
+	d.y.add(y1)
+	d.y.add(y2)
+	d.z.add(z1)
+	d.z.add(z2)
+	return g
+}
+
+type linearDependence struct{ n, meanY, meanZ, comoment float64 }
+
+func (d *linearDependence) observe(y1, y2, z1, z2 float64) float64 {
+	g := (y1 - y2) * (z1 - z2) * d.comoment / max(d.n, 1)
+	d.add(y1, z1)
+	d.add(y2, z2)
+	return g
+}
+
+func (d *linearDependence) add(y, z float64) {
+	d.n++
+	dy := y - d.meanY
+	d.meanY += dy / d.n
+	d.meanZ += (z - d.meanZ) / d.n
+	d.comoment += dy * (z - d.meanZ)
+}

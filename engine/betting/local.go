@@ -1,0 +1,68 @@
+package betting
+
+// localPilot is the number of draws from each law that set the bandwidth.
+const localPilot = 64
+
+// Local tests the null that two functions draw from the same law (x-SKIT). To
+// explain one prediction, with draws the score given some concepts and the one
+// under test, and without draws it given the former alone.
+//
+// Each function is called 64 times for the pilot of an RBF kernel, once to start
+// the history, and once for each bet. The level is exact if all draws are independent.
+func Local(rules Rules, with, without func() float64) (Outcome, error) {
+	game, err := NewGame(rules)
+	if err != nil {
+		return Outcome{}, err
+	}
+	var statistic discrepancy = new(linearDiscrepancy)
+	if game.rules.Kernel == RBF {
+		pilot := make([]float64, 0, 2*localPilot)
+		for range localPilot {
+			pilot = append(pilot, with(), without())
+		}
+		if !game.check(pilot...) {
+			return game.Outcome()
+		}
+		statistic = newRBFDiscrepancy(pilotScale(pilot), game.rules.room())
+	}
+	for step := 0; ; step++ {
+		y, null := with(), without()
+		if !game.check(y, null) {
+			break
+		}
+		if g := statistic.observe(y, null); step > 0 && !game.Bet(g) {
+			break
+		}
+	}
+	return game.Outcome()
+}
+
+// A discrepancy scores a draw from each law against the earlier ones, then adds
+// them to those. The score is ρ(y) - ρ(ỹ), where ρ(u) = mean k(u,yᵢ) - mean k(u,ỹᵢ).
+type discrepancy interface {
+	observe(y, null float64) float64
+}
+
+type rbfDiscrepancy struct{ y, null *history }
+
+func newRBFDiscrepancy(s scale, bets int) rbfDiscrepancy {
+	return rbfDiscrepancy{newHistory(s, bets+1), newHistory(s, bets+1)}
+}
+
+func (d rbfDiscrepancy) observe(y, null float64) float64 {
+	_, a := d.y.contrast(y, null)
+	_, b := d.null.contrast(y, null)
+	g := (a - b) / float64(max(d.y.n, 1))
+	d.y.add(y)
+	d.null.add(null)
+	return g
+}
+
+type linearDiscrepancy struct{ n, sum float64 }
+
+func (d *linearDiscrepancy) observe(y, null float64) float64 {
+	g := (y - null) * d.sum / max(d.n, 1)
+	d.n++
+	d.sum += y - null
+	return g
+}

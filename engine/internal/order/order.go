@@ -1,0 +1,128 @@
+// Package order computes order statistics.
+package order
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// Quantile interpolates the q quantile of ascending values, as NumPy does by default.
+func Quantile[F float32 | float64](sorted []F, q float64) F {
+	at := q * float64(len(sorted)-1)
+	i := int(at)
+	return sorted[i] + F(at-float64(i))*(sorted[min(i+1, len(sorted)-1)]-sorted[i])
+}
+
+// Search returns how many of the ascending values are at most x. Its callers
+// look for random values, so it has no branch that could be mispredicted.
+func Search(sorted []float64, x float64) int {
+	if len(sorted) == 0 {
+		return 0
+	}
+	at := 0
+	for n := len(sorted); n > 1; n -= n / 2 {
+		at += n / 2 & -count(sorted[at+n/2] <= x)
+	}
+	return at + count(sorted[at] <= x)
+}
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// Insert adds x to ascending values.
+func Insert(sorted []float64, x float64) []float64 {
+	at := Search(sorted, x)
+	sorted = append(sorted, 0)
+	copy(sorted[at+1:], sorted[at:])
+	sorted[at] = x
+	return sorted
+}
+
+// Sorted returns an ascending copy of a few hundred values. At that size
+// insertion, which never mispredicts, beats quicksort.
+func Sorted[F float32 | float64](values []F) []float64 {
+	sorted := make([]float64, 0, len(values))
+	for _, x := range values {
+		sorted = Insert(sorted, float64(x))
+	}
+	return sorted
+}
+
+// GapQuantile returns the q quantile of the nonzero distances between pairs of
+// ascending values, or 0 if all are equal. It counts pairs without listing them.
+func GapQuantile(sorted []float64, q float64) float64 {
+	n := len(sorted)
+	pairs, ties := n*(n-1)/2, gapsWithin(sorted, 0)
+	if ties == pairs {
+		return 0
+	}
+	at := q * float64(pairs-ties-1)
+	rank := ties + int(at)
+	next := min(rank+1, pairs-1)
+
+	// Narrow (low, high] around both ranks until it holds few gaps.
+	low, below := 0.0, ties
+	high, upTo := sorted[n-1]-sorted[0], pairs
+	for turn := 0; upTo-below > 64 && turn < 4*bits.Len(uint(pairs)); turn++ {
+		// Aim a little past the ranks, on the side whose bound is further off.
+		aim := rank - 16
+		if upTo-rank > rank-below {
+			aim = rank + 16
+		}
+		share := min(max(float64(aim-below)/float64(upTo-below), 1.0/32), 31.0/32)
+		if turn%3 == 2 {
+			share = 0.5
+		}
+		mid := low + share*(high-low)
+		within := gapsWithin(sorted, mid)
+		if within <= rank {
+			low, below = mid, within
+		} else if within > next {
+			high, upTo = mid, within
+		} else {
+			lower, upper := gapsAround(sorted, mid)
+			return lower + (at-math.Floor(at))*(upper-lower)
+		}
+	}
+	gaps := make([]float64, 0, upTo-below)
+	for j, first := 0, 0; j < n; j++ {
+		for sorted[j]-sorted[first] > high {
+			first++
+		}
+		for i := first; sorted[j]-sorted[i] > low; i++ {
+			gaps = append(gaps, sorted[j]-sorted[i])
+		}
+	}
+	slices.Sort(gaps)
+	return gaps[rank-below] + (at-math.Floor(at))*(gaps[next-below]-gaps[rank-below])
+}
+
+// gapsWithin counts the pairs at most d apart.
+func gapsWithin(sorted []float64, d float64) (pairs int) {
+	first := 0
+	for j, x := range sorted {
+		for x-sorted[first] > d {
+			first++
+		}
+		pairs += j - first
+	}
+	return pairs
+}
+
+// gapsAround returns the largest gap that is at most d and the smallest above it.
+func gapsAround(sorted []float64, d float64) (lower, upper float64) {
+	upper = math.Inf(1)
+	first := 0
+	for _, x := range sorted {
+		for ; x-sorted[first] > d; first++ {
+			upper = min(upper, x-sorted[first])
+		}
+		lower = max(lower, x-sorted[first])
+	}
+	return lower, upper
+}

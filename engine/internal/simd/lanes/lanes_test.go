@@ -1,0 +1,116 @@
+package lanes
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/embaudit/embaudit/engine/internal/simd/simdtest"
+)
+
+var lengths = []int{1, 15, 16, 17, 48, 333}
+
+func random(t *testing.T, rng *rand.Rand, n int) []float32 {
+	x := make([]float32, n)
+	for i := range x {
+		x[i] = float32(2 * rng.NormFloat64())
+	}
+	return simdtest.Guarded(t, x)
+}
+
+func near(t *testing.T, what string, got float32, want, tolerance float64) {
+	t.Helper()
+	if !(math.Abs(float64(got)-want) <= tolerance*(1+math.Abs(want))) {
+		t.Fatalf("%s = %v, want %v", what, got, want)
+	}
+}
+
+func TestElementwiseKernelsMatchFloat64(t *testing.T) {
+	kernels := []struct {
+		name string
+		run  func(out, x, y []float32)
+		want func(out, x, y float64) float64
+	}{
+		{"Contrast", func(out, x, _ []float32) { Contrast(out, x, 0.5, -1) },
+			func(_, x, _ float64) float64 { return math.Exp2(-(x-0.5)*(x-0.5)) - math.Exp2(-(x+1)*(x+1)) }},
+		{"Decay", func(out, x, _ []float32) { Decay(out, x, -16, 0.125) },
+			func(_, x, _ float64) float64 { return math.Exp2(-(x + 16) / 8) }},
+		{"AddSquares", func(out, x, _ []float32) { AddSquares(out, x, 0.5) },
+			func(out, x, _ float64) float64 { return out + (x-0.5)*(x-0.5) }},
+		{"AddScaled", func(out, x, _ []float32) { AddScaled(out, x, -3) },
+			func(out, x, _ float64) float64 { return out - 3*x }},
+		{"Hinge", func(out, x, _ []float32) { Hinge(out, x, 0.5) },
+			func(_, x, _ float64) float64 { return max(x-0.5, 0) }},
+		{"Mul", Mul, func(_, x, y float64) float64 { return x * y }},
+	}
+	simdtest.EachPath(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(1, 1))
+		for _, k := range kernels {
+			for _, n := range lengths {
+				out, x, y := random(t, rng, n), random(t, rng, n), random(t, rng, n)
+				before := slices.Clone(out)
+				k.run(out, x, y)
+				for i := range out {
+					near(t, k.name, out[i], k.want(float64(before[i]), float64(x[i]), float64(y[i])), 1e-6)
+				}
+			}
+		}
+	})
+}
+
+func dot(x, y []float32) (sum float64) {
+	for i := range x {
+		sum += float64(x[i]) * float64(y[i])
+	}
+	return sum
+}
+
+func TestReductionsMatchFloat64(t *testing.T) {
+	simdtest.EachPath(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(2, 1))
+		for _, n := range lengths {
+			out, x, ones := random(t, rng, n), random(t, rng, n), slices.Repeat([]float32{1}, n)
+			near(t, "Min", Min(x), float64(slices.Min(x)), 0)
+			near(t, "Dot", Dot(x, out), dot(x, out), 1e-4)
+			sum := Contrast(out, x, 1, 0)
+			near(t, "Contrast's sum", sum, dot(out, ones), 1e-5)
+			near(t, "the mirrored sum", Contrast(out, x, 0, 1), -float64(sum), 0)
+			sum, squares := Decay(out, x, Min(x), 0.5)
+			near(t, "Decay's sum", sum, dot(out, ones), 1e-5)
+			near(t, "Decay's squares", squares, dot(out, out), 1e-5)
+		}
+	})
+}
+
+func TestAddDotsOnEveryEdge(t *testing.T) {
+	simdtest.EachPath(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(3, 1))
+		for _, n := range lengths {
+			columns := make([][]float32, 9)
+			for i := range columns {
+				columns[i] = random(t, rng, n)
+			}
+			for cut := 1; cut < len(columns); cut++ {
+				a, b := columns[:cut], columns[cut:]
+				out := make([][]float64, len(a))
+				for i := range out {
+					out[i] = slices.Repeat([]float64{7}, len(b))
+				}
+				AddDots(out, a, b)
+				for i := range a {
+					for j := range b {
+						near(t, "AddDots", float32(out[i][j]), 7+dot(a[i], b[j]), 1e-4)
+					}
+				}
+			}
+		}
+	})
+}
+
+func TestFarPointsContrastToZero(t *testing.T) {
+	simdtest.EachPath(t, func(t *testing.T) {
+		x := slices.Repeat([]float32{math.MaxFloat32}, 17)
+		near(t, "Contrast", Contrast(make([]float32, len(x)), x, -1e15, 2), 0, 0)
+	})
+}
