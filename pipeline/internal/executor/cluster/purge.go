@@ -1,0 +1,99 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Purge removes all that a dead producer of c.RunID left in Redis, and stops
+// those of its tasks that still run.
+func Purge(ctx context.Context, c Config) error {
+	c = c.withDefaults()
+	limited, cancel := context.WithTimeout(ctx, min(c.pace.connect, c.WorkerWait))
+	defer cancel()
+	client, err := c.connect(limited)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	defer client.Close()
+	if err := purge(ctx, client, newKeys(c.Namespace), c.RunID); err != nil {
+		return fmt.Errorf("cannot remove the run's keys from Redis: %w", err)
+	}
+	return nil
+}
+
+// purge removes what any producer of a run has left.
+func purge(ctx context.Context, client *redis.Client, k keys, run string) error {
+	token, err := client.Get(ctx, k.run(run)).Result()
+	if err == nil {
+		err = endRun(ctx, client, k, run, token)
+	}
+	if err != nil && !errors.Is(err, redis.Nil) {
+		return err
+	}
+	// Tasks, unlike the run's other keys, do not expire.
+	return dropTasks(ctx, client, k, run+":")
+}
+
+var releaseRun = redis.NewScript(`
+if redis.call("GET", KEYS[1]) == ARGV[1] then redis.call("DEL", KEYS[1]) end
+return redis.call("DEL", KEYS[2])`)
+
+// endRun removes one producer's keys, and leaves those of any successor.
+func endRun(ctx context.Context, client *redis.Client, k keys, run, token string) error {
+	if err := releaseRun.Run(ctx, client, []string{k.run(run), k.reports(run, token)}, token).Err(); err != nil {
+		return err
+	}
+	return recall(ctx, client, k, run, token)
+}
+
+// recall deletes one producer's tasks and tells workers to stop those they run.
+func recall(ctx context.Context, client *redis.Client, k keys, run, token string) error {
+	if err := dropTasks(ctx, client, k, run+":"+token+":"); err != nil {
+		return err
+	}
+	// Workers that miss this see the run's key gone at their next heartbeat.
+	_ = client.Publish(ctx, k.bell(), ringRecall+token).Err()
+	return nil
+}
+
+// dropFromQueue deletes the tasks whose IDs start with ARGV[2], in whichever
+// state. The windows keep the lists short.
+var dropFromQueue = redis.NewScript(`
+local function drop(ids)
+	for _, id in ipairs(ids) do
+		if string.sub(id, 1, #ARGV[2]) == ARGV[2] then
+			redis.call("LREM", KEYS[1], 0, id)
+			redis.call("LREM", KEYS[2], 0, id)
+			redis.call("ZREM", KEYS[3], id)
+			redis.call("ZREM", KEYS[4], id)
+			redis.call("DEL", ARGV[1] .. id)
+		end
+	end
+end
+drop(redis.call("LRANGE", KEYS[1], 0, -1))
+drop(redis.call("LRANGE", KEYS[2], 0, -1))
+drop(redis.call("ZRANGE", KEYS[3], 0, -1))
+return 0`)
+
+func dropTasks(ctx context.Context, client *redis.Client, k keys, idPrefix string) error {
+	queues, err := client.SMembers(ctx, "asynq:queues").Result()
+	if err != nil {
+		return err
+	}
+	for _, q := range queues {
+		if !strings.HasPrefix(q, string(k)) {
+			continue
+		}
+		states := []string{asynqKey(q, "pending"), asynqKey(q, "active"), asynqKey(q, "archived"), asynqKey(q, "lease")}
+		if err := dropFromQueue.Run(ctx, client, states, asynqKey(q, "t:"), idPrefix).Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hibiken/asynq"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/embaudit/embaudit/pipeline/internal/executor"
+)
+
+// A Worker serves the tasks of all the audits in a namespace.
+type Worker struct {
+	config  Config
+	self    executor.Worker
+	handler executor.Handler
+	keys    keys
+	epoch   string
+	client  *redis.Client
+
+	slot     atomic.Int64
+	moved    signal // the slot has changed
+	bell     signal // there may be tasks
+	renew    signal // the card has news that cannot wait for the next beat
+	leased   atomic.Bool
+	draining atomic.Bool
+
+	mu      sync.Mutex
+	running map[*execution]bool
+}
+
+// A signal wakes one waiter, now or when it next waits.
+type signal chan struct{}
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// NewWorker returns a worker that runs up to self.Threads tasks at once.
+func NewWorker(c Config, self executor.Worker, h executor.Handler) *Worker {
+	c = c.withDefaults()
+	self.Threads = max(self.Threads, 1)
+	return &Worker{
+		config:  c,
+		self:    self,
+		handler: h,
+		keys:    newKeys(c.Namespace),
+		epoch:   rand.Text(),
+		moved:   make(signal, 1),
+		bell:    make(signal, 1),
+		renew:   make(signal, 1),
+		running: map[*execution]bool{},
+	}
+}
+
+// Ready reports whether producers can see the worker and send it tasks.
+func (w *Worker) Ready() bool { return w.leased.Load() && !w.draining.Load() }
+
+// Serve runs tasks until ctx ends. Those running then have up to drain to
+// finish, and are otherwise handed back. It waits for Redis as long as it
+// takes, and fails only if Redis turns it down at the start. Call it once.
+func (w *Worker) Serve(ctx context.Context, drain time.Duration) error {
+	client, err := w.config.connect(ctx)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	w.client = client
+	if err := w.lease(ctx); isRefusal(err) {
+		_ = client.Close()
+		return fmt.Errorf("cannot use Redis at %s: %w", client.Options().Addr, err)
+	}
+
+	// Shutdown goes in this order: take no more tasks, finish or hand back the
+	// rest, stop the heartbeat, free the slot, close the client. The heartbeat
+	// outlives the tasks so that producers do not take them for lost, and asynq
+	// panics if its client closes first.
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var wg sync.WaitGroup
+	wg.Go(func() { w.heartbeat(background) })
+	wg.Go(func() { w.listen(background) })
+	for ctx.Err() == nil && err == nil {
+		err = w.serveSlot(ctx, drain)
+	}
+	stop()
+	wg.Wait()
+	w.release()
+	_ = client.Close()
+	return err
+}
+
+// serveSlot runs an asynq server, whose queues are fixed, until ctx ends or the
+// worker has to move to another slot.
+func (w *Worker) serveSlot(ctx context.Context, drain time.Duration) error {
+	c, slot := w.config, int(w.slot.Load())
+	shared := w.keys.sharedQueue(c.Version)
+	taking, stopTaking := context.WithCancel(ctx)
+	defer stopTaking()
+	server := asynq.NewServerFromRedisClient(
+		&patientClient{Client: w.client, last: asynqKey(shared, "pending"), wait: func() { w.idle(taking) }},
+		asynq.Config{
+			Concurrency:       w.self.Threads,
+			Queues:            map[string]int{w.keys.slotQueue(c.Version, slot): 2, shared: 1},
+			StrictPriority:    true,
+			TaskCheckInterval: time.Millisecond, // patientClient does the waiting
+			ShutdownTimeout:   drain + c.pace.lease,
+			Logger:            asynqLog{c.Log},
+			LogLevel:          asynq.WarnLevel,
+		})
+	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWorking()
+	err := server.Start(asynq.HandlerFunc(func(_ context.Context, t *asynq.Task) error {
+		w.execute(working, unseal(t))
+		return nil // the producer decides on retries
+	}))
+	if err != nil {
+		return err
+	}
+	c.Log.Info("serving tasks", "worker", w.self.Name, "namespace", c.Namespace, "slot", slot,
+		"threads", w.self.Threads, "cpu_path", w.self.CPUPath, "protocol", c.Version)
+
+	select {
+	case <-w.moved:
+		stopWorking()
+	case <-ctx.Done():
+		w.draining.Store(true)
+		w.renew.raise()
+		c.Log.Info("draining", "tasks", len(w.executions()), "timeout", drain.String())
+		defer time.AfterFunc(drain, stopWorking).Stop()
+	}
+	stopTaking()
+	server.Shutdown()
+	return nil
+}
+
+// asynqLog keeps asynq's messages at debug level. They tell of outages, which
+// the heartbeat reports once, and of tasks that a producer has withdrawn.
+type asynqLog struct{ log *slog.Logger }
+
+func (l asynqLog) Debug(args ...any) { l.log.Debug("asynq", "message", fmt.Sprint(args...)) }
+func (l asynqLog) Info(args ...any)  { l.Debug(args...) }
+func (l asynqLog) Warn(args ...any)  { l.Debug(args...) }
+func (l asynqLog) Error(args ...any) { l.Debug(args...) }
+func (l asynqLog) Fatal(args ...any) { l.Debug(args...) }
