@@ -1,0 +1,175 @@
+package critic
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/embaudit/embaudit/engine/internal/simd"
+)
+
+// A Shard is the running state of some rows: 20 bytes each, however many picks
+// there are. It is only a cache, since a new shard catches up from the history
+// and arrives at the same answers. It is not safe for concurrent use.
+type Shard struct {
+	seen  int
+	means []float64
+	sums  []float64 // s_j; NaN once the row is picked, which loses every comparison
+	// bounds are upper bounds on the rows' log remainders. A remainder only
+	// falls, so it is recomputed only for rows whose bound could still win.
+	bounds []float32
+}
+
+// NewShard returns the state, before any pick, of rows with these kernel means.
+// It copies them.
+func NewShard(means []float64) *Shard {
+	n := len(means)
+	return &Shard{means: slices.Clone(means), sums: make([]float64, n), bounds: make([]float32, n)}
+}
+
+// Seen returns how many picks the shard has applied.
+func (s *Shard) Seen() int { return s.seen }
+
+// Best applies the picks of h that the shard has not seen, and returns its best
+// candidate for the next pick, or false if all its rows are picked. The
+// candidate's Vector is a copy.
+//
+// Every call must pass the same rows, and a history that extends the last.
+// Best panics if their lengths show otherwise.
+func (s *Shard) Best(h *History, rows Rows) (Pick, bool) {
+	r := round{Shard: s, h: h, rows: rows, best: Pick{Score: math.Inf(-1)}, at: -1}
+	if h.criticizing() {
+		s.sweep(h, rows, r.offerCriticisms)
+	} else {
+		s.sweep(h, rows, r.offerPrototypes)
+	}
+	if r.at < 0 {
+		return Pick{}, false
+	}
+	return s.complete(h, rows, r.best, r.at), true
+}
+
+// complete fills in the candidate p, which is the shard's row j.
+func (s *Shard) complete(h *History, rows Rows, p Pick, j int) Pick {
+	p.Vector, p.Mean, p.Sum = slices.Clone(rows.Vectors.Row(j)), s.means[j], s.sums[j]
+	if h.summed() > h.settings.Prototypes {
+		p.Sum = h.prototypeSum(p.Vector, p.Group)
+	}
+	return p
+}
+
+// A sweep takes so few rows at a time that they stay in the cache from one pick
+// to the next, and their state from the update to the search.
+const spanRows, spanValues = 512, 1 << 15
+
+var columns = sync.Pool{New: func() any { return new([spanRows]float32) }}
+
+// sweep brings the shard up to date with h in one pass over the rows, and calls
+// visit for each span that is.
+func (s *Shard) sweep(h *History, rows Rows, visit func(span)) {
+	if err := rows.check(len(s.means)); err != nil {
+		panic(err)
+	}
+	if s.seen > len(h.picks) {
+		panic(fmt.Sprintf("critic: the shard has seen %d picks, but the history has %d", s.seen, len(h.picks)))
+	}
+	buffer := columns.Get().(*[spanRows]float32)
+	defer columns.Put(buffer)
+	size := min(max(spanValues/max(rows.Vectors.Dims, 1), 8), spanRows) &^ 7
+	for sp := range rows.spans(size) {
+		for t := s.seen; t < len(h.picks); t++ {
+			p := &h.picks[t]
+			if p.Group != sp.group {
+				continue
+			}
+			if t < h.summed() {
+				k := buffer[:sp.hi-sp.lo]
+				h.decay.Column(p.Vector, rows.Vectors.Slice(sp.lo, sp.hi).Data, k)
+				if simd.Accumulate(s.sums[sp.lo:sp.hi], k) < 1 {
+					continue // the picked row is not here, or it would have given 1
+				}
+			}
+			s.retire(rows, sp, p.Row)
+		}
+		visit(sp)
+	}
+	s.seen = len(h.picks)
+}
+
+// retire marks the row with this number as picked, if it is in the span.
+func (s *Shard) retire(rows Rows, sp span, number int64) {
+	for j := sp.lo; j < sp.hi; j++ {
+		if rows.number(j) == number {
+			s.sums[j] = math.NaN()
+		}
+	}
+}
+
+// check reports whether r describes n rows.
+func (r Rows) check(n int) error {
+	grouped := 0
+	for _, run := range r.Runs {
+		if run.Len < 0 {
+			return fmt.Errorf("critic: a run has %d rows", run.Len)
+		}
+		grouped += run.Len
+	}
+	switch {
+	case r.Vectors.Len() != n || len(r.Vectors.Data) != n*r.Vectors.Dims:
+		return fmt.Errorf("critic: %d values are not %d rows of %d", len(r.Vectors.Data), n, r.Vectors.Dims)
+	case r.Numbers != nil && len(r.Numbers) != n:
+		return fmt.Errorf("critic: %d row numbers for %d rows", len(r.Numbers), n)
+	case r.Runs != nil && grouped != n:
+		return fmt.Errorf("critic: the runs cover %d rows of %d", grouped, n)
+	}
+	return nil
+}
+
+// A round is the search for one shard's best candidate.
+type round struct {
+	*Shard
+	h          *History
+	rows       Rows
+	best       Pick
+	at         int // best's index in the shard
+	projection projection
+}
+
+func (r *round) offer(j, group int, score float64) {
+	if p := (Pick{Row: r.rows.number(j), Group: group, Score: score}); p.Beats(r.best) {
+		r.best, r.at = p, j
+	}
+}
+
+func (r *round) offerPrototypes(sp span) {
+	w := float64(len(r.h.picks) + 1)
+	means, sums := r.means[sp.lo:sp.hi], r.sums[sp.lo:sp.hi]
+	top := simd.MaxGain(means, sums, w)
+	if top < r.best.Score {
+		return
+	}
+	for i, mean := range means {
+		if simd.Gain(mean, sums[i], w) == top {
+			r.offer(sp.lo+i, sp.group, top)
+		}
+	}
+}
+
+func (r *round) offerCriticisms(sp span) {
+	witness, weight, f := r.h.witnessScore(), r.h.settings.LogDetWeight, r.h.factors[sp.group]
+	for j := sp.lo; j < sp.hi; j++ {
+		score := witness.of(r.means[j], r.sums[j])
+		if f != nil {
+			if !(score+penalty(weight, float64(r.bounds[j])) >= r.best.Score) {
+				continue
+			}
+			logRemainder := math.Log(f.remainder(&r.h.decay, r.rows.Vectors.Row(j), &r.projection))
+			r.bounds[j] = roundUp(logRemainder)
+			score += penalty(weight, logRemainder)
+		}
+		if score >= r.best.Score {
+			r.offer(j, sp.group, score)
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package simd
+
+// kernels is one path's implementation of the Gaussian kernel's inner loops.
+// The Go twins in tile_twin.go and column_twin.go define what each computes.
+type kernels struct {
+	rows, cols int // the shape of a tile
+	lanes      int // float32s in a register of the kernels that are not tiles
+
+	sumByProducts    func(t *tile)
+	sumByDifferences func(t *tile)
+	nearest          func(t *tile)
+
+	// transpose copies 4 rows, which start stride apart, into 4 adjacent columns
+	// of a panel. dims is a positive multiple of lanes.
+	transpose func(panel []float32, cols int, rows []float32, stride, dims int)
+	// bias is a row's own share of a squared distance in sumByProducts.
+	bias func(x []float32) float64
+
+	distances  func(x, rows, dist2 []float32) // needs len(x) >= lanes
+	exp        func(d *Decay, v []float32)
+	accumulate func(sums []float64, k []float32) float32      // needs a multiple of lanes
+	maxGain    func(means, sums []float64, w float64) float64 // needs a multiple of lanes
+}
+
+// current returns the kernels of the active path.
+func current() *kernels {
+	if k := assembly(active); k != nil {
+		return k
+	}
+	return &twins
+}
+
+var twins = kernels{
+	rows: twinRows, cols: twinCols, lanes: 1,
+	sumByProducts: sumByProductsGo, sumByDifferences: sumByDifferencesGo, nearest: nearestGo,
+	transpose: transposeGo, bias: biasGo,
+	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo,
+}

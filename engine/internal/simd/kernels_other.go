@@ -1,0 +1,3 @@
+package simd
+
+func assembly(Path) *kernels { return nil }

@@ -1,0 +1,231 @@
+package simd
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+)
+
+const (
+	maxTileRows = 8
+
+	// A block stays in the L2 cache while rows stream past it. Narrow blocks
+	// are capped, since a row's sum over one block is kept in float32 lanes.
+	blockBytes = 256 << 10
+	blockCols  = 384
+
+	// The expansion ‖a‖² + ‖b‖² - 2a·b loses digits in proportion to the norms.
+	// Where γ‖·‖² exceeds this on both sides, tiles subtract instead. If it does
+	// on one side only, either the loss or the kernel value is negligible.
+	productsReach = 32
+)
+
+// A tile is the argument of the tile kernels: a strip of rows, read where they
+// lie, against the panels of a block. A panel is [dims][cols]float32, and the
+// slices after panels have an element for each of their columns.
+type tile struct {
+	decay Decay
+	lanes [maxTileRows]splat // the assembly's partial row sums
+
+	rows      [maxTileRows][]float32
+	rowBias   [maxTileRows]float32
+	rowWeight [maxTileRows]float32
+	rowIndex  [maxTileRows]int32
+	rowSums   [maxTileRows]float64 // set to Σ_j weight[j]·k(i,j)
+
+	dims, count int // count is the number of panels
+	panels      []float32
+	bias        []float32
+	weight      []float32 // 0 masks the padding
+	sums        []float64 // increased by Σ_i rowWeight[i]·k(i,j)
+	dist2       []float32 // lowered to the distance of a strictly nearer row,
+	index       []int32   // whose rowIndex goes here
+}
+
+// A Block is a few vectors, packed as the columns of Gram tiles.
+// The zero value is ready for Pack.
+type Block struct {
+	tile tile
+
+	kernels *kernels
+	len     int
+	gamma   float64
+	reach   float64 // γ times the largest bias
+
+	panels, bias, weight, dist2 []float32
+	sums                        []float64
+	index                       []int32
+}
+
+// BlockLen returns how many vectors a [Block] should hold.
+func BlockLen(dims int) int {
+	cols := current().cols
+	return max(min(blockBytes/4/dims, blockCols)/cols, 1) * cols
+}
+
+// Biases appends to dst what [Block.Sum] needs to know of each row: about its
+// squared norm.
+func Biases(dst, rows []float32, dims int) []float32 {
+	bias := current().bias
+	for x := range slices.Chunk(rows, dims) {
+		dst = append(dst, float32(bias(x)))
+	}
+	return dst
+}
+
+// Pack fills the block with the row-major vectors.
+func (b *Block) Pack(vectors []float32, dims int) {
+	k := current()
+	b.kernels, b.len, b.tile.dims = k, len(vectors)/dims, dims
+	b.panels = aligned(b.panels, b.padded()*dims)
+	if b.len < b.padded() {
+		clear(b.panels[(b.padded()-k.cols)*dims:])
+	}
+	body := dims &^ (k.lanes - 1)
+	for j := 0; j < b.len; j += 4 {
+		column := b.panels[j/k.cols*k.cols*dims+j%k.cols:]
+		rows := vectors[j*dims : min(j+4, b.len)*dims]
+		done := 0
+		if len(rows) == 4*dims && body > 0 {
+			k.transpose(column, k.cols, rows, dims, body)
+			done = body
+		}
+		for r := 0; done < dims && r*dims < len(rows); r++ {
+			for i := done; i < dims; i++ {
+				column[i*k.cols+r] = rows[r*dims+i]
+			}
+		}
+	}
+}
+
+// padded is the number of columns in whole panels.
+func (b *Block) padded() int {
+	cols := b.kernels.cols
+	return (b.len + cols - 1) / cols * cols
+}
+
+// StartSums zeroes the column sums of a packed block, given its [Biases].
+func (b *Block) StartSums(gamma float64, biases []float32) {
+	b.tile.decay.Reset(gamma)
+	b.gamma, b.reach = gamma, gamma*float64(slices.Max(biases))
+	n := b.padded()
+	b.bias, b.weight, b.sums = aligned(b.bias, n), aligned(b.weight, n), aligned(b.sums, n)
+	clear(b.bias[copy(b.bias, biases):])
+	clear(b.weight)
+	clear(b.sums)
+	for j := range b.len {
+		b.weight[j] = 1
+	}
+}
+
+// Sums returns the column sums so far.
+func (b *Block) Sums() []float64 { return b.sums[:b.len] }
+
+// Sum adds Σ_i weights[i]·k(i,j) to the sum of each column j, and Σ_j k(i,j) to
+// rowSums[i]. Nil weights are all 1, and nil rowSums are not wanted.
+func (b *Block) Sum(rows, biases, weights []float32, rowSums []float64) {
+	b.aim(0, b.padded())
+	b.sum(rows, biases, weights, rowSums, b.reach > productsReach)
+}
+
+// SumSelf adds Σ_j k(i,j) over the block's own vectors, which must be given
+// again, to sums[i] and column sum i between them.
+func (b *Block) SumSelf(vectors []float32, sums []float64) {
+	t, cols := &b.tile, b.kernels.cols
+	for lo := 0; lo < b.len; lo += cols {
+		hi := min(lo+cols, b.len)
+		rows, biases := vectors[lo*t.dims:hi*t.dims], b.bias[lo:hi]
+
+		// Squares on the diagonal are computed whole, so they count on one side
+		// only, and from differences, so that k(x,x) is exactly 1.
+		b.aim(lo, lo+cols)
+		for i := 0; i < hi-lo; i += b.kernels.rows {
+			b.load(rows, biases, nil, i)
+			b.kernels.sumByDifferences(t)
+		}
+		if hi < b.len {
+			b.aim(hi, b.padded())
+			b.sum(rows, biases, nil, sums[lo:hi], b.reach > productsReach)
+		}
+	}
+}
+
+func (b *Block) sum(rows, biases, weights []float32, rowSums []float64, remote bool) {
+	t, k := &b.tile, b.kernels
+	for i := 0; i < len(biases); i += k.rows {
+		n := b.load(rows, biases, weights, i)
+		if remote && b.gamma*float64(slices.Max(biases[i:i+n])) > productsReach {
+			k.sumByDifferences(t)
+		} else {
+			k.sumByProducts(t)
+		}
+		if rowSums != nil {
+			for r, sum := range t.rowSums[:n] {
+				rowSums[i+r] += sum
+			}
+		}
+	}
+}
+
+// aim points the tile at the panels that hold columns lo to hi.
+func (b *Block) aim(lo, hi int) {
+	t := &b.tile
+	t.count = (hi - lo) / b.kernels.cols
+	t.panels = b.panels[lo*t.dims : hi*t.dims]
+	t.bias, t.weight, t.sums = b.bias[lo:hi], b.weight[lo:hi], b.sums[lo:hi]
+}
+
+// load makes the rows from i on the tile's strip and returns how many it took.
+// A short strip repeats its last row with no weight.
+func (b *Block) load(rows, biases, weights []float32, i int) int {
+	t := &b.tile
+	n := min(b.kernels.rows, len(biases)-i)
+	for r := range b.kernels.rows {
+		at := i + min(r, n-1)
+		t.rows[r], t.rowBias[r] = rows[at*t.dims:][:t.dims], biases[at]
+		switch {
+		case r >= n:
+			t.rowWeight[r] = 0
+		case weights != nil:
+			t.rowWeight[r] = weights[at]
+		default:
+			t.rowWeight[r] = 1
+		}
+	}
+	return n
+}
+
+// Nearest returns, for each column, the first of the nearest rows and its
+// squared distance. The results are valid until the block is next used.
+func (b *Block) Nearest(rows []float32) (index []int32, dist2 []float32) {
+	t, k := &b.tile, b.kernels
+	b.index, b.dist2 = aligned(b.index, b.padded()), aligned(b.dist2, b.padded())
+	for j := range b.dist2 {
+		b.index[j], b.dist2[j] = 0, float32(math.Inf(1))
+	}
+	t.count, t.panels, t.index, t.dist2 = b.padded()/k.cols, b.panels, b.index, b.dist2
+	n := len(rows) / t.dims
+	for i := 0; i < n; i += k.rows {
+		for r := range k.rows {
+			at := min(i+r, n-1)
+			t.rows[r], t.rowIndex[r] = rows[at*t.dims:][:t.dims], int32(at)
+		}
+		k.nearest(t)
+	}
+	return b.index[:b.len], b.dist2[:b.len]
+}
+
+// Release drops the block's references to its callers' rows.
+func (b *Block) Release() { clear(b.tile.rows[:]) }
+
+// aligned returns n elements that start on a cache line, reusing s if it can.
+func aligned[E float32 | float64 | int32](s []E, n int) []E {
+	if n <= cap(s) {
+		return s[:n]
+	}
+	const line = 64
+	size := unsafe.Sizeof(E(0))
+	s = make([]E, n+int(line/size))
+	skip := -uintptr(unsafe.Pointer(&s[0])) % line / size
+	return s[skip:][:n]
+}
