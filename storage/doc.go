@@ -7,4 +7,8 @@
 //
 // Writes are atomic: a reader sees the old object or the new one, even if the
 // writer is killed. An error for something missing matches [io/fs.ErrNotExist].
+//
+// S3 is configured by the usual AWS_* variables and profile files. Requests are
+// retried through an outage for a minute, or for EMBAUDIT_S3_TIMEOUT, and a
+// warning goes to the default [log/slog] logger.
 package storage

@@ -213,3 +213,28 @@ func prune(root, dir string) {
 		dir = filepath.Dir(dir)
 	}
 }
+
+func (folder) clear(_ context.Context, root, dir string) error {
+	if info, err := os.Lstat(dir); absent(err) || err == nil && !info.IsDir() {
+		return nil
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	prune(root, filepath.Dir(dir))
+	return nil
+}
+
+func (f folder) sweep(ctx context.Context, dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !absent(err) {
+		return err
+	}
+	var paths []string
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), temporaryPrefix) {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return f.delete(ctx, dir, paths)
+}

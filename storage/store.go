@@ -2,13 +2,19 @@ package storage
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/embaudit/embaudit/internal/s3"
 )
+
+// ErrConfig matches a failure that trying again cannot mend: a malformed
+// location, a bucket that does not exist, credentials that are missing or
+// refused, or a certificate that is not trusted.
+var ErrConfig = s3.ErrConfig
 
 // A Store is the objects below one location. The key "" is the location
 // itself, so a Store can also name a single file. It is safe for concurrent use.
@@ -37,16 +43,24 @@ type backend interface {
 	get(ctx context.Context, location string) ([]byte, error)
 	put(ctx context.Context, location string, data []byte, sync bool) error
 	delete(ctx context.Context, root string, locations []string) error
+	clear(ctx context.Context, root, location string) error
+	sweep(ctx context.Context, location string) error
 }
 
 // New returns the Store at a local path or s3://bucket/prefix. It does no I/O.
 func New(location string) (*Store, error) {
 	if location == "" {
-		return nil, errors.New("the location is empty: give a local path or s3://bucket/prefix")
+		return nil, fmt.Errorf("%w: the location is empty: give a local path or s3://bucket/prefix", ErrConfig)
+	}
+	if IsS3(location) {
+		if _, _, err := s3.Split(location); err != nil {
+			return nil, err
+		}
+		return &Store{backend: bucket{s3.FromEnvironment()}, root: strings.TrimRight(location, "/")}, nil
 	}
 	if name, _, ok := strings.Cut(location, "://"); ok && !strings.Contains(name, "/") {
 		// The rest is left out, as a URL may hold a password.
-		return nil, fmt.Errorf("cannot use a %q location: give a local path or s3://bucket/prefix", name+"://")
+		return nil, fmt.Errorf("%w: cannot use a %q location: give a local path or s3://bucket/prefix", ErrConfig, name+"://")
 	}
 	return &Store{backend: folder{}, root: filepath.Clean(location)}, nil
 }
@@ -151,6 +165,29 @@ func (s *Store) Delete(ctx context.Context, keys ...string) error {
 		}
 	}
 	return s.backend.delete(ctx, s.root, locations)
+}
+
+// Clear removes the folder prefix, which may not be the Store's own, and all
+// that is in it. It does not follow links.
+func (s *Store) Clear(ctx context.Context, prefix string) error {
+	location, err := s.resolve(ctx, prefix)
+	if err != nil {
+		return err
+	}
+	if strings.TrimRight(location, "/") == strings.TrimRight(s.root, "/") {
+		return fmt.Errorf("refusing to clear all of %s", s.root)
+	}
+	return s.backend.clear(ctx, s.root, location)
+}
+
+// Sweep removes the temporary files that killed writers left directly in the
+// folder prefix. A Put that is under way there may fail.
+func (s *Store) Sweep(ctx context.Context, prefix string) error {
+	location, err := s.resolve(ctx, prefix)
+	if err != nil {
+		return err
+	}
+	return s.backend.sweep(ctx, location)
 }
 
 func (s *Store) resolve(ctx context.Context, key string) (string, error) {

@@ -1,0 +1,196 @@
+// Package s3 is the part of the S3 API that embaudit needs, on minio-go. It is
+// configured by the usual AWS variables, rides out outages, and fails with
+// errors that say what to change.
+package s3
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
+)
+
+// Limits of the S3 API.
+const (
+	maxSinglePut = 5 << 30
+	maxDelete    = 1000
+)
+
+// A Client makes requests for s3://bucket/key locations. It is safe for concurrent use.
+type Client struct {
+	connection func() (*connection, error)
+}
+
+type connection struct {
+	*minio.Core
+	provider    *recordingProvider
+	credentials *credentials.Credentials
+	patience    time.Duration
+	warned      atomic.Bool // of the current outage
+}
+
+// clients holds a Client for each set of variables, so that a process shares
+// its connections and its role's credentials.
+var clients sync.Map
+
+// FromEnvironment returns the Client that the environment describes. Faults in
+// the settings are reported by its requests.
+func FromEnvironment() *Client {
+	settings := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return !strings.HasPrefix(pair, "AWS_") && !strings.HasPrefix(pair, "EMBAUDIT_S3_")
+	})
+	client, _ := clients.LoadOrStore(strings.Join(settings, "\x00"), &Client{sync.OnceValues(func() (*connection, error) {
+		c, err := connect()
+		if err != nil {
+			return nil, configError{err}
+		}
+		return c, nil
+	})})
+	return client.(*Client)
+}
+
+// Split returns the bucket and the key of a location.
+func Split(location string) (bucket, key string, err error) {
+	bucket, key, _ = strings.Cut(strings.TrimPrefix(location, "s3://"), "/")
+	if strings.ContainsAny(bucket, ":@") {
+		return "", "", configErrorf("an S3 location is s3://bucket/prefix: a host goes in AWS_ENDPOINT_URL, keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	if err := errors.Join(s3utils.CheckValidBucketName(bucket), s3utils.CheckValidObjectNamePrefix(key)); err != nil {
+		return "", "", configError{fmt.Errorf("%q: %w", location, err)}
+	}
+	return bucket, key, nil
+}
+
+// Object describes an object. A Key that ends in a slash is a folder.
+type Object struct {
+	Key  string
+	Size int64
+	ETag string
+}
+
+// named reports a bucket's root as a missing object, which minio-go would
+// refuse as a bad argument.
+func named(key string) error {
+	if strings.TrimSpace(key) == "" {
+		return minio.ErrorResponse{Code: minio.NoSuchKey}
+	}
+	return nil
+}
+
+// Stat describes the object at location.
+func (c *Client) Stat(ctx context.Context, location string) (object Object, err error) {
+	err = c.do(ctx, "open", location, func(c *connection, bucket, key string) error {
+		if err := named(key); err != nil {
+			return err
+		}
+		info, err := c.StatObject(ctx, bucket, key, minio.StatObjectOptions{})
+		object = Object{Key: key, Size: info.Size, ETag: info.ETag}
+		return err
+	})
+	return object, err
+}
+
+// List returns what lies in the folder at location, with keys relative to it.
+func (c *Client) List(ctx context.Context, location string, recursive bool) (objects []Object, err error) {
+	err = c.do(ctx, "list", location, func(c *connection, bucket, prefix string) error {
+		if prefix != "" {
+			prefix = strings.TrimSuffix(prefix, "/") + "/"
+		}
+		objects = nil
+		for info := range c.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: recursive, FetchOwner: new(false)}) {
+			if info.Err != nil {
+				return info.Err
+			}
+			if key := strings.TrimPrefix(info.Key, prefix); key != "" {
+				objects = append(objects, Object{Key: key, Size: info.Size, ETag: info.ETag})
+			}
+		}
+		return ctx.Err() // a cancelled listing just stops
+	})
+	return objects, err
+}
+
+// Put writes an object. Without TLS the body is hashed on its way, unless it
+// carries a checksum of its own.
+func (c *Client) Put(ctx context.Context, location string, data []byte, checksummed bool) error {
+	return c.put(ctx, location, data, minio.PutObjectOptions{DisableContentSha256: checksummed})
+}
+
+// Replace writes an object only if its ETag is etag or, for an empty etag,
+// only if there is none. Otherwise the error matches ErrChanged, as it may also
+// when the write succeeded and its reply was lost.
+func (c *Client) Replace(ctx context.Context, location string, data []byte, etag string) error {
+	var opts minio.PutObjectOptions
+	if etag == "" {
+		opts.SetMatchETagExcept("*")
+	} else {
+		opts.SetMatchETag(etag)
+	}
+	err := c.put(ctx, location, data, opts)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &fs.PathError{Op: "write", Path: location, Err: ErrChanged}
+	}
+	return err
+}
+
+func (c *Client) put(ctx context.Context, location string, data []byte, opts minio.PutObjectOptions) error {
+	// An upload in parts drops its conditions, and leaves unseen parts behind when killed.
+	opts.DisableMultipart = int64(len(data)) <= maxSinglePut
+	// The type lets a browser show a report straight from the bucket.
+	opts.ContentType = contentTypes[path.Ext(location)]
+	return c.do(ctx, "write", location, func(c *connection, bucket, key string) error {
+		_, err := c.Client.PutObject(ctx, bucket, key, bytes.NewReader(data), int64(len(data)), opts)
+		return err
+	})
+}
+
+var contentTypes = map[string]string{
+	".html": "text/html; charset=utf-8",
+	".csv":  "text/csv; charset=utf-8",
+	".json": "application/json",
+}
+
+// Delete removes objects, all of one bucket. A missing one is not an error.
+func (c *Client) Delete(ctx context.Context, locations ...string) error {
+	for batch := range slices.Chunk(locations, maxDelete) {
+		objects := make([]minio.ObjectInfo, 0, len(batch))
+		for _, location := range batch {
+			_, key, err := Split(location)
+			if err != nil {
+				return err
+			}
+			if key != "" {
+				objects = append(objects, minio.ObjectInfo{Key: key})
+			}
+		}
+		err := c.do(ctx, "delete", batch[0], func(c *connection, bucket, _ string) error {
+			results, err := c.RemoveObjectsWithIter(ctx, bucket, slices.Values(objects), minio.RemoveObjectsOptions{})
+			if err != nil {
+				return err
+			}
+			for result := range results {
+				if minio.ToErrorResponse(result.Err).Code != minio.NoSuchKey {
+					err = cmp.Or(err, result.Err)
+				}
+			}
+			return cmp.Or(err, ctx.Err())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

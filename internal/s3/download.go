@@ -1,0 +1,122 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+
+	"github.com/minio/minio-go/v7"
+)
+
+// Get returns a whole object and its ETag.
+func (c *Client) Get(ctx context.Context, location string) (data []byte, etag string, err error) {
+	for range 3 { // an object replaced during a cut download is read afresh
+		d := &download{ctx: ctx, client: c, location: location}
+		err = c.do(ctx, "open", location, func(c *connection, bucket, key string) error {
+			if err := named(key); err != nil {
+				return err
+			}
+			body, info, _, err := c.GetObject(ctx, bucket, key, minio.GetObjectOptions{})
+			d.body, d.etag, d.end = body, info.ETag, info.Size
+			return err
+		})
+		if err != nil {
+			break
+		}
+		if d.end < 0 { // a proxy has dropped the length
+			data, err = io.ReadAll(d.body)
+		} else {
+			data = make([]byte, d.end)
+			_, err = io.ReadFull(d, data)
+		}
+		_ = d.Close()
+		if err == nil {
+			return data, d.etag, nil
+		}
+		if !errors.Is(err, ErrChanged) {
+			break
+		}
+	}
+	return nil, "", err
+}
+
+// Range streams n bytes from off of one version of an object. They must lie within it.
+func (c *Client) Range(ctx context.Context, location, etag string, off, n int64) io.ReadCloser {
+	return &download{ctx: ctx, client: c, location: location, etag: etag, off: off, end: off + n}
+}
+
+// A download asks again for the rest whenever its connection is cut. Naming
+// the ETag keeps it from splicing two versions.
+type download struct {
+	ctx      context.Context
+	client   *Client
+	location string
+	etag     string
+	off, end int64
+	body     io.ReadCloser
+}
+
+func (d *download) Read(p []byte) (n int, err error) {
+	if d.off >= d.end {
+		return 0, io.EOF
+	}
+	p = p[:min(int64(len(p)), d.end-d.off)]
+	if d.body != nil {
+		if n, err = d.advance(p); err == nil {
+			return n, nil
+		}
+	}
+	err = d.client.do(d.ctx, "read", d.location, func(c *connection, bucket, key string) (err error) {
+		if d.body, err = d.request(c, bucket, key); err == nil {
+			n, err = d.advance(p)
+		}
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		err = &fs.PathError{Op: "read", Path: d.location, Err: ErrChanged}
+	}
+	return n, err
+}
+
+func (d *download) request(c *connection, bucket, key string) (io.ReadCloser, error) {
+	var opts minio.GetObjectOptions
+	if err := errors.Join(opts.SetRange(d.off, d.end-1), opts.SetMatchETag(d.etag)); err != nil {
+		return nil, configError{err}
+	}
+	body, info, _, err := c.GetObject(d.ctx, bucket, key, opts)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.ETag != d.etag:
+		err = minio.ErrorResponse{StatusCode: http.StatusPreconditionFailed}
+	case info.Size >= 0 && info.Size != d.end-d.off:
+		err = configErrorf("%s ignores the range of a request", c.EndpointURL())
+	default:
+		return body, nil
+	}
+	_ = body.Close()
+	return nil, err
+}
+
+// advance reads from the open response, and fails only if it got nothing.
+func (d *download) advance(p []byte) (int, error) {
+	n, err := d.body.Read(p)
+	d.off += int64(n)
+	if err != nil {
+		_ = d.Close()
+	}
+	if n > 0 {
+		return n, nil
+	}
+	return 0, err
+}
+
+func (d *download) Close() error {
+	if d.body != nil {
+		_ = d.body.Close()
+		d.body = nil
+	}
+	return nil
+}
