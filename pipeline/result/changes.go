@@ -2,28 +2,180 @@ package result
 
 import "slices"
 
-// Drift is the outcome of the test between this audit's embeddings and the baseline's.
+// Drift is the outcome of the test between this audit's embeddings and the
+// baseline's. Each side is a sample of up to 4,096 distinct vectors.
 type Drift struct {
 	// Whether the wealth reached 1/α.
 	Detected bool `json:"detected"`
 	// The final wealth.
 	EValue float64 `json:"e_value"`
-	// The unbiased MMD² between the two samples.
+	// The unbiased MMD² between the two samples, or 0 where that is negative.
 	MMD2 float64 `json:"mmd2"`
+	// The chance of a false alarm.
+	Alpha float64 `json:"alpha"`
+	// The γ of the kernel, which is the baseline's.
+	Gamma float64 `json:"gamma"`
+	// The bets played: none when the samples are equal or either has under 2 rows.
+	Bets int `json:"bets"`
+	// The vectors in this audit's sample.
+	SampleRows int `json:"sample_rows"`
+	// The vectors in the baseline's sample.
+	BaselineSampleRows int `json:"baseline_sample_rows"`
+	// This audit's rows from where the data has grown most, largest witness
+	// first. They mean little unless drift was detected.
+	Came []DriftRow `json:"came,omitempty"`
+	// The baseline's rows from where the data has thinned most, likewise.
+	Went []DriftRow `json:"went,omitempty"`
 }
 
-// Changes lists what differs from the baseline.
-type Changes struct{}
+// A DriftRow is a row of a kind that is more common in its own audit than in the other.
+type DriftRow struct {
+	// Its number in its own audit's input, from 0.
+	Row int64 `json:"row"`
+	// Its id.
+	ID string `json:"id"`
+	// Its label, or "".
+	Label string `json:"label"`
+	// Its mean kernel value with the rest of its own sample, minus that with the other sample.
+	Witness float64 `json:"witness"`
+}
+
+// Changes lists what differs from the baseline, apart from [Drift].
+type Changes struct {
+	// Whether there was a baseline. On the `first` night of a schedule there is
+	// none yet. It is `unavailable` when there should be one, but it is damaged or gone.
+	Baseline string `json:"baseline" enum:"found,first,unavailable"`
+	// The table that the baseline audited.
+	BaselineData *Data `json:"baseline_data,omitempty"`
+	// Whether the audits differ in `data.model`, `data.normalize` or the width.
+	// If so, their embeddings are not compared, but their concepts are.
+	EncoderChanged bool `json:"encoder_changed"`
+	// The parts that could not be compared, and why.
+	NotCompared []NotCompared `json:"not_compared,omitempty"`
+	// The prototypes without a counterpart. Absent when none were compared.
+	Prototypes *PrototypeChanges `json:"prototypes,omitempty"`
+	// The changes in verdicts and ranks. Absent when none were compared.
+	Concepts *ConceptChanges `json:"concepts,omitempty"`
+}
+
+// Values of [Changes.Baseline].
+const (
+	BaselineFound       = "found"
+	BaselineFirst       = "first"
+	BaselineUnavailable = "unavailable"
+)
+
+// NotCompared names a part of the audit that has no counterpart in the baseline.
+type NotCompared struct {
+	// The part.
+	Part string `json:"part" enum:"drift,prototypes,concepts"`
+	// Why, as a sentence.
+	Reason string `json:"reason"`
+}
+
+// PrototypeChanges matches two audits' prototypes by distance. Two audits of
+// like data pick different rows, so only prototypes that lie far from all of the
+// other audit's count as changes.
+type PrototypeChanges struct {
+	// This audit's prototypes that have a counterpart in the baseline.
+	Matched int `json:"matched"`
+	// This audit's prototypes that have none, in order of selection.
+	New []UnmatchedPrototype `json:"new,omitempty"`
+	// The baseline's prototypes that have none in this audit, likewise.
+	Gone []UnmatchedPrototype `json:"gone,omitempty"`
+}
+
+// An UnmatchedPrototype lies farther from the other audit's prototypes than
+// nine in ten of that audit's own rows do.
+type UnmatchedPrototype struct {
+	// Its number in its own audit's input, from 0.
+	Row int64 `json:"row"`
+	// Its id.
+	ID string `json:"id"`
+	// Its label, or "".
+	Label string `json:"label"`
+	// The share of its own audit's rows to which it is the nearest prototype.
+	Share float64 `json:"share"`
+	// The Euclidean distance to the other audit's nearest prototype.
+	Distance float64 `json:"distance"`
+}
+
+// ConceptChanges compares the families of verdicts that both audits have, on
+// the concepts that both tested.
+type ConceptChanges struct {
+	// The mean agreement of the global and conditional families, or of the local
+	// ones if there are no others. Absent when no family shares two concepts.
+	RankAgreement *float64 `json:"rank_agreement,omitempty"`
+	// The agreement of each family that shares two concepts or more.
+	Families []FamilyAgreement `json:"families,omitempty"`
+	// The concepts that are important now and were not in the baseline.
+	Gained []VerdictChange `json:"gained,omitempty"`
+	// The concepts that were important in the baseline and are not now.
+	Lost []VerdictChange `json:"lost,omitempty"`
+}
+
+// A Family names the verdicts of one test on one score.
+type Family struct {
+	// The test.
+	Test string `json:"test" enum:"global,conditional,local"`
+	// The class.
+	Class string `json:"class"`
+	// The explained row's id. Local tests only.
+	ID string `json:"id,omitempty"`
+	// How many other concepts were held fixed. Local tests only.
+	SubsetSize *int `json:"subset_size,omitempty"`
+}
+
+// A FamilyAgreement says how alike two audits rank the concepts of one family.
+type FamilyAgreement struct {
+	Family
+	// The concepts that both audits tested.
+	Concepts int `json:"concepts"`
+	// The weighted Kendall τ, from -1 for reversed to 1 for equal. The top ranks count most.
+	RankAgreement float64 `json:"rank_agreement"`
+}
+
+// A VerdictChange is a concept that became or stopped being important.
+type VerdictChange struct {
+	Family
+	// The concept.
+	Concept string `json:"concept"`
+	// Its rank now.
+	Rank int `json:"rank"`
+	// Its rank in the baseline.
+	BaselineRank int `json:"baseline_rank"`
+	// Its e-value now.
+	EValue float64 `json:"e_value"`
+	// Its e-value in the baseline.
+	BaselineEValue float64 `json:"baseline_e_value"`
+}
 
 // A Gate is the outcome of one condition in the spec.
 type Gate struct {
-	// The spec's key under `gates`.
-	Name string `json:"name"`
-	// Whether the condition was met.
+	// The spec's key under `gates`. A list has an outcome for each entry.
+	Name string `json:"name" enum:"fail_on_drift,max_drift_mmd2,min_rank_agreement,must_matter,must_not_matter"`
+	// Whether the audit may pass: the status is `passed` or `waived`.
 	Passed bool `json:"passed"`
-	// What was found.
+	// The outcome. A gate that needs a baseline is `waived` on the first night.
+	// Any other that lacks what it needs is `not_evaluated`.
+	Status string `json:"status" enum:"passed,failed,not_evaluated,waived"`
+	// What was found, as a sentence.
 	Message string `json:"message"`
+	// The class, for `must_matter` and `must_not_matter`.
+	Class string `json:"class,omitempty"`
+	// The concept, likewise.
+	Concept string `json:"concept,omitempty"`
+	// The test, likewise.
+	Test string `json:"test,omitempty" enum:"global,conditional,local"`
 }
+
+// Values of [Gate.Status].
+const (
+	GatePassed       = "passed"
+	GateFailed       = "failed"
+	GateNotEvaluated = "not_evaluated"
+	GateWaived       = "waived"
+)
 
 // Passed reports whether every gate passed.
 func (r *Result) Passed() bool {
