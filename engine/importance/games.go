@@ -1,0 +1,129 @@
+package importance
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/embaudit/embaudit/engine/betting"
+	"github.com/embaudit/embaudit/engine/sampler"
+)
+
+// A game is one repeat of one test of one concept.
+type game struct {
+	betting.Outcome
+	effect        float64
+	determined    bool      // by the other concepts, so no bet was made
+	with, without []float64 // the first draws of a local test
+}
+
+// A player plays the game on one of the study's columns.
+type player func(j int, rng *rand.Rand) (game, error)
+
+// dealer returns what sets up each repeat of a question. The concepts of a repeat
+// share that work, which leaves each game valid and suits the FDR rule.
+func (s *Study) dealer(q Question, score variable) func(repeat int) player {
+	y := score.values
+	switch s.effective(q.Test) {
+	case Conditional:
+		return func(repeat int) player {
+			split := s.split(s.stream("split", q.Name, repeat))
+			return func(j int, rng *rand.Rand) (game, error) {
+				return s.conditional(s.rules, split, j, s.columns[j], y, rng)
+			}
+		}
+	case Local:
+		at := point(s.table, s.columns, q.Row)
+		return func(int) player {
+			return func(j int, rng *rand.Rand) (game, error) {
+				return s.local(s.rules, at, j, s.subset(q.SubsetSize, rng, j), y, y[q.Row], rng)
+			}
+		}
+	default:
+		return func(int) player {
+			return func(j int, rng *rand.Rand) (game, error) { return global(s.rules, s.columns[j], y, rng) }
+		}
+	}
+}
+
+// effective returns the test that is played when one is asked for.
+func (s *Study) effective(test Test) Test {
+	if test == Conditional && len(s.columns) == 1 {
+		return Global
+	}
+	return test
+}
+
+func global(rules betting.Rules, z, y []float64, rng *rand.Rand) (game, error) {
+	outcome, err := betting.Global(rules, y, z, rng)
+	return game{Outcome: outcome, effect: min(max(floats.Dot(y, z)/float64(len(y)), -1), 1)}, err
+}
+
+func (s *Study) split(rng *rand.Rand) *sampler.Split {
+	return s.table.Split(s.Steps(Conditional)+1, rng)
+}
+
+func (s *Study) conditional(rules betting.Rules, split *sampler.Split, j int, z, y []float64, rng *rand.Rand) (game, error) {
+	var trial sampler.Trial
+	if s.settings.Sampler == KDE {
+		trial = split.KDE(j, z, y, s.settings.Neff, rng)
+	} else {
+		trial = split.Adjusted(j, z, y)
+	}
+	outcome, err := betting.Conditional(rules, trial.Rows, trial.Pilot, trial.Draw)
+	return game{Outcome: outcome, effect: trial.Effect, determined: trial.Determined}, err
+}
+
+const (
+	// resolution is the grid, in standard deviations of the score, that adjusted
+	// draws are rounded to. The game has no scale of its own. Where the subset
+	// determines the score, it would otherwise win on the regressions' rounding.
+	resolution = 1.0 / 1024
+	// shownDraws of each law are kept from each game.
+	shownDraws = 64
+)
+
+// local plays the game on concept j at a point whose own score is y0.
+func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int, y []float64, y0 float64, rng *rand.Rand) (game, error) {
+	var with, without tape
+	if s.settings.Sampler == KDE {
+		laws := at.Retrieved(y, j, given, s.settings.Neff, rng)
+		with.law, without.law = laws.With, laws.Without
+	} else {
+		laws := at.Adjusted(y, j, given, s.settings.Neff, rng)
+		rules.Margin = laws.Margin
+		with.law, without.law = rounded(laws.With, y0), rounded(laws.Without, y0)
+	}
+	outcome, err := betting.Local(rules, with.draw, without.draw)
+	for with.draws < shownDraws {
+		with.draw()
+		without.draw()
+	}
+	return game{
+		Outcome: outcome, effect: (with.sum - without.sum) / float64(with.draws),
+		with: with.first[:], without: without.first[:],
+	}, err
+}
+
+func rounded(law func() float64, origin float64) func() float64 {
+	return func() float64 { return origin + resolution*math.RoundToEven((law()-origin)/resolution) }
+}
+
+// A tape records the draws from a law.
+type tape struct {
+	law   func() float64
+	draws int
+	sum   float64
+	first [shownDraws]float64
+}
+
+func (t *tape) draw() float64 {
+	y := t.law()
+	if t.draws < len(t.first) {
+		t.first[t.draws] = y
+	}
+	t.draws++
+	t.sum += y
+	return y
+}

@@ -1,0 +1,153 @@
+package importance
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/embaudit/embaudit/engine/sampler"
+)
+
+// A Placebo is a way to make a concept irrelevant, so that any rejection is false.
+type Placebo string
+
+// The placebos.
+const (
+	// Shuffled tests a shuffled copy of the concept against the real score.
+	Shuffled Placebo = "shuffled"
+	// Bystander tests the real concept against a made-up score: the tanh of the concept
+	// most correlated with it, plus noise. That driver is among those held fixed, so it
+	// does not apply to a global test or an empty subset. Only this kind catches a
+	// sampler that conditions too loosely.
+	Bystander Placebo = "bystander"
+)
+
+// bystanderNoise is the standard deviation of the noise in a made-up score.
+const bystanderNoise = 0.3
+
+// A Tally counts placebo games.
+type Tally struct{ Tests, Rejections int }
+
+// Excessive reports whether a valid test at level alpha would reject this often
+// with a probability below 0.001.
+func (t Tally) Excessive(alpha float64) bool {
+	return t.Rejections > 0 && mathext.RegIncBeta(float64(t.Rejections), float64(t.Tests-t.Rejections+1), alpha) < 0.001
+}
+
+// Placebos plays one placebo game for each question, going through the concepts
+// in shuffled rounds. The games are numbered from first, so that a long series can
+// be divided among workers. Questions that the placebo does not apply to, or with
+// nothing to bet on, are left out of the tally.
+func (s *Study) Placebos(ctx context.Context, kind Placebo, first int, questions []Question) (Tally, error) {
+	if kind != Shuffled && kind != Bystander || first < 0 {
+		return Tally{}, fmt.Errorf("importance: no placebo %q number %d, want %q or %q from 0", kind, first, Shuffled, Bystander)
+	}
+	var tally Tally
+	series := placebos{Study: s, kind: kind, round: -1}
+	for i, q := range questions {
+		if err := ctx.Err(); err != nil {
+			return Tally{}, err
+		}
+		score, err := s.admit(q)
+		if err != nil {
+			return Tally{}, err
+		}
+		if !series.applies(q, score) {
+			continue
+		}
+		g, err := series.play(first+i, q, score.values)
+		if err != nil {
+			return Tally{}, err
+		}
+		if len(g.Wealth) > 0 {
+			tally.Tests++
+		}
+		if g.Rejected {
+			tally.Rejections++
+		}
+	}
+	return tally, nil
+}
+
+// placebos is a series of games. Those of one round share a split, as the
+// concepts of a real repeat do.
+type placebos struct {
+	*Study
+	kind        Placebo
+	round       int
+	turns       []int // the round's order of the concepts
+	sharedSplit *sampler.Split
+}
+
+func (p *placebos) applies(q Question, score variable) bool {
+	if p.kind == Shuffled {
+		return len(p.columns) > 0 && !score.constant()
+	}
+	return len(p.columns) > 1 && (q.Test == Conditional || q.Test == Local && q.SubsetSize > 0)
+}
+
+func (p *placebos) play(number int, q Question, y []float64) (game, error) {
+	m := len(p.columns)
+	if round := number / m; round != p.round {
+		p.round, p.turns, p.sharedSplit = round, p.stream("turns", p.kind, round).Perm(m), nil
+	}
+	j, rng := p.turns[number%m], p.stream(p.kind, q.Test, number)
+	z, driver := p.columns[j], -1
+	if p.kind == Shuffled {
+		z = slices.Clone(z)
+		rng.Shuffle(len(z), func(a, b int) { z[a], z[b] = z[b], z[a] })
+	} else {
+		driver = p.mostCorrelated(j)
+		y = madeUp(p.columns[driver], rng)
+	}
+	rules := p.rules
+	rules.Family = 1 // nothing after the rejection counts
+
+	switch p.effective(q.Test) {
+	case Conditional:
+		if p.sharedSplit == nil {
+			p.sharedSplit = p.split(p.stream("placebo split", p.kind, p.round))
+		}
+		return p.conditional(rules, p.sharedSplit, j, z, y, rng)
+	case Local:
+		table, columns := p.table, p.columns
+		var given []int
+		if p.kind == Bystander {
+			given = append(p.subset(q.SubsetSize-1, rng, j, driver), driver)
+		} else {
+			given, columns = p.subset(q.SubsetSize, rng, j), slices.Clone(columns)
+			columns[j] = z
+			var err error
+			if table, err = sampler.NewTable(columns); err != nil {
+				return game{}, err
+			}
+		}
+		return p.local(rules, point(table, columns, q.Row), j, given, y, y[q.Row], rng)
+	default:
+		return global(rules, z, y, rng)
+	}
+}
+
+// mostCorrelated returns the column with the strongest correlation, of either sign, with column j.
+func (s *Study) mostCorrelated(j int) int {
+	best, strongest := 0, -1.0
+	for k, column := range s.columns {
+		if r := math.Abs(floats.Dot(column, s.columns[j])); k != j && r > strongest {
+			best, strongest = k, r
+		}
+	}
+	return best
+}
+
+func madeUp(driver []float64, rng *rand.Rand) []float64 {
+	y := make([]float64, len(driver))
+	for i, z := range driver {
+		y[i] = math.Tanh(z) + bystanderNoise*rng.NormFloat64()
+	}
+	return y
+}

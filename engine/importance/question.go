@@ -1,0 +1,167 @@
+package importance
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/embaudit/embaudit/engine/betting"
+)
+
+// A Test is a meaning of "important".
+type Test string
+
+// The tests.
+const (
+	// Global asks whether the score depends on a concept at all.
+	Global Test = "global"
+	// Conditional asks whether it still does when all other concepts are known.
+	// With a single concept, that is the global question.
+	Conditional Test = "conditional"
+	// Local asks whether, for one row, knowing the concept changes the score's law
+	// when a few other concepts are known. Each repeat draws its own few.
+	Local Test = "local"
+)
+
+// A Question asks one test of every concept.
+type Question struct {
+	Test Test
+	// Score is the classifier's output for each row, in any units.
+	Score []float64
+	// Name tells this score from others, whose games it then shares no randomness with.
+	Name string
+	// Row is the row that a local test explains, and SubsetSize the number of other
+	// concepts that it holds fixed: all that vary, if those are fewer.
+	Row, SubsetSize int
+}
+
+// A Finding is the answer for one concept.
+//
+// It is untestable if the concept or the score is constant, if the rows are too
+// few for one bet, or, in a conditional test, if the other concepts determine it.
+type Finding struct {
+	betting.Evidence
+	betting.Verdict
+	// Effect is signed. It is the correlation of concept and score (global), that of
+	// their residuals (conditional), or how far knowing the concept moves the mean
+	// score, in its standard deviations (local).
+	Effect float64
+	// Wealth holds the wealth after each bet, for the first three games.
+	Wealth [][]float64
+	// With and Without are, for a local test, up to 1,024 draws of the score with and
+	// without the concept held fixed, in the score's own units.
+	With, Without []float64
+}
+
+const (
+	keptGames = 3
+	keptDraws = 1024
+)
+
+// Ask answers a question with a finding for each concept.
+func (s *Study) Ask(ctx context.Context, q Question) ([]Finding, error) {
+	findings, err := s.Play(ctx, q, 0, len(s.place))
+	if err != nil {
+		return nil, err
+	}
+	family := make([]betting.Evidence, len(findings))
+	for j, f := range findings {
+		family[j] = f.Evidence
+	}
+	verdicts, err := betting.Decide(family, s.rules.Alpha, s.settings.FDR)
+	for j, v := range verdicts {
+		findings[j].Verdict = v
+	}
+	return findings, err
+}
+
+// Play is the part of [Study.Ask] that can be divided among workers. It plays the
+// games on concepts lo to hi-1, and leaves the verdicts to [betting.Decide] on the
+// whole family. How the family is divided does not change the findings.
+func (s *Study) Play(ctx context.Context, q Question, lo, hi int) ([]Finding, error) {
+	if lo < 0 || lo > hi || hi > len(s.place) {
+		return nil, fmt.Errorf("importance: no concepts %d to %d among %d", lo, hi-1, len(s.place))
+	}
+	score, err := s.admit(q)
+	if err != nil {
+		return nil, err
+	}
+	games := make([][]game, hi-lo)
+	if !score.constant() && s.table != nil {
+		dealer := s.dealer(q, score)
+		for repeat := range s.settings.Repeats {
+			play := dealer(repeat)
+			for j := lo; j < hi; j++ {
+				if s.place[j] < 0 {
+					continue
+				}
+				if err := ctx.Err(); err != nil {
+					return nil, err
+				}
+				g, err := play(s.place[j], s.stream(q.Test, q.Name, q.Row, q.SubsetSize, repeat, j))
+				if err != nil {
+					return nil, err
+				}
+				games[j-lo] = append(games[j-lo], g)
+			}
+		}
+	}
+	findings := make([]Finding, hi-lo)
+	for j := range findings {
+		findings[j] = sumUp(games[j], score, s.Steps(q.Test))
+	}
+	return findings, nil
+}
+
+// admit checks a question and standardises its score.
+func (s *Study) admit(q Question) (variable, error) {
+	switch {
+	case q.Test != Global && q.Test != Conditional && q.Test != Local:
+		return variable{}, fmt.Errorf("importance: unknown test %q, want %q, %q or %q", q.Test, Global, Conditional, Local)
+	case q.Row < 0 || q.Row >= s.rows:
+		return variable{}, fmt.Errorf("importance: no row %d among %d", q.Row, s.rows)
+	case q.SubsetSize < 0:
+		return variable{}, fmt.Errorf("importance: a subset size of %d", q.SubsetSize)
+	}
+	score, err := s.standardise(q.Score)
+	if err != nil {
+		return variable{}, fmt.Errorf("importance: the score %w", err)
+	}
+	return score, nil
+}
+
+// Steps returns the most bets in a game of a test. That is less than the settings
+// allow if the rows run out first.
+func (s *Study) Steps(test Test) int {
+	if test == Local {
+		return s.rules.MaxSteps
+	}
+	return min(s.rules.MaxSteps, max(s.rows/2-1, 0))
+}
+
+func sumUp(games []game, score variable, steps int) (f Finding) {
+	var outcomes []betting.Outcome
+	testable := false
+	for _, g := range games {
+		testable = testable || !g.determined
+		if !g.Rejected {
+			g.Stop = steps // also where there was nothing to bet on
+		}
+		outcomes = append(outcomes, g.Outcome)
+		f.Effect += g.effect / float64(len(games))
+		if len(f.Wealth) < keptGames {
+			f.Wealth = append(f.Wealth, g.Wealth)
+		}
+		for i := range min(len(g.with), keptDraws-len(f.With)) {
+			f.With = append(f.With, score.mean+score.sd*g.with[i])
+			f.Without = append(f.Without, score.mean+score.sd*g.without[i])
+		}
+	}
+	if !testable || steps == 0 {
+		f, outcomes = Finding{}, nil
+	}
+	f.Evidence = betting.Pool(outcomes)
+	if f.Evidence.Untestable {
+		f.MeanStop = float64(steps)
+	}
+	return f
+}

@@ -1,0 +1,94 @@
+package sampler
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
+)
+
+const (
+	ridge = 1e-6
+	// A variable is determined by others when they leave less than this share of
+	// its mean square. Sums of float32 products cannot resolve much less.
+	determined = 1e-5
+	// blockRows rows are summed at a time: few enough for float32, and for the cache.
+	blockRows = 512
+)
+
+// addMoments adds the products of a block of columns to the rows of moments from
+// first on. It fills the lower triangle, and some entries beside it.
+func addMoments(moments [][]float64, columns [][]float32, first int) {
+	const band = 18 // as many columns as stay in the cache, in whole tiles
+	for i := first; i < len(columns); i += band {
+		end := min(i+band, len(columns))
+		lanes.AddDots(moments[i:end], columns[i:end], columns[:end])
+	}
+}
+
+// A factor is the Cholesky factor of the second moments of some variables, with
+// a ridge. Its diagonal is 0 for a variable that the earlier ones determine, which
+// gives that variable no part in a regression.
+type factor struct {
+	lower   [][]float64
+	inverse []float64 // of the diagonal, or 0
+	moments [][]float64
+	weight  float64
+	members []int
+	rank    int
+}
+
+func newFactor(capacity int) *factor {
+	return &factor{lower: matrix[float64](capacity, capacity), inverse: make([]float64, capacity)}
+}
+
+// decompose factors moments/weight for the given variables, in ascending order.
+func (f *factor) decompose(moments [][]float64, weight float64, members []int) {
+	f.moments, f.weight, f.members, f.rank = moments, weight, members, 0
+	for i, v := range members {
+		row, square := f.lower[i], moments[v][v]/weight
+		f.project(row[:i], v)
+		row[i], f.inverse[i] = 0, 0
+		if left := square - floats.Dot(row[:i], row[:i]); left > determined*square+2*ridge {
+			row[i] = math.Sqrt(left + ridge)
+			f.inverse[i] = 1 / row[i]
+			f.rank++
+		}
+	}
+}
+
+// project writes the coordinates of a later variable in the orthonormal basis
+// of the first len(coordinates) members.
+func (f *factor) project(coordinates []float64, variable int) {
+	moments := f.moments[variable]
+	for k := range coordinates {
+		coordinates[k] = (moments[f.members[k]]/f.weight - floats.Dot(f.lower[k][:k], coordinates[:k])) * f.inverse[k]
+	}
+}
+
+// coordinates returns those of a later variable on all the members.
+func (f *factor) coordinates(variable int) []float64 {
+	c := make([]float64, len(f.members))
+	f.project(c, variable)
+	return c
+}
+
+// coefficients returns the regression of a later variable on the members.
+func (f *factor) coefficients(variable int) []float64 {
+	beta := f.coordinates(variable)
+	for k := len(beta) - 1; k >= 0; k-- {
+		beta[k] *= f.inverse[k]
+		floats.AddScaled(beta[:k], -beta[k], f.lower[k][:k])
+	}
+	return beta
+}
+
+// upTo lists the numbers below n.
+func upTo(n int) []int {
+	list := make([]int, n)
+	for i := range list {
+		list[i] = i
+	}
+	return list
+}
