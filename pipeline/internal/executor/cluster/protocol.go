@@ -3,6 +3,7 @@ package cluster
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -59,7 +60,8 @@ const typePrefix = "embaudit:"
 func (e envelope) id() string { return e.run + ":" + e.token + ":" + e.serial }
 
 func (e envelope) seal(queue string) *asynq.Task {
-	headers := map[string]string{"name": e.Name, "run": e.run, "token": e.token, "serial": e.serial, "epoch": e.epoch}
+	// Headers must be UTF-8, and a name may quote a user's data.
+	headers := map[string]string{"name": strconv.Quote(e.Name), "run": e.run, "token": e.token, "serial": e.serial, "epoch": e.epoch}
 	const never = 365 * 24 * time.Hour // no timeout means 30 minutes to asynq
 	return asynq.NewTaskWithHeaders(typePrefix+e.Kind, e.Payload, headers,
 		asynq.Queue(queue), asynq.TaskID(e.id()), asynq.MaxRetry(0), asynq.Timeout(never))
@@ -67,8 +69,9 @@ func (e envelope) seal(queue string) *asynq.Task {
 
 func unseal(t *asynq.Task) envelope {
 	h := t.Headers()
+	name, _ := strconv.Unquote(h["name"])
 	return envelope{
-		Task: executor.Task{Kind: strings.TrimPrefix(t.Type(), typePrefix), Name: h["name"], Payload: t.Payload()},
+		Task: executor.Task{Kind: strings.TrimPrefix(t.Type(), typePrefix), Name: name, Payload: t.Payload()},
 		run:  h["run"], token: h["token"], serial: h["serial"], epoch: h["epoch"],
 	}
 }
