@@ -1,0 +1,161 @@
+package audit
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/storage"
+	"github.com/embaudit/embaudit/storage/shard"
+)
+
+// The files in `out`.
+const (
+	ResultKey = "result.json"
+	RunKey    = "run.json"
+	ReportKey = "report.html"
+)
+
+const (
+	detailsFile   = "details.json"
+	detailsFormat = 1
+)
+
+var folderPattern = regexp.MustCompile(`^audit/[0-9a-f]{24}$`)
+
+type versionedDetails struct {
+	Format int `json:"format"`
+	*Details
+}
+
+func (a *Audit) tables() map[string]*shard.Rows {
+	return map[string]*shard.Rows{"sample.arrow": &a.Sample, "prototypes.arrow": &a.Prototypes, "criticisms.arrow": &a.Criticisms}
+}
+
+// Files returns all that goes into `out` but the report and run.json, by key.
+// It sets a.Result.Audit, the folder that is named after its own contents.
+func (a *Audit) Files() (map[string][]byte, error) {
+	details, err := json.Marshal(versionedDetails{detailsFormat, &a.Details})
+	if err != nil {
+		return nil, err
+	}
+	contents := map[string][]byte{detailsFile: details}
+	for name, rows := range a.tables() {
+		if contents[name], err = rows.MarshalBinary(); err != nil {
+			return nil, err
+		}
+	}
+	a.Result.Audit = folderOf(contents)
+
+	files, err := a.Result.Tables()
+	if err != nil {
+		return nil, err
+	}
+	for name, data := range contents {
+		files[path.Join(a.Result.Audit, name)] = data
+	}
+	files[ResultKey], err = a.Result.Marshal()
+	return files, err
+}
+
+func folderOf(contents map[string][]byte) string {
+	h := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(contents)) {
+		h.Write(fmt.Appendf(nil, "%s %d\n", name, len(contents[name])))
+		h.Write(contents[name])
+	}
+	return fmt.Sprintf("audit/%x", h.Sum(nil)[:12])
+}
+
+// Write stores the files, result.json last. Until then the earlier result.json
+// and the folder that it names are untouched, so a crash leaves them readable.
+func Write(ctx context.Context, out *storage.Store, files map[string][]byte) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	for key, data := range files {
+		if key != ResultKey {
+			group.Go(func() error { return out.Put(groupCtx, key, data) })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return out.Put(ctx, ResultKey, files[ResultKey])
+}
+
+// Superseded lists the files of the audit folders in out other than current.
+func Superseded(ctx context.Context, out *storage.Store, current string) ([]storage.Object, error) {
+	objects, err := out.List(ctx, "audit")
+	ours := new(Audit).tables()
+	return slices.DeleteFunc(objects, func(o storage.Object) bool {
+		folder, name := path.Dir(o.Key), path.Base(o.Key)
+		return folder == current || !folderPattern.MatchString(folder) || (name != detailsFile && ours[name] == nil)
+	}), err
+}
+
+// LoadResult reads result.json alone. If there is none, the error matches [fs.ErrNotExist].
+func LoadResult(ctx context.Context, out *storage.Store) (*result.Result, error) {
+	data, err := out.Get(ctx, ResultKey)
+	if err != nil {
+		return nil, err
+	}
+	r, err := result.Parse(data)
+	if err != nil {
+		return nil, &UnreadableError{out.Location(""), err.Error()}
+	}
+	return r, nil
+}
+
+// An UnreadableError reports an audit that is damaged or too new. Trying again will not help.
+type UnreadableError struct{ Location, Reason string }
+
+func (e *UnreadableError) Error() string {
+	return fmt.Sprintf("the audit in %s cannot be read: %s", e.Location, e.Reason)
+}
+
+// Load reads a whole audit and checks it against its digest.
+func Load(ctx context.Context, out *storage.Store) (*Audit, error) {
+	r, err := LoadResult(ctx, out)
+	if err != nil {
+		return nil, err
+	}
+	unreadable := func(format string, args ...any) error {
+		return &UnreadableError{out.Location(""), fmt.Sprintf(format, args...)}
+	}
+	if !folderPattern.MatchString(r.Audit) {
+		return nil, unreadable("result.json names %q, which is no audit folder", r.Audit)
+	}
+	a, contents := &Audit{Result: r}, map[string][]byte{}
+	for _, name := range append(slices.Sorted(maps.Keys(a.tables())), detailsFile) {
+		contents[name], err = out.Get(ctx, path.Join(r.Audit, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, unreadable("%s/%s is missing; copy the whole folder, not result.json alone", r.Audit, name)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if folderOf(contents) != r.Audit {
+		return nil, unreadable("the files in %s do not match their digest", r.Audit)
+	}
+	details := versionedDetails{Details: &a.Details}
+	err = json.Unmarshal(contents[detailsFile], &details)
+	if details.Format > detailsFormat {
+		return nil, unreadable("%s has format %d; upgrade embaudit", detailsFile, details.Format)
+	}
+	for name, rows := range a.tables() {
+		err = errors.Join(err, rows.UnmarshalBinary(contents[name]))
+	}
+	if err != nil {
+		return nil, unreadable("%v", err)
+	}
+	return a, nil
+}

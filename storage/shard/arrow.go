@@ -1,0 +1,153 @@
+package shard
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+)
+
+// A column is an Arrow array together with its buffers, in file order.
+type column struct {
+	name    string
+	data    arrow.ArrayData
+	buffers [][]byte
+}
+
+func newColumn(name string, kind arrow.DataType, length int, buffers ...[]byte) column {
+	wrapped := []*memory.Buffer{nil} // no nulls, so no validity bitmap
+	for _, b := range buffers {
+		wrapped = append(wrapped, memory.NewBufferBytes(b))
+	}
+	return column{name, array.NewData(kind, length, wrapped, nil, 0, 0), buffers}
+}
+
+func (r *Rows) columns() ([]column, error) {
+	var columns []column
+	for _, c := range []struct {
+		name   string
+		values []string
+	}{{idColumn, r.IDs}, {labelColumn, r.Labels}} {
+		if len(c.values) == 0 {
+			continue
+		}
+		offsets, text := make([]int32, 1, len(c.values)+1), []byte{}
+		for _, v := range c.values {
+			if text = append(text, v...); len(text) > math.MaxInt32 {
+				return nil, fmt.Errorf("a shard's %ss take more than 2 GiB", c.name)
+			}
+			offsets = append(offsets, int32(len(text)))
+		}
+		columns = append(columns, newColumn(c.name, arrow.BinaryTypes.String, r.Len(), arrow.GetBytes(offsets), text))
+	}
+	columns = append(columns, newColumn(rowColumn, arrow.PrimitiveTypes.Int64, r.Len(), arrow.GetBytes(r.Numbers)))
+	if r.Dims > 0 {
+		vector := newColumn(vectorColumn, arrow.PrimitiveTypes.Float32, len(r.Vectors), arrow.GetBytes(r.Vectors))
+		vector.data = array.NewData(arrow.FixedSizeListOf(int32(r.Dims), arrow.PrimitiveTypes.Float32),
+			r.Len(), []*memory.Buffer{nil}, []arrow.ArrayData{vector.data}, 0, 0)
+		columns = append(columns, vector)
+	}
+	return columns, nil
+}
+
+// encode writes the rows into buf as an Arrow file, and locates the columns in it.
+func (r *Rows) encode(buf *bytes.Buffer) (map[string]span, error) {
+	columns, err := r.columns()
+	if err != nil {
+		return nil, err
+	}
+	var fields []arrow.Field
+	var arrays []arrow.Array
+	for _, c := range columns {
+		fields = append(fields, arrow.Field{Name: c.name, Type: c.data.DataType()})
+		arrays = append(arrays, array.MakeFromData(c.data))
+	}
+	schema := arrow.NewSchema(fields, nil)
+	buf.Grow(4*len(r.Vectors) + 8*r.Len() + 4096)
+	w, err := ipc.NewFileWriter(tellingBuffer{buf}, ipc.WithSchema(schema))
+	if err != nil {
+		return nil, err
+	}
+	if err := w.Write(array.NewRecord(schema, arrays, int64(r.Len()))); err != nil {
+		return nil, err
+	}
+
+	// The batch ends with its buffers, each padded, so count back from there.
+	spans, end := map[string]span{}, buf.Len()
+	for _, c := range slices.Backward(columns) {
+		start := end
+		for _, b := range c.buffers {
+			start -= padded(len(b))
+		}
+		last := len(c.buffers[len(c.buffers)-1])
+		spans[c.name] = newSpan(buf.Bytes(), start, end-padded(last)+last)
+		end = start
+	}
+	return spans, w.Close()
+}
+
+func padded(size int) int { return (size + 7) &^ 7 }
+
+// Arrow's file writer seeks only to learn its position.
+type tellingBuffer struct{ *bytes.Buffer }
+
+func (b tellingBuffer) Seek(offset int64, whence int) (int64, error) {
+	if offset != 0 || whence != io.SeekCurrent {
+		return 0, fmt.Errorf("cannot seek by %d in a shard being written", offset)
+	}
+	return int64(b.Len()), nil
+}
+
+// MarshalBinary returns the rows as an Arrow file.
+func (r Rows) MarshalBinary() ([]byte, error) {
+	var buf bytes.Buffer
+	_, err := r.encode(&buf)
+	return buf.Bytes(), err
+}
+
+// UnmarshalBinary reads what MarshalBinary wrote. It does not detect every
+// kind of damage: keep a checksum beside the bytes.
+func (r *Rows) UnmarshalBinary(data []byte) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // Arrow's way to report some damage
+			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+		}
+	}()
+	file, err := ipc.NewFileReader(bytes.NewReader(data))
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	record, err := file.RecordAt(0)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	*r = Rows{}
+	for i, values := range record.Columns() {
+		switch record.ColumnName(i) {
+		case idColumn:
+			r.IDs = texts(values.(*array.String))
+		case labelColumn:
+			r.Labels = texts(values.(*array.String))
+		case rowColumn:
+			r.Numbers = values.(*array.Int64).Int64Values()
+		case vectorColumn:
+			r.Dims = int(values.DataType().(*arrow.FixedSizeListType).Len())
+			r.Vectors = values.(*array.FixedSizeList).ListValues().(*array.Float32).Float32Values()
+		}
+	}
+	return nil
+}
+
+func texts(values *array.String) []string {
+	list := make([]string, values.Len())
+	for i := range list {
+		list[i] = values.Value(i)
+	}
+	return list
+}

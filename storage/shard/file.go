@@ -1,0 +1,124 @@
+package shard
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/embaudit/embaudit/storage"
+)
+
+const (
+	idColumn     = "id"
+	labelColumn  = "label"
+	rowColumn    = "row"
+	vectorColumn = "vector"
+)
+
+// ErrDamaged marks a shard whose bytes are not those that were written.
+var ErrDamaged = errors.New("damaged")
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// A span is where a column lies in its file.
+type span struct {
+	Offset int64  `json:"offset"`
+	Size   int    `json:"size"`
+	CRC    uint32 `json:"crc32c"`
+}
+
+func newSpan(file []byte, start, end int) span {
+	return span{int64(start), end - start, crc32.Checksum(file[start:end], castagnoli)}
+}
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// Write stores the rows under key, as one run of group 0.
+func Write(ctx context.Context, store *storage.Store, key string, rows *Rows) (Entry, error) {
+	buf := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buf)
+	buf.Reset()
+	spans, err := rows.encode(buf)
+	if err != nil {
+		return Entry{}, err
+	}
+	entry := Entry{Key: key, Size: int64(buf.Len()), Rows: rows.Len(), Runs: []Run{{0, rows.Len()}}, Columns: spans}
+	return entry, store.Put(ctx, key, buf.Bytes())
+}
+
+// ReadVectors sets the numbers and vectors of rows, reusing their memory.
+func (e *Entry) ReadVectors(ctx context.Context, store *storage.Store, rows *Rows) error {
+	values := e.Columns[vectorColumn].Size / 4
+	rows.Numbers = slices.Grow(rows.Numbers[:0], e.Rows)[:e.Rows]
+	rows.Vectors = slices.Grow(rows.Vectors[:0], values)[:values]
+	rows.Dims = values / e.Rows
+	return e.read(ctx, store, map[string][]byte{rowColumn: arrow.GetBytes(rows.Numbers), vectorColumn: arrow.GetBytes(rows.Vectors)})
+}
+
+// ReadText sets the ids and labels of rows.
+func (e *Entry) ReadText(ctx context.Context, store *storage.Store, rows *Rows) error {
+	ids, labels := make([]byte, e.Columns[idColumn].Size), make([]byte, e.Columns[labelColumn].Size)
+	if err := e.read(ctx, store, map[string][]byte{idColumn: ids, labelColumn: labels}); err != nil {
+		return err
+	}
+	rows.IDs, rows.Labels = splitText(ids, e.Rows), splitText(labels, e.Rows)
+	return nil
+}
+
+// splitText reads Arrow's layout of strings: offsets, padding, characters.
+func splitText(column []byte, rows int) []string {
+	if len(column) == 0 {
+		return nil
+	}
+	offsets := arrow.GetData[int32](column[:4*(rows+1)])
+	text := string(column[padded(4*(rows+1)):])
+	values := make([]string, rows)
+	for i := range values {
+		values[i] = text[offsets[i]:offsets[i+1]]
+	}
+	return values
+}
+
+func (e *Entry) read(ctx context.Context, store *storage.Store, columns map[string][]byte) error {
+	file, err := store.Open(ctx, e.Key)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if file.Size() != e.Size {
+		return fmt.Errorf("shard %s is %w: it has %d bytes, not %d", store.Location(e.Key), ErrDamaged, file.Size(), e.Size)
+	}
+	for name, into := range columns {
+		if len(into) == 0 {
+			continue
+		}
+		s := e.Columns[name]
+		section := file.Section(s.Offset, int64(s.Size))
+		sum, err := fill(into, section)
+		if err := errors.Join(err, section.Close()); err != nil {
+			return fmt.Errorf("reading shard %s: %w", store.Location(e.Key), err)
+		}
+		if sum != s.CRC {
+			return fmt.Errorf("shard %s is %w: its %s column fails its checksum", store.Location(e.Key), ErrDamaged, name)
+		}
+	}
+	return nil
+}
+
+// fill sums each piece while it is still in the CPU's cache.
+func fill(into []byte, r io.Reader) (sum uint32, err error) {
+	for piece := range slices.Chunk(into, 128<<10) {
+		if _, err := io.ReadFull(r, piece); err != nil {
+			return 0, err
+		}
+		sum = crc32.Update(sum, castagnoli, piece)
+	}
+	return sum, nil
+}
