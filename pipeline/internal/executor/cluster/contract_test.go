@@ -151,3 +151,25 @@ func TestCancellingStopsRunningTasks(t *testing.T) {
 		}
 	})
 }
+
+func TestFailedCallOutlivesItsHandlers(t *testing.T) {
+	onBoth(t, func(t *testing.T, with func(executor.Handler) executor.Executor) {
+		running := make(chan struct{})
+		var stopped atomic.Bool
+		e := with(func(ctx context.Context, task executor.Task) ([]byte, error) {
+			if task.Name == "task 1" {
+				<-running
+				return nil, &executor.Fatal{Message: "no"}
+			}
+			close(running)
+			<-ctx.Done()
+			time.Sleep(50 * time.Millisecond) // finishing a write, say
+			stopped.Store(true)
+			return nil, ctx.Err()
+		})
+		wantError(t, start(t.Context(), e, numbered(2))(), "task 1")
+		if !stopped.Load() {
+			t.Error("Run returned while a handler still ran")
+		}
+	})
+}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/hibiken/asynq"
-	"github.com/redis/go-redis/v9"
 
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
 )
@@ -76,7 +74,7 @@ func (d *dispatch) drive(ctx context.Context, more func() bool, next func(worker
 		sleep(ctx, d.pace.poll)
 	}
 	if d.err != nil {
-		d.recall()
+		d.quiesce()
 	}
 	return d.err
 }
@@ -95,7 +93,7 @@ func (d *dispatch) step(ctx context.Context, next func(workers []card) []*job) e
 			return err
 		}
 	}
-	if err := d.receive(ctx); err != nil {
+	if err := d.receive(ctx, d.pace.poll, d.apply); err != nil {
 		return err
 	}
 	return d.sweep(ctx, r)
@@ -152,31 +150,6 @@ func (d *dispatch) send(ctx context.Context, r *roster, jobs []*job) error {
 	// Workers that miss the bell find the tasks at their next look.
 	_ = d.client.Publish(ctx, d.keys.bell(), ringTasks+strconv.Itoa(d.Version)).Err()
 	return nil
-}
-
-// receive waits briefly for reports and acts on all that have come. Reading
-// from the start and deleting afterwards survives both a lost answer and a
-// stream that begins anew.
-func (d *dispatch) receive(ctx context.Context) error {
-	key := d.keys.reports(d.RunID, d.token)
-	streams, err := d.client.XRead(ctx, &redis.XReadArgs{Streams: []string{key, "0"}, Block: d.pace.poll}).Result()
-	if errors.Is(err, redis.Nil) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	var read []string
-	for _, entry := range streams[0].Messages {
-		read = append(read, entry.ID)
-		r, err := parseReport(entry.Values)
-		if err != nil {
-			d.abort(fmt.Errorf("unreadable report from a worker: %w", err))
-			break
-		}
-		d.apply(r)
-	}
-	return d.client.XDel(ctx, key, read...).Err()
 }
 
 func (d *dispatch) apply(r report) {

@@ -29,6 +29,7 @@ type producer struct {
 	attempts int                      // made so far
 	owners   []string                 // the epoch that owns each part of a round
 	workers  map[executor.Worker]bool // those that have completed a task
+	open     map[opening]bool         // started and not ended, wanted or not
 }
 
 // Dial takes over c.RunID from any earlier producer and returns an Executor
@@ -47,6 +48,7 @@ func Dial(ctx context.Context, c Config) (executor.Executor, error) {
 		keys:    newKeys(c.Namespace),
 		token:   rand.Text(),
 		workers: map[executor.Worker]bool{},
+		open:    map[opening]bool{},
 	}
 	w := &watcher{producer: p, strangers: map[string]bool{}}
 	if err := w.claim(ctx); err != nil {
@@ -123,7 +125,8 @@ func (p *producer) Workers() []executor.Worker {
 // Close fails only if Redis is away. Workers then drop the run's tasks when its
 // key expires.
 func (p *producer) Close() error {
-	p.unwatch() // first, or it would renew the key
+	p.quiesce()
+	p.unwatch() // or it would renew the key
 	ctx, cancel := context.WithTimeout(context.Background(), p.pace.lease)
 	defer cancel()
 	err := endRun(ctx, p.client, p.keys, p.RunID, p.token)
@@ -135,12 +138,4 @@ func (p *producer) Close() error {
 	}
 	_ = p.client.Close()
 	return err
-}
-
-// recall withdraws the tasks of a call that ended early. If it fails, they run
-// to no purpose until Close.
-func (p *producer) recall() {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	_ = recall(ctx, p.client, p.keys, p.RunID, p.token)
 }
