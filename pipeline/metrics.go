@@ -1,0 +1,123 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/embaudit/embaudit/pipeline/result"
+)
+
+const (
+	metricPrefix = "embaudit_"
+	lastSuccess  = "last_success_timestamp_seconds"
+	lastPassed   = "last_passed_timestamp_seconds"
+)
+
+// writeMetrics replaces the Prometheus text file at path, atomically. After a
+// failed run it holds no findings, so that old ones are not taken for new, but
+// keeps the times of the last success and the last pass. Then r and run may be nil.
+func writeMetrics(path string, r *result.Result, run *result.Run, runErr error) error {
+	earlier := readGauges(path)
+	succeeded, passed := earlier[lastSuccess], earlier[lastPassed]
+	now := float64(time.Now().Unix())
+
+	m := gauges{prometheus.NewRegistry(), map[string]*prometheus.GaugeVec{}}
+	if runErr == nil {
+		succeeded = now
+		if r.Passed() {
+			passed = now
+		}
+		m.findings(r)
+		m.times(run)
+	}
+	m.set("last_run_timestamp_seconds", "When the last run ended, however it did.", now, nil)
+	m.set("last_run_success", "Whether the last run wrote its audit, whatever the gates said.", truth(runErr == nil), nil)
+	m.set(lastSuccess, "When a run last wrote its audit, or 0.", succeeded, nil)
+	m.set(lastPassed, "When an audit last passed all its gates, or 0.", passed, nil)
+
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), prometheus.WriteToTextfile(path, m.registry)); err != nil {
+		return fmt.Errorf("writing the metrics file: %w", err)
+	}
+	return nil
+}
+
+// readGauges returns the values in an earlier metrics file, as far as there is one.
+func readGauges(path string) map[string]float64 {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, _ := parser.TextToMetricFamilies(f)
+	values := map[string]float64{}
+	for name, family := range families {
+		for _, metric := range family.GetMetric() {
+			values[strings.TrimPrefix(name, metricPrefix)] = metric.GetGauge().GetValue()
+		}
+	}
+	return values
+}
+
+// gauges registers each metric when it is first set, so one without a value is absent.
+type gauges struct {
+	registry *prometheus.Registry
+	byName   map[string]*prometheus.GaugeVec
+}
+
+func (m gauges) set(name, help string, value float64, labels prometheus.Labels) {
+	var names []string
+	for label, text := range labels {
+		names = append(names, label)
+		labels[label] = strings.ToValidUTF8(text, "\uFFFD")
+	}
+	if m.byName[name] == nil {
+		m.byName[name] = prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: metricPrefix + name, Help: help}, names)
+		m.registry.MustRegister(m.byName[name])
+	}
+	m.byName[name].With(labels).Set(value)
+}
+
+func (m gauges) times(run *result.Run) {
+	m.set("run_duration_seconds", "How long the run took.", run.Finished.Sub(run.Started).Seconds(), nil)
+	for _, stage := range run.Stages {
+		m.set("stage_duration_seconds", "How long a stage took.", stage.Seconds, prometheus.Labels{"stage": stage.Name})
+	}
+}
+
+func (m gauges) findings(r *result.Result) {
+	m.set("rows", "The rows audited.", float64(r.Data.Rows), nil)
+	m.set("skipped_rows", "The bad rows dropped.", float64(r.Data.SkippedRows), nil)
+	m.set("warnings", "The warnings in the result.", float64(len(r.Warnings)), nil)
+	if r.Summary != nil {
+		m.set("summary_mmd2", "The squared MMD between the prototypes and all rows.", r.Summary.MMD2, nil)
+	}
+	if d := r.Drift; d != nil {
+		m.set("drift_detected", "Whether drift from the baseline was detected.", truth(d.Detected), nil)
+		m.set("drift_e_value", "The final wealth of the drift test.", d.EValue, nil)
+		m.set("drift_mmd2", "The squared MMD between the audit and its baseline.", d.MMD2, nil)
+	}
+	if c := r.Changes; c != nil && c.Concepts != nil && c.Concepts.RankAgreement != nil {
+		m.set("rank_agreement", "The agreement of the concept rankings with the baseline's.", *c.Concepts.RankAgreement, nil)
+	}
+	m.set("passed", "Whether the audit passed all its gates.", truth(r.Passed()), nil)
+	for _, g := range r.Gates {
+		m.set("gate_passed", "Whether a gate passed.", truth(g.Passed),
+			prometheus.Labels{"gate": g.Name, "class": g.Class, "concept": g.Concept, "test": g.Test})
+	}
+}
+
+func truth(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
