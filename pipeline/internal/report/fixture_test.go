@@ -1,0 +1,140 @@
+package report_test
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/embaudit/embaudit/internal/testenv"
+	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/report"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/storage/shard"
+)
+
+// A fixture makes up an audit with every section. Each of its texts ends in suffix.
+type fixture struct {
+	prototypes, classes, concepts int
+	suffix                        string
+}
+
+var small = fixture{prototypes: 12, classes: 3, concepts: 4}
+
+func (f fixture) text(kind string, i int) string { return fmt.Sprint(kind, " ", i, f.suffix) }
+func (f fixture) id(row int) string              { return f.text("id", row) }
+func (f fixture) label(row int) string           { return f.text("class", row%f.classes) }
+
+func (f fixture) rows(first, n int) shard.Rows {
+	values, _ := testenv.Blobs(1, first+n, 8, f.classes)
+	rows := shard.Rows{Vectors: values[8*first:], Dims: 8}
+	for row := first; row < first+n; row++ {
+		rows.Numbers, rows.IDs, rows.Labels = append(rows.Numbers, int64(row)), append(rows.IDs, f.id(row)), append(rows.Labels, f.label(row))
+	}
+	return rows
+}
+
+func (f fixture) audit() *audit.Audit {
+	a := &audit.Audit{
+		Result: &result.Result{
+			Format: result.Format,
+			Data:   result.Data{Rows: 12345, Dims: 8, SkippedRows: 2, Model: f.text("model", 1)},
+			Gates: []result.Gate{
+				{Name: "must_matter", Passed: true, Status: result.GatePassed, Message: f.text("Gate", 1)},
+				{Name: "fail_on_drift", Status: result.GateFailed, Message: f.text("Gate", 2)},
+				{Name: "min_rank_agreement", Status: result.GateNotEvaluated, Message: f.text("Gate", 3)},
+			},
+			Warnings: []result.Warning{{Code: "placebo", Message: f.text("Warning", 1)}},
+		},
+		Sample: f.rows(0, 200),
+	}
+	a.Previews = map[int64]audit.Preview{}
+	for row := range f.prototypes + 3 {
+		a.Previews[int64(row)] = audit.Preview{Text: f.text("The words of row", row)}
+	}
+	f.addSummary(a)
+	f.addTests(a)
+	f.addChanges(a)
+	return a
+}
+
+func (f fixture) addSummary(a *audit.Audit) {
+	s := &result.Summary{Gamma: 0.5, Submodularity: "fails", Holdout: &result.Holdout{Rows: 1000}, Nystrom: &result.Nystrom{Landmarks: 64, RMSError: 5e-5}}
+	for i := range f.prototypes {
+		m := float64(i + 1)
+		s.Prototypes = append(s.Prototypes, result.Prototype{Row: int64(i), ID: f.id(i), Label: f.label(i), Rows: int64(i), Share: float64(i) / 12345})
+		s.MMD2 = 0.5 / m / m
+		s.MMD2Curve, s.RandomMMD2Curve = append(s.MMD2Curve, s.MMD2), append(s.RandomMMD2Curve, 0.5/m)
+		s.Holdout.Errors = append(s.Holdout.Errors, int64(600/m))
+	}
+	for i := range 3 {
+		row := f.prototypes + i
+		s.Criticisms = append(s.Criticisms, result.Criticism{
+			Row: int64(row), ID: f.id(row), Label: f.label(row),
+			Witness: float64(1-i) / 50, NearestPrototype: int64(f.prototypes - 1), Distance: 1.5, DistancePercentile: 99.99 - float64(i),
+		})
+	}
+	a.Result.Summary, a.Prototypes, a.Criticisms = s, f.rows(0, f.prototypes), f.rows(f.prototypes, 3)
+}
+
+// addTests ranks the concepts from a different one in each family: the class's
+// number for the global test, one more for the conditional, and row plus size for the local.
+func (f fixture) addTests(a *audit.Audit) {
+	r := a.Result
+	r.Tests = &result.Tests{Alpha: 0.05, MaxSteps: 400, Repeats: 10, Sampler: "adjusted", FDR: "ebh"}
+	r.Placebos = []result.Placebo{{Test: "global", Kind: "shuffled", Tests: 200, Rejections: 4}, {Test: "local", Kind: "bystander", Tests: 200, Rejections: 30}}
+	family := func(v result.Importance, first int) {
+		for i := range f.concepts {
+			v.Concept, v.Rank, v.Effect = f.text("concept", (first+i)%f.concepts), i+1, 0.8*math.Pow(-0.5, float64(i))
+			v.Status, v.EValue, v.RejectionRate, v.MeanStop = "not_shown", 0.3, 0, 400
+			if i < 2 {
+				v.Status, v.EValue, v.RejectionRate, v.MeanStop = "important", 1000, 1, 12
+			}
+			switch {
+			case i > 1:
+			case v.Row == nil:
+				a.Wealth = append(a.Wealth, audit.Wealth{Importance: len(r.Importance), Curves: []audit.Curve{{Bets: []int{0, 12, 30}, Log10: []float32{0, 1.4, 3}}}})
+			default: // the second is a constant score
+				a.Contrasts = append(a.Contrasts, audit.Contrast{Importance: len(r.Importance), Low: float64(i), High: 1, With: []int{0, 2, 8}, Without: []int{5, 4, 1}})
+			}
+			r.Importance = append(r.Importance, v)
+		}
+	}
+	for offset, test := range []string{"global", "conditional"} {
+		for class := range f.classes {
+			family(result.Importance{Test: test, Class: f.label(class)}, class+offset)
+		}
+	}
+	for row := range 2 {
+		a.Explained = append(a.Explained, audit.Explained{Row: int64(row), Label: f.label(row), Score: 1})
+		for size := range 2 {
+			family(result.Importance{Test: "local", Class: f.label(row), Row: new(int64(row)), ID: f.id(row), SubsetSize: &size}, row+size)
+		}
+	}
+}
+
+func (f fixture) addChanges(a *audit.Audit) {
+	moved := []result.DriftRow{{Row: 1, ID: f.id(1), Label: f.label(1)}}
+	unmatched := []result.UnmatchedPrototype{{Row: 1, ID: f.id(1), Label: f.label(1)}}
+	changed := []result.VerdictChange{{
+		Family:  result.Family{Test: "local", Class: f.label(0), ID: f.id(0)},
+		Concept: f.text("concept", 0), Rank: 1, BaselineRank: 4, EValue: 1000, BaselineEValue: 0.3,
+	}}
+	a.Result.Drift = &result.Drift{Detected: true, EValue: 120, MMD2: 0.004, Alpha: 0.01, Bets: 3, Came: moved, Went: moved}
+	a.Result.Changes = &result.Changes{
+		Baseline: result.BaselineFound, BaselineData: &result.Data{Rows: 12000},
+		Prototypes: &result.PrototypeChanges{New: unmatched, Gone: unmatched},
+		Concepts:   &result.ConceptChanges{RankAgreement: new(0.75), Gained: changed, Lost: changed},
+	}
+	a.DriftWealth = []float64{0.5, 9, 120}
+	a.BaselinePreviews = map[int64]audit.Preview{1: {Text: f.text("The baseline's row", 1)}}
+}
+
+func render(tb testing.TB, a *audit.Audit) []byte {
+	tb.Helper()
+	var html bytes.Buffer
+	if err := report.Render(&html, a); err != nil {
+		tb.Fatal(err)
+	}
+	return html.Bytes()
+}

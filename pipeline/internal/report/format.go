@@ -1,0 +1,64 @@
+package report
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// round keeps the given number of significant digits, which keeps the page small.
+func round(x float64, digits int) float64 {
+	rounded, err := strconv.ParseFloat(strconv.FormatFloat(x, 'e', digits-1, 64), 64)
+	if err != nil {
+		return x // rounded up past the largest float
+	}
+	return rounded
+}
+
+func roundAll(values []float64) []float64 {
+	rounded := make([]float64, len(values))
+	for i, v := range values {
+		rounded[i] = round(v, 3)
+	}
+	return rounded
+}
+
+// number writes x to three digits, as its namesake in dom.js does.
+func number(x float64) string {
+	text := humanize.Commaf(round(x, 3))
+	if size := math.Abs(x); size >= 1e6 || size > 0 && size < 1e-4 {
+		text = strings.NewReplacer("e-0", "e-", "e+0", "e+").Replace(strconv.FormatFloat(x, 'e', 1, 64))
+	}
+	return strings.ReplaceAll(text, "-", "−")
+}
+
+func percent(share float64) string {
+	if share < 0.1 {
+		return number(round(100*share, 2)) + "%"
+	}
+	return number(100*share) + "%"
+}
+
+func count(n int64) string { return humanize.Comma(n) }
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+// clip shortens a name that no screen could show anyway.
+func clip(name string) string {
+	const longest = 120
+	if len(name) <= longest {
+		return name
+	}
+	runes := []rune(name)
+	if len(runes) <= longest {
+		return name
+	}
+	return string(runes[:longest/2]) + "…" + string(runes[len(runes)-longest/2+1:])
+}
