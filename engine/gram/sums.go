@@ -15,9 +15,9 @@ import (
 
 // scratch is the memory of one call.
 type scratch struct {
-	block                       simd.Block
-	decay                       simd.Decay
-	rowBias, colBias, rowWeight []float32
+	block                         simd.Block
+	decay                         simd.Decay
+	rowNorms, colNorms, rowWeight []float32
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -59,7 +59,7 @@ func (k Kernel) SelfSums(ctx context.Context, a Matrix, sums []float64) error {
 	defer s.release()
 	for lo, hi := range spans(a.Len(), bandLen(a.Dims)) {
 		band := a.Slice(lo, hi)
-		s.rowBias = simd.Biases(s.rowBias[:0], band.Data, a.Dims)
+		s.rowNorms = simd.Norms(s.rowNorms[:0], band.Data, a.Dims)
 		if err := s.triangle(ctx, k, band, sums[lo:hi]); err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (k Kernel) CrossSums(ctx context.Context, a, b Matrix, sumsA, sumsB []float
 	defer s.release()
 	for lo, hi := range spans(a.Len(), bandLen(a.Dims)) {
 		band := a.Slice(lo, hi)
-		s.rowBias = simd.Biases(s.rowBias[:0], band.Data, a.Dims)
+		s.rowNorms = simd.Norms(s.rowNorms[:0], band.Data, a.Dims)
 		if err := s.rectangle(ctx, k, band, nil, b, part(sumsA, lo, hi), sumsB); err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (k Kernel) WeightedSums(ctx context.Context, a Matrix, weights []float64, b
 	defer s.release()
 	for lo, hi := range spans(a.Len(), bandLen(a.Dims)) {
 		band := a.Slice(lo, hi)
-		s.rowBias = simd.Biases(s.rowBias[:0], band.Data, a.Dims)
+		s.rowNorms = simd.Norms(s.rowNorms[:0], band.Data, a.Dims)
 		s.rowWeight = s.rowWeight[:0]
 		for _, w := range weights[lo:hi] {
 			if w = math.Ldexp(w, -exponent); math.Abs(w) < negligible {
@@ -127,7 +127,7 @@ func (k Kernel) WeightedSums(ctx context.Context, a Matrix, weights []float64, b
 	return nil
 }
 
-// rectangle sums the tiles of band, whose biases are in s.rowBias, against b.
+// rectangle sums the tiles of band, whose norms are in s.rowNorms, against b.
 func (s *scratch) rectangle(ctx context.Context, k Kernel, band Matrix, weights []float32, b Matrix, rowSums, colSums []float64) error {
 	for lo, hi := range spans(b.Len(), simd.BlockLen(band.Dims)) {
 		if err := ctx.Err(); err != nil {
@@ -135,9 +135,9 @@ func (s *scratch) rectangle(ctx context.Context, k Kernel, band Matrix, weights 
 		}
 		columns := b.Slice(lo, hi).Data
 		s.block.Pack(columns, b.Dims)
-		s.colBias = simd.Biases(s.colBias[:0], columns, b.Dims)
-		s.block.StartSums(k.Gamma, s.colBias)
-		s.block.Sum(band.Data, s.rowBias, weights, rowSums)
+		s.colNorms = simd.Norms(s.colNorms[:0], columns, b.Dims)
+		s.block.StartSums(k.Gamma, s.colNorms)
+		s.block.Sum(band.Data, s.rowNorms, weights, rowSums)
 		if colSums != nil {
 			floats.Add(colSums[lo:hi], s.block.Sums())
 		}
@@ -145,7 +145,7 @@ func (s *scratch) rectangle(ctx context.Context, k Kernel, band Matrix, weights 
 	return nil
 }
 
-// triangle sums the tiles of band, whose biases are in s.rowBias, against itself.
+// triangle sums the tiles of band, whose norms are in s.rowNorms, against itself.
 func (s *scratch) triangle(ctx context.Context, k Kernel, band Matrix, sums []float64) error {
 	for lo, hi := range spans(band.Len(), simd.BlockLen(band.Dims)) {
 		if err := ctx.Err(); err != nil {
@@ -153,9 +153,9 @@ func (s *scratch) triangle(ctx context.Context, k Kernel, band Matrix, sums []fl
 		}
 		columns := band.Slice(lo, hi).Data
 		s.block.Pack(columns, band.Dims)
-		s.block.StartSums(k.Gamma, s.rowBias[lo:hi])
+		s.block.StartSums(k.Gamma, s.rowNorms[lo:hi])
 		s.block.SumSelf(columns, sums[lo:hi])
-		s.block.Sum(band.Slice(0, lo).Data, s.rowBias[:lo], nil, sums[:lo])
+		s.block.Sum(band.Slice(0, lo).Data, s.rowNorms[:lo], nil, sums[:lo])
 		floats.Add(sums[lo:hi], s.block.Sums())
 	}
 	return nil

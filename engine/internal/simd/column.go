@@ -1,5 +1,11 @@
 package simd
 
+import "math"
+
+// lastLanes is read by the assembly: a vector that ends n elements past the
+// middle is 1 in its last n lanes and 0 before.
+var lastLanes = [2]splat{1: {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}} //nolint:unused // see above
+
 // Distances sets dist2[j] to the squared distance from x to row j of the
 // row-major rows. A row's result does not depend on its position, or on which
 // of the two vectors is x.
@@ -35,5 +41,5 @@ func MaxGain(means, sums []float64, w float64) float64 {
 	k := current()
 	sums = sums[:len(means)]
 	n := len(means) &^ (k.lanes - 1)
-	return max(k.maxGain(means[:n], sums[:n], w), maxGainGo(means[n:], sums[n:], w))
+	return maxGainGo(means[n:], sums[n:], w, k.maxGain(means[:n], sums[:n], w, math.Inf(-1)))
 }

@@ -1,7 +1,5 @@
 package simd
 
-import "math"
-
 func distancesGo(x, rows, dist2 []float32) {
 	for j := range dist2 {
 		y := rows[j*len(x):][:len(x)]
@@ -36,8 +34,8 @@ func accumulateGo(sums []float64, k []float32) (largest float32) {
 	return largest
 }
 
-func maxGainGo(means, sums []float64, w float64) float64 {
-	best := math.Inf(-1)
+func maxGainGo(means, sums []float64, w, least float64) float64 {
+	best := least
 	for i, mean := range means {
 		if gain := Gain(mean, sums[i], w); gain > best {
 			best = gain

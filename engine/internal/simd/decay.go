@@ -25,8 +25,8 @@ type Decay struct {
 	near  splat // smaller squared distances all give 1
 	scale splat // -γ·log₂e
 
-	far, rounder, floor, two splat
-	poly                     [6]splat
+	far, rounder, floor, minusTwo splat
+	poly                          [6]splat
 }
 
 // Reset sets γ, which must not be negative.
@@ -40,12 +40,12 @@ func (d *Decay) Reset(gamma float64) {
 	if near < smallestNormal {
 		near = 0
 	}
-	if d.two[0] != 0 && d.scale[0] == float32(-scale) && d.near[0] == float32(near) {
+	if d.minusTwo[0] != 0 && d.scale[0] == float32(-scale) && d.near[0] == float32(near) {
 		return
 	}
 	for i := range maxLanes {
 		d.near[i], d.scale[i] = float32(near), float32(-scale)
-		d.far[i], d.rounder[i], d.floor[i], d.two[i] = -cutoff, rounder, -1.0/(1<<cutoff), 2
+		d.far[i], d.rounder[i], d.floor[i], d.minusTwo[i] = -cutoff, rounder, -1.0/(1<<cutoff), -2
 		for j, c := range [...]float32{1, c1, c2, c3, c4, c5} {
 			d.poly[j][i] = c
 		}

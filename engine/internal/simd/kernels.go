@@ -1,5 +1,7 @@
 package simd
 
+//go:generate go run -C gen ./gram
+
 // kernels is one path's implementation of the Gaussian kernel's inner loops.
 // The Go twins in tile_twin.go and column_twin.go define what each computes.
 type kernels struct {
@@ -12,14 +14,16 @@ type kernels struct {
 
 	// transpose copies 4 rows, which start stride apart, into 4 adjacent columns
 	// of a panel. dims is a positive multiple of lanes.
-	transpose func(panel []float32, cols int, rows []float32, stride, dims int)
-	// bias is a row's own share of a squared distance in sumByProducts.
-	bias func(x []float32) float64
+	transpose func(panel, rows []float32, stride, dims int)
+	norm2     func(x []float32) float64 // needs a multiple of lanes
 
 	distances  func(x, rows, dist2 []float32) // needs len(x) >= lanes
 	exp        func(d *Decay, v []float32)
-	accumulate func(sums []float64, k []float32) float32      // needs a multiple of lanes
-	maxGain    func(means, sums []float64, w float64) float64 // needs a multiple of lanes
+	accumulate func(sums []float64, k []float32) float32             // needs a multiple of lanes
+	maxGain    func(means, sums []float64, w, least float64) float64 // needs a multiple of lanes
+
+	peak func(steps int)
+	read func(x []float32) float32
 }
 
 // current returns the kernels of the active path.
@@ -33,6 +37,7 @@ func current() *kernels {
 var twins = kernels{
 	rows: twinRows, cols: twinCols, lanes: 1,
 	sumByProducts: sumByProductsGo, sumByDifferences: sumByDifferencesGo, nearest: nearestGo,
-	transpose: transposeGo, bias: biasGo,
+	transpose: transposeGo, norm2: norm2Go,
 	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo,
+	peak: peakGo, read: readGo,
 }

@@ -8,6 +8,7 @@ import (
 
 const (
 	maxTileRows = 8
+	cacheLine   = 64
 
 	// A block stays in the L2 cache while rows stream past it. Narrow blocks
 	// are capped, since a row's sum over one block is kept in float32 lanes.
@@ -24,18 +25,22 @@ const (
 // lie, against the panels of a block. A panel is [dims][cols]float32, and the
 // slices after panels have an element for each of their columns.
 type tile struct {
-	decay Decay
+	decay Decay              // must come first
 	lanes [maxTileRows]splat // the assembly's partial row sums
 
 	rows      [maxTileRows][]float32
-	rowBias   [maxTileRows]float32
+	rowNorm2  [maxTileRows]float32
 	rowWeight [maxTileRows]float32
 	rowIndex  [maxTileRows]int32
 	rowSums   [maxTileRows]float64 // set to Σ_j weight[j]·k(i,j)
 
+	// The kernel prefetches the next strip as it goes, aheadStep bytes at a time.
+	ahead     []float32
+	aheadStep int
+
 	dims, count int // count is the number of panels
 	panels      []float32
-	bias        []float32
+	norm2       []float32
 	weight      []float32 // 0 masks the padding
 	sums        []float64 // increased by Σ_i rowWeight[i]·k(i,j)
 	dist2       []float32 // lowered to the distance of a strictly nearer row,
@@ -50,11 +55,11 @@ type Block struct {
 	kernels *kernels
 	len     int
 	gamma   float64
-	reach   float64 // γ times the largest bias
+	reach   float64 // γ times the largest squared norm
 
-	panels, bias, weight, dist2 []float32
-	sums                        []float64
-	index                       []int32
+	panels, norm2, weight, dist2 []float32
+	sums                         []float64
+	index                        []int32
 }
 
 // BlockLen returns how many vectors a [Block] should hold.
@@ -63,12 +68,12 @@ func BlockLen(dims int) int {
 	return max(min(blockBytes/4/dims, blockCols)/cols, 1) * cols
 }
 
-// Biases appends to dst what [Block.Sum] needs to know of each row: about its
-// squared norm.
-func Biases(dst, rows []float32, dims int) []float32 {
-	bias := current().bias
+// Norms appends the squared norm of each row to dst.
+func Norms(dst, rows []float32, dims int) []float32 {
+	k := current()
+	body := dims &^ (k.lanes - 1)
 	for x := range slices.Chunk(rows, dims) {
-		dst = append(dst, float32(bias(x)))
+		dst = append(dst, float32(k.norm2(x[:body])+norm2Go(x[body:])))
 	}
 	return dst
 }
@@ -87,7 +92,7 @@ func (b *Block) Pack(vectors []float32, dims int) {
 		rows := vectors[j*dims : min(j+4, b.len)*dims]
 		done := 0
 		if len(rows) == 4*dims && body > 0 {
-			k.transpose(column, k.cols, rows, dims, body)
+			k.transpose(column, rows, dims, body)
 			done = body
 		}
 		for r := 0; done < dims && r*dims < len(rows); r++ {
@@ -104,13 +109,13 @@ func (b *Block) padded() int {
 	return (b.len + cols - 1) / cols * cols
 }
 
-// StartSums zeroes the column sums of a packed block, given its [Biases].
-func (b *Block) StartSums(gamma float64, biases []float32) {
+// StartSums zeroes the column sums of a packed block, given its [Norms].
+func (b *Block) StartSums(gamma float64, norms []float32) {
 	b.tile.decay.Reset(gamma)
-	b.gamma, b.reach = gamma, gamma*float64(slices.Max(biases))
+	b.gamma, b.reach = gamma, gamma*float64(slices.Max(norms))
 	n := b.padded()
-	b.bias, b.weight, b.sums = aligned(b.bias, n), aligned(b.weight, n), aligned(b.sums, n)
-	clear(b.bias[copy(b.bias, biases):])
+	b.norm2, b.weight, b.sums = aligned(b.norm2, n), aligned(b.weight, n), aligned(b.sums, n)
+	clear(b.norm2[copy(b.norm2, norms):])
 	clear(b.weight)
 	clear(b.sums)
 	for j := range b.len {
@@ -123,9 +128,9 @@ func (b *Block) Sums() []float64 { return b.sums[:b.len] }
 
 // Sum adds Σ_i weights[i]·k(i,j) to the sum of each column j, and Σ_j k(i,j) to
 // rowSums[i]. Nil weights are all 1, and nil rowSums are not wanted.
-func (b *Block) Sum(rows, biases, weights []float32, rowSums []float64) {
+func (b *Block) Sum(rows, norms, weights []float32, rowSums []float64) {
 	b.aim(0, b.padded())
-	b.sum(rows, biases, weights, rowSums, b.reach > productsReach)
+	b.sum(rows, norms, weights, rowSums, b.reach > productsReach)
 }
 
 // SumSelf adds Σ_j k(i,j) over the block's own vectors, which must be given
@@ -134,27 +139,27 @@ func (b *Block) SumSelf(vectors []float32, sums []float64) {
 	t, cols := &b.tile, b.kernels.cols
 	for lo := 0; lo < b.len; lo += cols {
 		hi := min(lo+cols, b.len)
-		rows, biases := vectors[lo*t.dims:hi*t.dims], b.bias[lo:hi]
+		rows, norms := vectors[lo*t.dims:hi*t.dims], b.norm2[lo:hi]
 
 		// Squares on the diagonal are computed whole, so they count on one side
 		// only, and from differences, so that k(x,x) is exactly 1.
 		b.aim(lo, lo+cols)
 		for i := 0; i < hi-lo; i += b.kernels.rows {
-			b.load(rows, biases, nil, i)
+			b.load(rows, norms, nil, i)
 			b.kernels.sumByDifferences(t)
 		}
 		if hi < b.len {
 			b.aim(hi, b.padded())
-			b.sum(rows, biases, nil, sums[lo:hi], b.reach > productsReach)
+			b.sum(rows, norms, nil, sums[lo:hi], b.reach > productsReach)
 		}
 	}
 }
 
-func (b *Block) sum(rows, biases, weights []float32, rowSums []float64, remote bool) {
+func (b *Block) sum(rows, norms, weights []float32, rowSums []float64, remote bool) {
 	t, k := &b.tile, b.kernels
-	for i := 0; i < len(biases); i += k.rows {
-		n := b.load(rows, biases, weights, i)
-		if remote && b.gamma*float64(slices.Max(biases[i:i+n])) > productsReach {
+	for i := 0; i < len(norms); i += k.rows {
+		n := b.load(rows, norms, weights, i)
+		if remote && b.gamma*float64(slices.Max(norms[i:i+n])) > productsReach {
 			k.sumByDifferences(t)
 		} else {
 			k.sumByProducts(t)
@@ -172,17 +177,20 @@ func (b *Block) aim(lo, hi int) {
 	t := &b.tile
 	t.count = (hi - lo) / b.kernels.cols
 	t.panels = b.panels[lo*t.dims : hi*t.dims]
-	t.bias, t.weight, t.sums = b.bias[lo:hi], b.weight[lo:hi], b.sums[lo:hi]
+	t.norm2, t.weight, t.sums = b.norm2[lo:hi], b.weight[lo:hi], b.sums[lo:hi]
+	// There is a prefetch for every 4 dimensions of every panel.
+	t.aheadStep = min((16*b.kernels.rows+t.count-1)/t.count, cacheLine)
 }
 
 // load makes the rows from i on the tile's strip and returns how many it took.
 // A short strip repeats its last row with no weight.
-func (b *Block) load(rows, biases, weights []float32, i int) int {
+func (b *Block) load(rows, norms, weights []float32, i int) int {
 	t := &b.tile
-	n := min(b.kernels.rows, len(biases)-i)
+	n := min(b.kernels.rows, len(norms)-i)
+	t.ahead = rows[(i+n)*t.dims:]
 	for r := range b.kernels.rows {
 		at := i + min(r, n-1)
-		t.rows[r], t.rowBias[r] = rows[at*t.dims:][:t.dims], biases[at]
+		t.rows[r], t.rowNorm2[r] = rows[at*t.dims:][:t.dims], norms[at]
 		switch {
 		case r >= n:
 			t.rowWeight[r] = 0
@@ -204,6 +212,7 @@ func (b *Block) Nearest(rows []float32) (index []int32, dist2 []float32) {
 		b.index[j], b.dist2[j] = 0, float32(math.Inf(1))
 	}
 	t.count, t.panels, t.index, t.dist2 = b.padded()/k.cols, b.panels, b.index, b.dist2
+	t.ahead, t.aheadStep = b.panels, 0
 	n := len(rows) / t.dims
 	for i := 0; i < n; i += k.rows {
 		for r := range k.rows {
@@ -216,16 +225,15 @@ func (b *Block) Nearest(rows []float32) (index []int32, dist2 []float32) {
 }
 
 // Release drops the block's references to its callers' rows.
-func (b *Block) Release() { clear(b.tile.rows[:]) }
+func (b *Block) Release() { b.tile.rows, b.tile.ahead = [maxTileRows][]float32{}, nil }
 
 // aligned returns n elements that start on a cache line, reusing s if it can.
 func aligned[E float32 | float64 | int32](s []E, n int) []E {
 	if n <= cap(s) {
 		return s[:n]
 	}
-	const line = 64
 	size := unsafe.Sizeof(E(0))
-	s = make([]E, n+int(line/size))
-	skip := -uintptr(unsafe.Pointer(&s[0])) % line / size
+	s = make([]E, n+int(cacheLine/size))
+	skip := -uintptr(unsafe.Pointer(&s[0])) % cacheLine / size
 	return s[skip:][:n]
 }

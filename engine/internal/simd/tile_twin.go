@@ -46,7 +46,7 @@ func (t *tile) byProducts(p int) twinTile {
 	out := twinTile{{x0, x1, x2, x3}, {y0, y1, y2, y3}}
 	for r := range out {
 		for c, dot := range out[r] {
-			out[r][c] = t.rowBias[r] + t.bias[p*twinCols+c] - 2*dot
+			out[r][c] = t.rowNorm2[r] + t.norm2[p*twinCols+c] - 2*dot
 		}
 	}
 	return out
@@ -66,15 +66,15 @@ func (t *tile) byDifferences(p int) (out twinTile) {
 	return out
 }
 
-func transposeGo(panel []float32, cols int, rows []float32, stride, dims int) {
+func transposeGo(panel, rows []float32, stride, dims int) {
 	for i := range dims {
 		for r := range 4 {
-			panel[i*cols+r] = rows[r*stride+i]
+			panel[i*twinCols+r] = rows[r*stride+i]
 		}
 	}
 }
 
-func biasGo(x []float32) (norm2 float64) {
+func norm2Go(x []float32) (norm2 float64) {
 	for _, v := range x {
 		norm2 += float64(v) * float64(v)
 	}
