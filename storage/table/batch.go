@@ -1,0 +1,171 @@
+package table
+
+import (
+	"encoding/hex"
+	"slices"
+	"unicode/utf8"
+)
+
+// A Batch is about a megabyte of rows. It is valid until the next one is asked
+// for, but its strings and errors may be kept. Its numbers are finite and at
+// most 1e15 in magnitude.
+type Batch struct {
+	// Start is that of the file it came from, which Scan(Start) reads again.
+	Start Position
+	// Rows holds the input's row numbers, from 0, with gaps where rows were
+	// skipped. It is empty if all were.
+	Rows []int64
+	// The vectors, row after row, are in Float64 if float32 could lose digits and
+	// in Float32 otherwise. The choice is the same for all of a table's batches.
+	Float32 []float32
+	Float64 []float64
+	// IDs and Labels are nil if the table has none. A null is "".
+	IDs, Labels []string
+	// Columns has a slice for each of [Options.Columns].
+	Columns [][]float64
+	// Skipped has an error for each bad row that was left out.
+	Skipped []*Error
+}
+
+// A buffer is a Batch and the memory behind it.
+type buffer struct {
+	Batch
+	cells []cells // one for each binding
+}
+
+func (t *Table) newBuffer() *buffer { return newBuffer(t.scanned()) }
+
+func newBuffer(bindings []binding) *buffer {
+	b := &buffer{cells: make([]cells, len(bindings))}
+	for i, binding := range bindings {
+		b.cells[i].request = binding.request
+	}
+	return b
+}
+
+func (t *Table) batchRows() int64 {
+	const bytes, overhead = 1 << 20, 64
+	row := overhead + 8*len(t.columns) + 4*t.schema.Dims
+	if t.vector != nil && t.vector[0].form == asFloat64 {
+		row += 4 * t.schema.Dims
+	}
+	return int64(max(bytes/row, 1))
+}
+
+// number appends n consecutive row numbers.
+func (b *buffer) number(first, n int64) {
+	for row := range n {
+		b.Rows = append(b.Rows, first+row)
+	}
+}
+
+// assemble makes a Batch of the cells read for b, and deals with its bad rows.
+func (s *scanner) assemble(b *buffer) error {
+	s.collect(b)
+	vector, rest := b.cells[:len(s.vector)], b.cells[len(s.vector):]
+	switch {
+	case len(vector) == 0:
+	case vector[0].form == asFloat32:
+		b.Float32 = interleave(b.Float32, vector, func(c *cells) []float32 { return c.float32s })
+	default:
+		b.Float64 = interleave(b.Float64, vector, func(c *cells) []float64 { return c.float64s })
+	}
+	b.Columns = b.Columns[:0]
+	for _, c := range rest[:len(s.columns)] {
+		b.Columns = append(b.Columns, c.float64s)
+	}
+	b.IDs, b.Labels = printable(rest[len(s.columns)].texts), printable(rest[len(s.columns)+1].texts)
+
+	bad := s.badRows(b)
+	b.Skipped = b.Skipped[:0]
+	if bad == nil {
+		return nil
+	}
+	for _, fault := range bad {
+		if fault == nil {
+			continue
+		}
+		if !s.options.SkipBadRows {
+			if err := s.data.verify(); err != nil {
+				return err
+			}
+			return fault.advise("correct the row, or set data.on_bad_row to skip")
+		}
+		b.Skipped = append(b.Skipped, fault)
+	}
+	b.Rows, b.IDs, b.Labels = dropRows(b.Rows, bad), dropRows(b.IDs, bad), dropRows(b.Labels, bad)
+	b.Float32, b.Float64 = dropRows(b.Float32, bad), dropRows(b.Float64, bad)
+	for i, values := range b.Columns {
+		b.Columns[i] = dropRows(values, bad)
+	}
+	return nil
+}
+
+// badRows returns the first fault of each row, or nil if no row has any.
+func (s *scanner) badRows(b *buffer) (bad []*Error) {
+	flag := func(index int, fault *Error) {
+		if bad == nil {
+			bad = make([]*Error, len(b.Rows))
+		}
+		if bad[index] == nil {
+			bad[index] = fault
+		}
+	}
+	for i := range b.cells {
+		for _, f := range b.cells[i].faults {
+			flag(f.index, f.Error)
+		}
+	}
+	if dims := s.schema.Dims; s.options.NonZero && dims > 0 {
+		for i, row := range b.Rows {
+			if isZero(b.Float32, i, dims) || isZero(b.Float64, i, dims) {
+				start := s.data.startOf(row)
+				flag(i, &Error{
+					File: s.data.source.parts[start.File].location(), Row: row, fileRow: row - start.Row, Column: s.schema.Vector,
+					Problem: "the vector is zero, so it has no direction for a cosine or for normalize",
+				})
+			}
+		}
+	}
+	return bad
+}
+
+func isZero[T float32 | float64](values []T, row, dims int) bool {
+	return len(values) > 0 && !slices.ContainsFunc(values[row*dims:][:dims], func(x T) bool { return x != 0 })
+}
+
+// interleave returns the rows of vectors that are stored in the given columns.
+func interleave[T any](dst []T, columns []cells, values func(*cells) []T) []T {
+	if len(columns) == 1 {
+		return values(&columns[0])
+	}
+	dims := len(columns)
+	dst = resize(dst, columns[0].rows*dims)
+	for j := range columns {
+		for i, x := range values(&columns[j]) {
+			dst[i*dims+j] = x
+		}
+	}
+	return dst
+}
+
+// dropRows removes the bad rows from values, in place.
+func dropRows[T any](values []T, bad []*Error) []T {
+	width, kept := len(values)/len(bad), values[:0]
+	for i, fault := range bad {
+		if fault == nil {
+			kept = append(kept, values[i*width:][:width]...)
+		}
+	}
+	return kept
+}
+
+// printable spells in hexadecimal those ids or labels that are bytes, not text.
+func printable(texts []string) []string {
+	for i, text := range texts {
+		if !utf8.ValidString(text) {
+			texts[i] = hex.EncodeToString([]byte(text))
+		}
+	}
+	return texts
+}

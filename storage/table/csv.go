@@ -1,0 +1,145 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// records splits lines into cells. encoding/csv cannot do this job: it either
+// refuses the bare quotes that pandas accepts and the projector writes, or lets
+// one of them swallow the rows that follow.
+type records struct {
+	lines     *lines
+	delimiter byte // ' ' for any run of spaces; 0 if a line is one cell
+	cells     []string
+	line      int64 // on which the last record starts
+}
+
+// next returns the next record that is not a blank line, or io.EOF. The slice
+// is valid until the next call.
+func (r *records) next() (_ []string, err error) {
+	line := ""
+	for strings.Trim(line, " ") == "" || r.delimiter != '\t' && isBlank(line) {
+		if line, err = r.lines.next(); err != nil {
+			return nil, err
+		}
+	}
+	r.line, r.cells = r.lines.number, r.cells[:0]
+	if r.delimiter == ' ' {
+		r.cells = slices.AppendSeq(r.cells, strings.FieldsSeq(line))
+		return r.cells, nil
+	}
+	for more := true; more; {
+		if len(r.cells) == maxColumns {
+			return nil, tooManyColumns().onLine(r.line)
+		}
+		cell, quoted := "", false
+		if start := strings.TrimLeft(line, " "); strings.HasPrefix(start, `"`) {
+			var rest string
+			if cell, rest, quoted, err = r.unquote(start[1:]); err != nil {
+				return nil, err
+			} else if quoted {
+				line, more = rest[min(1, len(rest)):], rest != ""
+			}
+		}
+		if !quoted {
+			cell, more = line, false
+			if end := strings.IndexByte(line, r.delimiter); end >= 0 {
+				cell, line, more = line[:end], line[end+1:], true
+			}
+		}
+		r.cells = append(r.cells, cell)
+	}
+	return r.cells, nil
+}
+
+// unquote reads a cell from just after its opening quote, over as many lines as
+// it takes. A cell that merely starts with a quotation is not quoted.
+func (r *records) unquote(line string) (cell, rest string, quoted bool, err error) {
+	var text strings.Builder
+	for {
+		before, after, found := strings.Cut(line, `"`)
+		switch rest = strings.TrimLeft(after, " "); {
+		case !found:
+			text.WriteString(line + "\n")
+			if line, err = r.lines.next(); errors.Is(err, io.EOF) || text.Len() > maxLine {
+				return "", "", false, r.strayQuote()
+			} else if err != nil {
+				return "", "", false, err
+			}
+		case strings.HasPrefix(after, `"`):
+			text.WriteString(line[:len(before)+1])
+			line = after[1:]
+		case rest == "" || rest[0] == r.delimiter:
+			if text.Len() > 0 {
+				before = text.String() + before
+			}
+			return before, rest, true, nil
+		case r.lines.number == r.line:
+			return "", "", false, nil
+		default:
+			return "", "", false, r.strayQuote()
+		}
+	}
+}
+
+func (r *records) strayQuote() error {
+	return refuse("a quote opens a cell and is never closed, or the file is truncated").onLine(r.line).
+		advise(`put quotes around such a cell, and write "" for a quote within it`)
+}
+
+func openCSV(l *lines, sample []string, whole bool, ext string, h hints) (reader, error) {
+	d, err := sniff(sample, whole, ext, h)
+	if err != nil {
+		return nil, err
+	}
+	rows := func(columns []column) func(bool) (int64, error) {
+		r := &records{lines: l, delimiter: d.delimiter}
+		return func(keep bool) (int64, error) {
+			record, err := r.next()
+			for err == nil && (r.line < d.firstLine || d.skipEmpty && filled(record) == 0) {
+				record, err = r.next()
+			}
+			if err == nil && keep {
+				d.add(columns, record)
+			}
+			return r.line, err
+		}
+	}
+	return &textFile{columns: d.fields, empty: d.empty, rows: rows}, nil
+}
+
+func (d *dialect) add(columns []column, record []string) {
+	if n := len(d.fields); len(record) < n || filled(record[n:]) > 0 {
+		failRow(columns, fmt.Sprintf("the row has %d cells where the table has %d columns", len(record), n))
+		return
+	}
+	for _, c := range columns {
+		cell := record[c.field]
+		if d.padded {
+			cell = strings.TrimSpace(cell)
+		}
+		addCell(c.cells, cell, d.decimalComma)
+	}
+}
+
+// addCell adds a part of a line, without holding on to the rest of it.
+func addCell(c *cells, text string, decimalComma bool) {
+	if c.form == asText {
+		text = strings.Clone(text)
+	}
+	c.addText(text, decimalComma)
+}
+
+// filled returns the number of cells that are not blank.
+func filled(record []string) (n int) {
+	for _, cell := range record {
+		if !isBlank(cell) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,25 @@
+package table
+
+import "fmt"
+
+// openVecs reads .fvecs, .ivecs and .bvecs, in which each vector follows its length.
+func openVecs(f *file, h hints) (reader, error) {
+	prefix, err := f.bytes(0, 4)
+	if err != nil {
+		return nil, err
+	}
+	a := &array{name: loneArray, scalar: float32Type, shape: []int64{0, int64(le.Uint32(prefix))}, prefix: 4}
+	switch extension(f.location) {
+	case ".ivecs":
+		a.scalar = int32Type
+	case ".bvecs":
+		a.scalar = scalar{class: classUint, size: 1}
+	}
+	if a.width() == 0 || a.width() > maxDims {
+		return nil, refuse("the file starts with the length %d, but a vector has 1 to %d dimensions", a.width(), maxDims)
+	}
+	if a.shape[0] = f.size / a.rowSize(); a.size() != f.size {
+		return nil, fmt.Errorf("%w, or its vectors do not all have the length %d", errTruncated, a.width())
+	}
+	return newArrayFile(f, []*array{a}, h)
+}

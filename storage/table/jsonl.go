@@ -1,0 +1,211 @@
+package table
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// bareVector names the column of a file whose lines are arrays.
+const bareVector = "vector"
+
+// openJSONLines takes the columns from the keys of the first lines.
+func openJSONLines(l *lines, sample []string) (reader, error) {
+	t := &textFile{empty: true}
+	var tallies []tally
+	index := map[string]int{}
+	firstProblem, firstLine := "", 0
+	for i, line := range sample {
+		if isBlank(line) {
+			continue
+		}
+		type member struct{ key, value string }
+		var members []member
+		problem := splitJSON(line, func(key, value string) { members = append(members, member{key, value}) })
+		if t.empty {
+			t.empty, firstProblem, firstLine = false, problem, i+1
+			if compact := strings.Join(strings.Fields(line[:min(len(line), 64)]), ""); compact == "[" || compact == "{" ||
+				strings.HasPrefix(compact, "[{") || strings.HasPrefix(compact, "[[") && strings.Count(line, "[") > 2 {
+				return nil, refuse("the file is one JSON document, not JSON Lines").
+					advise(`write an object on each line, as pandas does with to_json(orient="records", lines=True)`)
+			}
+		}
+		if problem != "" {
+			continue
+		}
+		for _, m := range members {
+			if _, ok := index[m.key]; !ok {
+				index[m.key] = len(t.columns)
+				t.columns, tallies = append(t.columns, field{name: strings.Clone(m.key)}), append(tallies, tally{})
+			}
+			tallies[index[m.key]][kindOfJSON(m.value)]++
+		}
+	}
+	switch {
+	case len(t.columns) > maxColumns:
+		return nil, tooManyColumns()
+	case t.columns == nil && firstProblem != "":
+		return nil, refuse("%s", firstProblem).onLine(int64(firstLine))
+	}
+	for i, counts := range tallies {
+		if t.columns[i].kind = counts.kind(); counts[kindBinary] > counts[t.columns[i].kind] {
+			t.columns[i].kind = kindOther
+		}
+	}
+	t.rows = func(columns []column) func(bool) (int64, error) { return jsonRows(l, t.columns, columns) }
+	return t, nil
+}
+
+// kindOfJSON is kindBinary for an object, or an array of other things than numbers.
+func kindOfJSON(value string) kind {
+	switch value[0] {
+	case '"':
+		if text, _ := jsonString(value); strings.HasPrefix(text, "[") && kindOfText(text, false) == kindVector {
+			return kindVector
+		}
+		return kindText
+	case '{':
+		return kindBinary
+	case '[':
+		if isBlank(value[1 : len(value)-1]) {
+			return kindOther
+		} else if strings.ContainsAny(value, `"{`) {
+			return kindBinary
+		}
+		return kindVector
+	}
+	if value == "null" {
+		return kindOther
+	}
+	return kindNumber
+}
+
+func jsonRows(l *lines, fields []field, columns []column) func(keep bool) (int64, error) {
+	slots := map[string]int{}
+	for _, c := range columns {
+		slots[fields[c.field].name] = c.field
+	}
+	values := make([]string, len(fields))
+	return func(keep bool) (_ int64, err error) {
+		line := ""
+		for isBlank(line) {
+			if line, err = l.next(); err != nil {
+				return 0, err
+			}
+		}
+		if !keep {
+			return l.number, nil
+		}
+		clear(values)
+		problem := splitJSON(line, func(key, value string) {
+			if slot, ok := slots[key]; ok {
+				values[slot] = value
+			}
+		})
+		if problem != "" {
+			failRow(columns, problem)
+			return l.number, nil
+		}
+		for _, c := range columns {
+			addJSON(c.cells, values[c.field])
+		}
+		return l.number, nil
+	}
+}
+
+func addJSON(c *cells, value string) {
+	switch {
+	case value == "" && c.form != asText:
+		c.fail("the line lacks this key")
+	case value == "" || value == "null" || value == "NaN" && c.form == asText:
+		c.addNull()
+	case value[0] != '"':
+		addCell(c, value, false)
+	default:
+		if text, ok := jsonString(value); ok {
+			addCell(c, text, false)
+		} else {
+			c.fail(quote(value) + " is not a valid JSON string")
+		}
+	}
+}
+
+func jsonString(quoted string) (text string, ok bool) {
+	if !strings.Contains(quoted, `\`) {
+		return quoted[1 : len(quoted)-1], true
+	}
+	err := json.Unmarshal([]byte(quoted), &text)
+	return text, err == nil
+}
+
+// splitJSON passes the members of the object on a line to member, with their
+// values as written, or says what is wrong with the line. Unlike encoding/json
+// it lets values be, so Python's NaN in some other column spoils no row.
+func splitJSON(line string, member func(key, value string)) (problem string) {
+	const invalid = "the line is not one complete JSON object"
+	rest := strings.TrimSpace(line)
+	if strings.HasPrefix(rest, "[") && strings.HasSuffix(rest, "]") {
+		member(bareVector, rest)
+		return ""
+	}
+	rest, ok := strings.CutPrefix(rest, "{")
+	if !ok {
+		return invalid
+	}
+	for first := true; strings.TrimSpace(rest) != "}"; first = false {
+		if rest, ok = strings.CutPrefix(rest, ","); ok == first {
+			return invalid
+		}
+		var quoted, value string
+		quoted, rest = cutJSON(rest)
+		if rest, ok = strings.CutPrefix(rest, ":"); !ok || !strings.HasPrefix(quoted, `"`) {
+			return invalid
+		}
+		value, rest = cutJSON(rest)
+		key, ok := jsonString(quoted)
+		if !ok || value == "" {
+			return invalid
+		}
+		member(key, value)
+	}
+	return ""
+}
+
+// cutJSON splits text after its first value, dropping the space around that.
+// The value is "" if it is missing or not closed.
+func cutJSON(text string) (value, rest string) {
+	const space = " \t\r\n"
+	text = strings.TrimLeft(text, space)
+	if text == "" || !jsonMarks[text[0]] {
+		end := strings.IndexAny(text, space+`,:"[]{}`)
+		if end < 0 {
+			end = len(text)
+		}
+		return text[:end], strings.TrimLeft(text[end:], space)
+	}
+	for i, depth := 0, 0; i < len(text); i++ {
+		if !jsonMarks[text[i]] {
+			continue
+		}
+		switch text[i] {
+		case '"':
+			for i++; i < len(text) && text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+		case '[', '{':
+			depth++
+		default:
+			depth--
+		}
+		if i >= len(text) || depth < 0 {
+			break
+		}
+		if depth == 0 {
+			return text[:i+1], strings.TrimLeft(text[i+1:], space)
+		}
+	}
+	return "", text
+}
+
+var jsonMarks = [256]bool{'"': true, '[': true, ']': true, '{': true, '}': true}

@@ -1,0 +1,319 @@
+package table
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/parquet-go/bitpack"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// values are the values of a page that are not null, or those of a dictionary.
+type values struct {
+	count   int
+	size    int      // of each; 0 if it varies
+	fixed   []byte   // if it does not
+	varying [][]byte // if it does
+}
+
+func (v *values) run(i, n int) []byte { return v.fixed[i*v.size:][:n*v.size] }
+
+func (v *values) at(i int) []byte {
+	if v.size == 0 {
+		return v.varying[i]
+	}
+	return v.run(i, 1)
+}
+
+// A valueDecoder holds memory for the values of one page at a time. Its methods
+// decode just the count values that the page is known to have.
+type valueDecoder struct {
+	bytes   []byte
+	slices  [][]byte
+	indices []int32
+}
+
+var errEncoding = errors.New("a page's values do not fit their encoding")
+
+func (d *valueDecoder) decode(leaf parquetLeaf, encoding format.Encoding, data []byte, count int, dictionary values) (v values, err error) {
+	size := leaf.scalar.size
+	switch {
+	case count == 0:
+		return v, nil
+	case size*count > maxPage:
+		return v, errEncoding
+	}
+	v = values{count: count, size: size}
+	switch encoding {
+	case format.Plain:
+		return d.plain(leaf, data, count)
+	case format.PlainDictionary, format.RLEDictionary:
+		return d.lookUp(data, count, dictionary)
+	case format.RLE:
+		if leaf.physical != format.Boolean || len(data) < 4 {
+			return v, errEncoding
+		}
+		d.bytes = resize(d.bytes, count)
+		v.fixed, err = d.bytes, decodeLevels(d.bytes, data[4:], 1)
+	case format.ByteStreamSplit:
+		if len(data) != size*count || size == 0 {
+			return v, errEncoding
+		}
+		d.bytes = resize(d.bytes, len(data))
+		joinStreams(d.bytes, data, size)
+		v.fixed = d.bytes
+	case format.DeltaBinaryPacked:
+		if size != 4 && size != 8 {
+			return v, errEncoding
+		}
+		var integers []int64
+		integers, _, err = decodeDeltas(data, count)
+		d.bytes = d.bytes[:0]
+		for i, n := range integers {
+			d.bytes = le.AppendUint64(d.bytes, uint64(n))[:(i+1)*size]
+		}
+		v.fixed = d.bytes
+	case format.DeltaLengthByteArray, format.DeltaByteArray:
+		return d.deltaArrays(data, count, size, encoding == format.DeltaByteArray)
+	default:
+		return v, refuse("the Parquet encoding %v is not supported", encoding).advise("write the file with default settings")
+	}
+	return v, err
+}
+
+func (d *valueDecoder) plain(leaf parquetLeaf, data []byte, count int) (values, error) {
+	v := values{count: count, size: leaf.scalar.size}
+	switch {
+	case leaf.physical == format.Boolean:
+		if count > 8*len(data) {
+			return v, errShortPage
+		}
+		d.bytes = resize(d.bytes, count)
+		expandBits(d.bytes, data, 0)
+		v.fixed = d.bytes
+	case v.size > 0:
+		if count*v.size > len(data) {
+			return v, errShortPage
+		}
+		v.fixed = data
+	default:
+		d.slices = d.slices[:0]
+		for range count {
+			if len(data) < 4 || int(le.Uint32(data)) > len(data)-4 {
+				return v, errShortPage
+			}
+			end := 4 + le.Uint32(data)
+			d.slices, data = append(d.slices, data[4:end]), data[end:]
+		}
+		v.varying = d.slices
+	}
+	return v, nil
+}
+
+// expandBits fills dst with the bits of src from the given one on, a byte each.
+func expandBits(dst, src []byte, first int) {
+	for i := range dst {
+		dst[i] = src[(first+i)/8] >> ((first + i) % 8) & 1
+	}
+}
+
+// joinStreams undoes BYTE_STREAM_SPLIT, which stores all first bytes, then all second ones.
+func joinStreams(dst, src []byte, size int) {
+	n := len(src) / size
+	if size == 4 {
+		a, b, c, d := src[:n], src[n:][:n], src[2*n:][:n], src[3*n:][:n]
+		for i := range a {
+			le.PutUint32(dst[4*i:4*i+4], uint32(a[i])|uint32(b[i])<<8|uint32(c[i])<<16|uint32(d[i])<<24)
+		}
+		return
+	}
+	for k := range size {
+		for i, b := range src[k*n:][:n] {
+			dst[i*size+k] = b
+		}
+	}
+}
+
+func (d *valueDecoder) lookUp(data []byte, count int, dictionary values) (values, error) {
+	v := values{count: count, size: dictionary.size}
+	if len(data) == 0 || data[0] > 32 {
+		return v, errEncoding
+	}
+	d.indices = resize(d.indices, count)
+	if err := decodeRuns(d.indices, data[1:], int(data[0]), unpackInts); err != nil {
+		return v, err
+	}
+	for _, i := range d.indices {
+		if uint(uint32(i)) >= uint(dictionary.count) {
+			return v, errors.New("a page refers to a value that its dictionary lacks")
+		}
+	}
+	d.bytes = resize(d.bytes, count*v.size)
+	v.fixed = d.bytes
+	switch from, to := dictionary.fixed, v.fixed; v.size {
+	case 0:
+		d.slices = resize(d.slices, count)
+		for i, index := range d.indices {
+			d.slices[i] = dictionary.varying[index]
+		}
+		v.varying = d.slices
+	case 2:
+		for i, index := range d.indices {
+			*(*[2]byte)(to[2*i:]) = [2]byte(from[2*int(index):])
+		}
+	case 4:
+		for i, index := range d.indices {
+			*(*[4]byte)(to[4*i:]) = [4]byte(from[4*int(index):])
+		}
+	default:
+		for i, index := range d.indices {
+			copy(to[v.size*i:], dictionary.at(int(index)))
+		}
+	}
+	return v, nil
+}
+
+// deltaArrays decodes byte arrays that follow their lengths, and with prefixed
+// also the lengths of what each shares with the one before.
+func (d *valueDecoder) deltaArrays(data []byte, count, size int, prefixed bool) (v values, err error) {
+	prefixes := make([]int64, count)
+	if prefixed {
+		if prefixes, data, err = decodeDeltas(data, count); err != nil {
+			return v, err
+		}
+	}
+	lengths, data, err := decodeDeltas(data, count)
+	if err != nil {
+		return v, err
+	}
+	d.bytes, d.slices = d.bytes[:0], d.slices[:0]
+	var last []byte
+	for i := range count {
+		shared, own := int(uint32(prefixes[i])), int(uint32(lengths[i]))
+		if shared > len(last) || own > len(data) || size > 0 && shared+own != size || len(d.bytes) > maxPage {
+			return v, errEncoding
+		}
+		start := len(d.bytes)
+		d.bytes = append(append(d.bytes, last[:shared]...), data[:own]...)
+		last, data = d.bytes[start:], data[own:]
+		d.slices = append(d.slices, last)
+	}
+	return values{count: count, size: size, fixed: d.bytes, varying: d.slices}, nil
+}
+
+// decodeDeltas decodes count integers in DELTA_BINARY_PACKED, and returns what follows them.
+func decodeDeltas(data []byte, count int) (integers []int64, rest []byte, err error) {
+	uvarint := func() uint64 {
+		u, n := binary.Uvarint(data)
+		if n <= 0 {
+			err = errEncoding
+		}
+		data = data[max(n, 0):]
+		return u
+	}
+	zigzag := func() int64 { u := uvarint(); return int64(u>>1) ^ -int64(u&1) }
+
+	blockSize, miniblocks, total := uvarint(), uvarint(), uvarint()
+	integers = append(make([]int64, 0, count), zigzag())
+	if err != nil || total != uint64(count) || miniblocks == 0 || blockSize < miniblocks || blockSize > 1<<24 {
+		return nil, nil, errEncoding
+	}
+	each := int(blockSize / miniblocks)
+	for len(integers) < count {
+		least := zigzag()
+		if err != nil || len(data) < int(miniblocks) {
+			return nil, nil, errEncoding
+		}
+		widths := data[:miniblocks]
+		data = data[miniblocks:]
+		for _, width := range widths {
+			done := len(integers)
+			n := min(each, count-done)
+			if n == 0 {
+				break
+			}
+			if width > 64 || n*int(width) > 8*len(data) {
+				return nil, nil, errEncoding
+			}
+			integers = integers[:done+n]
+			unpackInts(integers[done:], data, int(width))
+			for i := done; i < done+n; i++ {
+				integers[i] += integers[i-1] + least
+			}
+			data = data[min(each*int(width)/8, len(data)):]
+		}
+	}
+	return integers, data, nil
+}
+
+// isRun reports whether data starts with one run of at least n times level.
+func isRun(data []byte, level byte, n int) bool {
+	header, used := binary.Uvarint(data)
+	return used > 0 && used < len(data) && header&1 == 0 && header>>1 >= uint64(n) && data[used] == level
+}
+
+func decodeLevels(dst, data []byte, width int) error {
+	return decodeRuns(dst, data, width, unpackBytes)
+}
+
+// decodeRuns fills dst from Parquet's mix of repeated and bit-packed runs.
+func decodeRuns[T byte | int32](dst []T, data []byte, width int, unpack func([]T, []byte, int)) error {
+	for len(dst) > 0 {
+		header, used := binary.Uvarint(data)
+		if used <= 0 || header >= 1<<33 {
+			return errEncoding
+		}
+		data = data[used:]
+		n, size := int(header>>1), (width+7)/8
+		if header&1 == 1 {
+			n, size = 8*n, n*width
+		}
+		run := dst[:min(n, len(dst))]
+		switch {
+		case header&1 == 1 && len(run)*width <= 8*len(data):
+			unpack(run, data, width)
+		case header&1 == 0 && size <= len(data):
+			var value [4]byte
+			copy(value[:], data[:size])
+			fill(run, T(le.Uint32(value[:])))
+		default:
+			return errEncoding
+		}
+		dst, data = dst[len(run):], data[min(size, len(data)):]
+	}
+	return nil
+}
+
+func fill[T any](dst []T, value T) {
+	seed := min(len(dst), 16)
+	for i := range dst[:seed] {
+		dst[i] = value
+	}
+	for done := seed; done < len(dst); done *= 2 {
+		copy(dst[done:], dst[:done])
+	}
+}
+
+// unpackBytes fills dst with numbers of at most 8 bits.
+func unpackBytes(dst, src []byte, width int) {
+	var pending, have uint
+	for i := range dst {
+		if have < uint(width) {
+			pending, have, src = pending|uint(src[0])<<have, have+8, src[1:]
+		}
+		dst[i] = byte(pending & (1<<width - 1))
+		pending, have = pending>>width, have-uint(width)
+	}
+}
+
+// unpackInts is bitpack.Unpack, which reads a little past the bytes it needs.
+func unpackInts[T int32 | int64](dst []T, src []byte, width int) {
+	if width == 0 {
+		clear(dst)
+		return
+	}
+	if need := (len(dst)*width+7)/8 + bitpack.PaddingInt64; len(src) < need {
+		src = append(make([]byte, 0, need), src...)[:need]
+	}
+	bitpack.Unpack(dst, src, uint(width))
+}

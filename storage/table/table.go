@@ -1,0 +1,197 @@
+package table
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+)
+
+// Options says which columns to read, and what to do with bad rows. Letter case
+// in a column's name matters only where two names differ in nothing else.
+type Options struct {
+	// Vector names the column or array that holds the vectors, or is a pattern
+	// such as dim_* for one column a dimension. If empty, just one must fit.
+	Vector string
+	// Metadata locates a second table with the same rows in the same order.
+	// Other columns are looked for there first.
+	Metadata string
+	// ID, Label and Preview name columns that must exist. If empty, the columns
+	// id, label and preview are used where present.
+	ID, Label, Preview string
+	// Columns names numeric or boolean columns to read as well.
+	Columns []string
+	// NoVector reads no vectors, so the table need not have any.
+	NoVector bool
+	// NonZero makes a vector of zeros a bad row.
+	NonZero bool
+	// SkipBadRows lists bad rows in [Batch.Skipped] where a scan would fail.
+	SkipBadRows bool
+}
+
+// Schema describes a table as far as its headers tell.
+type Schema struct {
+	Dims int
+	Rows int64 // bad ones included; -1 if only a scan can tell
+	// The columns in use, as the files spell them; "" if absent.
+	Vector, ID, Label, Preview string
+	Files                      int   // not counting metadata
+	Bytes                      int64 // of those files
+}
+
+// A Table is a list of files and a choice of their columns. It holds nothing
+// open, and is safe for concurrent use.
+type Table struct {
+	options  Options
+	schema   Schema
+	data     *source
+	metadata *source // nil if none
+
+	vector       []binding // one column of vectors, or a column for each dimension
+	columns      []binding
+	id, label    binding
+	previewText  binding
+	previewBytes binding
+}
+
+// A binding is a column of the data or of the metadata. The zero value is none.
+type binding struct {
+	source *source
+	request
+}
+
+// Open lists the files at location, reads their headers and chooses columns.
+// The location is a file, a folder or a glob, local or starting with s3://.
+func Open(ctx context.Context, location string, opts Options) (*Table, error) {
+	t := &Table{options: opts}
+	if err := t.list(ctx, location); err != nil {
+		return nil, err
+	}
+	for _, s := range t.sources() {
+		if err := s.readFields(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := t.choose(); err != nil {
+		return nil, err
+	}
+	for _, s := range t.sources() {
+		if err := s.survey(ctx, func(fields []field) error { return t.agree(s, fields) }, t.requests(s)); err != nil {
+			return nil, err
+		}
+	}
+	if err := t.measure(ctx); err != nil {
+		return nil, err
+	}
+	t.schema.Rows, t.schema.Files = t.data.rows(), len(t.data.parts)
+	for _, p := range t.data.parts {
+		t.schema.Bytes += p.Size
+	}
+	if t.metadata != nil {
+		if rows, described := t.schema.Rows, t.metadata.rows(); rows >= 0 && described >= 0 && rows != described {
+			return nil, t.mismatch(rows, described)
+		}
+	}
+	return t, nil
+}
+
+// Schema returns what Open found.
+func (t *Table) Schema() Schema { return t.schema }
+
+// Identity returns a digest of the names, sizes and versions of the table's
+// files, metadata included. It changes when any of them does.
+func (t *Table) Identity() string {
+	digest := sha256.New()
+	for i, s := range t.sources() {
+		for _, p := range s.parts {
+			_, _ = fmt.Fprintf(digest, "%d %q %d %q\n", i, p.name(), p.Size, p.Version)
+		}
+	}
+	return hex.EncodeToString(digest.Sum(nil))
+}
+
+func (t *Table) sources() []*source {
+	if t.metadata == nil {
+		return []*source{t.data}
+	}
+	return []*source{t.data, t.metadata}
+}
+
+func (t *Table) list(ctx context.Context, location string) error {
+	data, err := listParts(ctx, location)
+	if err != nil {
+		return err
+	}
+	var metadata []*part
+	described := t.options.Metadata
+	if described != "" {
+		if metadata, err = listParts(ctx, described); err != nil {
+			return err
+		}
+		data = without(data, metadata)
+	} else if metadata = projectorMetadata(data); metadata != nil {
+		data, described = without(data, metadata), metadata[0].location()
+	}
+
+	o := t.options
+	h := hints{names: slices.Concat(roleNames, []string{o.Vector, o.ID, o.Label, o.Preview}, o.Columns), bare: o.NoVector}
+	if t.data, err = newSource(location, data, h); err != nil || metadata == nil {
+		return err
+	}
+	h.metadata, h.bare = true, true
+	t.metadata, err = newSource(described, metadata, h)
+	return err
+}
+
+// scanned returns the columns that a scan reads, absent ones included, in the
+// order in which [scanner.assemble] takes them.
+func (t *Table) scanned() []binding {
+	return slices.Concat(t.vector, t.columns, []binding{t.id, t.label})
+}
+
+// requests returns all that may be asked of s.
+func (t *Table) requests(s *source) []request {
+	var requests []request
+	for _, b := range append(t.scanned(), t.previewText, t.previewBytes) {
+		if b.source == s {
+			requests = append(requests, b.request)
+		}
+	}
+	return requests
+}
+
+// measure settles the length and the precision of the vectors.
+func (t *Table) measure(ctx context.Context) error {
+	if t.vector == nil {
+		return nil
+	}
+	precision := asFloat32
+	if slices.ContainsFunc(t.data.parts, func(p *part) bool { return p.double }) {
+		precision = asFloat64
+	}
+	for i := range t.vector {
+		t.vector[i].form = precision
+	}
+	first := &t.vector[0]
+	if first.width == 0 {
+		width, err := t.data.usualLength(ctx, first.request)
+		if err != nil {
+			return err
+		}
+		first.width = width
+	}
+	if t.schema.Dims = first.width * len(t.vector); t.schema.Dims > maxDims {
+		return refuse("the vectors have %d dimensions, over the limit of %d", t.schema.Dims, maxDims).
+			in(t.data.location).advise("each row should hold one embedding")
+	}
+	return nil
+}
+
+func (t *Table) mismatch(rows, described int64) *Error {
+	advice := "it needs one row for each, in the same order"
+	if described == rows+1 || described == rows-1 {
+		advice += ", under a header that names the columns id or label, or those given in the spec"
+	}
+	return refuse("the metadata has %d rows, but %s has %d", described, t.data.location, rows).in(t.metadata.location).advise(advice)
+}

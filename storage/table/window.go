@@ -1,0 +1,159 @@
+package table
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+)
+
+// A window slides over a run of bytes of any length, in the file or unpacked
+// from it, and shows a small part at a time. Moving forward is cheap.
+type window struct {
+	size  int64
+	open  func(off int64) (io.ReadCloser, error) // the bytes from off on
+	ahead int64                                  // bytes to read at once
+	reach int64                                  // a longer jump opens anew
+
+	r   io.ReadCloser // stands at the end of buf
+	buf []byte
+	off int64 // of buf[0]
+}
+
+// window returns a window on size bytes at off, which lasts until
+// closeWindows. About peers columns are read side by side.
+func (f *file) window(off, size int64, peers int) (*window, error) {
+	if !f.holds(off, size) {
+		return nil, fmt.Errorf("%w, at byte %d, short of the %d bytes expected at %d", errTruncated, f.size, size, off)
+	}
+	const small, budget, connections = 32 << 10, 32 << 20, 16
+	if f.remote && size <= small {
+		data, err := f.bytes(off, size)
+		return &window{size: size, buf: data}, err
+	}
+	w := f.newWindow(size, peers)
+	w.open = func(at int64) (io.ReadCloser, error) {
+		return io.NopCloser(io.NewSectionReader(f, off+at, size-at)), nil
+	}
+	switch {
+	case f.remote && peers <= connections:
+		w.reach = 2 << 20
+		w.open = func(at int64) (io.ReadCloser, error) { return f.stream(off+at, size-at), nil }
+	case f.remote:
+		w.ahead = max(budget/int64(peers), 4<<10)
+	}
+	return w, nil
+}
+
+// unpacked returns a window on the size bytes that start yields, which can
+// only be read from their beginning.
+func (f *file) unpacked(size int64, peers int, start func() (io.ReadCloser, error)) *window {
+	w := f.newWindow(size, peers)
+	w.reach = math.MaxInt64
+	w.open = func(at int64) (io.ReadCloser, error) {
+		r, err := start()
+		if err == nil {
+			_, err = io.CopyN(io.Discard, r, at)
+		}
+		return r, err
+	}
+	return w
+}
+
+func (f *file) newWindow(size int64, peers int) *window {
+	// What was just read should still be in the CPU's cache when it is decoded.
+	w := &window{size: size, ahead: min(max(4<<20/int64(max(peers, 1)), 1<<10), 128<<10)}
+	if last := len(f.spare) - 1; last >= 0 {
+		w.buf, f.spare = f.spare[last], f.spare[:last]
+	}
+	f.windows = append(f.windows, w)
+	return w
+}
+
+// closeWindows ends all windows and keeps their buffers for the next ones.
+func (f *file) closeWindows() {
+	for _, w := range slices.Backward(f.windows) {
+		w.close()
+		f.spare = append(f.spare, w.buf[:0])
+	}
+	f.windows = f.windows[:0]
+}
+
+func (w *window) close() {
+	if w.r != nil {
+		_ = w.r.Close()
+		w.r = nil
+	}
+}
+
+// at returns n bytes at off. They are valid until the next call.
+func (w *window) at(off, n int64) ([]byte, error) {
+	if i := off - w.off; i < 0 || n < 0 || n > int64(len(w.buf))-i {
+		if err := w.slide(off, n); err != nil {
+			return nil, err
+		}
+	}
+	return w.buf[off-w.off:][:n], nil
+}
+
+func (w *window) slide(off, n int64) (err error) {
+	if off < 0 || n < 0 || n > w.size-off {
+		return fmt.Errorf("%d bytes at %d lie outside their buffer of %d", n, off, w.size)
+	}
+	if n > maxPage {
+		return refuse("a page or cell of %d bytes is over the limit of %d", n, maxPage)
+	}
+	var kept []byte
+	switch gap := off - w.off - int64(len(w.buf)); {
+	case w.r == nil || off < w.off || gap > w.reach:
+		w.close()
+		w.r, err = w.open(off)
+	case gap > 0:
+		_, err = io.CopyN(io.Discard, w.r, gap)
+	default:
+		kept = w.buf[off-w.off:]
+	}
+	if err != nil {
+		return err
+	}
+	w.buf, w.off = resize(w.buf, int(min(max(n, w.ahead), w.size-off))), off
+	if _, err := io.ReadFull(w.r, w.buf[copy(w.buf, kept):]); err != nil {
+		return err
+	}
+	if off+int64(len(w.buf)) == w.size {
+		// Decompressors check their sums on reaching the end.
+		_, err = io.CopyN(io.Discard, w.r, 1)
+		w.close()
+		switch err {
+		case io.EOF: //nolint:errorlint // CopyN returns it bare
+			return nil
+		case nil:
+			return fmt.Errorf("a buffer is longer than its stated %d bytes", w.size)
+		}
+	}
+	return err
+}
+
+// resize returns a slice of length n with any contents, reusing s if it can.
+func resize[T any](s []T, n int) []T {
+	if cap(s) < n {
+		return make([]T, n, n+n/8)
+	}
+	return s[:n]
+}
+
+// A windowReader reads through a window from its start.
+type windowReader struct {
+	window *window
+	off    int64
+}
+
+func (r *windowReader) Read(p []byte) (int, error) {
+	n := min(int64(len(p)), r.window.size-r.off)
+	if n == 0 && len(p) > 0 {
+		return 0, io.EOF
+	}
+	data, err := r.window.at(r.off, n)
+	r.off += int64(len(data))
+	return copy(p, data), err
+}
