@@ -120,7 +120,6 @@ func TestThousandPrototypesAndClasses(t *testing.T) {
 	b.want("document.activeElement.id", "prototype-1000")
 
 	b.press("#class", kb.End)
-	b.wantText("#class-ranking h3", "Concepts for class 999")
 	b.wantText("#class-ranking button", "concept 9")
 	b.wantText("#class-ranking .note", "Important: 2 of 30 concepts. The first 19 are here, and all are in importance.csv.")
 	b.wantSound()

@@ -41,7 +41,7 @@ function drawPlot(plot, width) {
       d: `M${s.points.map((p) => `${x.at(p[0]).toFixed(1)} ${y.at(p[1]).toFixed(1)}`).join("L")}h0`,
     })));
   const { rule, mark } = plot;
-  if (rule) image.append(level(rule.y, "rule"), text(box.right, y.at(rule.y) - 6, "end", rule.label, "callout"));
+  if (rule) image.append(level(rule.y, "rule"), text(box.left + 4, y.at(rule.y) - 6, "start", rule.label, "callout"));
   if (mark) {
     const side = x.at(mark.x) > width / 2 ? -1 : 1;
     image.append(upright(mark.x, "rule"), text(x.at(mark.x) + 6 * side, box.top + 10, side < 0 ? "end" : "start", mark.label, "callout"));

@@ -104,13 +104,12 @@ function setUpClasses(families) {
   function show(concept = 0) {
     const test = $("test").value;
     const peers = families.filter((f) => f.test === test);
-    const family = peers.find((f) => f.class === data.tests.classes[$("class").selectedIndex]) ?? peers[0];
+    const family = peers.find((f) => f.class === data.tests.classes[$("class").selectedIndex]);
     for (const note of $("concepts").querySelectorAll("[data-test]")) note.hidden = note.dataset.test !== test;
     showMatrix(peers, family, (next, i) => {
       $("class").selectedIndex = data.tests.classes.indexOf(next.class);
       show(i);
     });
-    $("class-ranking").querySelector("h3").replaceChildren("Concepts for ", html("bdi", {}, family.class));
     showRanking("class-ranking", family, (i) => plot(wealthPlot(family, i)))(concept);
   }
   $("test").addEventListener("change", () => show());
