@@ -48,7 +48,7 @@ func Conditional(rules Rules, rows, pilot Sample, draw func(row int) float64) (O
 	}
 	var statistic relevance
 	if game.rules.Kernel == RBF {
-		statistic = newRBFRelevance(pilotScale(pilot.Y), pilotScale(pilot.Z), pilotScales(pilot.Others), game.rules.room())
+		statistic = newRBFRelevance(pilotScale(pilot.Y), pilotScale(pilot.Z), pilotScales(pilot.Others))
 	} else {
 		statistic = &linearRelevance{sums: make([]float64, max(len(rows.Others), 1))}
 	}
@@ -76,38 +76,44 @@ type relevance interface {
 }
 
 type rbfRelevance struct {
-	z, null *history
-	context []*history // y, then the others
+	seen, null *pairs // (y, z) and (y, z̃)
+	others     []*history
+	n          float64
 }
 
-func newRBFRelevance(y, z scale, others []scale, bets int) rbfRelevance {
-	r := rbfRelevance{z: newHistory(z, bets+1), null: newHistory(z, bets+1)}
-	for _, s := range append([]scale{y}, others...) {
-		r.context = append(r.context, newHistory(s, bets+1))
+func newRBFRelevance(y, z scale, others []scale) *rbfRelevance {
+	r := &rbfRelevance{seen: newPairs(y, z), null: newPairs(y, z)}
+	for _, s := range others {
+		r.others = append(r.others, newHistory(s))
 	}
 	return r
 }
 
-func (r rbfRelevance) observe(y, z, null float64, others []float64) float64 {
-	// A product of RBF kernels is one RBF kernel of the summed squares.
-	ys := r.context[0]
-	weights := ys.result
-	clear(weights)
-	lanes.AddSquares(weights, ys.values, ys.apply(y))
-	for j, h := range r.context[1:] {
-		lanes.AddSquares(weights, h.values, h.apply(others[j]))
+func (r *rbfRelevance) observe(y, z, null float64, others []float64) float64 {
+	u, v, w := r.seen.y.apply(y), r.seen.z.apply(z), r.seen.z.apply(null)
+	sum := func(p *pairs) float64 {
+		// A product of RBF kernels is one RBF kernel of the summed squares.
+		k := p.y.result
+		clear(k)
+		lanes.AddSquares(k, p.y.places, u)
+		for j, h := range r.others {
+			lanes.AddSquares(k, h.places, h.apply(others[j]))
+		}
+		lanes.Decay(k, k, 0, 1)
+		return p.sum(k, p.z.contrast(v, w))
 	}
-	lanes.Decay(weights, weights, 0, 1)
-
-	a, _ := r.z.contrast(z, null)
-	b, _ := r.null.contrast(z, null)
-	g := (float64(lanes.Dot(weights, a)) - float64(lanes.Dot(weights, b))) / float64(max(ys.n, 1))
-
-	r.z.add(z)
-	r.null.add(null)
-	ys.add(y)
-	for j, h := range r.context[1:] {
-		h.add(others[j])
+	g := (sum(r.seen) - sum(r.null)) / max(r.n, 1)
+	r.n++
+	if len(others) == 0 {
+		r.seen.add(u, v)
+		r.null.add(u, w)
+		return g
+	}
+	// No grid covers many variables, so each row keeps a place of its own.
+	r.seen.addPlace(u, v)
+	r.null.addPlace(u, w)
+	for j, h := range r.others {
+		h.addPlace(h.apply(others[j]), 1)
 	}
 	return g
 }

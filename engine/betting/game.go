@@ -44,16 +44,14 @@ func NewGame(rules Rules) (*Game, error) {
 	if err != nil {
 		return nil, err
 	}
+	room := min(rules.MaxSteps, 1024) // longer games grow by doubling
 	return &Game{
 		rules:    rules,
 		strategy: rules.Bettor.strategy(),
-		earlier:  make([]float64, 0, rules.room()),
-		outcome:  Outcome{Wealth: make([]float64, 0, rules.room())},
+		earlier:  make([]float64, 0, room),
+		outcome:  Outcome{Wealth: make([]float64, 0, room)},
 	}, nil
 }
-
-// room is the number of bets to allocate for. Longer games grow by doubling.
-func (r Rules) room() int { return min(r.MaxSteps, 1024) }
 
 // Bet plays one statistic and reports whether the game goes on. The payoff is
 // tanh(statistic/σ), where σ is the 90th minus the 10th percentile of the earlier

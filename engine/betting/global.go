@@ -3,8 +3,6 @@ package betting
 import (
 	"fmt"
 	"math/rand/v2"
-
-	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
 )
 
 // Global tests the null that y and z are independent (SKIT). It takes the rows
@@ -26,7 +24,7 @@ func Global(rules Rules, y, z []float64, rng *rand.Rand) (Outcome, error) {
 		if !game.check(yPilot...) || !game.check(zPilot...) {
 			return game.Outcome()
 		}
-		statistic = newRBFDependence(pilotScale(yPilot), pilotScale(zPilot), game.rules.room())
+		statistic = newRBFDependence(pilotScale(yPilot), pilotScale(zPilot))
 	}
 	rows := newDeck(len(y), rng)
 	for step := range len(y) / 2 {
@@ -78,21 +76,20 @@ type dependence interface {
 	observe(y1, y2, z1, z2 float64) float64
 }
 
-type rbfDependence struct{ y, z *history }
-
-func newRBFDependence(y, z scale, bets int) rbfDependence {
-	return rbfDependence{newHistory(y, 2*bets+2), newHistory(z, 2*bets+2)}
+type rbfDependence struct {
+	*pairs
+	n float64
 }
 
-func (d rbfDependence) observe(y1, y2, z1, z2 float64) float64 {
-	n := float64(max(d.y.n, 1))
-	a, sumA := d.y.contrast(y1, y2)
-	b, sumB := d.z.contrast(z1, z2)
-	g := (float64(lanes.Dot(a, b)) - sumA*sumB/n) / n
-	d.y.add(y1)
-	d.y.add(y2)
-	d.z.add(z1)
-	d.z.add(z2)
+func newRBFDependence(y, z scale) *rbfDependence { return &rbfDependence{pairs: newPairs(y, z)} }
+
+func (d *rbfDependence) observe(y1, y2, z1, z2 float64) float64 {
+	u1, u2, v1, v2 := d.y.apply(y1), d.y.apply(y2), d.z.apply(z1), d.z.apply(z2)
+	a, b, n := d.y.contrast(u1, u2), d.z.contrast(v1, v2), max(d.n, 1)
+	g := (d.sum(a, b) - d.y.sum(a)*d.z.sum(b)/n) / n
+	d.add(u1, v1)
+	d.add(u2, v2)
+	d.n += 2
 	return g
 }
 

@@ -1,106 +1,101 @@
 package betting
 
-import (
-	"math"
-	"slices"
+import "github.com/embaudit/embaudit/engine/internal/simd/lanes"
 
-	"github.com/embaudit/embaudit/engine/internal/order"
-	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
-)
-
-const (
-	pilotSize         = 256 // the most values that set a bandwidth
-	bandwidthQuantile = 0.9
-)
-
-// A scale maps a variable to float32 units in which its RBF kernel is 2^-d².
-// Centring first keeps the digits of values that crowd together, as saturated
-// probabilities do.
-type scale struct{ centre, unit float64 }
-
-func newScale(centre, bandwidth float64) scale {
-	if bandwidth == 0 {
-		bandwidth = 1
-	}
-	return scale{centre, bandwidth * math.Sqrt(2*math.Ln2)}
-}
-
-// pilotScale takes the bandwidth and the centre from pilot values.
-func pilotScale(pilot []float64) scale {
-	if len(pilot) == 0 {
-		return newScale(0, 1)
-	}
-	sorted := order.Sorted(pilot[:min(len(pilot), pilotSize)])
-	return newScale(sorted[len(sorted)/2], order.GapQuantile(sorted, bandwidthQuantile))
-}
-
-// pilotScales does the same for columns that make one vector, with one bandwidth.
-func pilotScales(columns [][]float64) []scale {
-	if len(columns) == 0 {
-		return nil
-	}
-	var squares []float64
-	for i := range min(len(columns[0]), pilotSize) {
-		squares = append(squares, make([]float64, i)...)
-		row := squares[len(squares)-i:]
-		for _, c := range columns {
-			for k, x := range c[:i] {
-				row[k] += (x - c[i]) * (x - c[i])
-			}
-		}
-	}
-	squares = slices.DeleteFunc(squares, func(d float64) bool { return d == 0 })
-	slices.Sort(squares)
-	bandwidth := 0.0
-	if len(squares) > 0 {
-		bandwidth = math.Sqrt(order.Quantile(squares, bandwidthQuantile))
-	}
-	scales := make([]scale, len(columns))
-	for j, c := range columns {
-		scales[j] = newScale(0, bandwidth)
-		if len(c) > 0 {
-			scales[j].centre = c[0]
-		}
-	}
-	return scales
-}
-
-// A history holds the past values of one variable, in the units of its scale.
+// A history holds the weighted past values of one variable, in the units of its
+// scale, in order to sum kernels over them.
+//
+// The kernel is smooth, so a value near the centre is spread over 16 fixed nodes,
+// with the weights that interpolate it. The rare value beyond their reach gets a
+// place of its own after them. A bet then costs about the same however long the
+// game has lasted. The approximation touches only the past, so it cannot make the
+// game unfair.
 type history struct {
 	scale
-	n      int
-	values []float32 // padded with far to whole vectors
-	result []float32 // of the latest contrast
+	used    int
+	places  []float32 // padded to whole vectors, like the two below
+	weights []float32
+	result  []float32      // of the latest kernel
+	spread  [nodes]float32 // of the latest value
 }
 
-const (
-	farthest = 1e15 // values are clamped to this, so that their squares are finite
-	far      = 1e17 // its kernel with any value is the same, so its contrasts are 0
-)
+const nodes = len(lanes.Nodes)
 
-var padding = slices.Repeat([]float32{far}, lanes.Step)
-
-func newHistory(s scale, room int) *history {
-	room = lanes.Padded(room)
-	return &history{scale: s, values: make([]float32, 0, room), result: make([]float32, 0, room)}
+func newHistory(s scale) *history {
+	h := &history{scale: s, used: nodes}
+	h.grow()
+	copy(h.places, lanes.Nodes[:])
+	return h
 }
 
-func (s scale) apply(x float64) float32 {
-	return float32(min(max((x-s.centre)/s.unit, -farthest), farthest))
+func (h *history) grow() {
+	var zeros [lanes.Step]float32
+	h.places = append(h.places, zeros[:]...)
+	h.weights = append(h.weights, zeros[:]...)
+	h.result = append(h.result, zeros[:]...)
 }
 
-func (h *history) add(x float64) {
-	if h.n == len(h.values) {
-		h.values = append(h.values, padding...)
-		h.result = append(h.result, padding...)
+func withinReach(x float32) bool { return -lanes.Reach <= x && x <= lanes.Reach }
+
+func (h *history) add(x, weight float32) {
+	if withinReach(x) {
+		h.addToNodes(x, weight)
+	} else {
+		h.addPlace(x, weight)
 	}
-	h.values[h.n] = h.apply(x)
-	h.n++
 }
 
-// contrast returns k(u, x) - k(v, x) for each past x, and the sum. Every
-// statistic is built from contrasts, which makes it exactly antisymmetric:
-// rounding cannot favour the bettor, and u = v gives exactly 0.
-func (h *history) contrast(u, v float64) ([]float32, float64) {
-	return h.result, float64(lanes.Contrast(h.result, h.values, h.apply(u), h.apply(v)))
+func (h *history) addToNodes(x, weight float32) {
+	lanes.Interpolate(&h.spread, x)
+	lanes.AddScaled(h.weights[:nodes], h.spread[:], weight)
+}
+
+func (h *history) addPlace(x, weight float32) {
+	if h.used == len(h.places) {
+		h.grow()
+	}
+	h.places[h.used], h.weights[h.used] = x, weight
+	h.used++
+}
+
+// contrast returns k(u, x) - k(v, x) at each place x. Every statistic is linear
+// in a contrast, which makes it exactly antisymmetric: rounding cannot favour the
+// bettor, and u = v gives exactly 0.
+func (h *history) contrast(u, v float32) []float32 {
+	lanes.Contrast(h.result, h.places, u, v)
+	return h.result
+}
+
+// sum adds up, over the past values, a function given at each place.
+func (h *history) sum(f []float32) float64 { return float64(lanes.Dot(f, h.weights)) }
+
+// pairs is the history of two variables, in order to sum products of their
+// kernels. A pair with a value out of reach takes the same place in both histories.
+type pairs struct {
+	y, z  *history
+	joint [nodes][nodes]float32 // the weight on each pair of nodes
+}
+
+func newPairs(y, z scale) *pairs { return &pairs{y: newHistory(y), z: newHistory(z)} }
+
+func (p *pairs) add(y, z float32) {
+	if !withinReach(y) || !withinReach(z) {
+		p.addPlace(y, z)
+		return
+	}
+	p.y.addToNodes(y, 1)
+	p.z.addToNodes(z, 1)
+	lanes.AddOuter(&p.joint, &p.y.spread, &p.z.spread)
+}
+
+func (p *pairs) addPlace(y, z float32) {
+	p.y.addPlace(y, 1)
+	p.z.addPlace(z, 1)
+}
+
+// sum adds up f(y)·g(z) over the past pairs, given f and g at each place.
+func (p *pairs) sum(f, g []float32) float64 {
+	near := lanes.Bilinear(&p.joint, (*[nodes]float32)(f), (*[nodes]float32)(g))
+	clear(f[p.y.used:])
+	return float64(near) + float64(lanes.Dot(f[nodes:], g[nodes:]))
 }

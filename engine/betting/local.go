@@ -23,7 +23,7 @@ func Local(rules Rules, with, without func() float64) (Outcome, error) {
 		if !game.check(pilot...) {
 			return game.Outcome()
 		}
-		statistic = newRBFDiscrepancy(pilotScale(pilot), game.rules.room())
+		statistic = newRBFDiscrepancy(pilotScale(pilot))
 	}
 	for step := 0; ; step++ {
 		y, null := with(), without()
@@ -43,18 +43,19 @@ type discrepancy interface {
 	observe(y, null float64) float64
 }
 
-type rbfDiscrepancy struct{ y, null *history }
-
-func newRBFDiscrepancy(s scale, bets int) rbfDiscrepancy {
-	return rbfDiscrepancy{newHistory(s, bets+1), newHistory(s, bets+1)}
+type rbfDiscrepancy struct {
+	*history // with the weight 1 on each y and -1 on each ỹ
+	n        float64
 }
 
-func (d rbfDiscrepancy) observe(y, null float64) float64 {
-	_, a := d.y.contrast(y, null)
-	_, b := d.null.contrast(y, null)
-	g := (a - b) / float64(max(d.y.n, 1))
-	d.y.add(y)
-	d.null.add(null)
+func newRBFDiscrepancy(s scale) *rbfDiscrepancy { return &rbfDiscrepancy{history: newHistory(s)} }
+
+func (d *rbfDiscrepancy) observe(y, null float64) float64 {
+	u, v := d.apply(y), d.apply(null)
+	g := d.sum(d.contrast(u, v)) / max(d.n, 1)
+	d.add(u, 1)
+	d.add(v, -1)
+	d.n++
 	return g
 }
 

@@ -29,9 +29,8 @@ func (s *Study) dealer(q Question, score variable) func(repeat int) player {
 	case Conditional:
 		return func(repeat int) player {
 			split := s.split(s.stream("split", q.Name, repeat))
-			return func(j int, rng *rand.Rand) (game, error) {
-				return s.conditional(s.rules, split, j, s.columns[j], y, rng)
-			}
+			split.SetScore(y)
+			return func(j int, rng *rand.Rand) (game, error) { return s.conditional(s.rules, split, j, nil, rng) }
 		}
 	case Local:
 		at := point(s.table, s.columns, q.Row)
@@ -64,12 +63,12 @@ func (s *Study) split(rng *rand.Rand) *sampler.Split {
 	return s.table.Split(s.Steps(Conditional)+1, rng)
 }
 
-func (s *Study) conditional(rules betting.Rules, split *sampler.Split, j int, z, y []float64, rng *rand.Rand) (game, error) {
+func (s *Study) conditional(rules betting.Rules, split *sampler.Split, j int, standIn []float64, rng *rand.Rand) (game, error) {
 	var trial sampler.Trial
 	if s.settings.Sampler == KDE {
-		trial = split.KDE(j, z, y, s.settings.Neff, rng)
+		trial = split.KDE(j, standIn, s.settings.Neff, rng)
 	} else {
-		trial = split.Adjusted(j, z, y)
+		trial = split.Adjusted(j, standIn)
 	}
 	outcome, err := betting.Conditional(rules, trial.Rows, trial.Pilot, trial.Draw)
 	return game{Outcome: outcome, effect: trial.Effect, determined: trial.Determined}, err

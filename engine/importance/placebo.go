@@ -33,6 +33,15 @@ const bystanderNoise = 0.3
 // A Tally counts placebo games.
 type Tally struct{ Tests, Rejections int }
 
+func (t *Tally) add(g game) {
+	if len(g.Wealth) > 0 {
+		t.Tests++
+	}
+	if g.Rejected {
+		t.Rejections++
+	}
+}
+
 // Excessive reports whether a valid test at level alpha would reject this often
 // with a probability below 0.001.
 func (t Tally) Excessive(alpha float64) bool {
@@ -64,12 +73,7 @@ func (s *Study) Placebos(ctx context.Context, kind Placebo, first int, questions
 		if err != nil {
 			return Tally{}, err
 		}
-		if len(g.Wealth) > 0 {
-			tally.Tests++
-		}
-		if g.Rejected {
-			tally.Rejections++
-		}
+		tally.add(g)
 	}
 	return tally, nil
 }
@@ -113,7 +117,8 @@ func (p *placebos) play(number int, q Question, y []float64) (game, error) {
 		if p.sharedSplit == nil {
 			p.sharedSplit = p.split(p.stream("placebo split", p.kind, p.round))
 		}
-		return p.conditional(rules, p.sharedSplit, j, z, y, rng)
+		p.sharedSplit.SetScore(y)
+		return p.conditional(rules, p.sharedSplit, j, z, rng)
 	case Local:
 		table, columns := p.table, p.columns
 		var given []int

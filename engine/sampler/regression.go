@@ -14,7 +14,7 @@ const (
 	// its mean square. Sums of float32 products cannot resolve much less.
 	determined = 1e-5
 	// blockRows rows are summed at a time: few enough for float32, and for the cache.
-	blockRows = 512
+	blockRows = 1024
 )
 
 // addMoments adds the products of a block of columns to the rows of moments from

@@ -18,16 +18,19 @@ const (
 	knotRows        = 256 // the fitting rows whose quantiles place the knots
 )
 
-// Adjusted prepares the test of z against the score y, given all concepts but j.
-// The two have a value for each row of the table, and z is concept j or a stand-in.
+// Adjusted prepares the test of concept j, given the others. A stand-in, unless
+// nil, is a column to test in its place.
 //
-// It regresses both on the other concepts, on hinges at their quartiles, and on
-// hinges along both linear predictions. The trial holds the residuals, and a draw
-// is z's residual in a fitting row. If the other concepts determine z or y, there
-// is nothing to bet on, and the trial has no rows.
-func (s *Split) Adjusted(j int, z, y []float64) Trial {
-	s.gather(s.z, z)
-	s.gather(s.y, y)
+// It regresses the concept and the score on the other concepts, on hinges at their
+// quartiles, and on hinges along both linear predictions. The trial holds the
+// residuals, and a draw is the concept's residual in a fitting row. If the others
+// determine the concept or the score, there is nothing to bet on, and the trial has no rows.
+func (s *Split) Adjusted(j int, standIn []float64) Trial {
+	if standIn == nil {
+		copy(s.z, s.columns[j])
+	} else {
+		s.gather(s.z, standIn)
+	}
 	if s.basis == nil {
 		s.basis = newBasis(s)
 	}

@@ -18,7 +18,7 @@ type Split struct {
 	rows    []int32     // the held-out ones, then the fitting ones
 	held    int         // how many are held out
 	columns [][]float32 // the concepts, in the order of rows
-	z, y    []float32   // the variables under test, likewise
+	z, y    []float32   // the concept under test and the score, likewise
 	basis   *basis      // built for the first regression
 }
 
@@ -38,6 +38,9 @@ func (t *Table) Split(held int, rng *rand.Rand) *Split {
 	}
 	return s
 }
+
+// SetScore sets the score that concepts are tested against, with a value for each row of the table.
+func (s *Split) SetScore(score []float64) { s.gather(s.y, score) }
 
 func (s *Split) fitting() int { return len(s.rows) - s.held }
 
@@ -74,14 +77,14 @@ type Trial struct {
 	Determined bool
 }
 
-// KDE prepares the test of z against the score y, given all concepts but j. The
-// two have a value for each row of the table, and z is concept j or a stand-in.
+// KDE prepares the test of concept j, given the others. A stand-in, unless nil, is
+// a column to test in its place.
 //
 // A draw is z in a fitting row whose other concepts are near, plus Gaussian
 // noise. neff is the effective number of such rows: 2,000 if 0, and at most half
 // the fitting rows.
-func (s *Split) KDE(j int, z, y []float64, neff float64, rng *rand.Rand) Trial {
-	trial := Trial{Effect: s.Adjusted(j, z, y).Effect}
+func (s *Split) KDE(j int, standIn []float64, neff float64, rng *rand.Rand) Trial {
+	trial := Trial{Effect: s.Adjusted(j, standIn).Effect}
 	trial.Rows = s.sample(j, 0, s.held)
 	trial.Pilot = s.sample(j, s.held, min(s.held+pilotRows, len(s.rows)))
 

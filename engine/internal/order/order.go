@@ -8,10 +8,10 @@ import (
 )
 
 // Quantile interpolates the q quantile of ascending values, as NumPy does by default.
-func Quantile[F float32 | float64](sorted []F, q float64) F {
+func Quantile(sorted []float64, q float64) float64 {
 	at := q * float64(len(sorted)-1)
 	i := int(at)
-	return sorted[i] + F(at-float64(i))*(sorted[min(i+1, len(sorted)-1)]-sorted[i])
+	return sorted[i] + (at-float64(i))*(sorted[min(i+1, len(sorted)-1)]-sorted[i])
 }
 
 // Search returns how many of the ascending values are at most x. Its callers
@@ -43,13 +43,13 @@ func Insert(sorted []float64, x float64) []float64 {
 	return sorted
 }
 
-// Sorted returns an ascending copy of a few hundred values. At that size
-// insertion, which never mispredicts, beats quicksort.
+// Sorted returns an ascending copy.
 func Sorted[F float32 | float64](values []F) []float64 {
-	sorted := make([]float64, 0, len(values))
-	for _, x := range values {
-		sorted = Insert(sorted, float64(x))
+	sorted := make([]float64, len(values))
+	for i, x := range values {
+		sorted[i] = float64(x)
 	}
+	slices.Sort(sorted)
 	return sorted
 }
 

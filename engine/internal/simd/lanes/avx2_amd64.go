@@ -3,7 +3,7 @@
 package lanes
 
 //go:noescape
-func contrastAVX2(out []float32, x []float32, u float32, v float32) float32
+func contrastAVX2(out []float32, x []float32, u float32, v float32)
 
 //go:noescape
 func decayAVX2(out []float32, x []float32, from float32, rate float32) (sum float32, squares float32)
@@ -28,3 +28,12 @@ func dotAVX2(x []float32, y []float32) float32
 
 //go:noescape
 func dotsAVX2(out *[3][4]float32, a0 []float32, a1 []float32, a2 []float32, b0 []float32, b1 []float32, b2 []float32, b3 []float32)
+
+//go:noescape
+func interpolateAVX2(out *[16]float32, nodes *[16]float32, weights *[16]float32, x float32)
+
+//go:noescape
+func addOuterAVX2(m *[16][16]float32, a *[16]float32, b *[16]float32)
+
+//go:noescape
+func bilinearAVX2(m *[16][16]float32, a *[16]float32, b *[16]float32) float32

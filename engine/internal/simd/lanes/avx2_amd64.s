@@ -82,107 +82,93 @@ DATA coefficient0<>+24(SB)/4, $(1.0)
 DATA coefficient0<>+28(SB)/4, $(1.0)
 GLOBL coefficient0<>(SB), RODATA|NOPTR, $32
 
-// func contrastAVX2(out []float32, x []float32, u float32, v float32) float32
-// Requires: AVX, AVX2, FMA3, SSE
-TEXT ·contrastAVX2(SB), NOSPLIT, $0-60
-	MOVSS        u+48(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        v+52(FP), X1
-	VBROADCASTSS X1, Y1
-	VXORPS       Y2, Y2, Y2
+// func contrastAVX2(out []float32, x []float32, u float32, v float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·contrastAVX2(SB), NOSPLIT, $0-56
+	VBROADCASTSS u+48(FP), Y0
+	VBROADCASTSS v+52(FP), Y1
 	MOVQ         out_len+8(FP), AX
 	MOVQ         out_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 	XORQ         CX, CX
 
 loop:
-	VSUBPS       (BX)(CX*4), Y0, Y3
-	VMULPS       Y3, Y3, Y3
-	VSUBPS       (BX)(CX*4), Y1, Y4
-	VMULPS       Y4, Y4, Y4
-	VSUBPS       32(BX)(CX*4), Y0, Y5
-	VMULPS       Y5, Y5, Y5
-	VSUBPS       32(BX)(CX*4), Y1, Y6
-	VMULPS       Y6, Y6, Y6
-	VMINPS       floor<>+0(SB), Y3, Y3
-	VMINPS       floor<>+0(SB), Y4, Y4
-	VMINPS       floor<>+0(SB), Y5, Y5
-	VMINPS       floor<>+0(SB), Y6, Y6
-	VADDPS       rounder<>+0(SB), Y3, Y7
-	VADDPS       rounder<>+0(SB), Y4, Y9
-	VADDPS       rounder<>+0(SB), Y5, Y11
-	VADDPS       rounder<>+0(SB), Y6, Y13
-	VSUBPS       rounder<>+0(SB), Y7, Y8
-	VSUBPS       rounder<>+0(SB), Y9, Y10
-	VSUBPS       rounder<>+0(SB), Y11, Y12
-	VSUBPS       rounder<>+0(SB), Y13, Y14
-	VSUBPS       Y8, Y3, Y3
-	VSUBPS       Y10, Y4, Y4
-	VSUBPS       Y12, Y5, Y5
-	VSUBPS       Y14, Y6, Y6
-	VMOVUPS      coefficient5<>+0(SB), Y8
-	VMOVUPS      coefficient5<>+0(SB), Y10
-	VMOVUPS      coefficient5<>+0(SB), Y12
-	VMOVUPS      coefficient5<>+0(SB), Y14
-	VMOVUPS      coefficient4<>+0(SB), Y15
-	VFMADD213PS  Y15, Y3, Y8
-	VFMADD213PS  Y15, Y4, Y10
-	VFMADD213PS  Y15, Y5, Y12
-	VFMADD213PS  Y15, Y6, Y14
-	VMOVUPS      coefficient3<>+0(SB), Y15
-	VFMADD213PS  Y15, Y3, Y8
-	VFMADD213PS  Y15, Y4, Y10
-	VFMADD213PS  Y15, Y5, Y12
-	VFMADD213PS  Y15, Y6, Y14
-	VMOVUPS      coefficient2<>+0(SB), Y15
-	VFMADD213PS  Y15, Y3, Y8
-	VFMADD213PS  Y15, Y4, Y10
-	VFMADD213PS  Y15, Y5, Y12
-	VFMADD213PS  Y15, Y6, Y14
-	VMOVUPS      coefficient1<>+0(SB), Y15
-	VFMADD213PS  Y15, Y3, Y8
-	VFMADD213PS  Y15, Y4, Y10
-	VFMADD213PS  Y15, Y5, Y12
-	VFMADD213PS  Y15, Y6, Y14
-	VMOVUPS      coefficient0<>+0(SB), Y15
-	VFMADD213PS  Y15, Y3, Y8
-	VFMADD213PS  Y15, Y4, Y10
-	VFMADD213PS  Y15, Y5, Y12
-	VFMADD213PS  Y15, Y6, Y14
-	VPSLLD       $0x17, Y7, Y7
-	VPSLLD       $0x17, Y9, Y9
-	VPSLLD       $0x17, Y11, Y11
-	VPSLLD       $0x17, Y13, Y13
-	VPSUBD       Y7, Y8, Y8
-	VPSUBD       Y9, Y10, Y10
-	VPSUBD       Y11, Y12, Y12
-	VPSUBD       Y13, Y14, Y14
-	VSUBPS       Y10, Y8, Y8
-	VMOVUPS      Y8, (DX)(CX*4)
-	VADDPS       Y8, Y2, Y2
-	VSUBPS       Y14, Y12, Y12
-	VMOVUPS      Y12, 32(DX)(CX*4)
-	VADDPS       Y12, Y2, Y2
-	ADDQ         $0x10, CX
-	CMPQ         CX, AX
-	JLT          loop
-	VEXTRACTF128 $0x01, Y2, X0
-	VADDPS       X0, X2, X2
-	VMOVHLPS     X2, X2, X0
-	VADDPS       X0, X2, X2
-	VMOVSHDUP    X2, X0
-	VADDPS       X0, X2, X2
-	MOVSS        X2, ret+56(FP)
+	VSUBPS      (BX)(CX*4), Y0, Y2
+	VMULPS      Y2, Y2, Y2
+	VSUBPS      (BX)(CX*4), Y1, Y3
+	VMULPS      Y3, Y3, Y3
+	VSUBPS      32(BX)(CX*4), Y0, Y4
+	VMULPS      Y4, Y4, Y4
+	VSUBPS      32(BX)(CX*4), Y1, Y5
+	VMULPS      Y5, Y5, Y5
+	VMINPS      floor<>+0(SB), Y2, Y2
+	VMINPS      floor<>+0(SB), Y3, Y3
+	VMINPS      floor<>+0(SB), Y4, Y4
+	VMINPS      floor<>+0(SB), Y5, Y5
+	VADDPS      rounder<>+0(SB), Y2, Y6
+	VADDPS      rounder<>+0(SB), Y3, Y8
+	VADDPS      rounder<>+0(SB), Y4, Y10
+	VADDPS      rounder<>+0(SB), Y5, Y12
+	VSUBPS      rounder<>+0(SB), Y6, Y7
+	VSUBPS      rounder<>+0(SB), Y8, Y9
+	VSUBPS      rounder<>+0(SB), Y10, Y11
+	VSUBPS      rounder<>+0(SB), Y12, Y13
+	VSUBPS      Y7, Y2, Y2
+	VSUBPS      Y9, Y3, Y3
+	VSUBPS      Y11, Y4, Y4
+	VSUBPS      Y13, Y5, Y5
+	VMOVUPS     coefficient5<>+0(SB), Y7
+	VMOVUPS     coefficient5<>+0(SB), Y9
+	VMOVUPS     coefficient5<>+0(SB), Y11
+	VMOVUPS     coefficient5<>+0(SB), Y13
+	VMOVUPS     coefficient4<>+0(SB), Y14
+	VFMADD213PS Y14, Y2, Y7
+	VFMADD213PS Y14, Y3, Y9
+	VFMADD213PS Y14, Y4, Y11
+	VFMADD213PS Y14, Y5, Y13
+	VMOVUPS     coefficient3<>+0(SB), Y14
+	VFMADD213PS Y14, Y2, Y7
+	VFMADD213PS Y14, Y3, Y9
+	VFMADD213PS Y14, Y4, Y11
+	VFMADD213PS Y14, Y5, Y13
+	VMOVUPS     coefficient2<>+0(SB), Y14
+	VFMADD213PS Y14, Y2, Y7
+	VFMADD213PS Y14, Y3, Y9
+	VFMADD213PS Y14, Y4, Y11
+	VFMADD213PS Y14, Y5, Y13
+	VMOVUPS     coefficient1<>+0(SB), Y14
+	VFMADD213PS Y14, Y2, Y7
+	VFMADD213PS Y14, Y3, Y9
+	VFMADD213PS Y14, Y4, Y11
+	VFMADD213PS Y14, Y5, Y13
+	VMOVUPS     coefficient0<>+0(SB), Y14
+	VFMADD213PS Y14, Y2, Y7
+	VFMADD213PS Y14, Y3, Y9
+	VFMADD213PS Y14, Y4, Y11
+	VFMADD213PS Y14, Y5, Y13
+	VPSLLD      $0x17, Y6, Y6
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y10, Y10
+	VPSLLD      $0x17, Y12, Y12
+	VPSUBD      Y6, Y7, Y7
+	VPSUBD      Y8, Y9, Y9
+	VPSUBD      Y10, Y11, Y11
+	VPSUBD      Y12, Y13, Y13
+	VSUBPS      Y9, Y7, Y7
+	VMOVUPS     Y7, (DX)(CX*4)
+	VSUBPS      Y13, Y11, Y11
+	VMOVUPS     Y11, 32(DX)(CX*4)
+	ADDQ        $0x10, CX
+	CMPQ        CX, AX
+	JLT         loop
 	VZEROUPPER
 	RET
 
 // func decayAVX2(out []float32, x []float32, from float32, rate float32) (sum float32, squares float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, AVX2, FMA3
 TEXT ·decayAVX2(SB), NOSPLIT, $0-64
-	MOVSS        from+48(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        rate+52(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS from+48(FP), Y0
+	VBROADCASTSS rate+52(FP), Y1
 	VXORPS       Y2, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	MOVQ         out_len+8(FP), AX
@@ -241,22 +227,21 @@ loop:
 	VADDPS       X0, X2, X2
 	VMOVSHDUP    X2, X0
 	VADDPS       X0, X2, X2
-	MOVSS        X2, sum+56(FP)
+	VMOVSS       X2, sum+56(FP)
 	VEXTRACTF128 $0x01, Y3, X0
 	VADDPS       X0, X3, X3
 	VMOVHLPS     X3, X3, X0
 	VADDPS       X0, X3, X3
 	VMOVSHDUP    X3, X0
 	VADDPS       X0, X3, X3
-	MOVSS        X3, squares+60(FP)
+	VMOVSS       X3, squares+60(FP)
 	VZEROUPPER
 	RET
 
 // func addSquaresAVX2(out []float32, x []float32, u float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·addSquaresAVX2(SB), NOSPLIT, $0-52
-	MOVSS        u+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS u+48(FP), Y0
 	MOVQ         out_len+8(FP), AX
 	MOVQ         out_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
@@ -278,10 +263,9 @@ loop:
 	RET
 
 // func addScaledAVX2(out []float32, x []float32, a float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·addScaledAVX2(SB), NOSPLIT, $0-52
-	MOVSS        a+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS a+48(FP), Y0
 	MOVQ         out_len+8(FP), AX
 	MOVQ         out_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
@@ -301,10 +285,9 @@ loop:
 	RET
 
 // func hingeAVX2(out []float32, x []float32, knot float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·hingeAVX2(SB), NOSPLIT, $0-52
-	MOVSS        knot+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS knot+48(FP), Y0
 	VXORPS       Y1, Y1, Y1
 	MOVQ         out_len+8(FP), AX
 	MOVQ         out_base+0(FP), DX
@@ -349,12 +332,10 @@ loop:
 	RET
 
 // func minAVX2(x []float32, bound float32) float32
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·minAVX2(SB), NOSPLIT, $0-36
-	MOVSS        bound+24(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        bound+24(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS bound+24(FP), Y0
+	VBROADCASTSS bound+24(FP), Y1
 	MOVQ         x_len+8(FP), AX
 	MOVQ         x_base+0(FP), DX
 	XORQ         CX, CX
@@ -372,12 +353,12 @@ loop:
 	VMINPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
 	VMINPS       X1, X0, X0
-	MOVSS        X0, ret+32(FP)
+	VMOVSS       X0, ret+32(FP)
 	VZEROUPPER
 	RET
 
 // func dotAVX2(x []float32, y []float32) float32
-// Requires: AVX, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·dotAVX2(SB), NOSPLIT, $0-52
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -401,7 +382,7 @@ loop:
 	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
 	VADDPS       X1, X0, X0
-	MOVSS        X0, ret+48(FP)
+	VMOVSS       X0, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -491,5 +472,240 @@ loop:
 	VEXTRACTF128 $0x01, Y8, X9
 	VADDPS       X9, X8, X8
 	VMOVUPS      X8, 32(AX)
+	VZEROUPPER
+	RET
+
+DATA nudge<>+0(SB)/4, $(0.00000000000000000001)
+DATA nudge<>+4(SB)/4, $(0.00000000000000000001)
+DATA nudge<>+8(SB)/4, $(0.00000000000000000001)
+DATA nudge<>+12(SB)/4, $(0.00000000000000000001)
+DATA nudge<>+16(SB)/4, $(0.00000000000000000001)
+DATA nudge<>+20(SB)/4, $(0.00000000000000000001)
+DATA nudge<>+24(SB)/4, $(0.00000000000000000001)
+DATA nudge<>+28(SB)/4, $(0.00000000000000000001)
+GLOBL nudge<>(SB), RODATA|NOPTR, $32
+
+// func interpolateAVX2(out *[16]float32, nodes *[16]float32, weights *[16]float32, x float32)
+// Requires: AVX
+TEXT ·interpolateAVX2(SB), NOSPLIT, $0-28
+	MOVQ         out+0(FP), AX
+	MOVQ         nodes+8(FP), CX
+	MOVQ         weights+16(FP), DX
+	VBROADCASTSS x+24(FP), Y0
+	VSUBPS       (CX), Y0, Y1
+	VADDPS       nudge<>+0(SB), Y1, Y1
+	VMOVUPS      (DX), Y2
+	VDIVPS       Y1, Y2, Y1
+	VSUBPS       32(CX), Y0, Y0
+	VADDPS       nudge<>+0(SB), Y0, Y0
+	VMOVUPS      32(DX), Y2
+	VDIVPS       Y0, Y2, Y0
+	VADDPS       Y0, Y1, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)
+	VDIVPS       Y2, Y0, Y0
+	VMOVUPS      Y0, 32(AX)
+	VZEROUPPER
+	RET
+
+// func addOuterAVX2(m *[16][16]float32, a *[16]float32, b *[16]float32)
+// Requires: AVX, FMA3
+TEXT ·addOuterAVX2(SB), NOSPLIT, $0-24
+	MOVQ         b+16(FP), AX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	MOVQ         m+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VBROADCASTSS (CX), Y2
+	VMOVUPS      (AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      32(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 32(AX)
+	VBROADCASTSS 4(CX), Y2
+	VMOVUPS      64(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 64(AX)
+	VMOVUPS      96(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 96(AX)
+	VBROADCASTSS 8(CX), Y2
+	VMOVUPS      128(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 128(AX)
+	VMOVUPS      160(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 160(AX)
+	VBROADCASTSS 12(CX), Y2
+	VMOVUPS      192(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 192(AX)
+	VMOVUPS      224(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 224(AX)
+	VBROADCASTSS 16(CX), Y2
+	VMOVUPS      256(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 256(AX)
+	VMOVUPS      288(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 288(AX)
+	VBROADCASTSS 20(CX), Y2
+	VMOVUPS      320(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 320(AX)
+	VMOVUPS      352(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 352(AX)
+	VBROADCASTSS 24(CX), Y2
+	VMOVUPS      384(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 384(AX)
+	VMOVUPS      416(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 416(AX)
+	VBROADCASTSS 28(CX), Y2
+	VMOVUPS      448(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 448(AX)
+	VMOVUPS      480(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 480(AX)
+	VBROADCASTSS 32(CX), Y2
+	VMOVUPS      512(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 512(AX)
+	VMOVUPS      544(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 544(AX)
+	VBROADCASTSS 36(CX), Y2
+	VMOVUPS      576(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 576(AX)
+	VMOVUPS      608(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 608(AX)
+	VBROADCASTSS 40(CX), Y2
+	VMOVUPS      640(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 640(AX)
+	VMOVUPS      672(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 672(AX)
+	VBROADCASTSS 44(CX), Y2
+	VMOVUPS      704(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 704(AX)
+	VMOVUPS      736(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 736(AX)
+	VBROADCASTSS 48(CX), Y2
+	VMOVUPS      768(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 768(AX)
+	VMOVUPS      800(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 800(AX)
+	VBROADCASTSS 52(CX), Y2
+	VMOVUPS      832(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 832(AX)
+	VMOVUPS      864(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 864(AX)
+	VBROADCASTSS 56(CX), Y2
+	VMOVUPS      896(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 896(AX)
+	VMOVUPS      928(AX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 928(AX)
+	VBROADCASTSS 60(CX), Y2
+	VMOVUPS      960(AX), Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, 960(AX)
+	VMOVUPS      992(AX), Y0
+	VFMADD231PS  Y2, Y1, Y0
+	VMOVUPS      Y0, 992(AX)
+	VZEROUPPER
+	RET
+
+// func bilinearAVX2(m *[16][16]float32, a *[16]float32, b *[16]float32) float32
+// Requires: AVX, FMA3
+TEXT ·bilinearAVX2(SB), NOSPLIT, $0-28
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         m+0(FP), AX
+	MOVQ         a+8(FP), CX
+	VBROADCASTSS (CX), Y4
+	VFMADD231PS  (AX), Y4, Y0
+	VFMADD231PS  32(AX), Y4, Y2
+	VBROADCASTSS 4(CX), Y4
+	VFMADD231PS  64(AX), Y4, Y1
+	VFMADD231PS  96(AX), Y4, Y3
+	VBROADCASTSS 8(CX), Y4
+	VFMADD231PS  128(AX), Y4, Y0
+	VFMADD231PS  160(AX), Y4, Y2
+	VBROADCASTSS 12(CX), Y4
+	VFMADD231PS  192(AX), Y4, Y1
+	VFMADD231PS  224(AX), Y4, Y3
+	VBROADCASTSS 16(CX), Y4
+	VFMADD231PS  256(AX), Y4, Y0
+	VFMADD231PS  288(AX), Y4, Y2
+	VBROADCASTSS 20(CX), Y4
+	VFMADD231PS  320(AX), Y4, Y1
+	VFMADD231PS  352(AX), Y4, Y3
+	VBROADCASTSS 24(CX), Y4
+	VFMADD231PS  384(AX), Y4, Y0
+	VFMADD231PS  416(AX), Y4, Y2
+	VBROADCASTSS 28(CX), Y4
+	VFMADD231PS  448(AX), Y4, Y1
+	VFMADD231PS  480(AX), Y4, Y3
+	VBROADCASTSS 32(CX), Y4
+	VFMADD231PS  512(AX), Y4, Y0
+	VFMADD231PS  544(AX), Y4, Y2
+	VBROADCASTSS 36(CX), Y4
+	VFMADD231PS  576(AX), Y4, Y1
+	VFMADD231PS  608(AX), Y4, Y3
+	VBROADCASTSS 40(CX), Y4
+	VFMADD231PS  640(AX), Y4, Y0
+	VFMADD231PS  672(AX), Y4, Y2
+	VBROADCASTSS 44(CX), Y4
+	VFMADD231PS  704(AX), Y4, Y1
+	VFMADD231PS  736(AX), Y4, Y3
+	VBROADCASTSS 48(CX), Y4
+	VFMADD231PS  768(AX), Y4, Y0
+	VFMADD231PS  800(AX), Y4, Y2
+	VBROADCASTSS 52(CX), Y4
+	VFMADD231PS  832(AX), Y4, Y1
+	VFMADD231PS  864(AX), Y4, Y3
+	VBROADCASTSS 56(CX), Y4
+	VFMADD231PS  896(AX), Y4, Y0
+	VFMADD231PS  928(AX), Y4, Y2
+	VBROADCASTSS 60(CX), Y4
+	VFMADD231PS  960(AX), Y4, Y1
+	VFMADD231PS  992(AX), Y4, Y3
+	MOVQ         b+16(FP), AX
+	VXORPS       Y4, Y4, Y4
+	VADDPS       Y1, Y0, Y0
+	VFMADD231PS  (AX), Y0, Y4
+	VADDPS       Y3, Y2, Y2
+	VFMADD231PS  32(AX), Y2, Y4
+	VEXTRACTF128 $0x01, Y4, X0
+	VADDPS       X0, X4, X4
+	VMOVHLPS     X4, X4, X0
+	VADDPS       X0, X4, X4
+	VMOVSHDUP    X4, X0
+	VADDPS       X0, X4, X4
+	VMOVSS       X4, ret+24(FP)
 	VZEROUPPER
 	RET

@@ -42,20 +42,18 @@ func halve(t float32) float32 {
 	return math.Float32frombits(math.Float32bits(p) - math.Float32bits(whole)<<23)
 }
 
-// Contrast sets out[i] = 2^-(x[i]-u)² - 2^-(x[i]-v)² and returns the sum.
+// Contrast sets out[i] = 2^-(x[i]-u)² - 2^-(x[i]-v)².
 // Exchanging u and v negates every result exactly.
-func Contrast(out, x []float32, u, v float32) (sum float32) {
+func Contrast(out, x []float32, u, v float32) {
 	x = x[:len(out)]
 	n := vectored(len(out))
 	if n > 0 {
-		sum = contrastAVX2(out[:n], x, u, v)
+		contrastAVX2(out[:n], x, u, v)
 	}
 	for i := n; i < len(out); i++ {
 		a, b := x[i]-u, x[i]-v
 		out[i] = halve(a*a) - halve(b*b)
-		sum += out[i]
 	}
-	return sum
 }
 
 // Decay sets out[i] = 2^(-rate·(x[i]-from)) and returns the sum and the sum of
@@ -152,7 +150,7 @@ func Dot(x, y []float32) (sum float32) {
 }
 
 // AddDots adds the dot product of a[i] and b[j] to out[i][j]. Each product is
-// summed in float32, so callers pass a few hundred rows at a time.
+// summed in float32, so callers pass about a thousand rows at a time.
 func AddDots(out [][]float64, a, b [][]float32) {
 	rows := len(a[0])
 	n := vectored(rows)
@@ -161,23 +159,35 @@ func AddDots(out [][]float64, a, b [][]float32) {
 	var tile [3][4]float32
 	for j := 0; j < len(b); j += 4 {
 		b0, b1, b2, b3 := column(b, j), column(b, j+1), column(b, j+2), column(b, j+3)
+		width := min(4, len(b)-j)
 		for i := 0; i < len(a); i += 3 {
 			if n > 0 {
 				dotsAVX2(&tile, column(a, i)[:n], column(a, i+1), column(a, i+2), b0, b1, b2, b3)
 			}
 			for r := range min(3, len(a)-i) {
-				sums := tile[r]
-				for k, x := range a[i+r][n:rows] {
-					sums[0] += x * b0[n+k]
-					sums[1] += x * b1[n+k]
-					sums[2] += x * b2[n+k]
-					sums[3] += x * b3[n+k]
-				}
-				to := out[i+r][j:min(j+4, len(b))]
+				to := out[i+r][j : j+width]
 				for c := range to {
-					to[c] += float64(sums[c])
+					to[c] += float64(tile[r][c])
+				}
+				if n < rows {
+					addFourDots(to, a[i+r][n:rows], b0[n:], b1[n:], b2[n:], b3[n:])
 				}
 			}
 		}
+	}
+}
+
+func addFourDots(out []float64, a, b0, b1, b2, b3 []float32) {
+	b0, b1, b2, b3 = b0[:len(a)], b1[:len(a)], b2[:len(a)], b3[:len(a)]
+	var s0, s1, s2, s3 float32
+	for k, x := range a {
+		s0 += x * b0[k]
+		s1 += x * b1[k]
+		s2 += x * b2[k]
+		s3 += x * b3[k]
+	}
+	sums := [4]float32{s0, s1, s2, s3}
+	for c := range out {
+		out[c] += float64(sums[c])
 	}
 }

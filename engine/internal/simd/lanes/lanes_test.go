@@ -73,9 +73,6 @@ func TestReductionsMatchFloat64(t *testing.T) {
 			out, x, ones := random(t, rng, n), random(t, rng, n), slices.Repeat([]float32{1}, n)
 			near(t, "Min", Min(x), float64(slices.Min(x)), 0)
 			near(t, "Dot", Dot(x, out), dot(x, out), 1e-4)
-			sum := Contrast(out, x, 1, 0)
-			near(t, "Contrast's sum", sum, dot(out, ones), 1e-5)
-			near(t, "the mirrored sum", Contrast(out, x, 0, 1), -float64(sum), 0)
 			sum, squares := Decay(out, x, Min(x), 0.5)
 			near(t, "Decay's sum", sum, dot(out, ones), 1e-5)
 			near(t, "Decay's squares", squares, dot(out, out), 1e-5)
@@ -108,9 +105,45 @@ func TestAddDotsOnEveryEdge(t *testing.T) {
 	})
 }
 
-func TestFarPointsContrastToZero(t *testing.T) {
+func TestContrastIsExactlyAntisymmetric(t *testing.T) {
 	simdtest.EachPath(t, func(t *testing.T) {
-		x := slices.Repeat([]float32{math.MaxFloat32}, 17)
-		near(t, "Contrast", Contrast(make([]float32, len(x)), x, -1e15, 2), 0, 0)
+		x := random(t, rand.New(rand.NewPCG(4, 1)), 333)
+		x[0], x[332] = math.MaxFloat32, -math.MaxFloat32
+		forth, back := make([]float32, len(x)), make([]float32, len(x))
+		Contrast(forth, x, 0.3, -1.1)
+		Contrast(back, x, -1.1, 0.3)
+		for i := range x {
+			near(t, "the mirrored contrast", back[i], -float64(forth[i]), 0)
+		}
+	})
+}
+
+func TestNodesReproduceTheKernel(t *testing.T) {
+	simdtest.EachPath(t, func(t *testing.T) {
+		var weights, atNodes [Step]float32
+		for u := -6.0; u < 6; u += 0.13 {
+			for i, node := range Nodes {
+				atNodes[i] = float32(math.Exp2(-math.Pow(float64(node)-u, 2)))
+			}
+			for _, x := range append(Nodes[:], -Reach, -1, -0.123, 0, 0.7, 1.6, Reach) {
+				Interpolate(&weights, x)
+				near(t, "the interpolated kernel", float32(dot(weights[:], atNodes[:])), math.Exp2(-math.Pow(float64(x)-u, 2)), 1e-6)
+			}
+		}
+	})
+}
+
+func TestBilinearOfOuterProducts(t *testing.T) {
+	simdtest.EachPath(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(5, 1))
+		vector := func() *[Step]float32 { return (*[Step]float32)(random(t, rng, Step)) }
+		var m [Step][Step]float32
+		a, b, want := vector(), vector(), 0.0
+		for range 3 {
+			u, v := vector(), vector()
+			AddOuter(&m, u, v)
+			want += dot(a[:], u[:]) * dot(b[:], v[:])
+		}
+		near(t, "Bilinear", Bilinear(&m, a, b), want, 1e-5)
 	})
 }

@@ -1,9 +1,10 @@
-// Command lanes generates the AVX2 kernels of package lanes. Each kernel takes
-// slices whose length is a positive multiple of 16.
+// Command lanes generates the AVX2 kernels of package lanes. The slices that
+// they take have a length that is a positive multiple of 16.
 package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 )
@@ -33,6 +34,9 @@ func main() {
 	minimum()
 	dot()
 	dots()
+	interpolate()
+	addOuter()
+	bilinear()
 	Generate()
 }
 
@@ -71,9 +75,19 @@ func loop(names []string, body func(s []slice)) {
 	JLT(LabelRef("loop"))
 }
 
+// address locates a float argument or result. Avo's Load and Store would move it
+// with an SSE instruction, and one of those among AVX ones stalls for 100 ns.
+func address(c gotypes.Component) Mem {
+	b, err := c.Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return b.Addr
+}
+
 func broadcast(name string) VecVirtual {
 	v := YMM()
-	VBROADCASTSS(Load(Param(name), XMM()), v)
+	VBROADCASTSS(address(Param(name)), v)
 	return v
 }
 
@@ -98,7 +112,7 @@ func reduce(v VecVirtual, op func(...Op), result int) {
 	op(t, v.AsX(), v.AsX())
 	VMOVSHDUP(v.AsX(), t)
 	op(t, v.AsX(), v.AsX())
-	Store(v.AsX(), ReturnIndex(result))
+	VMOVSS(v.AsX(), address(ReturnIndex(result)))
 }
 
 func leave() {
@@ -130,8 +144,8 @@ func halve(t []VecVirtual) []VecVirtual {
 }
 
 func contrast() {
-	function("contrast", "func(out, x []float32, u, v float32) float32")
-	centres, sum := []VecVirtual{broadcast("u"), broadcast("v")}, zero()
+	function("contrast", "func(out, x []float32, u, v float32)")
+	centres := []VecVirtual{broadcast("u"), broadcast("v")}
 	loop([]string{"out", "x"}, func(s []slice) {
 		var t []VecVirtual
 		for r := range 2 {
@@ -146,10 +160,8 @@ func contrast() {
 		for r := range 2 {
 			VSUBPS(k[2*r+1], k[2*r], k[2*r])
 			VMOVUPS(k[2*r], s[0].at(r))
-			VADDPS(k[2*r], sum, sum)
 		}
 	})
-	reduce(sum, VADDPS, 0)
 	leave()
 }
 

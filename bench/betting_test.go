@@ -1,0 +1,78 @@
+package bench
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/embaudit/embaudit/engine/importance"
+	"github.com/embaudit/embaudit/internal/testenv"
+)
+
+// BenchmarkBetting times one test in a family of 20 null concepts, each played
+// for 400 steps on 10,000 rows with one core. Its ratios compare that with the two
+// NumPy versions in betting.py on the same table. An operation is the whole family.
+func BenchmarkBetting(b *testing.B) {
+	const concepts, rows = 20, 10_000
+	rng := rand.New(rand.NewPCG(1, 1))
+	values := make([]float64, (concepts+1)*rows)
+	for i := range values {
+		values[i] = rng.NormFloat64()
+	}
+	columns := slices.Collect(slices.Chunk(values, rows)) // the last is the score
+	path := testenv.WriteNPY(b, filepath.Join(b.TempDir(), "columns.npy"), values, rows)
+
+	for _, c := range []struct {
+		test    importance.Test
+		sampler importance.Sampler
+	}{
+		{importance.Global, importance.Adjusted},
+		{importance.Conditional, importance.Adjusted},
+		{importance.Local, importance.Adjusted},
+		{importance.Conditional, importance.KDE},
+		{importance.Local, importance.KDE},
+	} {
+		b.Run(string(c.test)+"/"+string(c.sampler), func(b *testing.B) {
+			question := importance.Question{Test: c.test, Score: columns[concepts], SubsetSize: 2}
+			// No game can reject at this level, so all play every step.
+			study, err := importance.New(columns[:concepts], importance.Settings{Sampler: c.sampler, Repeats: 1, Alpha: 1e-100})
+			if err != nil {
+				b.Fatal(err)
+			}
+			for b.Loop() {
+				if _, err := study.Ask(b.Context(), question); err != nil {
+					b.Fatal(err)
+				}
+			}
+			ours := b.Elapsed().Seconds() / float64(b.N*concepts)
+			b.ReportMetric(1e3*ours, "ms/test")
+			for version, seconds := range numpyBetting(b, path, string(c.test), string(c.sampler)) {
+				b.ReportMetric(1e3*seconds, version+"-ms/test")
+				b.ReportMetric(seconds/ours, "x-"+version)
+			}
+		})
+	}
+}
+
+// numpyBetting returns the seconds a test takes in each NumPy version.
+func numpyBetting(b *testing.B, args ...string) (seconds map[string]float64) {
+	if err := exec.Command("python3", "-c", "import scipy, sklearn").Run(); err != nil {
+		b.Log("no comparison: python3 needs NumPy, SciPy and scikit-learn")
+		return nil
+	}
+	cmd := exec.Command("python3", append([]string{"betting.py"}, args...)...)
+	cmd.Env = append(os.Environ(), "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "PYTHONDONTWRITEBYTECODE=1")
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		b.Fatal(err)
+	}
+	if err := json.Unmarshal(out, &seconds); err != nil {
+		b.Fatal(err)
+	}
+	return seconds
+}
