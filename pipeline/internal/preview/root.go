@@ -1,0 +1,90 @@
+package preview
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/embaudit/embaudit/storage"
+)
+
+// read returns the file that name leads to, relative to root or in full, or
+// nil if that is outside root, missing, unreadable or too large.
+func read(ctx context.Context, root, name string) []byte {
+	if storage.IsS3(root) {
+		return readObject(ctx, root, name)
+	}
+	return readFile(root, name)
+}
+
+func readFile(root, name string) []byte {
+	if filepath.IsAbs(name) {
+		folder, err := filepath.Abs(root)
+		if err != nil {
+			return nil
+		}
+		if name, err = filepath.Rel(folder, name); err != nil {
+			return nil
+		}
+	}
+	// An os.Root refuses any way out, by ".." or by a symbolic link.
+	folder, err := os.OpenRoot(root)
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	file, err := folder.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a named pipe would block
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return readAll(file, info.Size())
+}
+
+func readObject(ctx context.Context, root, name string) []byte {
+	key, ok := objectKey(root, name)
+	if !ok {
+		return nil
+	}
+	store, err := storage.New(root)
+	if err != nil {
+		return nil
+	}
+	file, err := store.Open(ctx, key)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	return readAll(io.NewSectionReader(file, 0, file.Size()), file.Size())
+}
+
+// objectKey returns name as a key below the S3 prefix root. The key has no dot
+// segments, which a proxy on the way might resolve.
+func objectKey(root, name string) (key string, ok bool) {
+	key = strings.TrimPrefix(name, strings.TrimSuffix(root, "/")+"/")
+	if strings.Contains(key, "://") {
+		return "", false
+	}
+	key = path.Clean(key)
+	return key, key != "." && fs.ValidPath(key) && !strings.Contains(key, `\`)
+}
+
+func readAll(r io.Reader, size int64) []byte {
+	if size > maxBytes {
+		return nil
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(r, data); err != nil {
+		return nil
+	}
+	return data
+}

@@ -1,0 +1,66 @@
+package preview
+
+import (
+	"bytes"
+	"image"
+	_ "image/gif" // these register their decoders
+	"image/jpeg"
+	"image/png"
+
+	_ "golang.org/x/image/bmp"
+	"golang.org/x/image/draw"
+	_ "golang.org/x/image/tiff"
+	_ "golang.org/x/image/webp"
+
+	"github.com/embaudit/embaudit/pipeline/internal/audit"
+)
+
+const (
+	side      = 128        // of the square that a thumbnail fits in
+	maxPixels = 40_000_000 // a few hundred MB once decoded, at worst
+	maxBytes  = 32 << 20
+)
+
+// thumbnail returns the image in data, shrunk and encoded afresh so that none
+// of the user's bytes reach a browser. It is empty if data is no usable image.
+func thumbnail(data []byte) audit.Preview {
+	size, _, err := image.DecodeConfig(bytes.NewReader(data))
+	if err != nil || size.Width <= 0 || size.Height <= 0 || size.Width > maxPixels/size.Height {
+		return audit.Preview{}
+	}
+	picture, _, err := image.Decode(bytes.NewReader(data))
+	if err != nil || picture.Bounds().Empty() {
+		return audit.Preview{}
+	}
+	small := shrink(picture)
+
+	// Icons and drawings are smaller as PNG, photographs as JPEG, whose tables
+	// alone outweigh a tiny PNG.
+	var exact, lossy bytes.Buffer
+	if png.Encode(&exact, small) != nil || jpeg.Encode(&lossy, small, &jpeg.Options{Quality: 75}) != nil {
+		return audit.Preview{}
+	}
+	if exact.Len() <= 2*lossy.Len() {
+		return audit.Preview{Image: exact.Bytes(), MediaType: "image/png"}
+	}
+	return audit.Preview{Image: lossy.Bytes(), MediaType: "image/jpeg"}
+}
+
+// shrink fits picture into the thumbnail's square, on white. It never enlarges.
+func shrink(picture image.Image) image.Image {
+	from := picture.Bounds()
+	longest := max(from.Dx(), from.Dy(), side)
+	to := image.Rect(0, 0, max(1, from.Dx()*side/longest), max(1, from.Dy()*side/longest))
+
+	// Filtering every pixel of a photograph costs more than decoding it, so
+	// sample it down to four times the final size first.
+	if longest > 4*side {
+		sampled := image.NewRGBA(image.Rect(0, 0, 4*to.Dx(), 4*to.Dy()))
+		draw.ApproxBiLinear.Scale(sampled, sampled.Rect, picture, from, draw.Src, nil)
+		picture, from = sampled, sampled.Rect
+	}
+	small := image.NewRGBA(to)
+	draw.Draw(small, to, image.White, image.Point{}, draw.Src)
+	draw.BiLinear.Scale(small, to, picture, from, draw.Over, nil)
+	return small
+}
