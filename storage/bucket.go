@@ -14,9 +14,6 @@ type bucket struct{ client *s3.Client }
 
 func (b bucket) stat(ctx context.Context, location string) (Object, error) {
 	object, err := b.client.Stat(ctx, location)
-	if err == nil && isFolder(object) {
-		return Object{}, &fs.PathError{Op: "open", Path: location, Err: fs.ErrNotExist}
-	}
 	return Object{Size: object.Size, Version: object.ETag}, err
 }
 

@@ -81,10 +81,9 @@ type Object struct {
 	ETag string
 }
 
-// named reports a bucket's root as a missing object, which minio-go would
-// refuse as a bad argument.
+// named reports a folder or a bucket's root as a missing object, without asking.
 func named(key string) error {
-	if strings.TrimSpace(key) == "" {
+	if strings.TrimSpace(key) == "" || strings.HasSuffix(key, "/") {
 		return minio.ErrorResponse{Code: minio.NoSuchKey}
 	}
 	return nil

@@ -19,6 +19,10 @@ func (c *Client) Get(ctx context.Context, location string) (data []byte, etag st
 				return err
 			}
 			body, info, _, err := c.GetObject(ctx, bucket, key, minio.GetObjectOptions{})
+			if err == nil && info.ETag == "" && info.Size == 0 { // SeaweedFS, for a folder
+				_ = body.Close()
+				return minio.ErrorResponse{Code: minio.NoSuchKey}
+			}
 			d.body, d.etag, d.end = body, info.ETag, info.Size
 			return err
 		})
