@@ -1,0 +1,12 @@
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: embaudit
+spec:
+  schedule: "0 2 * * *"
+  timeZone: Etc/UTC # as {date} is
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 3600
+  failedJobsHistoryLimit: 7
+  jobTemplate:
+    spec: {} # kustomization.yaml fills this in from job.yaml
