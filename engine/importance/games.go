@@ -1,7 +1,6 @@
 package importance
 
 import (
-	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
@@ -36,7 +35,7 @@ func (s *Study) dealer(q Question, score variable) func(repeat int) player {
 		at := point(s.table, s.columns, q.Row)
 		return func(int) player {
 			return func(j int, rng *rand.Rand) (game, error) {
-				return s.local(s.rules, at, j, s.subset(q.SubsetSize, rng, j), y, y[q.Row], rng)
+				return s.local(s.rules, at, j, s.subset(q.SubsetSize, rng, j), y, rng)
 			}
 		}
 	default:
@@ -74,26 +73,17 @@ func (s *Study) conditional(rules betting.Rules, split *sampler.Split, j int, st
 	return game{Outcome: outcome, effect: trial.Effect, determined: trial.Determined}, err
 }
 
-const (
-	// resolution is the grid, in standard deviations of the score, that adjusted
-	// draws are rounded to. The game has no scale of its own. Where the subset
-	// determines the score, it would otherwise win on the regressions' rounding.
-	resolution = 1.0 / 1024
-	// shownDraws of each law are kept from each game.
-	shownDraws = 64
-)
+// shownDraws of each law are kept from each game.
+const shownDraws = 64
 
-// local plays the game on concept j at a point whose own score is y0.
-func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int, y []float64, y0 float64, rng *rand.Rand) (game, error) {
-	var with, without tape
+func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int, y []float64, rng *rand.Rand) (game, error) {
+	sample := at.Adjusted
 	if s.settings.Sampler == KDE {
-		laws := at.Retrieved(y, j, given, s.settings.Neff, rng)
-		with.law, without.law = laws.With, laws.Without
-	} else {
-		laws := at.Adjusted(y, j, given, s.settings.Neff, rng)
-		rules.Margin = laws.Margin
-		with.law, without.law = rounded(laws.With, y0), rounded(laws.Without, y0)
+		sample = at.Retrieved
 	}
+	laws := sample(y, j, given, s.settings.Neff, rng)
+	rules.Margin = laws.Margin
+	with, without := tape{law: laws.With}, tape{law: laws.Without}
 	outcome, err := betting.Local(rules, with.draw, without.draw)
 	for with.draws < shownDraws {
 		with.draw()
@@ -103,10 +93,6 @@ func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int
 		Outcome: outcome, effect: (with.sum - without.sum) / float64(with.draws),
 		with: with.first[:], without: without.first[:],
 	}, err
-}
-
-func rounded(law func() float64, origin float64) func() float64 {
-	return func() float64 { return origin + resolution*math.RoundToEven((law()-origin)/resolution) }
 }
 
 // A tape records the draws from a law.

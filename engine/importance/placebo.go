@@ -132,7 +132,7 @@ func (p *placebos) play(number int, q Question, y []float64) (game, error) {
 				return game{}, err
 			}
 		}
-		return p.local(rules, point(table, columns, q.Row), j, given, y, y[q.Row], rng)
+		return p.local(rules, point(table, columns, q.Row), j, given, y, rng)
 	default:
 		return global(rules, z, y, rng)
 	}

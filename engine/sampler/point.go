@@ -67,8 +67,8 @@ type Laws struct {
 // valid until the next call.
 //
 // A draw takes a nearby row's score and moves it to the point along a weighted
-// linear regression. Both laws weight distances at the same rate, so they differ
-// in j alone. neff is 500 by default, and at most a quarter of the rows.
+// linear regression, plus a little noise. Both laws weight distances at the same rate,
+// so they differ in j alone. neff is 500 by default, and at most a quarter of the rows.
 func (p *Point) Adjusted(score []float64, j int, given []int, neff float64, rng *rand.Rand) Laws {
 	rows := p.table.len()
 	if p.score == nil {
@@ -86,12 +86,25 @@ func (p *Point) Adjusted(score []float64, j int, given []int, neff float64, rng 
 	// Centring on the nearest row keeps the digits of a saturated score.
 	centre := score[slices.Index(with.squares, lanes.Min(with.squares))]
 	subtract(p.score, score, centre)
+	drawWith, spreadWith := p.regressed(with, append(slices.Clip(given), j), rng)
+	drawWithout, spreadWithout := p.regressed(without, given, rng)
+	overall := math.Sqrt(float64(lanes.Dot(p.score, p.score)) / float64(rows))
+	noise := max(blur*spreadWith, blur*spreadWithout, resolution*overall)
 	return Laws{
-		With:    p.regressed(with, append(slices.Clip(given), j), centre, rng),
-		Without: p.regressed(without, given, centre, rng),
+		With:    func() float64 { return centre + drawWith() + noise*rng.NormFloat64() },
+		Without: func() float64 { return centre + drawWithout() + noise*rng.NormFloat64() },
 		Margin:  margin(neff),
 	}
 }
+
+// The game has no scale of its own. Where a law is a spike, as for a saturated
+// probability or a score that the given concepts determine, it would win on the
+// regressions' slightest error. The same noise on both laws hides that error, and
+// leaves equal laws equal.
+const (
+	blur       = 0.25 // of the spread about the regression
+	resolution = 1e-3 // of the score's spread in the whole table
+)
 
 // margin grows as the error of an estimate from neff rows does. A small table
 // would otherwise let the bettor win on the chance differences between its rows.
@@ -99,23 +112,24 @@ func margin(neff float64) float64 {
 	return min(0.05*math.Sqrt(max(adjustedNeff/neff, 1)), 0.95)
 }
 
-func (p *Point) regressed(n *neighbourhood, given []int, centre float64, rng *rand.Rand) func() float64 {
-	columns := make([][]float32, len(given), len(given)+1)
+// regressed returns the draws from one law, and their standard deviation.
+func (p *Point) regressed(n *neighbourhood, given []int, rng *rand.Rand) (draw func() float64, spread float64) {
+	q := len(given)
+	columns := make([][]float32, q, q+1)
 	for c, j := range given {
 		columns[c] = p.offset(j)
 	}
-	f := newFactor(len(given))
-	f.decompose(n.covariance(append(columns, p.score)), n.total, upTo(len(given)))
-	beta := f.coefficients(len(given))
-	n.accumulate()
+	f := newFactor(q)
+	f.decompose(n.covariance(append(columns, p.score)), n.total, upTo(q))
+	beta, row := f.coefficients(q), n.draws(rng)
 	return func() float64 {
-		i := n.draw(rng)
+		i := row()
 		y := float64(p.score[i])
 		for c, b := range beta {
 			y -= b * float64(columns[c][i])
 		}
-		return centre + y
-	}
+		return y
+	}, math.Sqrt(max(f.residual(q, q), 0))
 }
 
 // KDE returns a function that draws a vector of all the concepts, in which the
@@ -129,7 +143,7 @@ func (p *Point) KDE(given []int, neff float64, rng *rand.Rand) func() []float64 
 	n := newNeighbourhood(rows)
 	p.measure(n, given)
 	n.solve(capped(neff, kdeNeff, rows, kdeShare), 1)
-	n.accumulate()
+	row := n.draws(rng)
 
 	draw := slices.Clone(p.at)
 	free := slices.DeleteFunc(upTo(len(draw)), func(j int) bool { return slices.Contains(given, j) })
@@ -144,7 +158,7 @@ func (p *Point) KDE(given []int, neff float64, rng *rand.Rand) func() []float64 
 	f.decompose(n.covariance(columns), n.total, upTo(len(free)))
 	spread, noise := scott(n.size, len(free)), make([]float64, len(free))
 	return func() []float64 {
-		i := n.draw(rng)
+		i := row()
 		for c, j := range free {
 			noise[c] = spread * rng.NormFloat64()
 			draw[j] = p.table.columns[j][i]

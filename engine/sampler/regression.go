@@ -14,7 +14,7 @@ const (
 	// its mean square. Sums of float32 products cannot resolve much less.
 	determined = 1e-5
 	// blockRows rows are summed at a time: few enough for float32, and for the cache.
-	blockRows = 1024
+	blockRows = 512
 )
 
 // addMoments adds the products of a block of columns to the rows of moments from
@@ -72,6 +72,11 @@ func (f *factor) coordinates(variable int) []float64 {
 	c := make([]float64, len(f.members))
 	f.project(c, variable)
 	return c
+}
+
+// residual returns the mean product of what the members leave of two later variables, a ≥ b.
+func (f *factor) residual(a, b int) float64 {
+	return f.moments[a][b]/f.weight - floats.Dot(f.coordinates(a), f.coordinates(b))
 }
 
 // coefficients returns the regression of a later variable on the members.

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/internal/order"
 	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
@@ -38,17 +36,14 @@ func (s *Split) Adjusted(j int, standIn []float64) Trial {
 	b.fit(j)
 
 	zi, yi := len(b.moments)-2, len(b.moments)-1
-	cz, cy := b.factor.coordinates(zi), b.factor.coordinates(yi)
-	rows := float64(s.fitting())
-	varZ := b.moments[zi][zi]/rows - floats.Dot(cz, cz)
-	varY := b.moments[yi][yi]/rows - floats.Dot(cy, cy)
+	varZ, varY := b.factor.residual(zi, zi), b.factor.residual(yi, yi)
 	if varZ < determined || b.factor.rank >= s.fitting() {
 		return Trial{Determined: true}
 	}
 	if varY < determined {
 		return Trial{}
 	}
-	effect := (b.moments[yi][zi]/rows - floats.Dot(cz, cy)) / math.Sqrt(varZ*varY)
+	effect := b.factor.residual(yi, zi) / math.Sqrt(varZ*varY)
 
 	// The fitting rows are in random order, so the first ones are uniform draws.
 	end := min(2*s.held+pilotRows, len(s.rows))
@@ -56,7 +51,7 @@ func (s *Split) Adjusted(j int, standIn []float64) Trial {
 	rz, ry := b.residuals(end)
 	// A row's residual is smaller, by its leverage, when the row was in the fit.
 	// Left so, the draws would differ from the held-out rows even under the null.
-	undo := rows / (rows - float64(b.factor.rank))
+	undo := float64(s.fitting()) / float64(s.fitting()-b.factor.rank)
 	draws := rz[s.held:]
 	return Trial{
 		Rows:   betting.Sample{Y: widen(ry[:s.held], 1), Z: widen(rz[:s.held], 1)},

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
 )
@@ -19,13 +21,14 @@ type Split struct {
 	held    int         // how many are held out
 	columns [][]float32 // the concepts, in the order of rows
 	z, y    []float32   // the concept under test and the score, likewise
-	basis   *basis      // built for the first regression
+	scratch []float64
+	basis   *basis // built for the first regression
 }
 
 // Split holds out the given number of rows, or half of them if that is fewer.
 func (t *Table) Split(held int, rng *rand.Rand) *Split {
 	n, m := t.len(), len(t.columns)
-	s := &Split{rows: make([]int32, n), held: min(max(held, 0), n/2)}
+	s := &Split{rows: make([]int32, n), scratch: make([]float64, n), held: min(max(held, 0), n/2)}
 	for i := range s.rows {
 		k := rng.IntN(i + 1)
 		s.rows[i] = s.rows[k]
@@ -47,21 +50,22 @@ func (s *Split) fitting() int { return len(s.rows) - s.held }
 // gather reorders a column and standardises it over the fitting rows, which
 // keeps the regressions well scaled when an outlier is held out.
 func (s *Split) gather(out []float32, column []float64) {
-	fitting := s.rows[s.held:]
-	origin := column[fitting[0]]
-	var sum, squares float64
-	for _, i := range fitting {
-		d := column[i] - origin
-		sum += d
-		squares += d * d
+	origin, values := column[s.rows[s.held]], s.scratch
+	for k, i := range s.rows {
+		values[k] = column[i] - origin
 	}
-	shift := sum / float64(len(fitting))
-	mean, scale := origin+shift, 1.0
-	if variance := squares/float64(len(fitting)) - shift*shift; variance > 0 {
+	fitting := values[s.held:]
+	var sum float64 // not floats.Sum, whose order of addition depends on the slice's address
+	for _, x := range fitting {
+		sum += x
+	}
+	mean := sum / float64(len(fitting))
+	scale := 1.0
+	if variance := floats.Dot(fitting, fitting)/float64(len(fitting)) - mean*mean; variance > 0 {
 		scale = 1 / math.Sqrt(variance)
 	}
-	for k, i := range s.rows {
-		out[k] = narrow((column[i] - mean) * scale)
+	for k, x := range values {
+		out[k] = narrow((x - mean) * scale)
 	}
 }
 
@@ -102,8 +106,7 @@ func (s *Split) KDE(j int, standIn []float64, neff float64, rng *rand.Rand) Tria
 		clear(deviations)
 		lanes.AddSquares(deviations, fitted, lanes.Dot(near.weights, fitted)/float32(near.total))
 		spread := math.Sqrt(float64(lanes.Dot(near.weights, deviations)) / near.total)
-		near.accumulate()
-		return float64(fitted[near.draw(rng)]) + scott(near.size, 1)*spread*rng.NormFloat64()
+		return float64(fitted[near.drawOne(rng)]) + scott(near.size, 1)*spread*rng.NormFloat64()
 	}
 	return trial
 }

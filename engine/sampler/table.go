@@ -54,7 +54,7 @@ func (t *Table) transpose() gram.Matrix {
 
 // narrow converts to float32, within the range that the kernels can square.
 func narrow(x float64) float32 {
-	if math.Abs(x) > largest {
+	if x > largest || x < -largest {
 		x = math.Copysign(largest, x)
 	}
 	return float32(x)

@@ -3,6 +3,7 @@ package sampler
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/embaudit/embaudit/engine/internal/order"
 	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
@@ -19,7 +20,7 @@ type neighbourhood struct {
 }
 
 func newNeighbourhood(rows int) *neighbourhood {
-	return &neighbourhood{squares: make([]float32, rows), weights: make([]float32, rows), running: make([]float64, rows)}
+	return &neighbourhood{squares: make([]float32, rows), weights: make([]float32, rows)}
 }
 
 func (n *neighbourhood) weigh(nearest float32, rate float64) {
@@ -64,19 +65,44 @@ func (n *neighbourhood) solve(neff, guess float64) (rate float64) {
 	return rate
 }
 
-// accumulate readies the weights for draws.
-func (n *neighbourhood) accumulate() {
-	sum := 0.0
+// draws returns a function that draws rows, each with a probability in proportion
+// to its weight. It is valid until the next call.
+func (n *neighbourhood) draws(rng *rand.Rand) func() int {
+	n.running = slices.Grow(n.running[:0], len(n.weights))[:len(n.weights)]
+	running, sum := n.running, 0.0
 	for i, w := range n.weights {
 		sum += float64(w)
-		n.running[i] = sum
+		running[i] = sum
+	}
+	var rows [order.Batch]int
+	next := len(rows)
+	return func() int {
+		if next == len(rows) {
+			var shares [order.Batch]float64
+			for i := range shares {
+				shares[i] = sum * rng.Float64()
+			}
+			rows, next = order.SearchBatch(running[:len(running)-1], &shares), 0
+		}
+		next++
+		return rows[next-1]
 	}
 }
 
-// draw returns a row with a probability in proportion to its weight.
-func (n *neighbourhood) draw(rng *rand.Rand) int {
-	last := len(n.running) - 1
-	return order.Search(n.running[:last], rng.Float64()*n.running[last])
+// drawOne is for weights that serve a single draw.
+func (n *neighbourhood) drawOne(rng *rand.Rand) int {
+	left, i := float32(n.total*rng.Float64()), 0
+	for ; i+blockRows < len(n.weights); i += blockRows {
+		sum := lanes.Dot(ones[:], n.weights[i:])
+		if left < sum {
+			break
+		}
+		left -= sum
+	}
+	for ; i < len(n.weights)-1 && left >= n.weights[i]; i++ {
+		left -= n.weights[i]
+	}
+	return i
 }
 
 // covariance returns the weighted sums of products of the columns about their

@@ -17,14 +17,27 @@ func Quantile(sorted []float64, q float64) float64 {
 // Search returns how many of the ascending values are at most x. Its callers
 // look for random values, so it has no branch that could be mispredicted.
 func Search(sorted []float64, x float64) int {
-	if len(sorted) == 0 {
-		return 0
-	}
 	at := 0
-	for n := len(sorted); n > 1; n -= n / 2 {
-		at += n / 2 & -count(sorted[at+n/2] <= x)
+	for n := len(sorted); n > 0; n -= (n + 1) / 2 {
+		half := (n + 1) / 2
+		at += half & -count(sorted[at+half-1] <= x)
 	}
-	return at + count(sorted[at] <= x)
+	return at
+}
+
+// Batch is the number of searches in [SearchBatch].
+const Batch = 16
+
+// SearchBatch is [Search] for several values. They advance together, so that
+// their waits for memory overlap.
+func SearchBatch(sorted []float64, x *[Batch]float64) (at [Batch]int) {
+	for n := len(sorted); n > 0; n -= (n + 1) / 2 {
+		half := (n + 1) / 2
+		for i := range at {
+			at[i] += half & -count(sorted[at[i]+half-1] <= x[i])
+		}
+	}
+	return at
 }
 
 func count(b bool) int {

@@ -15,6 +15,26 @@ func TestQuantileInterpolates(t *testing.T) {
 	}
 }
 
+func TestSearchesCountValuesAtMostX(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	var sorted []float64
+	for range 40 {
+		var x [Batch]float64
+		for i := range x {
+			x[i] = float64(rng.IntN(24) - 2)
+		}
+		for i, batched := range SearchBatch(sorted, &x) {
+			want, _ := slices.BinarySearch(sorted, x[i]+0.5)
+			if got := Search(sorted, x[i]); got != want || batched != want {
+				t.Fatalf("%v in %v: %d alone and %d in a batch, want %d", x[i], sorted, got, batched, want)
+			}
+		}
+		if sorted = Insert(sorted, float64(rng.IntN(20))); !slices.IsSorted(sorted) {
+			t.Fatalf("Insert left %v", sorted)
+		}
+	}
+}
+
 func TestGapQuantileMatchesAllPairs(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	laws := map[string]func() float64{

@@ -150,7 +150,7 @@ func Dot(x, y []float32) (sum float32) {
 }
 
 // AddDots adds the dot product of a[i] and b[j] to out[i][j]. Each product is
-// summed in float32, so callers pass about a thousand rows at a time.
+// summed in float32, so callers pass a few hundred rows at a time.
 func AddDots(out [][]float64, a, b [][]float32) {
 	rows := len(a[0])
 	n := vectored(rows)
