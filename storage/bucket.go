@@ -103,4 +103,4 @@ func (b bucket) clear(ctx context.Context, root, location string) error {
 }
 
 // sweep has nothing to do, as a cut upload leaves no trace.
-func (bucket) sweep(context.Context, string) error { return nil }
+func (bucket) sweep(context.Context, string, string) error { return nil }

@@ -225,7 +225,7 @@ func (folder) clear(_ context.Context, root, dir string) error {
 	return nil
 }
 
-func (f folder) sweep(ctx context.Context, dir string) error {
+func (f folder) sweep(ctx context.Context, root, dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !absent(err) {
 		return err
@@ -236,5 +236,5 @@ func (f folder) sweep(ctx context.Context, dir string) error {
 			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}
-	return f.delete(ctx, dir, paths)
+	return f.delete(ctx, root, paths)
 }

@@ -44,7 +44,7 @@ type backend interface {
 	put(ctx context.Context, location string, data []byte, sync bool) error
 	delete(ctx context.Context, root string, locations []string) error
 	clear(ctx context.Context, root, location string) error
-	sweep(ctx context.Context, location string) error
+	sweep(ctx context.Context, root, location string) error
 }
 
 // New returns the Store at a local path or s3://bucket/prefix. It does no I/O.
@@ -187,7 +187,7 @@ func (s *Store) Sweep(ctx context.Context, prefix string) error {
 	if err != nil {
 		return err
 	}
-	return s.backend.sweep(ctx, location)
+	return s.backend.sweep(ctx, s.root, location)
 }
 
 func (s *Store) resolve(ctx context.Context, key string) (string, error) {

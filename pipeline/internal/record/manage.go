@@ -11,8 +11,8 @@ import (
 	"github.com/embaudit/embaudit/storage"
 )
 
-// ErrNoRun is returned by [Cancel] when there is nothing to cancel.
-var ErrNoRun = errors.New("no run is under way or waiting to be resumed")
+// ErrNoRun starts the error of [Cancel] when there is nothing to cancel.
+var ErrNoRun = errors.New("no run")
 
 // Inspect returns the record of the latest attempt, or nil if there is none. It
 // writes nothing. In S3 it may watch the lease for up to six seconds.
@@ -82,8 +82,9 @@ func Cancel(ctx context.Context, out, work string) error {
 	if err != nil {
 		return err
 	}
+	errNoRun := fmt.Errorf("%w to %s is under way or waiting to be resumed", ErrNoRun, out)
 	if asked == nil || asked.State == Finished {
-		return fmt.Errorf("%s: %w", out, ErrNoRun)
+		return errNoRun
 	}
 	if err := folder.Put(ctx, cancelKey, []byte(asked.Holder)); err != nil {
 		return err
@@ -93,7 +94,7 @@ func Cancel(ctx context.Context, out, work string) error {
 		case err != nil:
 			return err
 		case r == nil: // it ended before it heard, and may not have seen the request to remove it
-			return errors.Join(fmt.Errorf("%s: %w", out, ErrNoRun), folder.Delete(ctx, cancelKey))
+			return errors.Join(errNoRun, folder.Delete(ctx, cancelKey))
 		case r.State != Running || r.Holder != asked.Holder:
 			return nil
 		}
