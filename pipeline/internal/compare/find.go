@@ -11,8 +11,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/record"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
@@ -45,14 +48,15 @@ func findNamed(ctx context.Context, location, out string) (*Baseline, error) {
 		return nil, &spec.Error{Key: "baseline", Message: err.Error()}
 	}
 	b := &Baseline{store: store}
-	if sameLocation(location, out) {
+	itself := canonical(location) == canonical(out)
+	if itself {
 		b.warn(result.Warningf("baseline_replaced", "The baseline is out itself, so each run replaces it, and running again after "+
 			"a failed gate compares the data with itself. Put {date} in out and use baseline: last_passed to keep it."))
 	}
 	switch b.audit, err = audit.Load(ctx, store); {
 	case unreadable(err):
 		return nil, &spec.Error{Key: "baseline", Message: err.Error()}
-	case errors.Is(err, fs.ErrNotExist) && sameLocation(location, out):
+	case errors.Is(err, fs.ErrNotExist) && itself:
 		return b, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, &spec.Error{Key: "baseline", Message: fmt.Sprintf(
@@ -68,20 +72,18 @@ func unreadable(err error) bool {
 	return ok
 }
 
-func sameLocation(a, b string) bool {
-	canonical := func(location string) string {
-		if abs, err := filepath.Abs(location); err == nil && !storage.IsS3(location) {
-			location = abs
-		}
-		return storage.Join(location, "result.json")
+// canonical spells each location in one way.
+func canonical(location string) string {
+	if abs, err := filepath.Abs(location); err == nil && !storage.IsS3(location) {
+		return abs
 	}
-	return canonical(a) == canonical(b)
+	return strings.TrimRight(location, "/")
 }
 
 // findBeside takes the latest usable audit before date. That of date itself is
 // left out, so a rerun is judged as the first run was.
 func findBeside(ctx context.Context, out, date string, mustHavePassed bool) (*Baseline, error) {
-	nights, err := Dated(ctx, out)
+	nights, err := nightsBefore(ctx, out, date)
 	if err != nil {
 		return nil, fmt.Errorf("looking for the baseline: %w", err)
 	}
@@ -89,10 +91,7 @@ func findBeside(ctx context.Context, out, date string, mustHavePassed bool) (*Ba
 	var damaged int
 	var failed []*result.Result // newest first
 	for _, night := range nights {
-		if night.Date >= date {
-			continue
-		}
-		store, err := storage.New(night.Location)
+		store, err := storage.New(night)
 		if err != nil {
 			return nil, err
 		}
@@ -132,6 +131,16 @@ func findBeside(ctx context.Context, out, date string, mustHavePassed bool) (*Ba
 	}
 	return b, nil
 }
+
+// nightsBefore lists the folders of out's earlier dates, the latest first.
+func nightsBefore(ctx context.Context, out, date string) ([]string, error) {
+	nights, err := record.Outs(ctx, out)
+	tonight := canonical(on(out, date))
+	// They differ in the date alone, so they sort by it.
+	return slices.DeleteFunc(nights, func(night string) bool { return canonical(night) >= tonight }), err
+}
+
+func on(location, date string) string { return strings.ReplaceAll(location, "{date}", date) }
 
 func hadBaseline(r *result.Result) bool {
 	return r.Changes != nil && r.Changes.Baseline != result.BaselineFirst

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -15,33 +14,17 @@ import (
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
 
-func TestDated(t *testing.T) {
-	dir := t.TempDir()
-	t.Chdir(dir)
-	for _, name := range []string{
-		"2026-01-09", "2026-01-10", "2026-13-01", "2026-01-11.old", "notes", ".work",
-		"day=2026-01-07", "day=2026-01-08_v2", "2026-01-05_2026-01-05", "2026-01-05_2026-01-06",
-	} {
-		must(t, os.Mkdir(name, 0o700))
-	}
-	for out, want := range map[string][]string{
-		"{date}":             {"2026-01-10", "2026-01-09"},
-		dir + "/{date}/":     {dir + "/2026-01-10/", dir + "/2026-01-09/"},
-		"./{date}/a/{date}":  {"./2026-01-10/a/2026-01-10", "./2026-01-09/a/2026-01-09"},
-		"day={date}/pets":    {"day=2026-01-07/pets"},
-		"day={date}_v2":      {"day=2026-01-08_v2"},
-		"{date}_{date}":      {"2026-01-05_2026-01-05"},
-		"nothing/yet/{date}": nil,
-		"notes":              nil,
-	} {
-		nights, err := compare.Dated(t.Context(), out)
-		must(t, err)
-		var got []string
-		for _, n := range nights {
-			got = append(got, n.Location)
+func TestDateAnywhereInOut(t *testing.T) {
+	for _, out := range []string{"{date}", "a/{date}/", "./{date}/a/{date}", "day={date}_v2/pets", "{date}_{date}"} {
+		t.Chdir(t.TempDir())
+		on := func(date string) string { return strings.ReplaceAll(out, "{date}", date) }
+		for _, date := range []string{"2025-12-30", "2025-12-31", "2025-13-01", "2025-12-31.old", "2026-01-01", "2026-01-02"} {
+			leave(t, on(date), 'P')
 		}
-		if !slices.Equal(got, want) {
-			t.Errorf("%s: got %q, want %q", out, got, want)
+		b, err := compare.Find(t.Context(), &spec.Spec{Out: out, Baseline: "previous"}, "2026-01-01")
+		must(t, err)
+		if want, _ := filepath.Abs(on("2025-12-31")); b.Location() != want {
+			t.Errorf("%s: got %q, want %q", out, b.Location(), want)
 		}
 	}
 }
