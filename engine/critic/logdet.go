@@ -58,7 +58,7 @@ func (f *factor) add(decay *simd.Decay, x []float32) {
 // but lower than any witness, which lies in [-1, 1], can make up for.
 func penalty(weight, logRemainder float64) float64 {
 	if logRemainder < -math.MaxFloat64 {
-		return 2*weight*math.Log(minRemainder) - 4
+		return float64(2*weight*math.Log(minRemainder)) - 4
 	}
 	return float64(weight * logRemainder)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
@@ -23,22 +24,8 @@ type Selection struct {
 // not change the result. The rows should be centred, as package gram explains,
 // and each group must be a single run.
 func Select(ctx context.Context, rows Rows, s Settings, criticisms, threads int) (*Selection, error) {
-	n := rows.Vectors.Len()
-	if err := rows.check(n); err != nil {
+	if err := validate(rows, s, criticisms); err != nil {
 		return nil, err
-	}
-	switch {
-	case s.Prototypes < 1 || criticisms < 0 || criticisms > n-s.Prototypes:
-		return nil, fmt.Errorf("critic: cannot pick %d prototypes and %d criticisms from %d rows", s.Prototypes, criticisms, n)
-	case s.Regularizer < LogDet || s.Regularizer > Iterative:
-		return nil, fmt.Errorf("critic: unknown regularizer %d", s.Regularizer)
-	case !(s.LogDetWeight >= 0) || math.IsInf(s.LogDetWeight, 1):
-		return nil, fmt.Errorf("critic: LogDetWeight is %v, want a finite number that is not negative", s.LogDetWeight)
-	}
-	for i, v := range rows.Vectors.Data {
-		if !(math.Abs(float64(v)) <= maxValue) {
-			return nil, fmt.Errorf("critic: row %d holds %v, want at most %g in magnitude", rows.number(i/rows.Vectors.Dims), v, maxValue)
-		}
 	}
 	means, err := groupMeans(ctx, rows, s.Kernel, threads)
 	if err != nil {
@@ -56,7 +43,7 @@ func Select(ctx context.Context, rows Rows, s Settings, criticisms, threads int)
 	selection := &Selection{
 		Prototypes: h.picks[:s.Prototypes:s.Prototypes],
 		Criticisms: h.picks[s.Prototypes:],
-		MMD2:       h.MMD2(floats.Sum(means) / float64(n)),
+		MMD2:       h.MMD2(floats.Sum(means) / float64(len(means))),
 	}
 	for _, p := range selection.Criticisms {
 		selection.Witness = append(selection.Witness, h.Witness(p))
@@ -64,8 +51,33 @@ func Select(ctx context.Context, rows Rows, s Settings, criticisms, threads int)
 	return selection, nil
 }
 
-// maxValue keeps squared distances within float32.
-const maxValue = 1e16
+func validate(rows Rows, s Settings, criticisms int) error {
+	const maxValue = 1e16 // keeps squared distances within float32
+	n := rows.Vectors.Len()
+	if err := rows.check(n); err != nil {
+		return err
+	}
+	switch {
+	case s.Prototypes < 1 || criticisms < 0 || criticisms > n-s.Prototypes:
+		return fmt.Errorf("critic: cannot pick %d prototypes and %d criticisms from %d rows", s.Prototypes, criticisms, n)
+	case s.Regularizer < LogDet || s.Regularizer > Iterative:
+		return fmt.Errorf("critic: unknown regularizer %d", s.Regularizer)
+	case !(s.LogDetWeight >= 0 && s.LogDetWeight <= maxValue):
+		return fmt.Errorf("critic: LogDetWeight is %v, want 0 to %g", s.LogDetWeight, maxValue)
+	}
+	for i, v := range rows.Vectors.Data {
+		if !(math.Abs(float64(v)) <= maxValue) {
+			return fmt.Errorf("critic: row %d holds %v, want at most %g in magnitude", rows.number(i/rows.Vectors.Dims), v, maxValue)
+		}
+	}
+	numbers := slices.Sorted(slices.Values(rows.Numbers))
+	for i := 1; i < len(numbers); i++ {
+		if numbers[i] == numbers[i-1] {
+			return fmt.Errorf("critic: two rows have the number %d", numbers[i])
+		}
+	}
+	return nil
+}
 
 // groupMeans returns the kernel means when only rows of one group are alike.
 func groupMeans(ctx context.Context, rows Rows, k gram.Kernel, threads int) ([]float64, error) {

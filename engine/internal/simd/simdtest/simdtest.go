@@ -12,10 +12,15 @@ import (
 	"github.com/embaudit/embaudit/engine/internal/simd"
 )
 
-// EachPath runs f as a subtest or sub-benchmark on each path that this CPU has.
-// The path is global, so tests that use EachPath must not be parallel.
+// EachPath runs f as a subtest or sub-benchmark on each path that this CPU has,
+// or on the one that EMBAUDIT_SIMD names. The path is global, so tests that use
+// EachPath must not be parallel.
 func EachPath[T interface{ Run(string, func(T)) bool }](t T, f func(T)) {
-	for _, p := range simd.Available() {
+	paths := simd.Available()
+	if os.Getenv("EMBAUDIT_SIMD") != "" {
+		paths = []simd.Path{simd.Active()}
+	}
+	for _, p := range paths {
 		restore := simd.Use(p)
 		t.Run(string(p), f)
 		restore()
