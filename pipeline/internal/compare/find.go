@@ -124,7 +124,7 @@ func findBeside(ctx context.Context, out, date string, mustHavePassed bool) (*Ba
 		b.lost = "No earlier audit that could be the baseline is readable."
 	case len(failed) > 0 && hadBaseline(failed[0]):
 		// Starting afresh would let bad data pass once the last good audit expires.
-		b.lost = "The last audit that passed is gone. Run once with baseline: previous to accept the data as it is."
+		b.lost = "The last audit that passed is gone. To accept the data as it is, run once without the gates that need a baseline."
 	case len(failed) > 0:
 		// Refusing here would keep every later audit from passing too.
 		b.warn(result.Warningf("baseline_none_passed", "No earlier audit has passed its gates, so this one counts as the first."))
