@@ -1,0 +1,148 @@
+package stage
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/storage/shard"
+)
+
+var coverageTask = define("coverage", countCoverage)
+
+// A cover is the prototypes, and the distances to rank among all rows'.
+type cover struct {
+	Prototypes shard.Rows
+	Groups     []int
+	Marks      []float32 // squared distances, ascending
+}
+
+type covering struct {
+	Layout layoutKey
+	Cover  ref[cover]
+	Share  share
+}
+
+func (covering) String() string { return "of a worker's shards" }
+
+// coverage holds only counts, so it adds up the same in any order.
+type coverage struct {
+	Nearest []int64 // by prototype: the rows nearest to it
+	Below   []int64 // by mark: the rows closer than it, but not than the one before
+}
+
+func (c *cover) newCoverage() coverage {
+	return coverage{make([]int64, c.Prototypes.Len()), make([]int64, len(c.Marks)+1)}
+}
+
+// measureCoverage fills in the prototypes' shares and the criticisms' distances.
+// The rows are the picks', in order.
+func (r *Runner) measureCoverage(ctx context.Context, t *layout, picks []pick, rows *shard.Rows, summary *result.Summary) error {
+	var c cover
+	count := len(summary.Prototypes)
+	c.Prototypes.Append(rows, 0, count)
+	for _, p := range picks[:count] {
+		c.Groups = append(c.Groups, p.Group)
+	}
+	dist2 := make([]float32, len(summary.Criticisms))
+	for i := range summary.Criticisms {
+		var nearest [1]int32
+		if err := c.nearest(ctx, picks[count+i].Group, matrix(rows).Slice(count+i, count+i+1), nearest[:], dist2[i:i+1]); err != nil {
+			return err
+		}
+		summary.Criticisms[i].NearestPrototype = picks[nearest[0]].Row
+		summary.Criticisms[i].Distance = math.Sqrt(float64(dist2[i]))
+	}
+	c.Marks = slices.Compact(slices.Sorted(slices.Values(dist2)))
+
+	key := refTo[cover]("cover", []any{t.key, positionsOf(picks), count})
+	if err := key.put(ctx, r.Scratch, c); err != nil {
+		return err
+	}
+	total := c.newCoverage()
+	if err := coverageTask.round(ctx, r, t, func(owned share) covering { return covering{t.key, key, owned} }, func(part coverage) {
+		addCounts(total.Nearest, part.Nearest)
+		addCounts(total.Below, part.Below)
+	}); err != nil {
+		return err
+	}
+
+	for i, rows := range total.Nearest {
+		summary.Prototypes[i].Rows, summary.Prototypes[i].Share = rows, float64(rows)/float64(t.Rows)
+	}
+	for i := range c.Marks {
+		total.Below[i+1] += total.Below[i]
+	}
+	for i, d := range dist2 {
+		mark, _ := slices.BinarySearch(c.Marks, d)
+		summary.Criticisms[i].DistancePercentile = 100 * float64(total.Below[mark]) / float64(t.Rows)
+	}
+	return nil
+}
+
+func addCounts(to, from []int64) {
+	for i, n := range from {
+		to[i] += n
+	}
+}
+
+// nearest finds the nearest prototypes to rows of one group: among the
+// group's own, or among all if it has none.
+func (c *cover) nearest(ctx context.Context, group int, rows gram.Matrix, index []int32, dist2 []float32) error {
+	var own []int32
+	for i, g := range c.Groups {
+		if g == group {
+			own = append(own, int32(i))
+		}
+	}
+	if len(own) == 0 || len(own) == len(c.Groups) {
+		return gram.Nearest(ctx, matrix(&c.Prototypes), rows, index, dist2)
+	}
+	centres := gram.Matrix{Dims: rows.Dims}
+	for _, i := range own {
+		centres.Data = append(centres.Data, c.Prototypes.Vector(int(i))...)
+	}
+	err := gram.Nearest(ctx, centres, rows, index, dist2)
+	for j, i := range index {
+		index[j] = own[i]
+	}
+	return err
+}
+
+func countCoverage(ctx context.Context, b *bench, in covering) (coverage, error) {
+	t, err := in.Layout.open(ctx, b)
+	if err != nil {
+		return coverage{}, err
+	}
+	c, err := in.Cover.get(ctx, b.scratch)
+	if err != nil {
+		return coverage{}, err
+	}
+	var mu sync.Mutex
+	total := c.newCoverage()
+	return total, b.eachShard(ctx, t, in.Share.shards(len(t.Shards)), func(index int, rows *shard.Rows) error {
+		nearest, dist2 := make([]int32, rows.Len()), make([]float32, rows.Len())
+		for group, s := range stretches(t.Shards[index].Runs) {
+			if err := c.nearest(ctx, group, s.of(matrix(rows)), nearest[s.from:s.to], dist2[s.from:s.to]); err != nil {
+				return err
+			}
+		}
+		part := c.newCoverage()
+		for j, i := range nearest {
+			part.Nearest[i]++
+			mark, tied := slices.BinarySearch(c.Marks, dist2[j])
+			if tied {
+				mark++
+			}
+			part.Below[mark]++
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		addCounts(total.Nearest, part.Nearest)
+		addCounts(total.Below, part.Below)
+		return nil
+	})
+}
