@@ -10,7 +10,7 @@ type arrowBatch struct {
 	file    *file
 	message arrowMessage
 	codec   *frameCodec // nil if the buffers are not compressed
-	peers   int
+	peers   int         // buffers read side by side
 	nodes   map[*arrowType]arrowNode
 }
 
@@ -22,9 +22,9 @@ type arrowNode struct {
 var errBatch = errors.New("a record batch does not fit the schema")
 
 // newArrowBatch ends the file's windows on the batch before.
-func newArrowBatch(f *file, m arrowMessage, records flat, types []*arrowType, columns int) (*arrowBatch, error) {
+func newArrowBatch(f *file, m arrowMessage, records flat, types []*arrowType) (*arrowBatch, error) {
 	f.closeWindows()
-	b := &arrowBatch{file: f, message: m, peers: 2 * columns, nodes: map[*arrowType]arrowNode{}}
+	b := &arrowBatch{file: f, message: m, peers: 1, nodes: map[*arrowType]arrowNode{}}
 	if records.has(3) {
 		b.codec = &lz4Frames
 		if records.child(3).int(0, 1) == 1 {

@@ -156,11 +156,6 @@ func parseArrowTypes(fields []flat, parent *arrowType, depth int, budget *int) (
 	return types, nil
 }
 
-var (
-	int32Type = scalar{class: classInt, size: 4}
-	int64Type = scalar{class: classInt, size: 8}
-)
-
 func parseArrowType(tag int64, details flat) (*arrowType, error) {
 	fixed := func(s scalar) (*arrowType, error) { return &arrowType{layout: layoutFixed, buffers: 2, scalar: s}, nil }
 	s, offsets := scalar{class: classBinary}, int32Type

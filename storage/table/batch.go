@@ -141,7 +141,14 @@ func interleave[T any](dst []T, columns []cells, values func(*cells) []T) []T {
 	}
 	dims := len(columns)
 	dst = resize(dst, columns[0].rows*dims)
-	for j := range columns {
+	j := 0
+	for ; j+4 <= dims; j += 4 {
+		a, b, c, d := values(&columns[j]), values(&columns[j+1]), values(&columns[j+2]), values(&columns[j+3])
+		for i := range a {
+			*(*[4]T)(dst[i*dims+j:]) = [4]T{a[i], b[i], c[i], d[i]}
+		}
+	}
+	for ; j < dims; j++ {
 		for i, x := range values(&columns[j]) {
 			dst[i*dims+j] = x
 		}

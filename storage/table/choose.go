@@ -275,7 +275,7 @@ func vectorCandidates(fields []field) (names []string, candidates [][]field) {
 			_, n := splitNumber(f.name)
 			gapless = gapless && n == first+j
 		}
-		if len(run) >= 2 && first <= 1 && gapless && 2*numeric > len(run) {
+		if len(run) >= 2 && first <= 1 && gapless && 4*numeric >= min(len(run)+2, 8) {
 			names, candidates = append(names, cmp.Or(stems[i], "[0-9]")+"*"), append(candidates, run)
 		}
 	}

@@ -99,17 +99,39 @@ func openCSV(l *lines, sample []string, whole bool, ext string, h hints) (reader
 	rows := func(columns []column) func(bool) (int64, error) {
 		r := &records{lines: l, delimiter: d.delimiter}
 		return func(keep bool) (int64, error) {
-			record, err := r.next()
-			for err == nil && (r.line < d.firstLine || d.skipEmpty && filled(record) == 0) {
-				record, err = r.next()
-			}
-			if err == nil && keep {
+			record, isTotal, err := d.next(r)
+			switch {
+			case err != nil || !keep:
+			case isTotal:
+				failRow(columns, "the last row looks like a spreadsheet's totals, not like data")
+			default:
 				d.add(columns, record)
 			}
 			return r.line, err
 		}
 	}
 	return &textFile{columns: d.fields, empty: d.empty, rows: rows}, nil
+}
+
+// next returns the next row. Spreadsheets end in empty ones, or in one of totals.
+func (d *dialect) next(r *records) (record []string, isTotal bool, err error) {
+	first := -1
+	for first < 0 && (record == nil || d.skipEmpty) || r.line < d.firstLine {
+		if record, err = r.next(); err != nil {
+			return nil, false, err
+		}
+		first = slices.IndexFunc(record, func(cell string) bool { return !isBlank(cell) })
+	}
+	empty := first < 0 && len(record) > 1
+	total := first >= 0 && d.hasNumbers && slices.Contains([]string{"Total", "TOTAL", "Totals", "Grand Total"}, record[first])
+	if !empty && !total {
+		return record, false, nil
+	}
+	last, err := r.lines.onlyLeft(" \t" + string(rune(d.delimiter)))
+	if last && empty {
+		err = io.EOF
+	}
+	return record, last, err
 }
 
 func (d *dialect) add(columns []column, record []string) {

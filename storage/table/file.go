@@ -71,12 +71,13 @@ func (f *file) fail(err error) error {
 }
 
 // guard runs a step of a reader and blames its error, or its panic.
-func (f *file) guard(step func() error) (err error) {
+func (f *file) guard(step func() error) error { return f.blame(recovered(step)) }
+
+func recovered(step func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("%v", r)
 		}
-		err = f.blame(err)
 	}()
 	return step()
 }

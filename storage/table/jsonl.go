@@ -68,7 +68,7 @@ func kindOfJSON(value string) kind {
 	case '[':
 		if isBlank(value[1 : len(value)-1]) {
 			return kindOther
-		} else if strings.ContainsAny(value, `"{`) {
+		} else if strings.Contains(value, "{") || strings.Contains(value, `"`) && parseVector(value, func(float64) {}) != "" {
 			return kindBinary
 		}
 		return kindVector
@@ -141,33 +141,39 @@ func jsonString(quoted string) (text string, ok bool) {
 // values as written, or says what is wrong with the line. Unlike encoding/json
 // it lets values be, so Python's NaN in some other column spoils no row.
 func splitJSON(line string, member func(key, value string)) (problem string) {
-	const invalid = "the line is not one complete JSON object"
+	if !splitObject(line, member) {
+		return "the line is not one complete JSON object: " + quote(line)
+	}
+	return ""
+}
+
+func splitObject(line string, member func(key, value string)) bool {
 	rest := strings.TrimSpace(line)
 	if strings.HasPrefix(rest, "[") && strings.HasSuffix(rest, "]") {
 		member(bareVector, rest)
-		return ""
+		return true
 	}
 	rest, ok := strings.CutPrefix(rest, "{")
 	if !ok {
-		return invalid
+		return false
 	}
 	for first := true; strings.TrimSpace(rest) != "}"; first = false {
 		if rest, ok = strings.CutPrefix(rest, ","); ok == first {
-			return invalid
+			return false
 		}
 		var quoted, value string
 		quoted, rest = cutJSON(rest)
 		if rest, ok = strings.CutPrefix(rest, ":"); !ok || !strings.HasPrefix(quoted, `"`) {
-			return invalid
+			return false
 		}
 		value, rest = cutJSON(rest)
 		key, ok := jsonString(quoted)
 		if !ok || value == "" {
-			return invalid
+			return false
 		}
 		member(key, value)
 	}
-	return ""
+	return true
 }
 
 // cutJSON splits text after its first value, dropping the space around that.

@@ -200,13 +200,14 @@ func savedDataset(ctx context.Context, state *part, parts []*part) ([]*part, err
 
 // visible drops hidden files, the markers of Spark and Hadoop, and audits.
 func visible(parts []*part) []*part {
-	// An audit is known by two files side by side, or by one while it is being written.
+	// An audit's folder has two files side by side, or its lock while it is written.
 	marks := map[string]int{}
 	for _, p := range parts {
-		if name := path.Base(p.Key); name == "run.json" || name == "result.json" {
+		switch path.Base(p.Key) {
+		case "run.json", "result.json":
 			marks[path.Dir(p.Key)]++
-		} else if name == "prototypes.parquet" || name == "criticisms.parquet" || name == "prototypes.csv" || name == "criticisms.csv" {
-			marks[path.Dir(p.Key)]++
+		case ".embaudit.lock":
+			marks[path.Dir(p.Key)] += 2
 		}
 	}
 	return slices.DeleteFunc(parts, func(p *part) bool {

@@ -88,15 +88,12 @@ func (e *zipEntry) window(peers int) *window {
 	return e.file.unpacked(e.size, peers, func() (io.ReadCloser, error) { return e.open(), nil })
 }
 
-// spool unpacks the entry into a temporary file, for reading out of order. The
-// file has no name, so nothing is left of it however the process ends.
+// spool unpacks the entry into a temporary file, for reading out of order.
 func (e *zipEntry) spool() (io.ReaderAt, error) {
-	temporary, err := os.CreateTemp("", "embaudit-")
+	temporary, err := e.file.temporary()
 	if err != nil {
-		return nil, e.file.fail(err)
+		return nil, err
 	}
-	_ = os.Remove(temporary.Name())
-	e.file.closers = append(e.file.closers, temporary)
 	r := e.open()
 	defer r.Close()
 	n, err := io.Copy(temporary, io.LimitReader(r, e.size+1))

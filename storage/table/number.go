@@ -13,9 +13,7 @@ func parseFloat(text string) (float64, bool) {
 	if err != nil && strings.Contains(text, "−") {
 		x, err = strconv.ParseFloat(strings.ReplaceAll(text, "−", "-"), 64)
 	}
-	// Go also takes hexadecimal and 1_000, which are more likely names.
-	ok := (err == nil || errors.Is(err, strconv.ErrRange)) && strings.IndexByte(text, '_') < 0 && strings.IndexByte(text, 'x') < 0
-	return x, ok
+	return x, err == nil || errors.Is(err, strconv.ErrRange)
 }
 
 // parseCell reads a number or a truth value, or says what is wrong with text.
@@ -68,8 +66,11 @@ func parseVector(text string, add func(float64)) (problem string) {
 			i++
 		}
 		token := list[start:i]
-		if token[len(token)-1] == ')' && strings.HasPrefix(token, "np.") { // np.float32(0.5)
-			token = token[strings.IndexByte(token, '(')+1 : len(token)-1]
+		switch last := len(token) - 1; {
+		case token[last] == ')' && strings.HasPrefix(token, "np."): // np.float32(0.5)
+			token = token[strings.IndexByte(token, '(')+1 : last]
+		case last > 0 && token[0] == token[last] && (token[0] == '"' || token[0] == '\''):
+			token = token[1:last]
 		}
 		x, ok := parseFloat(token)
 		switch {
@@ -112,13 +113,16 @@ func kindOfText(text string, decimalComma bool) kind {
 	if text = strings.TrimSpace(text); text == "" {
 		return kindOther
 	}
-	if _, problem := parseCell(text, decimalComma); problem == "" {
+	if _, problem := parseCell(text, decimalComma); problem == "" && !strings.Contains(text, "_") { // 2024_01 is a name
 		return kindNumber
 	}
 	n := 0
 	problem := parseVector(text, func(float64) { n++ })
 	list, _ := unwrap(text)
 	bracketed := len(list) < len(text)
+	if text[0] == '(' && n == 1 {
+		return kindText // as accountants write a negative number
+	}
 	if bracketed && (n > 0 || strings.Contains(list, "...")) || problem == "" && n >= 4 {
 		return kindVector
 	}

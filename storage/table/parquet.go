@@ -83,7 +83,7 @@ func (p *parquetFile) chunk(group parquetRowGroup, leaf parquetLeaf) (parquetChu
 }
 
 func (p *parquetFile) open(columns []column) (cursor, error) {
-	c := &parquetCursor{parquet: p, groups: p.footer.RowGroups}
+	c := &parquetCursor{parquet: p, groups: p.footer.RowGroups, spill: spill{file: p.file}}
 	for _, wanted := range columns {
 		leaf := p.leaves[wanted.field]
 		c.columns = append(c.columns, &parquetColumn{leaf: leaf, cells: wanted.cells})
@@ -96,15 +96,16 @@ func (p *parquetFile) open(columns []column) (cursor, error) {
 }
 
 type parquetCursor struct {
-	parquet *parquetFile
-	groups  []parquetRowGroup // those not yet entered
-	left    int64             // rows of the current group
-	columns []*parquetColumn
-	density *parquetColumn // of a Spark vector
+	parquet   *parquetFile
+	groups    []parquetRowGroup // those not yet entered
+	row, rows int64             // within the current group
+	spill     spill
+	columns   []*parquetColumn
+	density   *parquetColumn // of a Spark vector
 }
 
 func (c *parquetCursor) next(n int64, keep bool) (int64, error) {
-	for c.left == 0 {
+	for c.row == c.rows {
 		if len(c.groups) == 0 {
 			return 0, nil
 		}
@@ -120,33 +121,78 @@ func (c *parquetCursor) next(n int64, keep bool) (int64, error) {
 			return 0, err
 		}
 	}
-	n = min(n, c.left)
-	c.left -= n
+	n = min(n, c.rows-c.row)
 	for _, column := range c.columns {
-		err := column.next(n, keep)
-		if err == nil && c.left == 0 && !column.exhausted() {
-			err = errors.New("it has more values than its row group has rows")
+		var err error
+		if !c.spill.has(column.cells) {
+			err = column.next(n, keep)
+		} else if keep {
+			err = c.spill.read(column.cells, c.row, n)
 		}
 		if err != nil {
 			return 0, fmt.Errorf("column %s: %w", quote(column.cells.name), err)
 		}
 	}
+	c.row += n
 	return n, c.checkDensity()
 }
 
 func (c *parquetCursor) enter(group parquetRowGroup) error {
+	c.row, c.rows = 0, group.Rows
 	c.parquet.file.closeWindows()
-	c.left = group.Rows
+	c.spill.reset()
+	if err := c.spillIfLarge(group); err != nil {
+		return err
+	}
 	for _, column := range c.columns {
-		chunk, err := c.parquet.chunk(group, column.leaf)
-		if err != nil {
-			return err
+		if !c.spill.has(column.cells) {
+			if err := c.start(column, group, len(c.columns)-len(c.spill.columns)); err != nil {
+				return err
+			}
 		}
-		w, err := c.parquet.file.window(chunk.start(), chunk.PackedSize, len(c.columns))
-		if err != nil {
-			return err
+	}
+	return nil
+}
+
+func (c *parquetCursor) start(column *parquetColumn, group parquetRowGroup, peers int) error {
+	chunk, err := c.parquet.chunk(group, column.leaf)
+	if err != nil {
+		return err
+	}
+	w, err := c.parquet.file.window(chunk.start(), chunk.PackedSize, peers)
+	if err == nil {
+		column.start(chunk, group.Rows, w)
+	}
+	return err
+}
+
+func (c *parquetCursor) spillIfLarge(group parquetRowGroup) error {
+	size := int64(0)
+	for _, column := range c.columns {
+		if chunk, err := c.parquet.chunk(group, column.leaf); err == nil && spillable(column.cells, column.leaf.scalar) {
+			size += 2 * min(chunk.Size, 2<<20)
 		}
-		column.start(chunk, w)
+	}
+	if !shouldSpill(len(c.columns), size) {
+		return nil
+	}
+	var decoder parquetColumn
+	for _, column := range c.columns {
+		if !spillable(column.cells, column.leaf.scalar) {
+			continue
+		}
+		decoder.leaf = column.leaf
+		err := c.start(&decoder, group, 1)
+		if err == nil {
+			err = c.spill.add(column.cells, group.Rows, len(c.columns), func(into *cells, _, n int64) error {
+				decoder.cells = into
+				return decoder.next(n, true)
+			})
+		}
+		if err != nil {
+			return fmt.Errorf("column %s: %w", quote(column.cells.name), err)
+		}
+		c.parquet.file.closeWindows()
 	}
 	return nil
 }

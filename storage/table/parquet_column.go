@@ -10,38 +10,76 @@ type parquetColumn struct {
 	leaf  parquetLeaf
 	cells *cells
 	pages pageReader
-	page  page
-	level int // the next of the page's levels
-	value int // the next of its values, which nulls do not have
+	page  *page
+	rows  int64 // not yet passed
+	level int   // the next of the page's levels
+	value int   // the next of its values, which nulls do not have
 }
 
-func (c *parquetColumn) start(chunk parquetChunk, w *window) {
+func (c *parquetColumn) start(chunk parquetChunk, rows int64, w *window) {
 	c.pages.start(c.leaf, chunk, w)
-	c.page.levels, c.level = 0, 0
+	c.page, c.level, c.rows = &noPage, 0, rows
 }
 
-func (c *parquetColumn) exhausted() bool { return c.level == c.page.levels && c.pages.left == 0 }
+var noPage page
 
-// turn moves to the next page, after leaving out unread those whole pages that
-// hold no more than skip levels between them. It returns how many they held.
+// turn moves to the next page, unless that has at most skip levels. Then it
+// leaves the page unread, and returns their number.
 func (c *parquetColumn) turn(skip int64) (skipped int64, err error) {
-	if c.pages.left == 0 {
+	if c.pages.done() {
 		return 0, errors.New("it has fewer values than its row group has rows")
 	}
-	c.page.levels, c.level, c.value = 0, 0, 0
-	return c.pages.next(&c.page, skip)
+	c.level, c.value = 0, 0
+	if c.page, skipped, err = c.pages.next(skip); c.page == nil {
+		c.page = &noPage
+	}
+	return skipped, err
 }
 
-func (c *parquetColumn) next(rows int64, keep bool) error {
+func (c *parquetColumn) next(rows int64, keep bool) (err error) {
 	if c.leaf.maxRepetition == 0 {
-		return c.nextValues(rows, keep)
+		err = c.nextValues(rows, keep)
+	} else {
+		err = c.nextLists(rows, keep)
 	}
-	for range rows {
+	if c.rows -= rows; err == nil && c.rows == 0 && (c.level < c.page.levels || !c.pages.done()) {
+		return errors.New("it has more values than its row group has rows")
+	}
+	return err
+}
+
+func (c *parquetColumn) nextLists(rows int64, keep bool) error {
+	for rows > 0 {
+		if n := c.regularRows(rows); n > 0 {
+			levels := n * c.cells.width
+			if keep {
+				c.cells.addRows(c.page.values.run(c.value, levels), c.leaf.scalar, n)
+			}
+			c.level, c.value, rows = c.level+levels, c.value+levels, rows-int64(n)
+			continue
+		}
 		if err := c.nextList(keep); err != nil {
 			return err
 		}
+		rows--
 	}
 	return nil
+}
+
+// regularRows returns how many of the next rows, up to most, end within this
+// page, if all those have the right length and no nulls. Otherwise it returns 0.
+func (c *parquetColumn) regularRows(most int64) int {
+	width := c.cells.width
+	if width == 0 || c.page.values.count < c.page.levels || c.level == c.page.levels {
+		return 0
+	}
+	repetition := c.page.repetition[c.level:]
+	n := int(min(most, int64((len(repetition)-1)/width)))
+	if n == 0 || repetition[0] != 0 || bytes.IndexByte(repetition[1:], 0) != width-1 ||
+		!bytes.Equal(repetition[:(n-1)*width+1], repetition[width:n*width+1]) {
+		return 0
+	}
+	return n
 }
 
 // present returns how many of the page's next n levels have a value.
@@ -95,7 +133,7 @@ func (c *parquetColumn) nextList(keep bool) error {
 	problem := ""
 	for started := false; ; started = true {
 		if c.level == c.page.levels {
-			if started && c.pages.left == 0 {
+			if started && c.pages.done() {
 				break
 			}
 			if _, err := c.turn(0); err != nil {

@@ -3,8 +3,8 @@ package table
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
-	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -53,7 +53,7 @@ func (d *valueDecoder) decode(leaf parquetLeaf, encoding format.Encoding, data [
 		if leaf.physical != format.Boolean || len(data) < 4 {
 			return v, errEncoding
 		}
-		d.bytes = resize(d.bytes, count)
+		d.bytes = levelBuffer(d.bytes, count)
 		v.fixed, err = d.bytes, decodeLevels(d.bytes, data[4:], 1)
 	case format.ByteStreamSplit:
 		if len(data) != size*count || size == 0 {
@@ -140,37 +140,44 @@ func (d *valueDecoder) lookUp(data []byte, count int, dictionary values) (values
 		return v, errEncoding
 	}
 	d.indices = resize(d.indices, count)
-	if err := decodeRuns(d.indices, data[1:], int(data[0]), unpackInts); err != nil {
+	if err := decodeIndices(d.indices, data[1:], int(data[0])); err != nil {
 		return v, err
-	}
-	for _, i := range d.indices {
-		if uint(uint32(i)) >= uint(dictionary.count) {
-			return v, errors.New("a page refers to a value that its dictionary lacks")
-		}
 	}
 	d.bytes = resize(d.bytes, count*v.size)
 	v.fixed = d.bytes
-	switch from, to := dictionary.fixed, v.fixed; v.size {
+	var ok bool
+	switch from, to := dictionary.fixed[:dictionary.count*v.size], v.fixed; v.size {
 	case 0:
 		d.slices = resize(d.slices, count)
-		for i, index := range d.indices {
-			d.slices[i] = dictionary.varying[index]
-		}
-		v.varying = d.slices
+		v.varying, ok = d.slices, gather(d.slices, dictionary.varying, d.indices)
 	case 2:
-		for i, index := range d.indices {
-			*(*[2]byte)(to[2*i:]) = [2]byte(from[2*int(index):])
-		}
+		ok = gather(cast[[2]byte](to), cast[[2]byte](from), d.indices)
 	case 4:
-		for i, index := range d.indices {
-			*(*[4]byte)(to[4*i:]) = [4]byte(from[4*int(index):])
-		}
+		ok = gather(cast[[4]byte](to), cast[[4]byte](from), d.indices)
+	case 8:
+		ok = gather(cast[[8]byte](to), cast[[8]byte](from), d.indices)
 	default:
-		for i, index := range d.indices {
-			copy(to[v.size*i:], dictionary.at(int(index)))
+		ok = slices.Min(d.indices) >= 0 && int(slices.Max(d.indices)) < dictionary.count
+		for i := 0; ok && i < count; i++ {
+			copy(to[v.size*i:], dictionary.at(int(d.indices[i])))
 		}
 	}
+	if !ok {
+		return v, errors.New("a page refers to a value that its dictionary lacks")
+	}
 	return v, nil
+}
+
+func gather[T any](dst, dictionary []T, indices []int32) bool {
+	dst = dst[:len(indices)]
+	for i, index := range indices {
+		j := uint(uint32(index))
+		if j >= uint(len(dictionary)) {
+			return false
+		}
+		dst[i] = dictionary[j]
+	}
+	return true
 }
 
 // deltaArrays decodes byte arrays that follow their lengths, and with prefixed
@@ -244,76 +251,4 @@ func decodeDeltas(data []byte, count int) (integers []int64, rest []byte, err er
 		}
 	}
 	return integers, data, nil
-}
-
-// isRun reports whether data starts with one run of at least n times level.
-func isRun(data []byte, level byte, n int) bool {
-	header, used := binary.Uvarint(data)
-	return used > 0 && used < len(data) && header&1 == 0 && header>>1 >= uint64(n) && data[used] == level
-}
-
-func decodeLevels(dst, data []byte, width int) error {
-	return decodeRuns(dst, data, width, unpackBytes)
-}
-
-// decodeRuns fills dst from Parquet's mix of repeated and bit-packed runs.
-func decodeRuns[T byte | int32](dst []T, data []byte, width int, unpack func([]T, []byte, int)) error {
-	for len(dst) > 0 {
-		header, used := binary.Uvarint(data)
-		if used <= 0 || header >= 1<<33 {
-			return errEncoding
-		}
-		data = data[used:]
-		n, size := int(header>>1), (width+7)/8
-		if header&1 == 1 {
-			n, size = 8*n, n*width
-		}
-		run := dst[:min(n, len(dst))]
-		switch {
-		case header&1 == 1 && len(run)*width <= 8*len(data):
-			unpack(run, data, width)
-		case header&1 == 0 && size <= len(data):
-			var value [4]byte
-			copy(value[:], data[:size])
-			fill(run, T(le.Uint32(value[:])))
-		default:
-			return errEncoding
-		}
-		dst, data = dst[len(run):], data[min(size, len(data)):]
-	}
-	return nil
-}
-
-func fill[T any](dst []T, value T) {
-	seed := min(len(dst), 16)
-	for i := range dst[:seed] {
-		dst[i] = value
-	}
-	for done := seed; done < len(dst); done *= 2 {
-		copy(dst[done:], dst[:done])
-	}
-}
-
-// unpackBytes fills dst with numbers of at most 8 bits.
-func unpackBytes(dst, src []byte, width int) {
-	var pending, have uint
-	for i := range dst {
-		if have < uint(width) {
-			pending, have, src = pending|uint(src[0])<<have, have+8, src[1:]
-		}
-		dst[i] = byte(pending & (1<<width - 1))
-		pending, have = pending>>width, have-uint(width)
-	}
-}
-
-// unpackInts is bitpack.Unpack, which reads a little past the bytes it needs.
-func unpackInts[T int32 | int64](dst []T, src []byte, width int) {
-	if width == 0 {
-		clear(dst)
-		return
-	}
-	if need := (len(dst)*width+7)/8 + bitpack.PaddingInt64; len(src) < need {
-		src = append(make([]byte, 0, need), src...)[:need]
-	}
-	bitpack.Unpack(dst, src, uint(width))
 }

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math/bits"
+	"runtime"
 
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -17,11 +18,14 @@ type page struct {
 	repetition, definition []byte // the latter only if some value is null
 	values                 values
 
-	unpacked []byte // memory for reuse
-	decoder  valueDecoder
+	packed, unpacked []byte // memory for reuse
+	decoder          valueDecoder
+	size             int        // unpacked
+	decoded          chan error // gets one value when decoding has ended
 }
 
-// A pageReader reads the pages of a column chunk in order.
+// A pageReader reads the pages of a column chunk in order. Lists are most of a
+// file, so a few of their pages are decoded ahead, each in a goroutine.
 type pageReader struct {
 	leaf       parquetLeaf
 	chunk      parquetChunk
@@ -29,51 +33,80 @@ type pageReader struct {
 	off        int64 // of the next page
 	left       int64 // levels in the pages not yet read
 	dictionary values
+
+	current *page
+	ahead   []*page
+	spare   []*page
 }
 
 func (r *pageReader) start(leaf parquetLeaf, chunk parquetChunk, w *window) {
-	*r = pageReader{leaf: leaf, chunk: chunk, window: w, left: chunk.Values}
+	*r = pageReader{leaf: leaf, chunk: chunk, window: w, left: chunk.Values, current: r.current, spare: r.spare}
 }
 
-// next decodes the next data page into p. It first leaves out whole pages with
-// at most skip levels in all; if there are any, it only returns their number.
-func (r *pageReader) next(p *page, skip int64) (skipped int64, err error) {
-	for {
-		h, err := r.header()
-		if err != nil {
-			return 0, err
-		}
-		off := r.off
-		r.off += int64(h.PackedSize)
-		levels := int64(h.levels())
-		r.left -= levels
-		if h.Type != format.DictionaryPage && levels == 0 {
-			continue
-		}
-		if levels > 0 && levels <= skip {
-			return levels, nil
-		}
-		packed, err := r.window.at(off, int64(h.PackedSize))
-		if err != nil {
-			return 0, err
-		}
-		if h.Checksum.Valid && uint32(h.Checksum.V) != crc32.ChecksumIEEE(packed) {
-			return 0, errors.New("a page does not match its checksum")
-		}
-		if h.Type != format.DictionaryPage {
-			return 0, r.decode(p, &h, packed)
-		}
-		data, err := unpackPage(r.chunk.Codec, new([]byte), packed, int(h.Size))
-		if err != nil {
-			return 0, err
-		}
-		if r.chunk.Codec == format.Uncompressed {
-			data = bytes.Clone(data)
-		}
-		if r.dictionary, err = new(valueDecoder).plain(r.leaf, data, int(h.Dictionary.Values)); err != nil {
-			return 0, err
+func (r *pageReader) done() bool { return r.left == 0 && len(r.ahead) == 0 }
+
+// next returns the next data page, which lasts until the next call. If that has
+// at most skip levels, it only returns their number.
+func (r *pageReader) next(skip int64) (_ *page, skipped int64, err error) {
+	if r.current != nil {
+		r.current, r.spare = nil, append(r.spare, r.current)
+	}
+	for len(r.ahead) == 0 || r.hasRoom() {
+		if skipped, err := r.read(skip); skipped > 0 || err != nil {
+			return nil, skipped, err
 		}
 	}
+	r.current, r.ahead = r.ahead[0], r.ahead[1:]
+	return r.current, 0, <-r.current.decoded
+}
+
+func (r *pageReader) hasRoom() bool {
+	size := 0
+	for _, p := range r.ahead {
+		size += p.size
+	}
+	return r.leaf.maxRepetition > 0 && r.left > 0 && len(r.ahead) < min(runtime.GOMAXPROCS(0)+1, 4) && size < 8<<20
+}
+
+// read reads one page of any type, and if it is a data page, starts to decode it.
+func (r *pageReader) read(skip int64) (skipped int64, err error) {
+	h, err := r.header()
+	if err != nil {
+		return 0, err
+	}
+	off, size, levels := r.off, int64(h.PackedSize), int64(h.levels())
+	r.off, r.left = off+size, r.left-levels
+	if h.Type != format.DictionaryPage && levels <= skip {
+		return levels, nil
+	}
+	p := &page{decoded: make(chan error, 1)}
+	if last := len(r.spare) - 1; last >= 0 && h.Type != format.DictionaryPage {
+		p, r.spare = r.spare[last], r.spare[:last]
+	}
+	packed, err := r.window.take(off, size, &p.packed)
+	if err != nil {
+		return 0, err
+	}
+	if h.Checksum.Valid && uint32(h.Checksum.V) != crc32.ChecksumIEEE(packed) {
+		return 0, errors.New("a page does not match its checksum")
+	}
+	if h.Type == format.DictionaryPage {
+		data, err := unpackPage(r.chunk.Codec, &p.unpacked, packed, int(h.Size))
+		if err == nil {
+			r.dictionary, err = p.decoder.plain(r.leaf, data, int(h.Dictionary.Values))
+		}
+		return 0, err
+	}
+
+	p.size, r.ahead = int(h.Size)+int(levels), append(r.ahead, p)
+	leaf, codec, dictionary := r.leaf, r.chunk.Codec, r.dictionary
+	decode := func() { p.decoded <- recovered(func() error { return p.decode(&h, packed, leaf, codec, dictionary) }) }
+	if leaf.maxRepetition > 0 {
+		go decode() // touches only p, so it may be left to finish
+	} else {
+		decode()
+	}
+	return 0, nil
 }
 
 func (h *pageHeader) levels() int {
@@ -119,17 +152,17 @@ func (r *pageReader) header() (h pageHeader, err error) {
 	return h, nil
 }
 
-func (r *pageReader) decode(p *page, h *pageHeader, packed []byte) (err error) {
+func (p *page) decode(h *pageHeader, packed []byte, leaf parquetLeaf, codec format.CompressionCodec, dictionary values) (err error) {
 	var repetition, definition, data []byte
 	encoding := h.V1.Encoding
 	if h.Type == format.DataPage {
-		if data, err = unpackPage(r.chunk.Codec, &p.unpacked, packed, int(h.Size)); err != nil {
+		if data, err = unpackPage(codec, &p.unpacked, packed, int(h.Size)); err != nil {
 			return err
 		}
-		if repetition, data, err = cutLevels(data, r.leaf.maxRepetition, h.V1.RepetitionEncoding); err != nil {
+		if repetition, data, err = cutLevels(data, leaf.maxRepetition, h.V1.RepetitionEncoding); err != nil {
 			return err
 		}
-		if definition, data, err = cutLevels(data, r.leaf.maxDefinition, h.V1.DefinitionEncoding); err != nil {
+		if definition, data, err = cutLevels(data, leaf.maxDefinition, h.V1.DefinitionEncoding); err != nil {
 			return err
 		}
 	} else {
@@ -140,7 +173,7 @@ func (r *pageReader) decode(p *page, h *pageHeader, packed []byte) (err error) {
 		}
 		repetition, definition, data = packed[:mid], packed[mid:end], packed[end:]
 		if (!h.V2.Packed.Valid || h.V2.Packed.V) && len(data) > 0 {
-			if data, err = unpackPage(r.chunk.Codec, &p.unpacked, data, int(h.Size)-end); err != nil {
+			if data, err = unpackPage(codec, &p.unpacked, data, int(h.Size)-end); err != nil {
 				return err
 			}
 		}
@@ -148,21 +181,21 @@ func (r *pageReader) decode(p *page, h *pageHeader, packed []byte) (err error) {
 
 	levels := h.levels()
 	present := levels
-	if top := r.leaf.maxRepetition; top > 0 {
-		p.repetition = resize(p.repetition, levels)
+	if top := leaf.maxRepetition; top > 0 {
+		p.repetition = levelBuffer(p.repetition, levels)
 		if err := decodeLevels(p.repetition, repetition, bits.Len8(top)); err != nil {
 			return err
 		}
 	}
-	if top := r.leaf.maxDefinition; top > 0 && !isRun(definition, top, levels) {
-		p.definition = resize(p.definition, levels)
+	if top := leaf.maxDefinition; top > 0 && !isRun(definition, top, levels) {
+		p.definition = levelBuffer(p.definition, levels)
 		if err := decodeLevels(p.definition, definition, bits.Len8(top)); err != nil {
 			return err
 		}
 		present = bytes.Count(p.definition, []byte{top})
 	}
 	p.levels = levels
-	p.values, err = p.decoder.decode(r.leaf, encoding, data, present, r.dictionary)
+	p.values, err = p.decoder.decode(leaf, encoding, data, present, dictionary)
 	return err
 }
 

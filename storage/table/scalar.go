@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,14 +48,16 @@ var (
 	hostIsLE    = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
 	float32Type = scalar{class: classFloat, size: 4}
 	float64Type = scalar{class: classFloat, size: 8}
+	int32Type   = scalar{class: classInt, size: 4}
+	int64Type   = scalar{class: classInt, size: 8}
 	boolType    = scalar{class: classBool, size: 1}
 )
 
 // halves holds every float16 as a float32.
 var halves = sync.OnceValue(func() *[1 << 16]float32 {
 	table := new([1 << 16]float32)
-	for bits := range table {
-		table[bits] = float16.Frombits(uint16(bits)).Float32()
+	for i := range table {
+		table[i] = float16.Frombits(uint16(i)).Float32()
 	}
 	return table
 })
@@ -84,22 +87,43 @@ func bytesOf[T any](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(zero)))
 }
 
-// appendNumbers appends the values in raw, which are numeric, to dst.
+// cast returns raw as values of a type that needs no alignment.
+func cast[T [2]byte | [4]byte | [8]byte](raw []byte) []T {
+	var zero T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(raw))), len(raw)/len(zero))
+}
+
+// appendNumbers appends the values in raw, which are numeric, to dst. The types
+// that embeddings come in have loops of their own.
 func appendNumbers[T float32 | float64](dst []T, raw []byte, s scalar) []T {
 	n := len(raw) / s.size
 	dst = slices.Grow(dst, n)[:len(dst)+n]
 	out := dst[len(dst)-n:]
-	switch {
-	case s.bigEndian || s.class != classFloat:
-		for i := range out {
-			out[i] = T(s.number(raw[i*s.size:][:s.size]))
-		}
-	case s.size == int(unsafe.Sizeof(T(0))) && hostIsLE:
+	switch s {
+	case scalar{class: classFloat, size: int(unsafe.Sizeof(T(0))), bigEndian: !hostIsLE}:
 		copy(bytesOf(out), raw)
-	case s.size == 2:
-		table := halves()
+	case scalar{class: classFloat, size: 2}:
+		table, values := halves(), cast[[2]byte](raw)[:len(out)]
 		for i := range out {
-			out[i] = T(table[le.Uint16(raw[2*i:2*i+2])])
+			out[i] = T(table[le.Uint16(values[i][:])])
+		}
+	case scalar{class: classBrainFloat, size: 2}:
+		values := cast[[2]byte](raw)[:len(out)]
+		for i := range out {
+			out[i] = T(math.Float32frombits(uint32(le.Uint16(values[i][:])) << 16))
+		}
+	case scalar{class: classInt, size: 1}:
+		for i, b := range raw {
+			out[i] = T(int8(b))
+		}
+	case scalar{class: classUint, size: 1}:
+		for i, b := range raw {
+			out[i] = T(b)
+		}
+	case int32Type:
+		values := cast[[4]byte](raw)[:len(out)]
+		for i := range out {
+			out[i] = T(int32(le.Uint32(values[i][:])))
 		}
 	default:
 		for i := range out {
@@ -111,19 +135,21 @@ func appendNumbers[T float32 | float64](dst []T, raw []byte, s scalar) []T {
 
 // bits returns a value of 1, 2, 4 or 8 bytes as an integer.
 func (s scalar) bits(raw []byte) uint64 {
-	var order binary.ByteOrder = le
-	if s.bigEndian {
-		order = binary.BigEndian
-	}
+	var u uint64
 	switch len(raw) {
 	case 1:
-		return uint64(raw[0])
+		u = uint64(raw[0])
 	case 2:
-		return uint64(order.Uint16(raw))
+		u = uint64(le.Uint16(raw))
 	case 4:
-		return uint64(order.Uint32(raw))
+		u = uint64(le.Uint32(raw))
+	default:
+		u = le.Uint64(raw)
 	}
-	return order.Uint64(raw)
+	if s.bigEndian {
+		return bits.ReverseBytes64(u) >> (64 - 8*len(raw))
+	}
+	return u
 }
 
 func (s scalar) integer(raw []byte) int64 {

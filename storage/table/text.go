@@ -18,9 +18,10 @@ const gzipMagic = "\x1f\x8b"
 
 // lines reads the lines of a text file, whether they end in LF, CRLF or CR.
 type lines struct {
-	scanner *bufio.Scanner // nil if all is in queue
-	queue   []string       // read ahead
-	number  int64          // of the last one returned, from 1
+	scanner  *bufio.Scanner // nil if all is in queue
+	queue    []string       // read ahead
+	number   int64          // of the last one returned, from 1
+	filledAt int64          // the line at which onlyLeft last stopped
 }
 
 func openLines(f *file) (*lines, error) {
@@ -81,12 +82,12 @@ func (l *lines) scan(number int64) (string, error) {
 	if l.scanner == nil {
 		return "", io.EOF
 	}
-	notText := func() error {
-		return refuse("the file is not UTF-8 text, nor in a binary format that is supported").onLine(number).advise("if it is text, save it as UTF-8")
+	notText := func(why string) error {
+		return refuse("%s, so the file is neither UTF-8 text nor in a binary format that is supported", why).onLine(number).advise("if it is text, save it as UTF-8")
 	}
 	if l.scanner.Scan() {
 		if bytes.IndexByte(l.scanner.Bytes(), 0) >= 0 {
-			return "", notText()
+			return "", notText("there is a NUL byte")
 		}
 		return l.scanner.Text(), nil
 	}
@@ -96,7 +97,7 @@ func (l *lines) scan(number int64) (string, error) {
 	case errors.Is(err, bufio.ErrTooLong):
 		return "", refuse("the line is over the limit of %d bytes", maxLine).onLine(number)
 	case errors.Is(err, encoding.ErrInvalidUTF8):
-		return "", notText()
+		return "", notText("there is a byte that UTF-8 does not allow")
 	default:
 		return "", err
 	}
@@ -115,6 +116,31 @@ func (l *lines) sample() (sample []string, whole bool, err error) {
 		l.queue, size = append(l.queue, line), size+len(line)+16
 	}
 	return l.queue, false, nil
+}
+
+// onlyLeft reports whether the remaining lines have nothing but the given
+// characters in them. It looks no further than the last rows of a spreadsheet.
+func (l *lines) onlyLeft(characters string) (bool, error) {
+	if l.number < l.filledAt {
+		return false, nil
+	}
+	for i := range 1 << 20 {
+		l.filledAt = l.number + int64(i) + 1
+		if i == len(l.queue) {
+			line, err := l.scan(l.filledAt)
+			if errors.Is(err, io.EOF) {
+				l.queue, l.scanner = nil, nil
+				return true, nil
+			} else if err != nil {
+				return false, err
+			}
+			l.queue = append(l.queue, line)
+		}
+		if strings.Trim(l.queue[i], characters) != "" {
+			break
+		}
+	}
+	return false, nil
 }
 
 func isBlank(line string) bool { return strings.TrimSpace(line) == "" }

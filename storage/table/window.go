@@ -88,12 +88,30 @@ func (w *window) close() {
 
 // at returns n bytes at off. They are valid until the next call.
 func (w *window) at(off, n int64) ([]byte, error) {
+	if n == 0 {
+		return nil, nil
+	}
 	if i := off - w.off; i < 0 || n < 0 || n > int64(len(w.buf))-i {
 		if err := w.slide(off, n); err != nil {
 			return nil, err
 		}
 	}
 	return w.buf[off-w.off:][:n], nil
+}
+
+// take is at, but the bytes stay valid: they lie in *buf, which may have been
+// exchanged for the window's own buffer to save a copy.
+func (w *window) take(off, n int64, buf *[]byte) ([]byte, error) {
+	data, err := w.at(off, n)
+	if err != nil {
+		return nil, err
+	}
+	if end := off + n; w.open != nil && end == w.off+int64(len(w.buf)) {
+		*buf, w.buf, w.off = w.buf, (*buf)[:0], end
+		return data, nil
+	}
+	*buf = append((*buf)[:0], data...)
+	return *buf, nil
 }
 
 func (w *window) slide(off, n int64) (err error) {
