@@ -149,8 +149,8 @@ func (d decoder) scalar(node *yaml.Node, s setting) (want string) {
 	text := node.Value
 	switch s.value.Interface().(type) {
 	case string:
-		if s.tag.Get("spec") == "path" && (s.key != "baseline" || !beside(text)) {
-			text = d.resolve(text)
+		if d.dir != "" && s.isLocalPath(text) && !filepath.IsAbs(text) {
+			text = filepath.Join(d.dir, text)
 		}
 		s.value.SetString(text)
 		return ""
@@ -192,18 +192,6 @@ func setNumber(v reflect.Value, text string) (want string) {
 	v.SetFloat(x)
 	return ""
 }
-
-func (d decoder) resolve(path string) string {
-	if d.dir == "" || path == "" || strings.Contains(path, "://") || filepath.IsAbs(path) {
-		return path
-	}
-	if joined := filepath.Join(d.dir, path); !beside(joined) {
-		return joined
-	}
-	return path
-}
-
-func beside(baseline string) bool { return baseline == Previous || baseline == LastPassed }
 
 func (d decoder) errorf(node *yaml.Node, key, format string, args ...any) error {
 	err := errorf(key, format, args...)

@@ -40,8 +40,15 @@ func Load(path string) (*Spec, error) {
 	if err != nil {
 		return nil, &Error{Source: path, Message: err.Error()}
 	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
 	s := Default()
-	return s, s.apply(decoder{file: path, dir: filepath.Dir(path)}, root)
+	if err := s.apply(decoder{file: path, dir: dir}, root); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // Set changes one setting, as in Set("summary.gamma", "0.5"). The value is

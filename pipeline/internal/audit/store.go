@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -92,14 +93,24 @@ func Write(ctx context.Context, out *storage.Store, files map[string][]byte) err
 	return out.Put(ctx, ResultKey, files[ResultKey])
 }
 
-// Superseded lists the files of the audit folders in out other than current.
-func Superseded(ctx context.Context, out *storage.Store, current string) ([]storage.Object, error) {
+// Prune deletes our files in the audit folders of out other than current.
+func Prune(ctx context.Context, out *storage.Store, current string) error {
 	objects, err := out.List(ctx, "audit")
-	ours := new(Audit).tables()
-	return slices.DeleteFunc(objects, func(o storage.Object) bool {
+	if err != nil {
+		return err
+	}
+	var superseded []string
+	for _, o := range objects {
 		folder, name := path.Dir(o.Key), path.Base(o.Key)
-		return folder == current || !folderPattern.MatchString(folder) || (name != detailsFile && ours[name] == nil)
-	}), err
+		if folder != current && folderPattern.MatchString(folder) && slices.Contains(folderFiles(), name) {
+			superseded = append(superseded, o.Key)
+		}
+	}
+	return out.Delete(ctx, superseded...)
+}
+
+func folderFiles() []string {
+	return append(slices.Sorted(maps.Keys(new(Audit).tables())), detailsFile)
 }
 
 // LoadResult reads result.json alone. If there is none, the error matches [fs.ErrNotExist].
@@ -135,7 +146,7 @@ func Load(ctx context.Context, out *storage.Store) (*Audit, error) {
 		return nil, unreadable("result.json names %q, which is no audit folder", r.Audit)
 	}
 	a, contents := &Audit{Result: r}, map[string][]byte{}
-	for _, name := range append(slices.Sorted(maps.Keys(a.tables())), detailsFile) {
+	for _, name := range folderFiles() {
 		contents[name], err = out.Get(ctx, path.Join(r.Audit, name))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, unreadable("%s/%s is missing; copy the whole folder, not result.json alone", r.Audit, name)
@@ -156,6 +167,10 @@ func Load(ctx context.Context, out *storage.Store) (*Audit, error) {
 	}
 	if err != nil {
 		return nil, unreadable("%v", err)
+	}
+	summary := cmp.Or(r.Summary, new(result.Summary))
+	if len(summary.Prototypes) != a.Prototypes.Len() || len(summary.Criticisms) != a.Criticisms.Len() || a.Sample.Dims != r.Data.Dims {
+		return nil, unreadable("result.json does not agree with the files in %s", r.Audit)
 	}
 	return a, nil
 }

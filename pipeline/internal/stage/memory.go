@@ -1,11 +1,15 @@
 package stage
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
+	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage/table"
 )
 
 // How a process's memory is divided. The cache gets what the others leave.
@@ -46,14 +50,33 @@ func (r Resources) CacheMemory() int64 {
 // TableMemory is the room for a stage's own tables while no shards are held.
 func (r Resources) TableMemory() int64 { return max(8<<20, (r.live()-runtimeMemory)/3) }
 
-// Needs returns the least memory for work that holds so many bytes at once.
-func Needs(bytes int64) int64 {
+// LeastMemory returns the smallest bounds that an audit can keep, on one thread.
+func LeastMemory(s *spec.Spec, data table.Schema) (producer, worker int64) {
+	rows := data.Rows
+	if rows < 0 {
+		rows = math.MaxInt64
+	}
+	vectors := func(count int) int64 { return 4 * int64(data.Dims) * min(rows, int64(count)) }
+	producer = 4 * vectors(SampleRows) // itself, and its copies on the way to a bookmark
+	if !s.Summary.Skip {
+		shard := vectors(cmp.Or(int(s.Data.ShardRows), ShardRows(data.Dims)))
+		producer += (1 + 2*shardWriters) * shard
+		worker = shardsPerThread * shard
+		if data.Rows >= 0 && Estimates(s.Summary, rows, rows) {
+			worker = max(worker, fitMemory(s.Summary.Landmarks)+vectors(s.Summary.Landmarks+checkRows))
+		}
+	}
+	return needs(producer), needs(worker)
+}
+
+// needs returns the least memory for work that holds so many bytes at once.
+func needs(bytes int64) int64 {
 	return max(MinMemory, int64(float64(runtimeMemory+bytes)/liveShare))
 }
 
 // admit refuses work that would break the worker's bound.
 func (w *Worker) admit(bytes int64, what, remedy string) error {
-	if need := Needs(bytes); need > max(MinMemory, w.resources.Memory) {
+	if need := needs(bytes); need > max(MinMemory, w.resources.Memory) {
 		return &executor.Fatal{Code: "memory", Message: fmt.Sprintf("%s would take %s and this worker has %s; raise its --memory or lower %s",
 			what, humanize.IBytes(uint64(need)), humanize.IBytes(uint64(w.resources.Memory)), remedy)}
 	}

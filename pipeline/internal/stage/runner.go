@@ -34,7 +34,6 @@ func (r *Runner) Begin(name string) {
 	r.Stages()
 	r.stages = append(r.stages, result.Stage{Name: name})
 	r.began, r.done, r.total = time.Now(), 0, 0
-	r.Log.Info("stage started", "stage", name)
 	r.report()
 }
 

@@ -1,0 +1,104 @@
+// Package cli is what the producer and worker commands share: flags with their
+// variables, logging, signals and exit codes.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/internal/version"
+	"github.com/embaudit/embaudit/pipeline"
+)
+
+// The exit codes.
+const (
+	exitDone    = 0
+	exitFailed  = 1 // a rerun resumes
+	exitInvalid = 2
+	exitGate    = 3
+)
+
+// ErrGate is what a command returns when the audit is done but a gate failed.
+var ErrGate = errors.New("a gate failed")
+
+// A UsageError is a fault in the command line.
+type UsageError struct{ error }
+
+// Usagef makes a [UsageError].
+func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+
+// Main runs a command and exits. The command's context ends at the first
+// SIGINT or SIGTERM; a second one kills the process. Commands log to [slog.Default].
+func Main(root *cobra.Command) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+
+	var logging logFlags
+	logging.register(root.PersistentFlags())
+	running := false // until then, every error is one of usage
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := errors.Join(readVariables(cmd.Flags()), logging.install()); err != nil {
+			return err
+		}
+		running = true
+		return nil
+	}
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Version = version.String()
+	if path, err := gram.CPUPath(); err == nil {
+		root.Version += ", CPU path " + path
+	}
+
+	cmd, err := root.ExecuteContextC(ctx)
+	Console.Close()
+	if err != nil && !running {
+		err = Usagef("%w\nRun '%s --help' for usage.", err, cmd.CommandPath())
+	}
+	code := exitCode(err)
+	if err != nil && logging.format == "json" {
+		slog.Error(err.Error(), "exit_code", code)
+	} else if err != nil {
+		lines := strings.Split(err.Error(), "\n")
+		for i, line := range lines {
+			lines[i] = Printable(line)
+		}
+		fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), strings.Join(lines, "\n  "))
+	}
+	os.Exit(code)
+}
+
+func exitCode(err error) int {
+	_, usage := errors.AsType[UsageError](err)
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, ErrGate):
+		return exitGate
+	case usage || pipeline.IsInvalid(err):
+		return exitInvalid
+	}
+	return exitFailed
+}
+
+// readVariables gives each flag that was left out the value of its EMBAUDIT_* variable.
+func readVariables(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		name := "EMBAUDIT_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !f.Changed && f.Name != "help" && f.Name != "version" {
+			if cause := flags.Set(f.Name, value); cause != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", name, cause))
+			}
+		}
+	})
+	return err
+}

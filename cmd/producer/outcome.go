@@ -1,0 +1,132 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/embaudit/embaudit/cmd/internal/cli"
+	"github.com/embaudit/embaudit/pipeline"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/storage"
+)
+
+// A listing prints lines under headings, with users' text made harmless.
+type listing struct {
+	w    io.Writer
+	last string
+}
+
+func (l *listing) line(heading, format string, args ...any) {
+	shown := heading
+	if heading == l.last {
+		shown = ""
+	}
+	l.last = heading
+	fmt.Fprintf(l.w, "%-12s%s\n", shown, cli.Printable(fmt.Sprintf(format, args...)))
+}
+
+func printOutcome(w io.Writer, o *pipeline.Outcome) {
+	l, r := &listing{w: w}, o.Result
+	l.line("Data", "%s rows of %d dimensions", humanize.Comma(r.Data.Rows), r.Data.Dims)
+	l.columns(o.Run.Input)
+	if r.Summary != nil {
+		l.summary(r.Summary)
+	}
+	l.concepts(r.Importance)
+	if d := r.Drift; d != nil {
+		l.line("Drift", "%s (e-value %.3g, MMD² %.3g)", map[bool]string{true: "detected", false: "not detected"}[d.Detected], d.EValue, d.MMD2)
+	}
+	for _, warning := range r.Warnings {
+		l.line("Warnings", "%s: %s", warning.Code, warning.Message)
+	}
+	for _, g := range r.Gates {
+		l.line("Gates", "%s %s: %s", g.Name, strings.ReplaceAll(g.Status, "_", " "), g.Message)
+	}
+	l.line("Report", "%s", storage.Join(o.Run.Out, "report.html"))
+}
+
+func (l *listing) columns(in result.Input) {
+	var used []string
+	for _, c := range [][2]string{{"vector", in.Vector}, {"id", in.ID}, {"label", in.Label}, {"preview", in.Preview}} {
+		if c[1] != "" {
+			used = append(used, fmt.Sprintf("%s from %q", c[0], c[1]))
+		}
+	}
+	if len(used) > 0 {
+		l.line("Columns", "%s", strings.Join(used, ", "))
+	}
+}
+
+func (l *listing) summary(s *result.Summary) {
+	m, about := len(s.Prototypes), ""
+	if s.Nystrom != nil {
+		about = "about "
+	}
+	l.line("Prototypes", "%d, with an MMD² of %s%.3g; as many random rows have %.3g (gamma %.3g)", m, about, s.MMD2, s.RandomMMD2Curve[m-1], s.Gamma)
+	l.line("Prototypes", "%s", firstFew(s.Prototypes, func(p result.Prototype) string { return named(p.ID, p.Label) }))
+	if len(s.Criticisms) > 0 {
+		l.line("Criticisms", "%s", firstFew(s.Criticisms, func(c result.Criticism) string { return named(c.ID, c.Label) }))
+	}
+	if h := s.Holdout; h != nil && h.Rows > 0 {
+		l.line("Hold-out", "the nearest prototype mislabels %d of %d rows (%.1f%%)", h.Errors[m-1], h.Rows, 100*float64(h.Errors[m-1])/float64(h.Rows))
+	}
+}
+
+// concepts lists the leading classes' important concepts by the most telling test that ran.
+func (l *listing) concepts(verdicts []result.Importance) {
+	const mostClasses = 10
+	for _, test := range []string{"conditional", "global", "local"} {
+		var families []string
+		important := map[string][]string{}
+		for _, v := range verdicts {
+			if v.Test != test {
+				continue
+			}
+			family := v.Class
+			if v.Row != nil {
+				family = fmt.Sprintf("%s, row %s given %d", v.Class, v.ID, *v.SubsetSize)
+			}
+			if v.Rank == 1 {
+				families = append(families, family)
+			}
+			if v.Status == "important" {
+				important[family] = append(important[family], v.Concept+map[bool]string{true: " (+)", false: " (-)"}[v.Effect >= 0])
+			}
+		}
+		if len(families) == 0 {
+			continue
+		}
+		l.line("Concepts", "important by the %s test, in order of rank:", test)
+		for _, family := range families[:min(len(families), mostClasses)] {
+			l.line("Concepts", "%s: %s", family, cmp.Or(firstFew(important[family], strings.Clone), "none shown"))
+		}
+		if len(families) > mostClasses {
+			l.line("Concepts", "and %d more in the report", len(families)-mostClasses)
+		}
+		return
+	}
+}
+
+func named(id, label string) string {
+	if label == "" {
+		return id
+	}
+	return fmt.Sprintf("%s (%s)", id, label)
+}
+
+func firstFew[T any](items []T, name func(T) string) string {
+	const few = 4
+	var names []string
+	for _, item := range items[:min(len(items), few)] {
+		names = append(names, name(item))
+	}
+	text := strings.Join(names, ", ")
+	if len(items) > few {
+		text += fmt.Sprintf(" and %d more", len(items)-few)
+	}
+	return text
+}
