@@ -17,7 +17,7 @@ import (
 
 const (
 	maxRunes = 280
-	readers  = 4 // hides S3's latency, and bounds how many images are decoded at once
+	readers  = 4 // to hide S3's latency
 )
 
 // extensions mark a text cell as the path of an image.

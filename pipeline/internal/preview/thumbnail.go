@@ -6,6 +6,7 @@ import (
 	_ "image/gif" // these register their decoders
 	"image/jpeg"
 	"image/png"
+	"sync"
 
 	_ "golang.org/x/image/bmp"
 	"golang.org/x/image/draw"
@@ -21,12 +22,19 @@ const (
 	maxBytes  = 32 << 20
 )
 
+// large lets only one large image be in memory at a time.
+var large sync.Mutex
+
 // thumbnail returns the image in data, shrunk and encoded afresh so that none
 // of the user's bytes reach a browser. It is empty if data is no usable image.
 func thumbnail(data []byte) audit.Preview {
 	size, _, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil || size.Width <= 0 || size.Height <= 0 || size.Width > maxPixels/size.Height {
 		return audit.Preview{}
+	}
+	if size.Width*size.Height > maxPixels/readers {
+		large.Lock()
+		defer large.Unlock()
 	}
 	picture, _, err := image.Decode(bytes.NewReader(data))
 	if err != nil || picture.Bounds().Empty() {

@@ -149,8 +149,8 @@ func distance2(a, b *[components]float32, limit float32) (sum float32) {
 	return sum
 }
 
-// relax pulls each point to its neighbours and pushes it from random anchors,
-// in ever smaller steps.
+// relax pulls each point to its neighbours and pushes random anchors apart, in
+// ever smaller steps.
 func relax(points []point, near [][neighbours]int32, anchors int, rng *rand.Rand) {
 	for epoch := range epochs {
 		rate := 1 - float32(epoch)/epochs
@@ -164,6 +164,10 @@ func relax(points []point, near [][neighbours]int32, anchors int, rng *rand.Rand
 				if i < anchors {
 					*q = point{q.x - pull*dx, q.y - pull*dy}
 				}
+			}
+			if i >= anchors { // pushed too, it would end up at the rim of its cluster
+				points[i] = p
+				continue
 			}
 			var push point
 			for range 8 {

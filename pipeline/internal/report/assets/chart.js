@@ -15,7 +15,7 @@ function axis({ log, whole, include = [] }, values, from, to, count) {
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = Math.max(log || whole ? 1 : 0, unit * [1, 2, 5, 10].find((m) => m * unit >= rough));
   const first = Math.ceil(low / step);
-  const ticks = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step + 0);
+  const ticks = Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, i) => (first + i) * step);
   return {
     ticks: log ? ticks.map((t) => 10 ** t) : ticks,
     at: (v) => from + ((to - from) * (clamp(warp(v), low, high) - low)) / (high - low),
