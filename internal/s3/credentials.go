@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -38,7 +39,7 @@ func chooseProvider() (credentials.Provider, error) {
 		}}, nil
 	case set("AWS_PROFILE"):
 	case set("AWS_WEB_IDENTITY_TOKEN_FILE"):
-		return &credentials.IAM{Endpoint: os.Getenv("AWS_ENDPOINT_URL_STS")}, nil
+		return &credentials.IAM{Endpoint: cmp.Or(os.Getenv("AWS_ENDPOINT_URL_STS"), os.Getenv("AWS_ENDPOINT_URL"))}, nil
 	case set("AWS_CONTAINER_CREDENTIALS_FULL_URI"), set("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"):
 		return &credentials.IAM{}, nil
 	}
