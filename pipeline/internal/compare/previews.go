@@ -2,7 +2,7 @@ package compare
 
 import (
 	"context"
-	"slices"
+	"maps"
 
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
@@ -55,8 +55,13 @@ func (b *Baseline) illustrate(ctx context.Context, a *audit.Audit) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	a.StandIns = b.standIns(a)
-	keep(numbers(a.StandIns)...)
+	// Old inputs are often deleted or out of reach, which is no reason to fail an audit.
+	fetched, _ := b.fetchPreviews(ctx, missing)
+	maps.Copy(a.BaselinePreviews, fetched)
+	if bare := len(missing) - len(fetched); 2*bare > len(d.Went) {
+		a.StandIns = b.standIns(a)
+		keep(numbers(a.StandIns)...)
+	}
 	return ctx.Err()
 }
 
@@ -78,7 +83,7 @@ func (b *Baseline) standIns(a *audit.Audit) []result.DriftRow {
 			witness[i] = meanKernel(x, matrix(&b.audit.Sample)) - meanKernel(x, matrix(&a.Sample))
 		}
 	}
-	return slices.Clip(strongest(prototypes, witness))
+	return strongest(prototypes, witness)
 }
 
 // standInCandidates bounds the work for a baseline with very many prototypes.
