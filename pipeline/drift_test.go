@@ -1,0 +1,143 @@
+package pipeline_test
+
+import (
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/embaudit/embaudit/engine/drift"
+	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/internal/testenv"
+	"github.com/embaudit/embaudit/pipeline/internal/stage"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/storage"
+	"github.com/embaudit/embaudit/storage/shard"
+	"github.com/embaudit/embaudit/storage/table"
+)
+
+func (s *schedule) pets() *shard.Rows {
+	t, err := table.Open(s.Context(), testenv.Shared(s, "pets/images.npy"), table.Options{Metadata: testenv.Shared(s, "pets/images.csv")})
+	s.must(err)
+	pets := &shard.Rows{Dims: t.Schema().Dims}
+	for batch, err := range t.Scan(s.Context(), table.Position{}) {
+		s.must(err)
+		pets.Append(&shard.Rows{Numbers: batch.Rows, IDs: batch.IDs, Labels: batch.Labels, Vectors: batch.Float32, Dims: pets.Dims}, 0, len(batch.Rows))
+	}
+	return pets
+}
+
+// sample returns the drift sample that an audit of the given rows keeps.
+func (s *schedule) sample(from *shard.Rows, rows []int) gram.Matrix {
+	s.feed(from, rows)
+	t, err := table.Open(s.Context(), s.spec.Data.Path, table.Options{})
+	s.must(err)
+	scratch, err := storage.New(s.dir + "/scratch")
+	s.must(err)
+	defer func() { s.must(os.RemoveAll(scratch.Location(""))) }()
+	runner := &stage.Runner{
+		Spec: s.spec, Table: t, Scratch: scratch.Unsynced(), Threads: 1, Memory: 1 << 28,
+		Log: slog.New(slog.DiscardHandler), Progress: func(string, int64, int64) {},
+	}
+	ingested, err := runner.Ingest(s.Context())
+	s.must(err)
+	return gram.Matrix{Data: ingested.Sample.Vectors, Dims: from.Dims}
+}
+
+// TestDriftRaisesFewFalseAlarms plays the game on the samples that ingest keeps.
+// Whole audits would add only time.
+func TestDriftRaisesFewFalseAlarms(t *testing.T) {
+	testenv.Slow(t)
+	const pairs, alpha, most = 200, 0.05, 16 // 5% and two standard errors
+	// repeat gives a few of the rows many copies, which is what fools a test that counts them.
+	repeat := func(rows []int) []int { return slices.Concat(rows, slices.Repeat(rows[:10], 50)) }
+	for name, pair := range map[string]func(a, b []int) (baseline, tonight []int){
+		"random halves":   func(a, b []int) (_, _ []int) { return a, b },
+		"duplicated rows": func(a, b []int) (_, _ []int) { return repeat(a), repeat(b) },
+		"1% are new":      func(a, b []int) (_, _ []int) { return a, slices.Concat(a, b[:len(a)/100]) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSchedule(t, "summary=false")
+			pets, alarms := s.pets(), 0
+			var kernel gram.Kernel
+			for seed := range uint64(pairs) {
+				rng := rand.New(rand.NewPCG(seed, 0))
+				rows := rng.Perm(pets.Len())
+				before, now := pair(rows[:len(rows)/2], rows[len(rows)/2:])
+				baseline, tonight := s.sample(pets, before), s.sample(pets, now)
+				if seed == 0 {
+					kernel.Gamma, _ = gram.MedianGamma(baseline.Slice(0, 1000))
+				}
+				game, err := drift.Test(t.Context(), kernel, tonight, baseline, alpha, rng)
+				s.must(err)
+				if len(game.Wealth) == 0 {
+					t.Fatal("no bet was played")
+				}
+				if game.Rejected {
+					alarms++
+				}
+			}
+			if t.Logf("%d alarms in %d pairs", alarms, pairs); alarms > most {
+				t.Errorf("want at most %d", most)
+			}
+		})
+	}
+}
+
+func TestCatsGoFromAThirdToTwoThirds(t *testing.T) {
+	pets := newSchedule(t).pets()
+	var cats, dogs []int
+	for _, i := range rand.New(rand.NewPCG(1, 0)).Perm(pets.Len()) {
+		if pets.Labels[i] == "cat" {
+			cats = append(cats, i)
+		} else {
+			dogs = append(dogs, i)
+		}
+	}
+	for name, tonight := range map[string][]int{
+		"new rows":      slices.Concat(cats[300:900], dogs[600:900]),
+		"appended cats": slices.Concat(dogs[:600], cats[:1200]),
+		"deleted dogs":  slices.Concat(dogs[:150], cats[:300]),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSchedule(t, "summary=false", "drift.alpha=0.05", "gates.fail_on_drift=true")
+			s.feed(pets, slices.Concat(dogs[:600], cats[:300]))
+			s.expect("the first night", "waived")
+			s.expect("the same file", "passed")
+			s.feed(pets, tonight)
+			d := s.expect("more cats", "failed").Result.Drift
+			t.Logf("MMD² %.4f after %d bets", d.MMD2, d.Bets)
+			for label, rows := range map[string][]result.DriftRow{"cat": d.Came, "dog": d.Went} {
+				if len(rows) != 12 || slices.ContainsFunc(rows, func(row result.DriftRow) bool { return row.Label != label }) {
+					t.Errorf("want 12 rows of %ss, got %+v", label, rows)
+				}
+			}
+		})
+	}
+}
+
+func TestCatsAreNewPrototypesAmongDogs(t *testing.T) {
+	s := newSchedule(t, "summary.prototypes=30")
+	pets := s.pets()
+	rows := rand.New(rand.NewPCG(2, 0)).Perm(pets.Len())
+	s.feed(pets, slices.DeleteFunc(slices.Clone(rows[:1500]), func(i int) bool { return pets.Labels[i] == "cat" }))
+	s.night()
+
+	s.feed(pets, rows[1500:2500])
+	r := s.night().Result
+	fresh := map[string]int{}
+	for _, p := range r.Changes.Prototypes.New {
+		fresh[p.Label]++
+	}
+	cats := len(slices.DeleteFunc(r.Summary.Prototypes, func(p result.Prototype) bool { return p.Label != "cat" }))
+	if t.Logf("new: %v, of %d cats", fresh, cats); 2*fresh["cat"] <= cats || fresh["dog"] > 2 {
+		t.Error("want most cats and hardly a dog")
+	}
+
+	s.feed(pets, rows[2500:3500])
+	if p := s.night().Result.Changes.Prototypes; len(p.New)+len(p.Gone) > 4 {
+		t.Errorf("other rows of the same mix: %+v", p)
+	}
+}

@@ -1,0 +1,205 @@
+package pipeline_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/embaudit/embaudit/internal/testenv"
+	"github.com/embaudit/embaudit/pipeline"
+	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/record"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage"
+	"github.com/embaudit/embaudit/storage/shard"
+)
+
+// A schedule audits the same files night after night.
+type schedule struct {
+	*testing.T
+	dir    string
+	spec   *spec.Spec
+	nights int
+}
+
+func newSchedule(t *testing.T, settings ...string) *schedule {
+	s := &schedule{T: t, dir: t.TempDir(), spec: spec.Default()}
+	s.spec.Data.Path, s.spec.Data.Metadata = s.dir+"/vectors.npy", s.dir+"/rows.csv"
+	s.spec.Out, s.spec.Baseline = s.dir+"/audits/{date}", spec.Previous
+	s.set(settings...)
+	return s
+}
+
+func (s *schedule) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *schedule) set(settings ...string) {
+	for _, setting := range settings {
+		key, value, _ := strings.Cut(setting, "=")
+		s.must(s.spec.Set(key, value))
+	}
+}
+
+// feed replaces the input with the given rows of from.
+func (s *schedule) feed(from *shard.Rows, rows []int) {
+	var vectors []float32
+	var csv strings.Builder
+	csv.WriteString("id,label,preview\n")
+	for _, i := range rows {
+		vectors = append(vectors, from.Vector(i)...)
+		fmt.Fprintf(&csv, "%[1]s,%[2]s,picture of %[1]s\n", from.ID(i), from.Label(i))
+	}
+	testenv.WriteNPY(s, s.spec.Data.Path, vectors, from.Dims)
+	testenv.WriteFile(s, s.spec.Data.Metadata, csv.String())
+}
+
+// night runs the audit, and then moves it into the past.
+func (s *schedule) night() *audit.Audit {
+	s.Helper()
+	outcome, err := pipeline.Run(s.Context(), s.spec, pipeline.Options{})
+	s.must(err)
+	s.nights++
+	past := fmt.Sprintf("%s/audits/2020-01-%02d", s.dir, s.nights)
+	s.must(os.Rename(outcome.Run.Out, past))
+	store, err := storage.New(past)
+	s.must(err)
+	a, err := audit.Load(s.Context(), store)
+	s.must(err)
+	return a
+}
+
+// expect runs a night and checks its gates' statuses.
+func (s *schedule) expect(why, want string) *audit.Audit {
+	s.Helper()
+	a := s.night()
+	var got []string
+	for _, g := range a.Result.Gates {
+		got = append(got, g.Status)
+	}
+	if strings.Join(got, " ") != want {
+		s.Errorf("%s: the gates are %+v, want %s", why, a.Result.Gates, want)
+	}
+	return a
+}
+
+// threeKinds returns rows around three points, and which rows have each label.
+func threeKinds(dims int) (all *shard.Rows, a, b, c []int) {
+	vectors, kinds := testenv.Blobs(1, 900, dims, 3)
+	all = &shard.Rows{Vectors: vectors, Dims: dims}
+	var byKind [3][]int
+	for i, kind := range kinds {
+		all.Numbers, all.IDs, all.Labels = append(all.Numbers, int64(i)), append(all.IDs, fmt.Sprint("r", i)), append(all.Labels, "abc"[kind:kind+1])
+		byKind[kind] = append(byKind[kind], i)
+	}
+	return all, byKind[0], byKind[1], byKind[2]
+}
+
+func TestASeriesOfNights(t *testing.T) {
+	all, a, b, c := threeKinds(16)
+	s := newSchedule(t, "baseline=last_passed", "summary.prototypes=10", "gates={fail_on_drift: true, max_drift_mmd2: 0.02}")
+	s.feed(all, slices.Concat(a[:120], b[:120]))
+	first := s.expect("the first night", "waived waived").Result
+	if d := s.expect("the same file", "passed passed").Result.Drift; d.EValue != 1 || d.MMD2 != 0 {
+		t.Errorf("the same file: %+v", d)
+	}
+
+	s.feed(all, slices.Concat(a[120:240], b[120:240]))
+	r := s.expect("other rows of the same kinds", "passed passed").Result
+	if p := r.Changes.Prototypes; r.Summary.Gamma != first.Summary.Gamma || p.Matched < 9 || len(p.Gone) > 1 {
+		t.Errorf("other rows: gamma %v after %v, prototypes %+v", r.Summary.Gamma, first.Summary.Gamma, p)
+	}
+
+	s.feed(all, slices.Concat(a[:120], c[:120]))
+	p := s.expect("c replaces b", "failed failed").Result.Changes.Prototypes
+	var changes string
+	for _, changed := range slices.Concat(p.New, p.Gone) {
+		changes += changed.Label
+	}
+	if changes != "cccccbbbbb" {
+		t.Errorf("c replaces b: prototypes %+v", p)
+	}
+	s.expect("it stays so", "failed failed")
+
+	gates := s.spec.Gates
+	s.set("gates=")
+	s.expect("the change is accepted", "")
+	s.spec.Gates = gates
+	s.expect("the night after", "passed passed")
+}
+
+func TestPreviewsOfRowsThatWent(t *testing.T) {
+	for _, normalize := range []string{"false", "true"} {
+		all, a, b, c := threeKinds(16)
+		s := newSchedule(t, "summary={prototypes: 6, criticisms: 0}", "data.normalize="+normalize)
+		s.feed(all, slices.Concat(b[:100], a[:30]))
+		s.night()
+		check := func(rows []result.DriftRow, previews map[int64]audit.Preview, label string) {
+			t.Helper()
+			if len(rows) == 0 || rows[0].Label != label {
+				t.Errorf("got %+v, want rows of %s", rows, label)
+			}
+			for _, row := range rows {
+				if previews[row.Row].Text != "picture of "+row.ID {
+					t.Errorf("%+v has the preview %q", row, previews[row.Row].Text)
+				}
+			}
+		}
+
+		s.feed(all, slices.Concat(b[:100], a[:250]))
+		appended := s.night()
+		check(appended.Result.Drift.Came, appended.Previews, "a")
+		check(appended.Result.Drift.Went, appended.BaselinePreviews, "b")
+
+		// The same row numbers now hold other rows, whose previews must not be shown as the baseline's.
+		s.feed(all, slices.Concat(c[:250], b[:100]))
+		rewritten := s.night()
+		check(rewritten.StandIns, rewritten.BaselinePreviews, "a")
+		check(slices.DeleteFunc(slices.Concat(rewritten.StandIns, rewritten.Result.Drift.Went), func(row result.DriftRow) bool {
+			return rewritten.BaselinePreviews[row.Row].Text == ""
+		}), rewritten.BaselinePreviews, "a")
+	}
+}
+
+func TestARerunAfterMidnightResumes(t *testing.T) {
+	all, a, b, _ := threeKinds(16)
+	s := newSchedule(t, "gates.fail_on_drift=true")
+	s.feed(all, slices.Concat(a, b))
+	s.night()
+
+	// The run begins yesterday, and its second attempt gets as far as the prototypes.
+	yesterday := time.Now().UTC().AddDate(0, 0, -1)
+	lease, _, err := record.Begin(t.Context(), s.spec.Out, s.spec.WorkDir(), yesterday)
+	s.must(err)
+	s.must(lease.End(t.Context(), errors.New("killed"), false))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err = pipeline.Run(ctx, s.spec, pipeline.Options{Progress: func(stage string, _, _ int64) {
+		if stage == "prototypes" {
+			cancel()
+		}
+	}})
+	if !errors.Is(err, context.Canceled) {
+		t.Fatalf("the interrupted run: %v", err)
+	}
+
+	outcome, err := pipeline.Run(t.Context(), s.spec, pipeline.Options{})
+	s.must(err)
+	run := outcome.Run
+	if filepath.Base(run.Out) != yesterday.Format(time.DateOnly) || filepath.Base(run.Baseline) != "2020-01-01" || !outcome.Result.Passed() {
+		t.Errorf("wrote %s against %s, with gates %+v", run.Out, run.Baseline, outcome.Result.Gates)
+	}
+	if ingest := run.Stages[0]; !run.Resumed || ingest.Reused != outcome.Result.Data.Rows {
+		t.Errorf("resumed: %v, with %+v", run.Resumed, ingest)
+	}
+}
