@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"math"
@@ -42,7 +41,11 @@ func (b *Baseline) fetchPreviews(ctx context.Context, rows []int64) (map[int64]a
 			}
 		}
 	}
-	return preview.Load(ctx, t, cmp.Or(data.PreviewRoot, t.Folder()), unchanged)
+	root, err := preview.Root(ctx, data)
+	if err != nil {
+		return nil, err
+	}
+	return preview.Load(ctx, t, root, unchanged)
 }
 
 // input returns the baseline's data settings, if its input had previews.
