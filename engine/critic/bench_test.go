@@ -33,6 +33,7 @@ func BenchmarkGreedyPass(b *testing.B) {
 				means := make([]float64, n)
 				for j, v := range normal(7, n, 1).Data {
 					means[j] = 0.4 + 0.01*float64(v)
+					x.Row(j)[0] = v // so that no row is a copy
 				}
 				rows, shards = append(rows, critic.Rows{Vectors: x}), append(shards, critic.NewShard(means))
 			}

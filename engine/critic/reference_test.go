@@ -30,6 +30,9 @@ type expected struct {
 }
 
 func TestReference(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too long for an emulator")
+	}
 	for _, c := range []struct{ set, key, vectors string }{
 		{"usps", "global", "train.npy"},
 		{"usps", "local", "train.npy"},

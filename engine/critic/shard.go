@@ -61,7 +61,7 @@ func (s *Shard) complete(h *History, rows Rows, p Pick, j int) Pick {
 
 // A sweep takes so few rows at a time that they stay in the cache from one pick
 // to the next, and their state from the update to the search.
-const spanRows, spanValues = 512, 1 << 15
+const spanRows, spanValues = 128, 1 << 15
 
 var columns = sync.Pool{New: func() any { return new([spanRows]float32) }}
 

@@ -9,9 +9,13 @@ import (
 // the rows of sample. It holds them all, so about a thousand rows suit it.
 // If no two rows differ, ok is false.
 func MedianGamma(sample Matrix) (gamma float64, ok bool) {
+	const cached = 32 // rows that all later ones meet in turn
 	dist2 := make([]float32, triangular(sample.Len()-1))
-	for i := 1; i < sample.Len(); i++ {
-		Distances(sample.Row(i), sample.Slice(0, i), dist2[triangular(i-1):][:i])
+	for lo, hi := range spans(sample.Len(), cached) {
+		for i := lo + 1; i < sample.Len(); i++ {
+			end := min(hi, i)
+			Distances(sample.Row(i), sample.Slice(lo, end), dist2[triangular(i-1):][lo:end])
+		}
 	}
 	dist2 = slices.DeleteFunc(dist2, func(d float32) bool { return d == 0 })
 	n := len(dist2)

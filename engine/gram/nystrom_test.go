@@ -24,6 +24,7 @@ func TestNystromWeightsSolveTheSystem(t *testing.T) {
 }
 
 func TestNystromError(t *testing.T) {
+	skipIfShort(t)
 	const n, r = 900, 200
 	for name, x := range map[string]gram.Matrix{
 		"4 dimensions":       normal(1, n, 4),

@@ -16,6 +16,13 @@ func must(tb testing.TB, err error) {
 	}
 }
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("too long for an emulator")
+	}
+}
+
 func normal(seed uint64, n, dims int) gram.Matrix {
 	rng := rand.New(rand.NewPCG(seed, uint64(dims)))
 	x := gram.Matrix{Data: make([]float32, n*dims), Dims: dims}

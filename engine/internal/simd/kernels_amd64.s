@@ -1783,10 +1783,10 @@ loop2:
 	JL     done3
 
 loop4:
-	PREFETCHT0  2048(R9)
-	PREFETCHT0  2112(R9)
-	PREFETCHT0  2176(R9)
-	PREFETCHT0  2240(R9)
+	PREFETCHT0  512(R9)
+	PREFETCHT0  576(R9)
+	PREFETCHT0  640(R9)
+	PREFETCHT0  704(R9)
 	VMOVUPS     (DI), Y0
 	VSUBPS      (R10), Y0, Y1
 	VFMADD231PS Y1, Y1, Y3
@@ -1820,8 +1820,8 @@ done3:
 	JL   done5
 
 loop6:
-	PREFETCHT0  2048(R9)
-	PREFETCHT0  2112(R9)
+	PREFETCHT0  512(R9)
+	PREFETCHT0  576(R9)
 	VMOVUPS     (DI), Y0
 	VSUBPS      (R10), Y0, Y1
 	VFMADD231PS Y1, Y1, Y3
@@ -1891,7 +1891,7 @@ loop9:
 	JL     done10
 
 loop11:
-	PREFETCHT0  2048(R9)
+	PREFETCHT0  512(R9)
 	VMOVUPS     (DI), Y0
 	VSUBPS      (R10), Y0, Y1
 	VFMADD231PS Y1, Y1, Y3
@@ -1910,7 +1910,7 @@ done10:
 	JL   done12
 
 loop13:
-	PREFETCHT0  2048(R9)
+	PREFETCHT0  512(R9)
 	VMOVUPS     (DI), Y0
 	VSUBPS      (R10), Y0, Y1
 	VFMADD231PS Y1, Y1, Y3
@@ -2094,7 +2094,7 @@ done5:
 	RET
 
 // func accumulateAVX2(sums []float64, k []float32) float32
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·accumulateAVX2(SB), NOSPLIT, $0-52
 	MOVQ   sums_base+0(FP), AX
 	MOVQ   k_base+24(FP), BX
@@ -2105,6 +2105,7 @@ TEXT ·accumulateAVX2(SB), NOSPLIT, $0-52
 
 loop2:
 	VMOVUPS      (BX), Y1
+	PREFETCHT0   1024(AX)
 	VMAXPS       Y0, Y1, Y0
 	VCVTPS2PD    X1, Y2
 	VEXTRACTF128 $0x01, Y1, X1
@@ -2131,7 +2132,7 @@ done1:
 	RET
 
 // func maxGainAVX2(means []float64, sums []float64, w float64, least float64) float64
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·maxGainAVX2(SB), NOSPLIT, $0-72
 	MOVQ         means_base+0(FP), AX
 	MOVQ         means_len+8(FP), CX
@@ -2143,17 +2144,18 @@ TEXT ·maxGainAVX2(SB), NOSPLIT, $0-72
 	JL           done1
 
 loop2:
-	VMULPD (AX), Y0, Y1
-	VSUBPD (BX), Y1, Y1
-	VMAXPD Y2, Y1, Y2
-	VMULPD 32(AX), Y0, Y1
-	VSUBPD 32(BX), Y1, Y1
-	VMAXPD Y3, Y1, Y3
-	LEAQ   64(AX), AX
-	LEAQ   64(BX), BX
-	LEAQ   -8(CX), CX
-	CMPQ   CX, $+8
-	JGE    loop2
+	VMULPD     (AX), Y0, Y1
+	VSUBPD     (BX), Y1, Y1
+	VMAXPD     Y2, Y1, Y2
+	VMULPD     32(AX), Y0, Y1
+	VSUBPD     32(BX), Y1, Y1
+	VMAXPD     Y3, Y1, Y3
+	PREFETCHT0 1024(AX)
+	LEAQ       64(AX), AX
+	LEAQ       64(BX), BX
+	LEAQ       -8(CX), CX
+	CMPQ       CX, $+8
+	JGE        loop2
 
 done1:
 	VMAXPD       Y3, Y2, Y2

@@ -3844,10 +3844,10 @@ loop2:
 	BLT done3
 
 loop4:
-	PRFM 2048(R7), PLDL1KEEP
-	PRFM 2112(R7), PLDL1KEEP
-	PRFM 2176(R7), PLDL1KEEP
-	PRFM 2240(R7), PLDL1KEEP
+	PRFM 512(R7), PLDL1KEEP
+	PRFM 576(R7), PLDL1KEEP
+	PRFM 640(R7), PLDL1KEEP
+	PRFM 704(R7), PLDL1KEEP
 	FMOVQ 0(R5), F0
 	FMOVQ 0(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
@@ -3915,7 +3915,7 @@ done3:
 	BLT done5
 
 loop6:
-	PRFM 2048(R7), PLDL1KEEP
+	PRFM 512(R7), PLDL1KEEP
 	FMOVQ 0(R5), F0
 	FMOVQ 0(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
@@ -3991,7 +3991,7 @@ loop9:
 	BLT done10
 
 loop11:
-	PRFM 2048(R7), PLDL1KEEP
+	PRFM 512(R7), PLDL1KEEP
 	FMOVQ 0(R5), F0
 	FMOVQ 0(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
@@ -4020,7 +4020,7 @@ done10:
 	BLT done12
 
 loop13:
-	PRFM 2048(R7), PLDL1KEEP
+	PRFM 512(R7), PLDL1KEEP
 	FMOVQ 0(R5), F0
 	FMOVQ 0(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
@@ -4296,6 +4296,7 @@ TEXT ·accumulateNEON(SB), NOSPLIT, $0-52
 
 loop2:
 	FMOVQ 0(R1), F1
+	PRFM 1024(R0), PLDL1KEEP
 	WORD $0x4e20c420 // fmaxnm v0.4s, v1.4s, v0.4s
 	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
 	VEXT $8, V1.B16, V1.B16, V1.B16
@@ -4345,6 +4346,7 @@ loop2:
 	FMOVQ 16(R1), F30
 	WORD $0x4efed421 // fsub v1.2d, v1.2d, v30.2d
 	WORD $0x4e63c423 // fmaxnm v3.2d, v1.2d, v3.2d
+	PRFM 1024(R0), PLDL1KEEP
 	ADD $32, R0, R0
 	ADD $32, R1, R1
 	ADD $-4, R2, R2

@@ -2,12 +2,14 @@ package main
 
 import "github.com/embaudit/embaudit/engine/internal/simd/gen/vec"
 
+// lookahead is how many bytes ahead a stream is prefetched.
+const lookahead = 1024
+
 // distances takes 4 rows at a time, then the rest singly. Both ways add a row's
 // terms in the same order.
 func distances(m *vec.Machine, _ path) {
 	const x, dims, out, count, mask, next, left, ahead, first vec.R = 0, 1, 2, 3, 4, 5, 6, 7, 8
 	const vx, vd, vmask, firstAcc vec.V = 0, 1, 2, 3
-	const lookahead = 2048 // bytes past the rows in hand
 	m.Argument(x, m.Params.Lookup("x").Base())
 	m.Argument(dims, m.Params.Lookup("x").Len())
 	m.Argument(first, m.Params.Lookup("rows").Base())
@@ -42,7 +44,7 @@ func distances(m *vec.Machine, _ path) {
 				m.While(left, size/4, func() {
 					// Rows are read side by side, but fetched as one stream.
 					for line := 0; line < n*size; line += cacheLine {
-						m.Prefetch(ahead.At(lookahead+line), 1)
+						m.Prefetch(ahead.At(lookahead/2+line), 1)
 					}
 					for offset := 0; offset < size; offset += m.Bytes() {
 						step(offset, false)
@@ -114,6 +116,7 @@ func accumulate(m *vec.Machine, _ path) {
 	m.Zero(largest)
 	m.While(left, m.Lanes(), func() {
 		m.Load(v, next.At(0))
+		m.Prefetch(sums.At(lookahead), 1)
 		m.Do(vec.Max, largest, v, largest)
 		m.AddWide(sums.At(0), v, spare)
 		m.Advance(m.Bytes(), next)
@@ -140,6 +143,7 @@ func maxGain(m *vec.Machine, _ path) {
 			m.Do(vec.Sub64, gain, gain, sums.At(i*m.Bytes()))
 			m.Do(vec.Max64, v, gain, v)
 		}
+		m.Prefetch(means.At(lookahead), 1)
 		m.Advance(2*m.Bytes(), means, sums)
 	})
 	m.Do(vec.Max64, best[0], best[0], best[1])
@@ -155,7 +159,7 @@ func norm2(m *vec.Machine, _ path) {
 	m.Zero(lowSum)
 	m.Zero(highSum)
 	m.While(left, m.Lanes(), func() {
-		m.Prefetch(next.At(2048), 1)
+		m.Prefetch(next.At(2*lookahead), 1)
 		m.Load(high, next.At(0))
 		m.Split(low, high)
 		m.Do(vec.MulAdd64, lowSum, low, low)
