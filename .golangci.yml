@@ -1,0 +1,63 @@
+version: "2"
+
+linters:
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        engine:
+          files: ["**/engine/**", "!$test", "!**/simd/gen/**", "!**/simdtest/**"]
+          list-mode: strict
+          allow: [$gostd, github.com/embaudit/embaudit/engine, gonum.org/v1/gonum, golang.org/x/sys/cpu, golang.org/x/sync]
+          deny:
+            - {pkg: net, desc: the engine does no I/O}
+            - {pkg: io/fs, desc: the engine does no I/O}
+        storage:
+          files: ["**/storage/**", "**/internal/s3/**"]
+          deny:
+            - {pkg: github.com/embaudit/embaudit/engine, desc: storage and engine do not know each other}
+            - {pkg: github.com/embaudit/embaudit/pipeline, desc: imports point from pipeline to storage}
+            - {pkg: github.com/embaudit/embaudit/cmd, desc: nothing imports the commands}
+        pipeline:
+          files: ["**/pipeline/**"]
+          deny:
+            - {pkg: github.com/embaudit/embaudit/cmd, desc: nothing imports the commands}
+            - {pkg: github.com/spf13/cobra, desc: the command line belongs to cmd}
+        stages:
+          files: ["**/pipeline/internal/stage/**", "!$test"]
+          deny:
+            - {pkg: github.com/embaudit/embaudit/pipeline/internal/executor/cluster, desc: stages see only the executor's interface}
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    rules:
+      # Closing what was only read, or is being thrown away, cannot lose anything.
+      - {linters: [errcheck], source: 'defer .*\.Close\(\)'}
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/embaudit/embaudit]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
