@@ -36,7 +36,7 @@ func Begin(ctx context.Context, out, work string, now time.Time) (*Run, context.
 		return nil, nil, err
 	}
 	began := time.Now()
-	r := &Run{clock: func() time.Time { return now.Add(time.Since(began)).UTC().Truncate(time.Second) }}
+	r := &Run{clock: func() time.Time { return now.Add(time.Since(began)).UTC() }}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	if r.owner, err = p.own(ctx, r.cancel); err != nil {
 		r.cancel(err)
@@ -57,7 +57,7 @@ func (r *Run) begin(ctx context.Context, now time.Time) error {
 	}
 	host, _ := os.Hostname()
 	r.record = Record{
-		Format: format, State: Running, Date: now.Format(time.DateOnly), Started: now.Truncate(time.Second), Updated: r.clock(),
+		Format: format, State: Running, Date: now.Format(time.DateOnly), Started: now, Updated: r.clock(),
 		Attempt: 1, Holder: r.claim.Holder, Host: host, PID: os.Getpid(),
 	}
 	r.resumed = last != nil && last.State != Finished

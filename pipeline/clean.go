@@ -1,0 +1,57 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+
+	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster"
+	"github.com/embaudit/embaudit/pipeline/internal/record"
+	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage"
+)
+
+// Clean deletes what runs to s.Out have left behind: their scratch, files that
+// were half written, audit folders that no result.json names and, with
+// opts.Redis, their keys there. It keeps results and all that embaudit did not
+// write, and fails while a producer is live.
+func Clean(ctx context.Context, s *spec.Spec, opts Options) error {
+	if err := requireOut(s); err != nil {
+		return err
+	}
+	if opts.Redis != "" {
+		if err := opts.cluster("").Check(); err != nil {
+			return err
+		}
+	}
+	return record.Clean(ctx, s.Out, s.WorkDir(), tidy, func(id string) error {
+		if opts.Redis == "" {
+			return nil
+		}
+		return cluster.Purge(ctx, opts.cluster(id))
+	})
+}
+
+// tidy removes the leftovers of earlier runs from out, which the caller has locked.
+func tidy(ctx context.Context, out *storage.Store) error {
+	var current string
+	res, err := audit.LoadResult(ctx, out)
+	if _, unreadable := errors.AsType[*audit.UnreadableError](err); unreadable {
+		return nil // it may be from a newer version, and need anything here
+	} else if err == nil {
+		current = res.Audit
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+
+	folders, err := out.Folders(ctx, "audit")
+	if err != nil {
+		return err
+	}
+	for _, name := range folders {
+		err = errors.Join(err, out.Sweep(ctx, path.Join("audit", name)))
+	}
+	return errors.Join(err, out.Sweep(ctx, ""), audit.Prune(ctx, out, current))
+}
