@@ -17,7 +17,7 @@ func TestKeyboard(t *testing.T) {
 	b.wantText("#came q", "The words of row 1")
 	b.wantText("#went q", "The baseline's row 1")
 	b.want(`$$("#criticism-1 dd, #criticism-3 dd").map(e => e.textContent).join("|")`,
-		"1.5|99.9% of rows|+0.02, too few|1.5|98% of rows|−0.02, too many")
+		"1.5|99.9% of rows|+0.02|1.5|98% of rows|−0.02")
 
 	b.press("#find", "CLASS 2")
 	b.press("#order", kb.ArrowDown)

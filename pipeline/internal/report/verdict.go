@@ -52,15 +52,15 @@ func (p *page) findings() []finding {
 		all = append(all, c.Finding)
 	}
 	if len(p.Gallery) > 0 {
-		words := "stand for the typical rows"
+		words := "show what is typical"
 		if random := p.Summary.RandomMMD2Curve; len(random) > 0 && random[len(random)-1] > 0 {
-			words += fmt.Sprintf(", with %s of the mismatch (MMD²) of as many random ones", percent(round(p.Summary.MMD2/random[len(random)-1], 2)))
+			words += fmt.Sprintf("; their mismatch with the data is %s of a random pick's", percent(round(p.Summary.MMD2/random[len(random)-1], 2)))
 		}
 		all = append(all, finding{"prototypes", plural(len(p.Gallery), "prototype"), words})
 	}
 	if len(p.Pairs) > 0 {
 		far := slices.MaxFunc(p.Pairs, func(a, b criticism) int { return cmp.Compare(a.Beyond, b.Beyond) })
-		words := "show what the prototypes miss; the oddest is farther from them than " + percent(far.Beyond) + " of rows"
+		words := "show what the prototypes miss; one lies farther out than " + percent(far.Beyond) + " of rows"
 		all = append(all, finding{"criticisms", plural(len(p.Pairs), "criticism"), words})
 	}
 	if t := p.Script.Tests; t != nil {
