@@ -22,6 +22,7 @@ import (
 	"golang.org/x/image/draw"
 	"golang.org/x/image/tiff"
 
+	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage/table"
 )
 
@@ -202,5 +203,23 @@ func TestLoad(t *testing.T) {
 	}
 	if width := decode(t, previews[3].Image).Bounds().Dx(); width != 5 {
 		t.Errorf("row 3 shows an image of width %d", width)
+	}
+}
+
+func TestRoot(t *testing.T) {
+	top := t.TempDir()
+	for _, folder := range []string{"data", "odd[1]"} {
+		must(t, os.Mkdir(filepath.Join(top, folder), 0o700))
+		must(t, os.WriteFile(filepath.Join(top, folder, "a.npy"), nil, 0o600))
+	}
+	for path, want := range map[string]string{
+		"data/a.npy": "data", "data": "data", "data/*.npy": "data", "data/day=*/a.npy": "data", "odd[1]": "odd[1]", "odd[1]/a.npy": "odd[1]",
+	} {
+		if got, err := Root(t.Context(), spec.Data{Path: filepath.Join(top, path)}); err != nil || got != filepath.Join(top, want) {
+			t.Errorf("%s: got %q, %v; want %s", path, got, err, want)
+		}
+	}
+	if got, err := Root(t.Context(), spec.Data{Path: top, PreviewRoot: "images"}); err != nil || got != "images" {
+		t.Errorf("got %q, %v; want the spec's own root", got, err)
 	}
 }
