@@ -28,6 +28,11 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	if p.importance != nil {
+		if err := p.importance.CheckIDs(rows); err != nil {
+			return nil, err
+		}
+	}
 	a := &audit.Audit{Sample: rows.Sample, Result: &result.Result{Format: result.Format, Data: rows.Data, Warnings: rows.Warnings}}
 
 	if p.summary != nil {
@@ -36,6 +41,12 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 			return nil, err
 		}
 		p.local.Forget(time.Now()) // the shards make room for the later stages
+	}
+
+	if p.importance != nil {
+		if err := p.runner.TestConcepts(ctx, p.importance, rows, a); err != nil {
+			return nil, err
+		}
 	}
 
 	p.runner.Begin("reduce")

@@ -12,9 +12,10 @@ import (
 // An input is a spec and its files, checked as far as their headers allow, so
 // that few faults wait until after the long stages.
 type input struct {
-	spec    *spec.Spec
-	table   *table.Table
-	summary *stage.SummaryPlan // nil under `summary: false`
+	spec       *spec.Spec
+	table      *table.Table
+	summary    *stage.SummaryPlan    // nil under `summary: false`
+	importance *stage.ImportancePlan // nil without concepts and classes
 }
 
 func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
@@ -28,6 +29,11 @@ func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 	in := &input{spec: s, table: t}
 	if !s.Summary.Skip {
 		if in.summary, err = stage.PlanSummary(ctx, s, t.Schema()); err != nil {
+			return nil, err
+		}
+	}
+	if s.Importance.Enabled() {
+		if in.importance, err = stage.PlanImportance(ctx, s, t.Schema()); err != nil {
 			return nil, err
 		}
 	}

@@ -50,7 +50,7 @@ func Conditional(rules Rules, rows, pilot Sample, draw func(row int) float64) (O
 	if game.rules.Kernel == RBF {
 		statistic = newRBFRelevance(pilotScale(pilot.Y), pilotScale(pilot.Z), pilotScales(pilot.Others))
 	} else {
-		statistic = &linearRelevance{sums: make([]float64, max(len(rows.Others), 1))}
+		statistic = newLinearRelevance(pilot)
 	}
 	others := make([]float64, len(rows.Others))
 	for i := range rows.Y {
@@ -118,20 +118,39 @@ func (r *rbfRelevance) observe(y, z, null float64, others []float64) float64 {
 	return g
 }
 
+// A linearRelevance measures y and the others from their means in the pilot. Its
+// kernel on the others is 1 + o·oᵢ: without the 1, it would see only interactions.
 type linearRelevance struct {
-	n    float64
-	sums []float64 // Σ yᵢ·(zᵢ - z̃ᵢ)·oᵢ
+	n       float64
+	meanY   float64
+	means   []float64 // of the others
+	main    float64   // Σ yᵢ·(zᵢ - z̃ᵢ)
+	crosses []float64 // Σ yᵢ·(zᵢ - z̃ᵢ)·oᵢ
 }
 
-func (r *linearRelevance) observe(y, z, null float64, others []float64) (g float64) {
-	if len(others) == 0 {
-		others = []float64{1}
+func newLinearRelevance(pilot Sample) *linearRelevance {
+	r := &linearRelevance{meanY: average(pilot.Y), crosses: make([]float64, len(pilot.Others))}
+	for _, column := range pilot.Others {
+		r.means = append(r.means, average(column))
 	}
-	lift := y * (z - null)
+	return r
+}
+
+func average(x []float64) (mean float64) {
+	for _, v := range x {
+		mean += v / float64(len(x))
+	}
+	return mean
+}
+
+func (r *linearRelevance) observe(y, z, null float64, others []float64) float64 {
+	lift, sum := (y-r.meanY)*(z-null), r.main
+	r.main += lift
 	for j, o := range others {
-		g += lift * o * r.sums[j] / max(r.n, 1)
-		r.sums[j] += lift * o
+		o -= r.means[j]
+		sum += o * r.crosses[j]
+		r.crosses[j] += lift * o
 	}
 	r.n++
-	return g
+	return lift * sum / max(r.n-1, 1)
 }

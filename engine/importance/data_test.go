@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"codeberg.org/sbinet/npyio/npy"
@@ -46,7 +45,6 @@ func normals(rng *rand.Rand, m, n int) [][]float64 {
 type clip struct {
 	images           [][]float64
 	concepts, scores [][]float64 // cosines, a column for each
-	names            []string    // of the concepts
 }
 
 func loadCLIP(t *testing.T, name string) clip {
@@ -60,7 +58,6 @@ func loadCLIP(t *testing.T, name string) clip {
 		return columns
 	}
 	c.concepts, c.scores = cosines("concepts"), cosines("classes")
-	c.names = strings.Fields(string(must(os.ReadFile(testenv.Shared(t, name+"/concepts.txt")))))
 	return c
 }
 

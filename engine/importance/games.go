@@ -83,7 +83,7 @@ func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int
 	}
 	laws := sample(y, j, given, s.settings.Neff, rng)
 	rules.Margin = laws.Margin
-	with, without := tape{law: laws.With}, tape{law: laws.Without}
+	with, without := newTape(laws.With), newTape(laws.Without)
 	outcome, err := betting.Local(rules, with.draw, without.draw)
 	for with.draws < shownDraws {
 		with.draw()
@@ -91,7 +91,7 @@ func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int
 	}
 	return game{
 		Outcome: outcome, effect: (with.sum - without.sum) / float64(with.draws),
-		with: with.first[:], without: without.first[:],
+		with: with.first, without: without.first,
 	}, err
 }
 
@@ -100,13 +100,15 @@ type tape struct {
 	law   func() float64
 	draws int
 	sum   float64
-	first [shownDraws]float64
+	first []float64
 }
+
+func newTape(law func() float64) *tape { return &tape{law: law, first: make([]float64, 0, shownDraws)} }
 
 func (t *tape) draw() float64 {
 	y := t.law()
-	if t.draws < len(t.first) {
-		t.first[t.draws] = y
+	if t.draws < shownDraws {
+		t.first = append(t.first, y)
 	}
 	t.draws++
 	t.sum += y

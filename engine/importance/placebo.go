@@ -27,6 +27,11 @@ const (
 	Bystander Placebo = "bystander"
 )
 
+// Applies reports whether the placebo can be played in a test, with a subset of that size if it is local.
+func (p Placebo) Applies(test Test, subsetSize int) bool {
+	return p == Shuffled || test == Conditional || test == Local && subsetSize > 0
+}
+
 // bystanderNoise is the standard deviation of the noise in a made-up score.
 const bystanderNoise = 0.3
 
@@ -92,7 +97,7 @@ func (p *placebos) applies(q Question, score variable) bool {
 	if p.kind == Shuffled {
 		return len(p.columns) > 0 && !score.constant()
 	}
-	return len(p.columns) > 1 && (q.Test == Conditional || q.Test == Local && q.SubsetSize > 0)
+	return len(p.columns) > 1 && p.kind.Applies(q.Test, q.SubsetSize)
 }
 
 func (p *placebos) play(number int, q Question, y []float64) (game, error) {

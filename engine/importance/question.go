@@ -101,6 +101,9 @@ func (s *Study) Play(ctx context.Context, q Question, lo, hi int) ([]Finding, er
 				if err != nil {
 					return nil, err
 				}
+				if repeat >= keptGames && !g.Rejected {
+					g.Wealth = []float64{g.EValue()} // no more of it is needed, and it may be long
+				}
 				games[j-lo] = append(games[j-lo], g)
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/internal/order"
 	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
@@ -153,9 +155,11 @@ func (b *basis) fit(j int) {
 	b.factor.decompose(b.moments, rows, features)
 	b.hinges = sharedHinges
 	for t, prediction := range b.predictions {
+		// At unit variance, even a weak prediction's hinges stand clear of the ridge.
+		spread := max(floats.Norm(b.factor.coordinates(targets + t)[1:], 2), ridge)
 		clear(prediction)
 		for k, beta := range b.factor.coefficients(targets + t)[1:] {
-			lanes.AddScaled(prediction, b.columns[features[1+k]-1], float32(beta))
+			lanes.AddScaled(prediction, b.columns[features[1+k]-1], float32(beta/spread))
 		}
 		b.addHinges(prediction, -1, b.knots())
 	}

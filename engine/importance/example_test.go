@@ -1,0 +1,45 @@
+package importance_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"math"
+	"math/rand/v2"
+
+	"github.com/embaudit/embaudit/engine/importance"
+)
+
+// A black box looks at fur and collars. Whiskers merely go with fur, which the
+// global test cannot tell and the conditional test can.
+func Example() {
+	rng := rand.New(rand.NewPCG(1, 2))
+	classify := func(fur, collar float64) float64 { return math.Tanh(fur - collar + 0.3*rng.NormFloat64()) }
+	var fur, whiskers, collar, score []float64
+	for range 5000 {
+		f, c := rng.NormFloat64(), float64(rng.IntN(2))
+		fur, whiskers = append(fur, f), append(whiskers, f+rng.NormFloat64())
+		collar, score = append(collar, c), append(score, classify(f, c))
+	}
+
+	study, err := importance.New([][]float64{fur, whiskers, collar}, importance.Settings{Seed: 1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, test := range []importance.Test{importance.Global, importance.Conditional} {
+		findings, err := study.Ask(context.Background(), importance.Question{Test: test, Score: score})
+		if err != nil {
+			log.Fatal(err)
+		}
+		for j, name := range []string{"fur", "whiskers", "collar"} {
+			fmt.Println(test, name, findings[j].Status)
+		}
+	}
+	// Output:
+	// global fur important
+	// global whiskers important
+	// global collar important
+	// conditional fur important
+	// conditional whiskers not_shown
+	// conditional collar important
+}

@@ -1,0 +1,194 @@
+package sampler
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/embaudit/embaudit/engine/internal/simd/simdtest"
+)
+
+func repeat(n int, draw func() float64) []float64 {
+	x := make([]float64, n)
+	for i := range x {
+		x[i] = draw()
+	}
+	return x
+}
+
+// chain returns three standard normal concepts, each correlated 0.8 with the one before.
+func chain(t *testing.T, rows int, rng *rand.Rand) *Table {
+	columns := matrix[float64](3, rows)
+	for i := range rows {
+		z := rng.NormFloat64()
+		for _, column := range columns {
+			z = 0.8*z + 0.6*rng.NormFloat64()
+			column[i] = z
+		}
+	}
+	table, err := NewTable(columns)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return table
+}
+
+func near(t *testing.T, what string, got, want, tolerance float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= tolerance) {
+		t.Errorf("%s = %v, want %v ± %v", what, got, want, tolerance)
+	}
+}
+
+func TestWeightsReachTheEffectiveSize(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for name, c := range map[string]struct {
+		square func(i int) float64
+		want   float64
+	}{
+		"plain":          {func(int) float64 { return rng.ExpFloat64() }, 100},
+		"tiny distances": {func(int) float64 { return 1e-12 * rng.ExpFloat64() }, 100},
+		"a far point":    {func(i int) float64 { return float64(min(i, 1)) * (1e4 + rng.ExpFloat64()) }, 100},
+		"a few ties":     {func(i int) float64 { return float64(min(i/20, 1)) }, 100},
+		"many ties":      {func(i int) float64 { return float64(i / 300) }, 300},
+		"all tied":       {func(int) float64 { return 0 }, 1001},
+	} {
+		n := newNeighbourhood(1001)
+		for i := range n.squares {
+			n.squares[i] = float32(c.square(i))
+		}
+		n.solve(100, 1)
+		w := widen(n.weights, 1)
+		near(t, name, math.Pow(floats.Sum(w), 2)/floats.Dot(w, w), c.want, 0.006*c.want)
+	}
+}
+
+func TestRowsAreDrawnByWeight(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	n := newNeighbourhood(1200)
+	shares := map[int]float32{0: 0.1, 511: 0.2, 512: 0.3, 1199: 0.4}
+	for i, share := range shares {
+		n.weights[i] = 5 * share
+	}
+	n.total = 5
+	for name, draw := range map[string]func() int{"many": n.draws(rng), "one": func() int { return n.drawOne(rng) }} {
+		seen := make([]float64, 1200)
+		for range 10000 {
+			seen[draw()] += 1e-4
+		}
+		for i, share := range seen {
+			near(t, name, share, float64(shares[i]), 0.1*float64(shares[i]))
+		}
+	}
+}
+
+// The oracle builds the whole design matrix in float64 and solves it by QR.
+func TestResidualsMatchLeastSquares(t *testing.T) {
+	simdtest.EachPath(t, func(t *testing.T) {
+		const rows, held = 1203, 101
+		rng := rand.New(rand.NewPCG(2, 1))
+		table := chain(t, rows, rng)
+		score := repeat(rows, rng.NormFloat64)
+		for i := range score {
+			score[i] += math.Abs(table.columns[0][i]) + table.columns[1][i]*table.columns[2][i]
+		}
+		s := table.Split(held, rng)
+		s.SetScore(score)
+		predict := func(features [][]float64, target []float64) []float64 {
+			x := mat.NewDense(len(features), rows, slices.Concat(features...))
+			var beta, prediction mat.VecDense
+			if err := beta.SolveVec(x.Slice(0, len(features), held, rows).T(), mat.NewVecDense(rows-held, target[held:])); err != nil {
+				t.Fatal(err)
+			}
+			prediction.MulVec(x.T(), &beta)
+			return prediction.RawVector().Data
+		}
+		hinges := func(u []float64, knots int) (features [][]float64) {
+			sorted := slices.Sorted(slices.Values(u[held : held+knotRows]))
+			for k := 1; k <= knots; k++ {
+				at := float64(k*(knotRows-1)) / float64(knots+1)
+				knot := sorted[int(at)] + (at-math.Floor(at))*(sorted[int(at)+1]-sorted[int(at)])
+				h := make([]float64, rows)
+				for i := range h {
+					h[i] = max(u[i]-knot, 0)
+				}
+				features = append(features, h)
+			}
+			return features
+		}
+
+		s.Adjusted(0, nil) // what it leaves behind must not reach the next test
+		trial := s.Adjusted(1, nil)
+		a, z, b, y := widen(s.columns[0], 1), widen(s.columns[1], 1), widen(s.columns[2], 1), widen(s.y, 1)
+		linear := [][]float64{slices.Repeat([]float64{1}, rows), a, b}
+		features := slices.Concat(linear, hinges(a, 3), hinges(b, 3), hinges(predict(linear, z), 8), hinges(predict(linear, y), 8))
+		floats.Sub(z, predict(features, z))
+		floats.Sub(y, predict(features, y))
+		for i := range held {
+			near(t, "z's residual", trial.Rows.Z[i], z[i], 5e-3)
+			near(t, "y's residual", trial.Rows.Y[i], y[i], 5e-3)
+			near(t, "the draw", trial.Draw(i), z[held+i]/(1-float64(len(features))/(rows-held)), 5e-3)
+		}
+		near(t, "the effect", trial.Effect, stat.Correlation(z[held:], y[held:], nil), 1e-3)
+	})
+}
+
+func TestAdjustedLawsMatchTheGaussianOnes(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 1))
+	table := chain(t, 20000, rng)
+	// The score is the last concept: N(0.8·z₁, 0.36) given both others, N(0.64·z₀, 0.59) given the first.
+	laws := table.At([]float64{1, 0.25, 0}).Adjusted(table.columns[2], 1, []int{0}, 0, rng)
+	mean, variance := stat.MeanVariance(repeat(20000, laws.With), nil)
+	near(t, "the mean with", mean, 0.2, 0.08)
+	near(t, "the variance with", variance, 0.36+blur*blur*0.59, 0.06)
+	mean, variance = stat.MeanVariance(repeat(20000, laws.Without), nil)
+	near(t, "the mean without", mean, 0.64, 0.05)
+	near(t, "the variance without", variance, 0.59*(1+blur*blur), 0.06)
+}
+
+func TestKDEAddsScottsNoiseToTheFreeConcepts(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 1))
+	table := chain(t, 100, rng)
+	draw := table.At([]float64{1, 2, 3}).KDE(nil, 0, rng)
+	var first, second []float64
+	for range 50000 {
+		z := draw()
+		first, second = append(first, z[0]), append(second, z[1])
+	}
+	// With nothing given, every row has the same weight.
+	want := stat.Covariance(table.columns[0], table.columns[1], nil) * 0.99 * (1 + math.Pow(100, -2.0/7))
+	near(t, "the covariance", stat.Covariance(first, second, nil), want, 0.03)
+	near(t, "a given concept", table.At([]float64{1, 2, 3}).KDE([]int{1}, 0, rng)()[1], 2, 0)
+}
+
+func TestRetrievalScoresTheNearestRow(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 1))
+	table, score := chain(t, 300, rng), repeat(300, rng.Float64)
+	i := -1
+	retrieve := table.retrieve(score, func() []float64 {
+		i++
+		return []float64{table.columns[0][i] + 1e-3, table.columns[1][i], table.columns[2][i] - 1e-3}
+	})
+	if got := repeat(100, retrieve); !slices.Equal(got, score[:100]) {
+		t.Errorf("retrieved %v, want %v", got, score[:100])
+	}
+}
+
+func TestConditionalKDEFollowsTheOtherConcepts(t *testing.T) {
+	rng := rand.New(rand.NewPCG(6, 1))
+	table := chain(t, 5000, rng)
+	s := table.Split(1000, rng)
+	s.SetScore(table.columns[0])
+	trial := s.KDE(2, nil, 50, rng)
+	draws := make([]float64, 1000)
+	for i := range draws {
+		draws[i] = trial.Draw(i)
+	}
+	_, slope := stat.LinearRegression(trial.Rows.Others[1], draws, nil, false)
+	near(t, "the slope on the neighbouring concept", slope, 0.8, 0.08)
+}

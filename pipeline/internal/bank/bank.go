@@ -1,0 +1,190 @@
+// Package bank reads the concepts or the classes of an audit, and measures rows
+// of the data against them.
+package bank
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage/table"
+)
+
+// maxValues bounds a bank of vectors, which is held whole.
+const maxValues = 1 << 24
+
+// A Bank is a list of named vectors, or of columns of the data.
+type Bank struct {
+	Names []string
+	// Identity changes whenever the measurements would.
+	Identity []string
+
+	vectors [][]float64 // of unit length
+	columns []int       // or indices into a batch's columns
+}
+
+// Open reads the bank that a spec gives under key, for data with the given
+// width and columns. It refuses one of more than limit members.
+func Open(ctx context.Context, key string, source spec.Bank, dims int, columns []string, limit int) (*Bank, error) {
+	if source.Path != "" {
+		return openVectors(ctx, key, source, dims, limit)
+	}
+	if len(source.Columns) > limit {
+		return nil, fault(key+".columns", "names %d columns, and the limit is %d", len(source.Columns), limit)
+	}
+	b := &Bank{Names: source.Columns, Identity: source.Columns}
+	for _, name := range b.Names {
+		b.columns = append(b.columns, slices.Index(columns, name))
+	}
+	return b, nil
+}
+
+func openVectors(ctx context.Context, key string, source spec.Bank, dims, limit int) (*Bank, error) {
+	t, err := table.Open(ctx, source.Path, table.Options{NonZero: true})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", key, err)
+	}
+	if width := t.Schema().Dims; width != dims {
+		return nil, fault(key+".path", "%s has vectors of width %d, but the data's have width %d; embed both with the same model", source.Path, width, dims)
+	}
+	limit = min(limit, maxValues/dims)
+	b := &Bank{Identity: []string{t.Identity()}}
+	for batch, err := range t.Scan(ctx, table.Position{}) {
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+		if len(b.vectors)+len(batch.Rows) > limit {
+			return nil, fault(key+".path", "%s has more than %d vectors, which is the limit", source.Path, limit)
+		}
+		for i := range batch.Rows {
+			b.vectors = append(b.vectors, unit(make([]float64, dims), batch, i))
+			b.Names = append(b.Names, ID(batch, i))
+		}
+	}
+	if source.Names != "" {
+		if b.Names, err = table.Names(ctx, source.Names); err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+		if len(b.Names) != len(b.vectors) {
+			return nil, fault(key+".names", "%s has %d names, but %s has %d vectors", source.Names, len(b.Names), source.Path, len(b.vectors))
+		}
+	}
+	seen := make(map[string]bool, len(b.Names))
+	for _, name := range b.Names {
+		if seen[name] {
+			return nil, fault(key, "has the name %q twice; give each vector a name of its own", name)
+		}
+		seen[name] = true
+	}
+	return b, nil
+}
+
+func fault(key, format string, args ...any) error {
+	return &spec.Error{Key: key, Message: fmt.Sprintf(format, args...)}
+}
+
+// ID returns the id of a batch's ith row, which is its number if the table has no ids.
+func ID(batch *table.Batch, i int) string {
+	if batch.IDs != nil {
+		return batch.IDs[i]
+	}
+	return strconv.FormatInt(batch.Rows[i], 10)
+}
+
+// unit sets v to a batch's ith vector, scaled to unit length.
+func unit(v []float64, batch *table.Batch, i int) []float64 {
+	if batch.Float64 != nil {
+		copy(v, batch.Float64[i*len(v):])
+	} else {
+		for k, x := range batch.Float32[i*len(v):][:len(v)] {
+			v[k] = float64(x)
+		}
+	}
+	length := floats.Norm(v, 2)
+	for k := range v {
+		v[k] /= length
+	}
+	return v
+}
+
+// Size returns the bytes that the bank takes.
+func (b *Bank) Size() int64 {
+	if b.vectors == nil {
+		return 0
+	}
+	return 8 * int64(len(b.vectors)*len(b.vectors[0]))
+}
+
+// All returns the index of every member.
+func (b *Bank) All() []int {
+	all := make([]int, len(b.Names))
+	for j := range all {
+		all[j] = j
+	}
+	return all
+}
+
+// softmaxScale turns cosines into logits, as CLIP does.
+const softmaxScale = 100
+
+// Measure appends to out[c] the values of member members[c] in rows lo to hi-1 of
+// a batch: its column, or the cosines with its vector. With softmax, cosines become
+// probabilities over the whole bank.
+func (b *Bank) Measure(out [][]float64, members []int, softmax bool, batch *table.Batch, lo, hi, threads int) {
+	if b.vectors == nil {
+		for c, j := range members {
+			out[c] = append(out[c], batch.Columns[b.columns[j]][lo:hi]...)
+		}
+		return
+	}
+	for c := range out {
+		out[c] = append(out[c], make([]float64, hi-lo)...)
+	}
+	const block = 16 // rows that share a pass over the bank
+	var group errgroup.Group
+	group.SetLimit(threads)
+	for from := lo; from < hi; from += block {
+		group.Go(func() error {
+			for i, values := range b.scores(members, softmax, batch, from, min(from+block, hi)) {
+				for c, j := range members {
+					out[c][len(out[c])-(hi-from-i)] = values[j]
+				}
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+}
+
+// scores returns, for each row, a value for each of the bank's members, of which
+// at least those asked for are set.
+func (b *Bank) scores(members []int, softmax bool, batch *table.Batch, lo, hi int) [][]float64 {
+	if softmax {
+		members = b.All()
+	}
+	rows, scores := make([][]float64, hi-lo), make([][]float64, hi-lo)
+	for i := range rows {
+		rows[i], scores[i] = unit(make([]float64, len(b.vectors[0])), batch, lo+i), make([]float64, len(b.vectors))
+	}
+	for _, j := range members {
+		for i, row := range rows {
+			scores[i][j] = floats.Dot(row, b.vectors[j])
+		}
+	}
+	if softmax {
+		for _, row := range scores {
+			floats.Scale(softmaxScale, row)
+			total := floats.LogSumExp(row)
+			for j, logit := range row {
+				row[j] = math.Exp(logit - total)
+			}
+		}
+	}
+	return scores
+}
