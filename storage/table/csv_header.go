@@ -13,7 +13,7 @@ func (d *dialect) findStart(s *sample, h hints) (first int, hasHeader bool, err 
 		if s.width == 1 && h.metadata {
 			return true
 		}
-		full := len(record) == s.width && filled(record) >= min(2, s.width) && !strings.HasPrefix(record[0], "# ")
+		full := len(record) == s.width && filled(record) >= min(2, s.width) && (s.delimiter != ' ' || record[0] != "#")
 		return full || 2*numbers(record, d.decimalComma) > max(filled(record), 1)
 	})
 	first = max(first, 0)

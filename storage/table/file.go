@@ -12,7 +12,7 @@ import (
 	"github.com/embaudit/embaudit/storage"
 )
 
-// content is what a file needs of a [storage.File]. Tests inject faults here.
+// content is what a file needs of a [storage.File].
 type content interface {
 	io.ReaderAt
 	io.Closer
@@ -39,20 +39,19 @@ type file struct {
 
 var errTruncated = errors.New("it ends early")
 
-// openContent is replaced by tests.
-var openContent = func(ctx context.Context, p *part) (content, error) {
-	return p.store.Open(ctx, p.Key)
-}
+// onOpen lets tests stand between a file and its content.
+var onOpen = func(*file) {}
 
 func openFile(ctx context.Context, p *part) (*file, error) {
-	location := p.location()
-	c, err := openContent(ctx, p)
+	opened, err := p.store.Open(ctx, p.Key)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, p.changed()
 	} else if err != nil {
 		return nil, err
 	}
-	return &file{ctx: ctx, part: p, content: c, location: location, size: p.Size, remote: storage.IsS3(location)}, nil
+	f := &file{ctx: ctx, part: p, content: opened, location: p.location(), size: p.Size, remote: storage.IsS3(p.location())}
+	onOpen(f)
+	return f, nil
 }
 
 func (f *file) close() {

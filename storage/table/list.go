@@ -200,14 +200,13 @@ func savedDataset(ctx context.Context, state *part, parts []*part) ([]*part, err
 
 // visible drops hidden files, the markers of Spark and Hadoop, and audits.
 func visible(parts []*part) []*part {
-	// An audit's folder has two files side by side, or its lock while it is written.
+	// An audit's folder has two files side by side, or before that its lock or scratch.
 	marks := map[string]int{}
 	for _, p := range parts {
-		switch path.Base(p.Key) {
-		case "run.json", "result.json":
+		if name := path.Base(p.Key); name == "run.json" || name == "result.json" {
 			marks[path.Dir(p.Key)]++
-		case ".embaudit.lock":
-			marks[path.Dir(p.Key)] += 2
+		} else if folder, _, ok := strings.Cut("/"+p.Key, "/.embaudit"); ok {
+			marks[path.Clean("."+folder)] += 2
 		}
 	}
 	return slices.DeleteFunc(parts, func(p *part) bool {

@@ -161,7 +161,7 @@ func openText(f *file, h hints) (reader, error) {
 			continue
 		}
 		object := strings.HasPrefix(line, "{") && strings.HasSuffix(line, "}") && strings.Contains(line, `":`)
-		list := strings.HasPrefix(line, "[") && kindOfText(line, false) == kindVector
+		list := strings.HasPrefix(line, "[") && (kindOfText(line, false) == kindVector || strings.HasPrefix(line, `[{"`))
 		if object || list || ext == ".json" || ext == ".jsonl" || ext == ".ndjson" {
 			return openJSONLines(l, sample)
 		}

@@ -1,0 +1,193 @@
+package table
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/embaudit/embaudit/internal/testserver"
+	"github.com/embaudit/embaudit/storage"
+)
+
+// oneRow returns a CSV file whose row has the given id.
+func oneRow(id string) string { return "id,x0,x1\n" + id + ",1,2\n" }
+
+func TestLayouts(t *testing.T) {
+	a, b, c, stray := oneRow("a"), oneRow("b"), oneRow("c"), oneRow("stray")
+	for name, l := range map[string]struct {
+		path  string
+		files files
+	}{
+		"numbered":   {"", files{"part-2.csv": a, "part-10.csv": b, "part-10a.csv.gz": gzipped(c), "part-3.csv": "", "part-4.csv": "id,x0,x1\n"}},
+		"clutter":    {"", files{"1.csv": a, "2.csv": b, "z/3.csv": c, "README.md": "", "a.png": "", "info.json": "{}", "_SUCCESS": "", ".0.csv": stray, ".git/0.csv": stray, "_temporary/0.csv": stray}},
+		"audit":      {"", files{"1.csv": a + "b,1,2\nc,1,2\n", "out/run.json": "", "out/result.json": "", "out/prototypes.csv": stray, "out/audit/1/sample.arrow": ""}},
+		"audit here": {"", files{"1.csv": a + "b,1,2\nc,1,2\n", "run.json": "", "result.json": "", "criticisms.parquet": "", "audit/1/sample.arrow": ""}},
+		"unfinished": {"", files{"1.csv": a + "b,1,2\nc,1,2\n", "out/.embaudit.lock": "", "out/importance.csv": stray}},
+		"no endings": {"", files{"000000_0": a, "000001_0": b, "000002_0": c}},
+		"glob":       {"x/*-{1,2,3}.csv", files{"x/a-1.csv": a, "x/a-2.csv": b, "x/b-3.csv": c, "x/a-4.csv": stray, "x/y/a-1.csv": stray}},
+		"deep glob":  {"**/*.csv", files{"1.csv": a, "x/y/2.csv": b, "z/3.csv": c, "z/3.tsv": stray}},
+		"folders":    {"day*", files{"day1/1.csv": a, "day2/1.csv": b, "day2/2.csv": c, "day2/notes.md": "", "other/1.csv": stray}},
+		"brackets":   {"[v1]/*.csv", files{"[v1]/1.csv": a, "[v1]/2.csv": b, "[v1]/3.csv": c}},
+		"saved":      {"", files{"state.json": `{"_data_files": [{"filename": "1.csv"}]}`, "1.csv": a + "b,1,2\nc,1,2\n", "cache-1.csv": stray}},
+		"projector":  {"", files{"tensors.tsv": "1.5\t2\n1\t2\n1\t2\n", "metadata.tsv": "id\tn\na\t1\nb\t2\nc\t3\n"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			same(t, "ids", mustLoad(t, filepath.Join(l.files.write(t), l.path), Options{}).ID, []string{"a", "b", "c"})
+		})
+	}
+}
+
+func TestLayoutRefusals(t *testing.T) {
+	matrix := func(dims int) string { return npy("|u1", fmt.Sprint("1, ", dims), false, strings.Repeat("1", dims)) }
+	for cause, l := range map[string]struct {
+		path  string
+		files files
+	}{
+		"no such file":                   {"missing.npy", nil},
+		"no file matches":                {"*.npy", files{"a.csv": ""}},
+		"holds no Parquet":               {"", files{"a.png": ""}},
+		"more than one format":           {"", files{"a.csv": oneRow("a"), "a.npy": matrix(2)}},
+		"Delta Lake":                     {"", files{"a.parquet": "", "_delta_log/0.json": ""}},
+		`"2.arrow", which is missing`:    {"", files{"state.json": `{"_data_files": [{"filename": "2.arrow"}]}`}},
+		"2.npy: its vectors have 3 dim":  {"", files{"1.npy": matrix(2), "2.npy": matrix(3)}},
+		"2.npy: the file is empty":       {"", files{"1.npy": matrix(2), "2.npy": ""}},
+		"2.csv: its vectors have 3 dim":  {"", files{"1.csv": oneRow("a"), "2.csv": "id,x0,x1,x2\na,1,2,3\n"}},
+		`2.csv: there is no column "id"`: {"", files{"1.csv": oneRow("a"), "2.csv": "x0,x1\n1,2\n"}},
+	} {
+		t.Run(cause, func(t *testing.T) {
+			_, err := Open(t.Context(), filepath.Join(l.files.write(t), l.path), Options{})
+			refused(t, err, cause)
+		})
+	}
+}
+
+func TestPandasIndexOfText(t *testing.T) {
+	type row struct {
+		Vector []float32 `parquet:"v,list"`
+		Index  string    `parquet:"__index_level_0__"`
+	}
+	for name, data := range (files{"a.parquet": parquetOf([]row{{[]float32{1}, "a"}}), "a.csv": ",x0,x1\na,1,2\n"}) {
+		same(t, name, mustLoad(t, save(t, name, data), Options{}).ID, []string{"a"})
+	}
+}
+
+func TestPartitions(t *testing.T) {
+	dir := files{"w=0.5/label=a%2Fb/0.csv": oneRow("a"), "w=2/label=__HIVE_DEFAULT_PARTITION__/0.csv": oneRow("b")}.write(t)
+	got := mustLoad(t, dir, Options{Columns: []string{"w"}})
+	same(t, "labels", got.Label, []string{"a/b", ""})
+	same(t, "columns", got.Columns, [][]float64{{0.5, 2}})
+}
+
+func TestChoosingColumns(t *testing.T) {
+	path := save(t, "a.csv", "Key,class,text,v,e1,e0,p,q,fur\nk,c,hello,\"[1,2,3]\",5,4,6,7,yes\n")
+	for _, c := range []struct {
+		opts   Options
+		schema Schema
+		vector []float64
+	}{
+		{Options{Vector: "V", ID: "key", Label: "class", Preview: "text"}, Schema{Dims: 3, Vector: "v", ID: "Key", Label: "class", Preview: "text"}, []float64{1, 2, 3}},
+		{Options{Vector: "e*"}, Schema{Dims: 2, Vector: "e*"}, []float64{4, 5}},
+		{Options{Vector: "[pq]"}, Schema{Dims: 2, Vector: "[pq]"}, []float64{6, 7}},
+		{Options{Vector: "*", Columns: []string{"fur", "q"}}, Schema{Dims: 3, Vector: "*"}, []float64{5, 4, 6}},
+		{Options{Columns: []string{"e0", "e1"}}, Schema{Dims: 3, Vector: "v"}, []float64{1, 2, 3}},
+		{Options{NoVector: true, Columns: []string{"fur"}}, Schema{}, nil},
+	} {
+		c.schema.Rows, c.schema.Files, c.schema.Bytes = -1, 1, must(os.Stat(path)).Size()
+		same(t, "schema", must(Open(t.Context(), path, c.opts)).Schema(), c.schema)
+		if got := mustLoad(t, path, c.opts); c.vector != nil {
+			same(t, "vectors", got.Embedding, [][]float64{c.vector})
+		} else {
+			same(t, "table", got, contents{Rows: []int64{0}, Columns: [][]float64{{1}}})
+		}
+	}
+	for cause, opts := range map[string]Options{
+		`could hold the vectors: "v", "e*"`:        {},
+		`no column matches "w"`:                    {Vector: "w"},
+		`no column "name"; the columns are "Key",`: {Vector: "v", ID: "name"},
+		`no column "tail"`:                         {Vector: "v", Columns: []string{"tail"}},
+		`"v" cannot be the label`:                  {Vector: "e*", Label: "v"},
+		`"hello" is not a number`:                  {Vector: "v", Columns: []string{"text"}},
+		`none of the metadata's columns`:           {Vector: "v", Metadata: save(t, "m.csv", "name,kind\na,b\n")},
+	} {
+		_, err := load(t, path, opts)
+		refused(t, err, cause)
+	}
+}
+
+func TestFilesInStepWithMetadata(t *testing.T) {
+	dir := files{
+		"0.npy":   npy("<f4", "2, 2", false, little([]float32{1, 2, 3, 4})),
+		"1.npy":   npy("<f4", "0, 2", false, ""),
+		"2.npy":   npy("<f8", "3, 2", false, little([]float64{0.1, 6, 0, 0, 7, 8})),
+		"m/0.csv": "id,w,preview\na,1,\nb,2,B\nc,3,C\n", "m/1.csv": "preview,w,id\nD,4,d\nE,5,e\n",
+	}.write(t)
+	opts := Options{Metadata: filepath.Join(dir, "m"), Columns: []string{"w"}, NonZero: true}
+	_, err := load(t, dir, opts)
+	refused(t, err, "2.npy: row 3 (row 1 of this file)", "zero")
+
+	opts.SkipBadRows = true
+	table := must(Open(t.Context(), dir, opts))
+	var starts []Position
+	for b := range table.Scan(t.Context(), Position{}) {
+		starts = append(starts, b.Start)
+	}
+	same(t, "starts", starts, []Position{{0, 0}, {2, 2}})
+	var rest contents
+	for b := range table.Scan(t.Context(), starts[1]) {
+		rest.add(b, 2)
+	}
+	want := contents{Rows: []int64{2, 4}, Embedding: [][]float64{{0.1, 6}, {7, 8}}, ID: []string{"c", "e"}, Columns: [][]float64{{3, 5}}, Skipped: []int64{3}}
+	same(t, "resumed scan", rest, want)
+	same(t, "fetch", must(fetch(t, table, []int64{2, 3, 4})), want)
+	same(t, "previews", must(table.Previews(t.Context(), []int64{0, 1, 4})), map[int64]Preview{1: {Text: "B"}, 4: {Text: "E"}})
+	for _, rows := range [][]int64{{5}, {2, 1}} {
+		if _, err := fetch(t, table, rows); err == nil {
+			t.Errorf("fetching %v succeeded", rows)
+		}
+	}
+
+	for rows, metadata := range map[int]string{4: save(t, "m.csv", "id\na\nb\nc\nd\n"), 6: save(t, "m.csv", "id\na\nb\nc\nd\ne\nf\n"), 1: save(t, "m.npy", npy("|S1", "1,", false, "a"))} {
+		_, err := load(t, filepath.Join(dir, "*.npy"), Options{Metadata: metadata})
+		refused(t, err, fmt.Sprintf("the metadata has %d rows", rows), "has 5")
+	}
+
+	check(os.WriteFile(filepath.Join(dir, "m/1.csv"), []byte("id,w,preview\nd,4,\ne,5,\n"), 0o644))
+	if must(Open(t.Context(), dir, opts)).Identity() == table.Identity() {
+		t.Error("other metadata gives the same identity")
+	}
+}
+
+func TestErrorKeepsTextHarmless(t *testing.T) {
+	_, err := load(t, save(t, "\x1b[2J.csv", "x0,x1\n1,2\n1,2\n\x1b[2J"+strings.Repeat("é", 500)+",2\n"), Options{})
+	if message := refused(t, err, `\x1b[2Jé`).Error(); strings.Contains(message, "\x1b") || len(message) > 400 {
+		t.Errorf("got %q", message)
+	}
+}
+
+func TestS3(t *testing.T) {
+	testserver.Setenv(t, testserver.StartMinIO(t, testserver.Options{}).Env()...)
+	bucket := must(storage.New("s3://" + testserver.Bucket))
+	check(filepath.WalkDir("testdata/forms", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		return bucket.Put(t.Context(), path, must(os.ReadFile(path)))
+	}))
+	paths := append(must(filepath.Glob("testdata/forms/*")), "testdata/forms/codec_*.parquet")
+	for _, path := range paths {
+		want, wantErr := load(t, path, Options{})
+		got, err := load(t, bucket.Location(path), Options{})
+		same(t, path, got, want)
+		same(t, path, strings.ReplaceAll(fmt.Sprint(err), bucket.Location("")+"/", ""), fmt.Sprint(wantErr))
+	}
+	want, all := large()
+	for name, data := range all {
+		check(bucket.Put(t.Context(), name, []byte(data)))
+		same(t, name, mustLoad(t, bucket.Location(name), Options{}).Embedding, want.Embedding)
+	}
+	_, err := Open(t.Context(), bucket.Location("missing.npy"), Options{})
+	refused(t, err, "no such file")
+}
