@@ -2,9 +2,9 @@ package simd
 
 import "math"
 
-// lastLanes is read by the assembly: a vector that ends n elements past the
+// lastLanes holds masks: a vector that ends n elements past the
 // middle is 1 in its last n lanes and 0 before.
-var lastLanes = [2]splat{1: {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}} //nolint:unused // see above
+var lastLanes = [2]splat{1: {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}} //nolint:unused // the assembly reads it
 
 // Distances sets dist2[j] to the squared distance from x to row j of the
 // row-major rows. A row's result does not depend on its position, or on which

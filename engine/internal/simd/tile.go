@@ -26,7 +26,7 @@ const (
 // slices after panels have an element for each of their columns.
 type tile struct {
 	decay Decay              // must come first
-	lanes [maxTileRows]splat // the assembly's partial row sums
+	lanes [maxTileRows]splat //nolint:unused // the assembly's partial row sums
 
 	rows      [maxTileRows][]float32
 	rowNorm2  [maxTileRows]float32

@@ -51,10 +51,12 @@ chmod +x root/init
 (cd root && find . | cpio --quiet -o -H newc) >cd/initrd
 
 # Bochs 2.7 misreports the size of the compact XSAVE area, and Linux would answer
-# by turning AVX off. CPUID bits 321 and 323 are XSAVEC and XSAVES.
+# by turning AVX off. CPUID bits 321 and 323 are XSAVEC and XSAVES. Setting up
+# tracing would take half of the boot.
 cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 cd
 echo 'default /vmlinuz initrd=/initrd console=ttyS0,115200 quiet mitigations=off' \
-	'cryptomgr.notests clearcpuid=321,323 nopku panic=-1 reboot=t' >cd/isolinux.cfg
+	'cryptomgr.notests clearcpuid=321,323 nopku initcall_blacklist=trace_eval_init,tracer_init_tracefs' \
+	'panic=-1 reboot=t' >cd/isolinux.cfg
 xorriso -as mkisofs -quiet -o cd.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 -boot-info-table cd 2>/dev/null
 
 cat >bochsrc <<'RC'
