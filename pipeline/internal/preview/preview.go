@@ -20,8 +20,10 @@ const (
 	readers  = 4 // to hide S3's latency
 )
 
-// extensions mark a text cell as the path of an image.
 var extensions = []string{".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+
+// IsPath reports whether a text cell is taken as the path of an image.
+func IsPath(text string) bool { return slices.Contains(extensions, strings.ToLower(path.Ext(text))) }
 
 // Load returns the previews of the given rows, in any order and with repeats.
 // Paths are relative to root, a folder or an S3 prefix, and never lead out of it.
@@ -63,7 +65,7 @@ func Load(ctx context.Context, t *table.Table, root string, rows []int64) (map[i
 
 func convert(ctx context.Context, cell table.Preview, root string) audit.Preview {
 	data := cell.Bytes
-	if len(data) == 0 && slices.Contains(extensions, strings.ToLower(path.Ext(cell.Text))) {
+	if len(data) == 0 && IsPath(cell.Text) {
 		data = read(ctx, root, cell.Text)
 	}
 	if small := thumbnail(data); small.Image != nil {

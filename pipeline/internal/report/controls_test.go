@@ -112,10 +112,10 @@ func TestPartialAuditsOpen(t *testing.T) {
 func TestThousandPrototypesAndClasses(t *testing.T) {
 	testenv.Slow(t)
 	b := open(t, render(t, fixture{prototypes: 1000, classes: 1000, concepts: 30}.audit()))
-	b.wantVisible("#gallery > li", 120)
+	b.wantVisible("#gallery > li", 24)
 	b.click("#more")
-	b.wantVisible("#gallery > li", 360)
-	b.want("document.activeElement.id", "prototype-121")
+	b.wantVisible("#gallery > li", 72)
+	b.want("document.activeElement.id", "prototype-25")
 	b.click("#criticism-1 a")
 	b.want("document.activeElement.id", "prototype-1000")
 

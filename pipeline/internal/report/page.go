@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/preview"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -21,6 +22,8 @@ type page struct {
 	Explained  []explainedRow
 	Controls   []placebo
 	Comparison *comparison
+	Previews   int
+	Unread     int  // previews that are the path of an image, and not the image
 	Wordy      bool // previews are texts, which need wider cards
 	Script     struct {
 		Curves *curves    `json:"curves,omitempty"`
@@ -43,11 +46,13 @@ func newPage(a *audit.Audit) *page {
 	}
 	p.addComparison(a)
 	p.Verdict = p.verdict()
-	for _, preview := range a.Previews {
-		p.Wordy = p.Wordy || preview.Text != ""
-	}
-	for _, preview := range a.Previews {
-		p.Wordy = p.Wordy && preview.Image == nil // then the texts are the paths of missing images
+	p.Previews = len(a.Previews)
+	for _, shown := range a.Previews {
+		if preview.IsPath(shown.Text) {
+			p.Unread++
+		} else if shown.Text != "" {
+			p.Wordy = true
+		}
 	}
 	return p
 }
@@ -61,11 +66,11 @@ type row struct {
 	Image     template.URL
 }
 
-func (p *page) row(number int64, id, label string, preview audit.Preview) row {
-	r := row{Row: number, ID: clip(id), Label: clip(label), Hue: p.labels.hue(label), Text: preview.Text}
-	if preview.Image != nil {
+func (p *page) row(number int64, id, label string, shown audit.Preview) row {
+	r := row{Row: number, ID: clip(id), Label: clip(label), Hue: p.labels.hue(label), Text: shown.Text}
+	if shown.Image != nil {
 		//nolint:gosec // a data URL, used only as the source of an <img>
-		r.Image = template.URL("data:" + preview.MediaType + ";base64," + base64.StdEncoding.EncodeToString(preview.Image))
+		r.Image = template.URL("data:" + shown.MediaType + ";base64," + base64.StdEncoding.EncodeToString(shown.Image))
 	}
 	return r
 }

@@ -87,3 +87,17 @@ func TestSizeIsBoundedByTheConcepts(t *testing.T) {
 		t.Errorf("100 concepts take %d bytes and 400 take %d", few, many)
 	}
 }
+
+func TestAdviceOnPreviews(t *testing.T) {
+	for want, previews := range map[string]map[int64]audit.Preview{
+		"data.preview":      nil,
+		"data.preview_root": {0: {Text: "cats/1.jpg"}},
+		"":                  {0: {Text: "A cat."}},
+	} {
+		a := small.audit()
+		a.Previews = previews
+		if got := matches(render(t, a), `<code>(data\.\w+)`); got != want {
+			t.Errorf("with %v, the page points to %q, want %q", previews, got, want)
+		}
+	}
+}

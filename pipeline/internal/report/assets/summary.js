@@ -1,7 +1,7 @@
 // The gallery of prototypes, and the curves of how well they fit.
 
 function setUpGallery() {
-  const page = 120;
+  const page = document.body.classList.contains("wordy") || innerWidth < 600 ? 24 : 60;
   const cards = [...$("gallery").children];
   const words = cards.map((card) => card.querySelector(".row").textContent.toLowerCase());
   const orders = {
@@ -28,7 +28,7 @@ function setUpGallery() {
   $("order").addEventListener("change", show);
   $("more").addEventListener("click", () => {
     const next = limit;
-    limit += 2 * page;
+    limit *= 3;
     show()[next].focus();
   });
   // A link may lead to a prototype that is out of view.
