@@ -52,7 +52,8 @@ func crossSums(b *testing.B, k gram.Kernel, dims int) float64 {
 	})
 }
 
-// BenchmarkGramSums is the headline: at least 80% of the peak, and 10 times Sgemm.
+// BenchmarkGramSums is the headline. The assembly paths aim for 80% of the peak
+// and 10 times Sgemm.
 func BenchmarkGramSums(b *testing.B) {
 	const n, dims = 1024, 512
 	x, y, product := normal(1, n, dims).Data, normal(2, n, dims).Data, make([]float32, n*n)

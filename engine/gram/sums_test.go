@@ -19,14 +19,14 @@ import (
 var shapes = []struct{ a, b, dims int }{
 	{0, 3, 2}, {3, 0, 2}, {1, 1, 1}, {2, 5, 3}, {5, 4, 4}, {6, 16, 7}, {7, 17, 8}, {8, 48, 9}, {9, 49, 15},
 	{47, 15, 16}, {49, 33, 17}, {13, 97, 31}, {17, 3, 33}, {390, 401, 5}, {101, 99, 787}, {19, 50, 4099},
-	{7, 50, 700}, {3, 1100, 2}, {1<<14 + 7, 5, 3},
+	{7, 50, 700}, {3, 390, 2}, {3, 1100, 2}, {1<<14 + 7, 5, 3},
 }
 
 func eachShape(t *testing.T, test func(t *testing.T, k gram.Kernel, a, b gram.Matrix)) {
 	t.Helper()
 	for _, s := range shapes {
 		t.Run(fmt.Sprintf("%dx%dx%d", s.a, s.b, s.dims), func(t *testing.T) {
-			if (s.a+s.b)*s.b*(s.dims+20) > 3e6 {
+			if (s.a+s.b)*s.b*(s.dims+20) > 4e6 {
 				skipIfShort(t)
 			}
 			test(t, typical(s.dims), guarded(t, 1, s.a, s.dims), guarded(t, 2, s.b, s.dims))

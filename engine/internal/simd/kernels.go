@@ -7,6 +7,7 @@ package simd
 type kernels struct {
 	rows, cols int // the shape of a tile
 	lanes      int // float32s in a register of the kernels that are not tiles
+	blockBytes int // a block this large stays in the L2 cache while rows stream past it
 
 	sumByProducts    func(t *tile)
 	sumByDifferences func(t *tile)
@@ -35,7 +36,7 @@ func current() *kernels {
 }
 
 var twins = kernels{
-	rows: twinRows, cols: twinCols, lanes: 1,
+	rows: twinRows, cols: twinCols, lanes: 1, blockBytes: 128 << 10,
 	sumByProducts: sumByProductsGo, sumByDifferences: sumByDifferencesGo, nearest: nearestGo,
 	transpose: transposeGo, norm2: norm2Go,
 	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo,

@@ -13,7 +13,7 @@ func assembly(p Path) *kernels {
 }
 
 var kernelsAVX2 = kernels{
-	rows: 6, cols: 16, lanes: 8,
+	rows: 6, cols: 16, lanes: 8, blockBytes: 256 << 10,
 
 	sumByProducts:    sumByProductsAVX2,
 	sumByDifferences: sumByDifferencesAVX2,
@@ -29,7 +29,7 @@ var kernelsAVX2 = kernels{
 }
 
 var kernelsAVX512 = kernels{
-	rows: 8, cols: 48, lanes: 8,
+	rows: 8, cols: 48, lanes: 8, blockBytes: 512 << 10,
 
 	sumByProducts:    sumByProductsAVX512,
 	sumByDifferences: sumByDifferencesAVX512,

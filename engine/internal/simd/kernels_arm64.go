@@ -11,7 +11,7 @@ func assembly(p Path) *kernels {
 }
 
 var kernelsNEON = kernels{
-	rows: 6, cols: 16, lanes: 4,
+	rows: 6, cols: 16, lanes: 4, blockBytes: 512 << 10,
 
 	sumByProducts:    sumByProductsNEON,
 	sumByDifferences: sumByDifferencesNEON,

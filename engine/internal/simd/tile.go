@@ -10,10 +10,9 @@ const (
 	maxTileRows = 8
 	cacheLine   = 64
 
-	// A block stays in the L2 cache while rows stream past it. Narrow blocks
-	// are capped, since a row's sum over one block is kept in float32 lanes.
-	blockBytes = 256 << 10
-	blockCols  = 384
+	// Blocks are no longer than this, since a row's sum over one block is kept
+	// in float32 lanes.
+	blockCols = 384
 
 	// The expansion ‖a‖² + ‖b‖² - 2a·b loses digits in proportion to the norms.
 	// Where γ‖·‖² exceeds this on both sides, tiles subtract instead. If it does
@@ -64,8 +63,8 @@ type Block struct {
 
 // BlockLen returns how many vectors a [Block] should hold.
 func BlockLen(dims int) int {
-	cols := current().cols
-	return max(min(blockBytes/4/dims, blockCols)/cols, 1) * cols
+	k := current()
+	return max(min(k.blockBytes/4/max(dims, 1), blockCols)/k.cols, 1) * k.cols
 }
 
 // Norms appends the squared norm of each row to dst.
@@ -126,15 +125,16 @@ func (b *Block) StartSums(gamma float64, norms []float32) {
 // Sums returns the column sums so far.
 func (b *Block) Sums() []float64 { return b.sums[:b.len] }
 
-// Sum adds Σ_i weights[i]·k(i,j) to the sum of each column j, and Σ_j k(i,j) to
+// Sum takes rows with their [Norms]. It adds Σ_i weights[i]·k(i,j) to the sum of each column j, and Σ_j k(i,j) to
 // rowSums[i]. Nil weights are all 1, and nil rowSums are not wanted.
 func (b *Block) Sum(rows, norms, weights []float32, rowSums []float64) {
 	b.aim(0, b.padded())
-	b.sum(rows, norms, weights, rowSums, b.reach > productsReach)
+	b.sum(rows, norms, weights, rowSums)
 }
 
-// SumSelf adds Σ_j k(i,j) over the block's own vectors, which must be given
-// again, to sums[i] and column sum i between them.
+// SumSelf sums the block against its own vectors, which must be given again.
+// By symmetry, a part of Σ_j k(i,j) is added to sums[i] and the rest to column
+// sum i.
 func (b *Block) SumSelf(vectors []float32, sums []float64) {
 	t, cols := &b.tile, b.kernels.cols
 	for lo := 0; lo < b.len; lo += cols {
@@ -150,16 +150,16 @@ func (b *Block) SumSelf(vectors []float32, sums []float64) {
 		}
 		if hi < b.len {
 			b.aim(hi, b.padded())
-			b.sum(rows, norms, nil, sums[lo:hi], b.reach > productsReach)
+			b.sum(rows, norms, nil, sums[lo:hi])
 		}
 	}
 }
 
-func (b *Block) sum(rows, norms, weights []float32, rowSums []float64, remote bool) {
+func (b *Block) sum(rows, norms, weights []float32, rowSums []float64) {
 	t, k := &b.tile, b.kernels
 	for i := 0; i < len(norms); i += k.rows {
 		n := b.load(rows, norms, weights, i)
-		if remote && b.gamma*float64(slices.Max(norms[i:i+n])) > productsReach {
+		if b.reach > productsReach && b.gamma*float64(slices.Max(norms[i:i+n])) > productsReach {
 			k.sumByDifferences(t)
 		} else {
 			k.sumByProducts(t)

@@ -26,6 +26,8 @@ type path struct {
 	// rest. Rows are read in place, so no more than 8 of them may compete for
 	// one set of the L1 cache.
 	rows, vectors int
+	// A block takes half of the smallest L2 cache that is common on the path.
+	blockKiB int
 }
 
 func (p path) cols() int { return p.vectors * p.wide.Lanes() }
@@ -33,10 +35,10 @@ func (p path) cols() int { return p.vectors * p.wide.Lanes() }
 func main() {
 	amd64, arm64 := vec.NewAMD64(), vec.NewARM64()
 	write("amd64", amd64.Source,
-		path{"AVX2", amd64.AVX2(), amd64.AVX2(), "AVX2", 6, 2},
-		path{"AVX512", amd64.AVX512(), amd64.AVX2(), "AVX2", 8, 3})
+		path{"AVX2", amd64.AVX2(), amd64.AVX2(), "AVX2", 6, 2, 256},
+		path{"AVX512", amd64.AVX512(), amd64.AVX2(), "AVX2", 8, 3, 512})
 	write("arm64", arm64.Source,
-		path{"NEON", arm64.NEON(), arm64.NEON(), "NEON", 6, 4})
+		path{"NEON", arm64.NEON(), arm64.NEON(), "NEON", 6, 4, 512})
 }
 
 // A kernel is a field of the Go type kernels.
@@ -77,7 +79,7 @@ func write(arch string, source func(generator string) ([]byte, error), paths ...
 	}
 	fmt.Fprintln(&tables, "}\nreturn nil\n}")
 	for _, p := range paths {
-		fmt.Fprintf(&tables, "\nvar kernels%s = kernels{\nrows: %d, cols: %d, lanes: %d,\n\n", p.name, p.rows, p.cols(), p.narrow.Lanes())
+		fmt.Fprintf(&tables, "\nvar kernels%s = kernels{\nrows: %d, cols: %d, lanes: %d, blockBytes: %d << 10,\n\n", p.name, p.rows, p.cols(), p.narrow.Lanes(), p.blockKiB)
 		for _, k := range kernels {
 			m, suffix := p.narrow, p.name
 			switch k.kind {
