@@ -22,6 +22,6 @@ spec or input; 3 done, but a gate failed.`,
 		Example: `  producer run --data embeddings.parquet --out audit
   producer run audit.yaml --redis redis://localhost:6379`,
 	}
-	root.AddCommand(runCommand(), reportCommand(), statusCommand(), cancelCommand(), cleanCommand())
+	root.AddCommand(runCommand(), planCommand(), reportCommand(), statusCommand(), cancelCommand(), cleanCommand())
 	cli.Main(root)
 }

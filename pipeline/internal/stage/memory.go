@@ -82,3 +82,8 @@ func (w *Worker) admit(bytes int64, what, remedy string) error {
 	}
 	return nil
 }
+
+// ToHold returns the memory with which the cache has room for so many bytes.
+func (r Resources) ToHold(bytes int64) int64 {
+	return needs(bytes + stageMemory + int64(r.Threads)*threadMemory)
+}

@@ -1,0 +1,56 @@
+package cache
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/embaudit/embaudit/engine/critic"
+	"github.com/embaudit/embaudit/engine/gram"
+)
+
+func TestSpilledStateComesBackUnlessDamaged(t *testing.T) {
+	dir := t.TempDir()
+	c := New(0, dir, 1<<20)
+	defer c.Close()
+	rows := critic.Rows{Vectors: gram.Matrix{Data: []float32{0, 1, 2}, Dims: 1}}
+	history := critic.NewHistory(critic.Settings{Kernel: gram.Kernel{Gamma: 1}, Prototypes: 3})
+	history.Add(critic.Pick{Row: 1, Vector: []float32{1}})
+	seen := func() (n int) {
+		fresh := func() (*critic.Shard, error) { return critic.NewShard(make([]float64, 3)), nil }
+		if err := c.WithState("k", 3, fresh, func(s *critic.Shard) { n = s.Seen(); s.Best(history, rows) }); err != nil {
+			t.Fatal(err)
+		}
+		return n
+	}
+	if first, second := seen(), seen(); first != 0 || second != 1 {
+		t.Errorf("the state had seen %d and then %d picks, want 0 and 1", first, second)
+	}
+	files, _ := filepath.Glob(filepath.Join(dir, "*", "*"))
+	data, _ := os.ReadFile(files[0])
+	data[20] ^= 1
+	if err := os.WriteFile(files[0], data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if first, second := seen(), seen(); first != 0 || second != 1 {
+		t.Errorf("after damage it had seen %d and then %d picks, want 0 and 1", first, second)
+	}
+}
+
+func TestOnlyDeadProcessesFoldersAreSwept(t *testing.T) {
+	dir := t.TempDir()
+	live, later := New(0, dir, 1), New(0, dir, 1)
+	defer live.Close()
+	defer later.Close()
+	kept, _ := live.TempDir()
+	dead, _ := os.MkdirTemp(dir, folderPattern)
+	other, _ := os.MkdirTemp(dir, "other")
+	if _, err := later.TempDir(); err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]bool{kept: true, other: true, dead: false} {
+		if _, err := os.Stat(path); (err == nil) != want {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}
