@@ -132,12 +132,12 @@ func TestCatsAreNewPrototypesAmongDogs(t *testing.T) {
 		fresh[p.Label]++
 	}
 	cats := len(slices.DeleteFunc(r.Summary.Prototypes, func(p result.Prototype) bool { return p.Label != "cat" }))
-	if t.Logf("new: %v, of %d cats", fresh, cats); 2*fresh["cat"] <= cats || fresh["dog"] > 2 {
-		t.Error("want most cats and hardly a dog")
+	if t.Logf("new: %v, of %d cats", fresh, cats); cats == 0 || fresh["cat"] < cats-1 || fresh["dog"] > 0 {
+		t.Error("want all cats but one at most, and no dog")
 	}
 
 	s.feed(pets, rows[2500:3500])
-	if p := s.night().Result.Changes.Prototypes; len(p.New)+len(p.Gone) > 4 {
+	if p := s.night().Result.Changes.Prototypes; len(p.New)+len(p.Gone) > 0 {
 		t.Errorf("other rows of the same mix: %+v", p)
 	}
 }

@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/pipeline"
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
-	"github.com/embaudit/embaudit/pipeline/internal/record"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
@@ -116,18 +115,20 @@ func TestASeriesOfNights(t *testing.T) {
 
 	s.feed(all, slices.Concat(a[120:240], b[120:240]))
 	r := s.expect("other rows of the same kinds", "passed passed").Result
-	if p := r.Changes.Prototypes; r.Summary.Gamma != first.Summary.Gamma || p.Matched < 9 || len(p.Gone) > 1 {
+	if p := r.Changes.Prototypes; r.Summary.Gamma != first.Summary.Gamma || p.Matched != 10 || len(p.Gone) > 0 {
 		t.Errorf("other rows: gamma %v after %v, prototypes %+v", r.Summary.Gamma, first.Summary.Gamma, p)
 	}
 
 	s.feed(all, slices.Concat(a[:120], c[:120]))
-	p := s.expect("c replaces b", "failed failed").Result.Changes.Prototypes
-	var changes string
-	for _, changed := range slices.Concat(p.New, p.Gone) {
-		changes += changed.Label
-	}
-	if changes != "cccccbbbbb" {
-		t.Errorf("c replaces b: prototypes %+v", p)
+	replaced := s.expect("c replaces b", "failed failed").Result
+	for label, side := range map[string]struct {
+		all     []result.Prototype
+		changed []result.UnmatchedPrototype
+	}{"c": {replaced.Summary.Prototypes, replaced.Changes.Prototypes.New}, "b": {r.Summary.Prototypes, replaced.Changes.Prototypes.Gone}} {
+		want := slices.DeleteFunc(side.all, func(p result.Prototype) bool { return p.Label != label })
+		if len(want) == 0 || !slices.EqualFunc(side.changed, want, func(c result.UnmatchedPrototype, p result.Prototype) bool { return c.ID == p.ID }) {
+			t.Errorf("c replaces b: got %+v, want %+v", side.changed, want)
+		}
 	}
 	s.expect("it stays so", "failed failed")
 
@@ -160,6 +161,7 @@ func TestPreviewsOfRowsThatWent(t *testing.T) {
 		appended := s.night()
 		check(appended.Result.Drift.Came, appended.Previews, "a")
 		check(appended.Result.Drift.Went, appended.BaselinePreviews, "b")
+		s.night() // without drift, it stores the previews of its prototypes alone
 
 		// The same row numbers now hold other rows, whose previews must not be shown as the baseline's.
 		s.feed(all, slices.Concat(c[:250], b[:100]))
@@ -177,14 +179,9 @@ func TestARerunAfterMidnightResumes(t *testing.T) {
 	s.feed(all, slices.Concat(a, b))
 	s.night()
 
-	// The run begins yesterday, and its second attempt gets as far as the prototypes.
-	yesterday := time.Now().UTC().AddDate(0, 0, -1)
-	lease, _, err := record.Begin(t.Context(), s.spec.Out, s.spec.WorkDir(), yesterday)
-	s.must(err)
-	s.must(lease.End(t.Context(), errors.New("killed"), false))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err = pipeline.Run(ctx, s.spec, pipeline.Options{Progress: func(stage string, _, _ int64) {
+	_, err := pipeline.Run(ctx, s.spec, pipeline.Options{Progress: func(stage string, _, _ int64) {
 		if stage == "prototypes" {
 			cancel()
 		}
@@ -192,11 +189,20 @@ func TestARerunAfterMidnightResumes(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Fatalf("the interrupted run: %v", err)
 	}
+	// Midnight passes: the date in the run's record is no longer today's.
+	const yesterday = "2020-01-02"
+	records, _ := filepath.Glob(s.spec.WorkDir() + "/*/record.json")
+	if len(records) != 1 {
+		t.Fatalf("found the records %q", records)
+	}
+	text, err := os.ReadFile(records[0])
+	s.must(err)
+	testenv.WriteFile(t, records[0], regexp.MustCompile(`"date": ?"[0-9-]+"`).ReplaceAllString(string(text), `"date": "`+yesterday+`"`))
 
 	outcome, err := pipeline.Run(t.Context(), s.spec, pipeline.Options{})
 	s.must(err)
 	run := outcome.Run
-	if filepath.Base(run.Out) != yesterday.Format(time.DateOnly) || filepath.Base(run.Baseline) != "2020-01-01" || !outcome.Result.Passed() {
+	if filepath.Base(run.Out) != yesterday || filepath.Base(run.Baseline) != "2020-01-01" || !outcome.Result.Passed() {
 		t.Errorf("wrote %s against %s, with gates %+v", run.Out, run.Baseline, outcome.Result.Gates)
 	}
 	if ingest := run.Stages[0]; !run.Resumed || ingest.Reused != outcome.Result.Data.Rows {

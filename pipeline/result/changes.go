@@ -74,8 +74,8 @@ type NotCompared struct {
 }
 
 // PrototypeChanges matches two audits' prototypes by distance. Two audits of
-// like data pick different rows, so only prototypes that lie far from all of the
-// other audit's count as changes.
+// like data pick different rows, so a prototype counts as a change only when the
+// other audit has nothing like it.
 type PrototypeChanges struct {
 	// This audit's prototypes that have a counterpart in the baseline.
 	Matched int `json:"matched"`
@@ -85,8 +85,8 @@ type PrototypeChanges struct {
 	Gone []UnmatchedPrototype `json:"gone,omitempty"`
 }
 
-// An UnmatchedPrototype lies farther from the other audit's prototypes than
-// nine in ten of that audit's own rows do.
+// An UnmatchedPrototype has about ten neighbours in its own audit's sample that
+// are nearer to it than any prototype or sampled row of the other audit.
 type UnmatchedPrototype struct {
 	// Its number in its own audit's input, from 0.
 	Row int64 `json:"row"`

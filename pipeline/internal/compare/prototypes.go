@@ -1,17 +1,17 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
-// reachQuantile is the share of an audit's rows that lie within its prototypes' reach.
-const reachQuantile = 0.9
+// falseMismatch is about the chance that a prototype of unchanged data goes unmatched.
+const falseMismatch = 1e-3
 
 func matchPrototypes(ctx context.Context, now, before *audit.Audit) (*result.PrototypeChanges, error) {
 	fresh, err := unmatched(ctx, now, before)
@@ -22,43 +22,49 @@ func matchPrototypes(ctx context.Context, now, before *audit.Audit) (*result.Pro
 	return &result.PrototypeChanges{Matched: now.Prototypes.Len() - len(fresh), New: fresh, Gone: gone}, err
 }
 
-// unmatched returns the prototypes of a that would be outliers in other. The
-// yardstick is other's own rows, so it needs no setting, and follows the scale of
-// the data and the number of prototypes.
+// unmatched returns the prototypes of a to which nothing in other is as near as
+// their own closest neighbours are. Comparing prototypes with prototypes alone
+// would need a radius, and none suits both dense and sparse regions.
 func unmatched(ctx context.Context, a, other *audit.Audit) ([]result.UnmatchedPrototype, error) {
-	usual, err := distances(ctx, matrix(&other.Prototypes), matrix(&other.Sample))
-	if err != nil {
+	prototypes, sample := matrix(&a.Prototypes), matrix(&a.Sample)
+	toPrototype, err1 := nearest(ctx, matrix(&other.Prototypes), prototypes)
+	toRow, err2 := nearest(ctx, matrix(&other.Sample), prototypes)
+	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}
-	usual = slices.DeleteFunc(usual, func(d float64) bool { return d == 0 }) // the prototypes themselves
-	slices.Sort(usual)
-	var reach float64
-	if len(usual) > 0 {
-		reach = usual[int(reachQuantile*float64(len(usual)))]
-	}
+	// If the samples are alike, each next neighbour is one of a's with this chance.
+	own := float64(sample.Len()) / float64(sample.Len()+other.Sample.Len())
+	neighbours := int(math.Ceil(math.Log(falseMismatch) / math.Log(own)))
+	neighbours = min(neighbours, sample.Len()-1)
 
-	nearest, err := distances(ctx, matrix(&other.Prototypes), matrix(&a.Prototypes))
-	if err != nil {
-		return nil, err
-	}
 	var far []result.UnmatchedPrototype
+	dist2 := make([]float32, sample.Len())
 	for i, p := range a.Result.Summary.Prototypes {
-		if nearest[i] > reach {
-			far = append(far, result.UnmatchedPrototype{Row: p.Row, ID: p.ID, Label: p.Label, Share: p.Share, Distance: nearest[i]})
+		counterpart := min(toPrototype[i], toRow[i])
+		if counterpart == 0 {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		gram.Distances(prototypes.Row(i), sample, dist2)
+		closer := 0
+		for _, d := range dist2 {
+			if d > 0 && d < counterpart {
+				closer++
+			}
+		}
+		if closer >= neighbours {
+			far = append(far, result.UnmatchedPrototype{
+				Row: p.Row, ID: p.ID, Label: p.Label, Share: p.Share, Distance: math.Sqrt(float64(toPrototype[i])),
+			})
 		}
 	}
 	return far, nil
 }
 
-// distances returns how far each row lies from its nearest prototype.
-func distances(ctx context.Context, prototypes, rows gram.Matrix) ([]float64, error) {
+// nearest returns the squared distance from each row to the nearest of the candidates.
+func nearest(ctx context.Context, candidates, rows gram.Matrix) ([]float32, error) {
 	dist2 := make([]float32, rows.Len())
-	if err := gram.Nearest(ctx, prototypes, rows, make([]int32, rows.Len()), dist2); err != nil {
-		return nil, err
-	}
-	dist := make([]float64, len(dist2))
-	for i, d := range dist2 {
-		dist[i] = math.Sqrt(float64(d))
-	}
-	return dist, nil
+	return dist2, gram.Nearest(ctx, candidates, rows, make([]int32, rows.Len()), dist2)
 }
