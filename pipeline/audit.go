@@ -11,6 +11,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/compare"
 	"github.com/embaudit/embaudit/pipeline/internal/gate"
 	"github.com/embaudit/embaudit/pipeline/internal/preview"
+	"github.com/embaudit/embaudit/pipeline/internal/stage"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -22,16 +23,11 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	}
 	p.run.Baseline = baseline.Location()
 
-	rows, err := p.runner.Ingest(ctx)
-	if IsInvalid(err) { // the mended input will have another identity
+	rows, err := p.ingest(ctx)
+	if IsInvalid(err) { // a refusal leaves nothing behind
 		return nil, errors.Join(err, p.lease.Discard(ctx))
 	} else if err != nil {
 		return nil, err
-	}
-	if p.importance != nil {
-		if err := p.importance.CheckIDs(rows); err != nil {
-			return nil, err
-		}
 	}
 	a := &audit.Audit{Sample: rows.Sample, Result: &result.Result{Format: result.Format, Data: rows.Data, Warnings: rows.Warnings}}
 
@@ -68,4 +64,16 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	}
 	a.Result.Gates = gate.Check(p.spec, a.Result)
 	return a, nil
+}
+
+// ingest shards the input, and makes the checks that need all of its rows.
+func (p *producer) ingest(ctx context.Context) (*stage.Ingested, error) {
+	rows, err := p.runner.Ingest(ctx)
+	if err == nil && p.summary != nil {
+		err = p.summary.Check(ctx, p.spec.Summary, rows)
+	}
+	if err == nil && p.importance != nil {
+		err = p.importance.CheckIDs(rows)
+	}
+	return rows, err
 }

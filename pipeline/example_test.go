@@ -17,7 +17,7 @@ func ExampleRun() {
 		log.Fatal(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	table := "id,dim_0,dim_1\na,0,0\nb,1,0\nc,2,0\nd,10,0\ne,11,0\nf,12,0\nstray,5,30\n"
+	table := "id,dim_0,dim_1\na,0,0\nb,1,0\nc,2,0\nd,10,0\ne,11,0\nf,12.5,0\nstray,5,30\n"
 	_ = os.WriteFile(filepath.Join(dir, "rows.csv"), []byte(table), 0o600)
 
 	s := spec.Default()

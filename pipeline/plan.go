@@ -85,7 +85,12 @@ func Plan(ctx context.Context, s *spec.Spec, opts PlanOptions) (*Estimate, error
 	} else if in.summary != nil {
 		e.Means = "exact"
 	}
-	//IMPORTANCE
+	if in.importance != nil {
+		tasks, coreSeconds, memory := in.importance.Cost(job.Rows)
+		threads := min(tasks, max(1, opts.Workers)*resources.Threads)
+		f.Stages = append(f.Stages, stage.Step{Name: "importance", Tasks: tasks, Seconds: coreSeconds / float64(max(1, threads))})
+		e.LeastMemory, e.AmpleMemory = max(e.LeastMemory, memory), max(e.AmpleMemory, memory)
+	}
 	for _, step := range f.Stages {
 		took := time.Duration(step.Seconds * float64(time.Second))
 		e.Stages = append(e.Stages, StageEstimate{step.Name, step.Tasks, took})

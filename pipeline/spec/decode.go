@@ -117,15 +117,17 @@ func (d decoder) section(node *yaml.Node, s setting) error {
 	return nil
 }
 
-// nearest looks beyond the siblings too, for a key at the wrong indentation.
+// nearest prefers a key that is spelt right but stands in the wrong section.
 func nearest(name string, siblings []setting) string {
-	root := reflect.ValueOf(Default()).Elem()
-	known := append(siblings, setting{value: root, preset: root}.descendants()...)
 	name = strings.ToLower(name)
-	distance := func(s setting) int {
-		return min(levenshtein.ComputeDistance(name, s.name()), levenshtein.ComputeDistance(name, s.key))
+	root := reflect.ValueOf(Default()).Elem()
+	for _, s := range slices.Concat(siblings, setting{value: root, preset: root}.descendants()) {
+		if name == s.name() || name == s.key {
+			return s.key
+		}
 	}
-	return slices.MinFunc(known, func(a, b setting) int { return cmp.Compare(distance(a), distance(b)) }).key
+	distance := func(s setting) int { return levenshtein.ComputeDistance(name, s.name()) }
+	return slices.MinFunc(siblings, func(a, b setting) int { return cmp.Compare(distance(a), distance(b)) }).key
 }
 
 func (d decoder) list(node *yaml.Node, s setting) error {

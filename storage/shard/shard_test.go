@@ -79,6 +79,15 @@ func TestBothReadersGetWhatWasWritten(t *testing.T) {
 	}
 }
 
+func overwrite(path string, data []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	return errors.Join(err, f.Truncate(int64(len(data))), f.Close())
+}
+
 func TestDamageNeverReachesTheRows(t *testing.T) {
 	store, _ := storage.New(t.TempDir())
 	store = store.Unsynced()
@@ -90,7 +99,7 @@ func TestDamageNeverReachesTheRows(t *testing.T) {
 		flipped := slices.Clone(whole)
 		flipped[at] ^= 1
 		for _, data := range [][]byte{flipped, whole[:at]} {
-			if err := store.Put(t.Context(), "s", data); err != nil {
+			if err := overwrite(store.Location("s"), data); err != nil {
 				t.Fatal(err)
 			}
 			if got, err := read(t, store, entry); errors.Is(err, shard.ErrDamaged) {

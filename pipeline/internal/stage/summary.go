@@ -36,6 +36,19 @@ func PlanSummary(ctx context.Context, s *spec.Spec, data table.Schema) (*Summary
 	return &SummaryPlan{holdout}, err
 }
 
+// Check finds the faults that take more than a header, still before the long stages.
+func (p *SummaryPlan) Check(ctx context.Context, s spec.Summary, in *Ingested) error {
+	if _, _, err := PickCounts(s, in.Data.Rows); err != nil || p.holdout == nil {
+		return err
+	}
+	for _, err := range p.holdout.Scan(ctx, table.Position{}) {
+		if err != nil {
+			return fmt.Errorf("summary.holdout: %w", err)
+		}
+	}
+	return nil
+}
+
 // PickCounts returns how many of so many rows become prototypes and criticisms.
 // Defaults shrink to fit, and when both do they keep their proportion.
 func PickCounts(s spec.Summary, rows int64) (prototypes, criticisms int, err error) {
