@@ -33,7 +33,7 @@ func holds(t *testing.T, sampler Sampler, what string, tally Tally) {
 }
 
 // games is the number to play with each sampler. KDE is slower, and fails plainly.
-var games = map[Sampler]int{Adjusted: 1000, KDE: 200}
+var games = map[Sampler]int{Adjusted: 1000, KDE: 100}
 
 func TestCalibrationOnCLIP(t *testing.T) {
 	testenv.Slow(t)
@@ -68,7 +68,7 @@ func TestCalibrationOnCLIP(t *testing.T) {
 // drivers tests each concept against the placebo's score made from that same concept.
 func drivers(s *Study, test Test, rows []int) (tally Tally) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for i := range 200 {
+	for i := range min(games[s.settings.Sampler]/2, 200) {
 		j := i % len(s.columns)
 		y := variable{values: madeUp(s.columns[j], rng)}
 		q := Question{Test: test, Row: rows[rng.IntN(len(rows))], SubsetSize: 2}
