@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -38,6 +39,7 @@ func acquireLease(ctx context.Context, location string, c claim, dead string, lo
 	l := &lease{client: s3.FromEnvironment(), location: location, claim: c}
 	last, etag, err := l.look(ctx)
 	if err == nil && etag != "" && (dead == "" || last.Holder != dead) {
+		slog.InfoContext(ctx, "waiting to see whether the last producer is alive", "lock", location, "at_most", (beatsToExpire * beat).String())
 		etag, err = l.outwait(ctx, etag, beatsToExpire)
 	}
 	if err != nil {
