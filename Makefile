@@ -1,3 +1,72 @@
-.PHONY: build
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+
+CONCURRENT := ./engine/gram ./engine/critic ./storage ./storage/table ./internal/s3 ./pipeline \
+	./pipeline/internal/cache ./pipeline/internal/executor/... ./pipeline/internal/record ./pipeline/internal/stage
+
+.PHONY: build demo cluster-demo test race test-arm64 lint generate reference bench compare dist clean
+
 build:
-	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+	go build -o bin/ ./cmd/...
+
+demo: build
+	bin/producer run examples/fashion/audit.yaml
+
+# Needs redis-server, and minio or weed.
+cluster-demo: build
+	deploy/cluster-demo.sh
+
+# EMBAUDIT_TEST_ALL=1 adds the slow tests, and fails those that lack a server or data.
+test: build
+	go test -timeout 20m ./...
+
+race:
+	CGO_ENABLED=1 go test -race -timeout 20m $(CONCURRENT)
+
+# Needs qemu-user.
+test-arm64:
+	GOARCH=arm64 go test -exec qemu-aarch64-static ./engine/internal/simd/... ./engine/gram ./engine/critic
+
+lint:
+	golangci-lint run
+	cd engine/internal/simd/gen && golangci-lint run
+	ruff check
+	ruff format --check
+	mypy
+
+# The assembly kernels.
+generate:
+	go generate ./engine/...
+
+# The schemas, the record of the API, and the tables in docs/.
+reference: build
+	go test ./internal/surface -update
+
+bench: build
+	go test -p 1 -run '^$$' -bench . ./engine/gram ./engine/critic
+	go test -run '^$$' -bench . -cpu 1 ./bench
+
+# Against the peers, which it installs from PyPI.
+compare: build
+	test -d .venv || python3 -m venv .venv
+	.venv/bin/pip install --quiet -r bench/requirements.txt
+	.venv/bin/python bench/compare.py
+
+dist:
+	@mkdir -p $(DIST)
+	@set -e; for platform in $(PLATFORMS); do \
+		name=embaudit_$(VERSION)_$${platform%/*}_$${platform#*/}; echo $(DIST)/$$name.tar.gz; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -o $(DIST)/$$name/ \
+			-ldflags '-s -w -X github.com/embaudit/embaudit/internal/version.release=$(VERSION)' ./cmd/...; \
+		cp -R LICENSE README.md docs schemas $(DIST)/$$name/; \
+		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; \
+		rm -r $(DIST)/$$name; \
+	done
+	cd $(DIST) && $(SHA256) embaudit_$(VERSION)_*.tar.gz > SHA256SUMS
+
+clean:
+	rm -rf bin dist out examples/*/out

@@ -58,7 +58,7 @@ func Slow(tb testing.TB) {
 
 // Building into bin/ lets Go skip the link when nothing changed.
 var build = sync.OnceValues(func() ([]byte, error) {
-	cmd := exec.Command("make", "--silent", "build")
+	cmd := exec.Command("go", "build", "-o", "bin/", "./cmd/...")
 	cmd.Dir = Root()
 	return cmd.CombinedOutput()
 })
@@ -67,7 +67,7 @@ var build = sync.OnceValues(func() ([]byte, error) {
 func Binary(tb testing.TB, name string) string {
 	tb.Helper()
 	if out, err := build(); err != nil {
-		tb.Fatalf("make build: %v\n%s", err, out)
+		tb.Fatalf("building the commands: %v\n%s", err, out)
 	}
 	return filepath.Join(Root(), "bin", name)
 }
