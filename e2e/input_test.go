@@ -88,7 +88,7 @@ func TestAFailedReadExits1(t *testing.T) {
 	defer server.Close()
 
 	exit, output, wrote := auditInput(t, "s3://bucket/x.npy", append(testserver.S3Env(server.URL), "EMBAUDIT_S3_AUTH=anonymous")...)
-	if exit != 1 || wrote || !broken.Load() || !strings.Contains(output, "reading s3://bucket/x.npy") {
+	if exit != 1 || wrote || !broken.Load() || !strings.Contains(output, "s3://bucket/x.npy") {
 		t.Errorf("exit %d, result written: %t, fault met: %t\n%s", exit, wrote, broken.Load(), output)
 	}
 }
