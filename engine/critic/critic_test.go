@@ -156,6 +156,25 @@ func TestSchedulingDoesNotMatter(t *testing.T) {
 	}
 }
 
+// Asked again, a shard meets bounds that are as tight as can be. One that was
+// rounded down would hide the second of two equal rows, which has the lower number.
+func TestTightBoundsKeepTies(t *testing.T) {
+	const n = 40
+	rows := critic.Rows{Vectors: repeated(normal(1, n/2, 9), 2)}
+	for j := range int64(n) {
+		rows.Numbers = append(rows.Numbers, n-1-j)
+	}
+	h := critic.NewHistory(critic.Settings{Kernel: gram.Kernel{Gamma: 0.05}, LogDetWeight: 1})
+	shard := critic.NewShard(make([]float64, n))
+	for range n / 2 {
+		first, _ := shard.Best(h, rows)
+		if again, _ := shard.Best(h, rows); first.Row >= n/2 || again.Row != first.Row {
+			t.Fatalf("got row %d and then row %d, want the lower copy twice", first.Row, again.Row)
+		}
+		h.Add(first)
+	}
+}
+
 func TestSpilledStateCarriesOn(t *testing.T) {
 	rows := byGroup(normal(1, 33, 5), labels(33, 2))
 	s := critic.Settings{Kernel: gram.Kernel{Gamma: 0.1}, Prototypes: 4, LogDetWeight: 1}

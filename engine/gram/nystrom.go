@@ -67,7 +67,7 @@ func (l lower) solve(b []float64) []float64 {
 		row := l.row(i)
 		x[i] = (x[i] - floats.Dot(row[:i], x[:i])) / row[i]
 	}
-	for i := len(x) - 1; i >= 0; i-- {
+	for i := range slices.Backward(x) {
 		row := l.row(i)
 		x[i] /= row[i]
 		floats.AddScaled(x[:i], -x[i], row[:i])

@@ -36,7 +36,10 @@ func bandLen(dims int) int { return min(max(3<<20/max(dims, 1), 1024), 1<<14) }
 // spans yields the bounds of consecutive pieces of [0, n).
 func spans(n, size int) iter.Seq2[int, int] {
 	return func(yield func(lo, hi int) bool) {
-		for lo := 0; lo < n && yield(lo, min(lo+size, n)); lo += size {
+		for lo := 0; lo < n; lo += size {
+			if !yield(lo, min(lo+size, n)) {
+				return
+			}
 		}
 	}
 }
