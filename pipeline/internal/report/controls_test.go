@@ -14,6 +14,7 @@ func TestKeyboard(t *testing.T) {
 	b := open(t, render(t, small.audit()))
 	b.wantSound()
 	b.want(`$$("#verdict .badge").map(e => e.textContent)`, "failed,not evaluated,passed,warning")
+	b.wantText(`.findings [href="#placebos"] b`, "15% false alarms")
 	b.wantText("#came q", "The words of row 1")
 	b.wantText("#went q", "The baseline's row 1")
 	b.want(`$$("#criticism-1 dd, #criticism-3 dd").map(e => e.textContent).join("|")`,
@@ -40,7 +41,7 @@ func TestKeyboard(t *testing.T) {
 	b.press("#class-ranking [aria-pressed=true]", kb.ArrowDown)
 	b.want(`[...document.activeElement.closest("tr").cells].map(e => e.textContent).join("|")`, "2|concept 3|important|−0.40|100%|12|1,000")
 	b.wantText("#wealth .label", "concept 3")
-	b.wantText("#wealth .callout", "1/α = 20")
+	b.wantText("#wealth .dashes", "1/α = 20")
 
 	b.press("#picker :checked", kb.ArrowRight)
 	b.press("#size", kb.ArrowDown)

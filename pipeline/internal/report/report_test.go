@@ -62,7 +62,7 @@ func TestHeadline(t *testing.T) {
 		"good: No gate failed":                       {Gates: []result.Gate{passed, waived}},
 		"warn: Every gate passed, with 2 warnings":   {Gates: []result.Gate{passed}, Warnings: make([]result.Warning, 2)},
 		"warn: Audit complete; the data has drifted": {Drift: &result.Drift{Detected: true}},
-		"bad: 1 of 2 gates did not pass":             {Gates: []result.Gate{passed, {Status: result.GateNotEvaluated}}},
+		"bad: 1 gate did not pass":                   {Gates: []result.Gate{passed, {Status: result.GateNotEvaluated}}},
 	} {
 		html := render(t, &audit.Audit{Result: &r})
 		if got := matches(html, `class="panel verdict (\w+)"`) + ": " + matches(html, `<h1>(.*)</h1>`); got != want {

@@ -30,7 +30,7 @@ func (p *page) verdict() verdict {
 	v := verdict{Tone: "good", Headline: "Audit complete", Gates: slices.Concat(failed, passed), Findings: p.findings()}
 	switch {
 	case len(failed) > 0:
-		v.Tone, v.Headline = "bad", fmt.Sprintf("%d of %s did not pass", len(failed), plural(len(p.Gates), "gate"))
+		v.Tone, v.Headline = "bad", plural(len(failed), "gate")+" did not pass"
 		return v
 	case slices.ContainsFunc(passed, func(g result.Gate) bool { return g.Status == result.GateWaived }):
 		v.Headline = "No gate failed"
@@ -67,12 +67,9 @@ func (p *page) findings() []finding {
 		all = append(all, t.finding())
 	}
 	if len(p.Controls) > 0 {
-		played, rejected := 0, 0
-		for _, c := range p.Controls {
-			played, rejected = played+c.Tests, rejected+c.Rejections
-		}
-		words := fmt.Sprintf("in %s on concepts known not to matter; the tests allow %s", plural(played, "trial"), percent(p.Tests.Alpha))
-		all = append(all, finding{"placebos", percent(float64(rejected)/float64(played)) + " false alarms", words})
+		worst := slices.MaxFunc(p.Controls, func(a, b placebo) int { return cmp.Compare(a.Rate, b.Rate) })
+		words := "at worst, on concepts known not to matter; the tests allow " + percent(p.Tests.Alpha)
+		all = append(all, finding{"placebos", percent(worst.Rate) + " false alarms", words})
 	}
 	return all
 }

@@ -8,7 +8,7 @@ function axis({ log, whole, include = [] }, values, from, to, count) {
   const warped = [...values, ...include].map(warp).filter(Number.isFinite);
   let low = warped.reduce((a, b) => Math.min(a, b), warped[0] ?? 0);
   let high = warped.reduce((a, b) => Math.max(a, b), low);
-  if (log) [low, high] = [Math.floor(low), Math.ceil(high)];
+  if (log && high - low < 2) [low, high] = [Math.floor(low), Math.ceil(high)]; // so that there are two ticks
   if (high === low) high = low + 1;
 
   const rough = (high - low) / count;
@@ -34,6 +34,7 @@ function drawPlot(plot, width) {
   const image = svg("svg", { viewBox: `0 0 ${width} 280`, role: "img", "aria-label": plot.title },
     text(0, 12, "start", plot.y.label),
     text(box.right, 275, "end", plot.x.label),
+    svg("line", { class: "grid", x1: box.left, x2: box.right, y1: box.bottom, y2: box.bottom }),
     y.ticks.flatMap((v) => [level(v, "grid"), text(box.left - 6, y.at(v) + 4, "end", (plot.y.format ?? number)(v))]),
     x.ticks.map((v) => text(x.at(v), box.bottom + 17, "middle", number(v))),
     plot.series.map((s) => svg("path", {
@@ -41,7 +42,7 @@ function drawPlot(plot, width) {
       d: `M${s.points.map((p) => `${x.at(p[0]).toFixed(1)} ${y.at(p[1]).toFixed(1)}`).join("L")}h0`,
     })));
   const { rule, mark } = plot;
-  if (rule) image.append(level(rule.y, "rule"), text(box.left + 4, y.at(rule.y) - 6, "start", rule.label, "callout"));
+  if (rule) image.append(level(rule.y, "rule"));
   if (mark) {
     const side = x.at(mark.x) > width / 2 ? -1 : 1;
     image.append(upright(mark.x, "rule"), text(x.at(mark.x) + 6 * side, box.top + 10, side < 0 ? "end" : "start", mark.label, "callout"));
@@ -59,6 +60,7 @@ function chart(element, { readout = false } = {}) {
     const named = plot.series.filter((s) => s.name !== undefined);
     const value = (s) => (readout ? `: ${(plot.y.format ?? number)(s.points[i][1])}` : "");
     legend.replaceChildren(...named.map((s) => name(s.name + value(s), `label ${s.classes ?? ""}`)));
+    if (plot.rule) legend.append(html("span", { class: "dashes" }, plot.rule.label));
     if (!readout) return;
     const at = named[0].points[i][0];
     legend.prepend(html("b", {}, `With ${number(at)}`));

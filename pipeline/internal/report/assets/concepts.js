@@ -8,7 +8,7 @@ const tone = (family, i) => (family.status[i] !== 0 ? "quiet" : family.effect[i]
 function effectCell(family, i, most) {
   const effect = family.effect[i];
   const width = (28 * Math.abs(effect)) / most;
-  const digits = clamp(1 - Math.floor(Math.log10(most)), 0, 6);
+  const digits = clamp(1 - Math.floor(Math.log10(most)), 2, 6);
   return html("span", { class: `effect ${tone(family, i)}` },
     svg("svg", { "aria-hidden": true },
       svg("rect", { x: effect < 0 ? 28 - width : 28, y: 3, width, height: 8 }),
