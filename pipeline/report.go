@@ -17,8 +17,8 @@ import (
 // report's location. If s.Out holds {date}, it takes the latest finished audit.
 // It uses no other setting, and does not read the input.
 func Report(ctx context.Context, s *spec.Spec) (location string, err error) {
-	if s.Out == "" {
-		return "", invalid("out is required; give it in the spec or with --out")
+	if err := requireOut(s); err != nil {
+		return "", err
 	}
 	outs, err := record.Outs(ctx, s.Out)
 	if err != nil {

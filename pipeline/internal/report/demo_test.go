@@ -69,7 +69,7 @@ func TestDemo(t *testing.T) {
 	last := r.Importance[len(r.Importance)-1]
 	b.wantText("#row-ranking h3", fmt.Sprintf("Why %s scores as %s", last.ID, last.Class))
 	b.click("#row-ranking tbody tr:nth-child(2)")
-	b.wantVisible("#contrast .area", 2)
+	b.wantVisible("#contrast path.area", 2)
 	b.wantSound()
 }
 

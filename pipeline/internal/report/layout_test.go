@@ -52,10 +52,3 @@ func TestLayoutOfDegenerateRows(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkLayout(b *testing.B) {
-	vectors := rowsOf(testenv.FashionPixels(b, mapRows+120), testenv.FashionDims)
-	for b.Loop() {
-		layout(vectors, mapRows)
-	}
-}

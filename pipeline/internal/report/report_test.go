@@ -6,8 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/storage/shard"
 )
 
 func matches(html []byte, pattern string) string {
@@ -99,5 +101,18 @@ func TestAdviceOnPreviews(t *testing.T) {
 		if got := matches(render(t, a), `<code>(data\.\w+)`); got != want {
 			t.Errorf("with %v, the page points to %q, want %q", previews, got, want)
 		}
+	}
+}
+
+// Every audit pays for a report, and most of that is the map.
+func BenchmarkRender(b *testing.B) {
+	const rows = 4096
+	a := small.audit()
+	a.Sample = shard.Rows{Numbers: make([]int64, rows), Vectors: testenv.FashionPixels(b, rows), Dims: testenv.FashionDims}
+	for _, marks := range []*shard.Rows{&a.Prototypes, &a.Criticisms} {
+		marks.Vectors, marks.Dims = a.Sample.Vectors, a.Sample.Dims
+	}
+	for b.Loop() {
+		render(b, a)
 	}
 }
