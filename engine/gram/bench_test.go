@@ -19,8 +19,8 @@ func shardLen(dims int) int { return min(2<<20/dims, 16320) / 48 * 48 }
 
 // againstPeak runs work on every core, in turns with a bare FMA loop, and reports
 // how the two compare. Only the 2·dims operations of a pair's product count, not
-// packing, exp or sums. It returns the operations a second of all cores.
-func againstPeak(b *testing.B, pairs, dims int, work func() error) float64 {
+// packing, exp or sums.
+func againstPeak(b *testing.B, pairs, dims int, work func() error) {
 	b.Helper()
 	var ours, peak simdtest.Rate
 	for b.Loop() {
@@ -40,14 +40,13 @@ func againstPeak(b *testing.B, pairs, dims int, work func() error) float64 {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours.PerSecond()/1e9, "GFLOP/s")
 	b.ReportMetric(100*ours.PerSecond()/peak.PerSecond(), "%peak")
-	return ours.PerSecond()
 }
 
-func crossSums(b *testing.B, k gram.Kernel, dims int) float64 {
+func crossSums(b *testing.B, k gram.Kernel, dims int) {
 	b.Helper()
 	n := shardLen(dims)
 	x, y := normal(1, n, dims), normal(2, n, dims)
-	return againstPeak(b, n*n, dims, func() error {
+	againstPeak(b, n*n, dims, func() error {
 		return k.CrossSums(b.Context(), x, y, make([]float64, n), make([]float64, n))
 	})
 }
@@ -56,13 +55,23 @@ func crossSums(b *testing.B, k gram.Kernel, dims int) float64 {
 // and 10 times Sgemm.
 func BenchmarkGramSums(b *testing.B) {
 	const n, dims = 1024, 512
-	x, y, product := normal(1, n, dims).Data, normal(2, n, dims).Data, make([]float32, n*n)
+	x, y, product := normal(1, n, dims), normal(2, n, dims), make([]float32, n*n)
 	simdtest.EachPath(b, func(b *testing.B) {
-		ours, sgemm := crossSums(b, typical(dims), dims), 0.0
-		for range 5 { // Sgemm uses every core, and its best run counts
+		crossSums(b, typical(dims), dims)
+
+		// Both use every core, they take turns, and the best run of each counts.
+		var ours, sgemm float64
+		for range 10 {
+			var sums simdtest.Rate
+			sums.OnEveryCore(func() float64 {
+				if err := typical(dims).CrossSums(b.Context(), x, y, make([]float64, n), make([]float64, n)); err != nil {
+					b.Error(err)
+				}
+				return n * n
+			})
 			start := time.Now()
-			gonum.Implementation{}.Sgemm(blas.NoTrans, blas.Trans, n, n, dims, 1, x, dims, y, dims, 0, product, n)
-			sgemm = max(sgemm, 2*n*n*dims/time.Since(start).Seconds())
+			gonum.Implementation{}.Sgemm(blas.NoTrans, blas.Trans, n, n, dims, 1, x.Data, dims, y.Data, dims, 0, product, n)
+			ours, sgemm = max(ours, sums.PerSecond()), max(sgemm, n*n/time.Since(start).Seconds())
 		}
 		b.ReportMetric(ours/sgemm, "xSgemm")
 	})
