@@ -1,0 +1,224 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/embaudit/embaudit/internal/testenv"
+)
+
+const outage = 10 * time.Second
+
+// killAt kills the worker that each ambush in turn catches, starts another in
+// its place, and checks that the producer missed a task of that kind.
+func killAt(s *site, ambushes []*ambush, args ...string) {
+	s.addWorkers(2)
+	s.tap.lay(ambushes[0])
+	p := s.producer("run", args...)
+	for i, a := range ambushes {
+		w := s.caught(a, p)
+		if i+1 < len(ambushes) {
+			s.tap.lay(ambushes[i+1])
+		}
+		name := w.awaitLog("serving tasks").Worker
+		w.kill()
+		a.release()
+		s.addWorkers(1)
+		eventually(s, "the loss of a task of kind "+a.kind, func() bool {
+			return slices.ContainsFunc(p.logged("worker lost"), func(l logLine) bool { return l.Worker == name && l.Kind == a.kind })
+		})
+	}
+	s.finish(p)
+}
+
+func killWorkerInEveryStage(s *site) {
+	ambushes := []*ambush{
+		{kind: "gather", nth: 3}, {kind: "tile", nth: 20}, {kind: "means", nth: 2},
+		{kind: "gain", pick: "12", nth: 1}, {kind: "gain", pick: "35", nth: 1}, // a prototype and a criticism
+		{kind: "coverage", nth: 1}, {kind: "games", nth: 1}, {kind: "placebos", nth: 1},
+	}
+	killAt(s, ambushes)
+	s.tap.mu.Lock()
+	defer s.tap.mu.Unlock()
+	for _, kind := range s.tap.kinds {
+		if !slices.ContainsFunc(ambushes, func(a *ambush) bool { return a.kind == kind }) {
+			s.Fatalf("no worker was killed in a task of kind %q", kind)
+		}
+	}
+}
+
+func killWorkerInNystromStages(s *site) {
+	args := []string{"--set", "summary.means=nystrom", "--set", "summary.landmarks=64"}
+	s.want = s.bucket.runLocally(s.TB, args...)
+	killAt(s, []*ambush{
+		{kind: "probe", nth: 1}, {kind: "fit", nth: 1}, {kind: "means", nth: 2},
+		{kind: "shortlist", nth: 1}, {kind: "probe", nth: 1}, // the second refines the picks
+	}, args...)
+}
+
+// freezeWorker wakes a worker in a later round, after another has taken its slot.
+func freezeWorker(s *site) {
+	s.addWorkers(2)
+	early, late := s.tap.ambushPick(10), s.tap.ambushPick(30)
+	p := s.producer("run")
+	sleeper := s.caught(early, p)
+	sleeper.signal(syscall.SIGSTOP)
+	early.release()
+	p.awaitLog("worker lost")
+	s.caught(late, p)
+	s.addWorkers(1)
+	before := len(sleeper.logged("task done"))
+	sleeper.signal(syscall.SIGCONT)
+	eventually(s, "the sleeper to find another slot", func() bool { return len(sleeper.logged("serving tasks")) == 2 })
+	late.release()
+	s.finish(p)
+	if after := len(sleeper.logged("task done")); after < before+2 {
+		s.Error("the woken worker did no new task")
+	}
+}
+
+func killProducer(s *site) {
+	s.addWorkers(2)
+	a := s.tap.ambushPick(20)
+	p := s.producer("run")
+	s.caught(a, p)
+	p.kill()
+	a.release()
+	run := s.finish(s.producer("run"))
+	tiles, picks := stageOf(run, "tiles"), stageOf(run, "prototypes")
+	if !run.Resumed || tiles.Reused != tiles.Units || picks.Reused == 0 || picks.Reused == picks.Units {
+		s.Errorf("the rerun did not take up in the middle of the prototypes: %+v", run.Stages)
+	}
+}
+
+// freezeProducer wakes a producer with other settings while its successor works.
+func freezeProducer(s *site) {
+	s.addWorkers(2)
+	early, late := s.tap.ambush("tile", 20), s.tap.ambushPick(20)
+	old := s.producer("run", "--set", "summary.gamma=0.1")
+	s.caught(early, old)
+	old.signal(syscall.SIGSTOP)
+	early.release()
+	p := s.producer("run")
+	s.caught(late, p)
+	old.signal(syscall.SIGCONT)
+	old.awaitExit(1, "another producer")
+	late.release()
+	s.finish(p)
+}
+
+func wipeRedis(s *site) {
+	s.addWorkers(2)
+	ambushes := []*ambush{s.tap.ambush("tile", 20), s.tap.ambushPick(20)}
+	p := s.producer("run")
+	for i, a := range ambushes {
+		s.caught(a, p)
+		s.redis.RestartEmpty()
+		a.release()
+		eventually(s, "the producer to miss its keys", func() bool { return len(p.logged("Redis has lost")) > i })
+	}
+	s.finish(p)
+}
+
+func cutRedis(s *site) {
+	workers := s.addWorkers(2)
+	a := s.tap.ambushPick(20)
+	p := s.producer("run")
+	s.caught(a, p)
+	s.toRedis.Cut()
+	a.release()
+	time.Sleep(outage)
+	for _, d := range append(workers, p) {
+		d.awaitLog("Redis is away")
+	}
+	s.toRedis.Restore()
+	s.finish(p)
+	if lost := p.logged("worker lost"); len(lost) > 0 {
+		s.Errorf("a live worker was taken for lost: %v", lost)
+	}
+}
+
+func cutS3(s *site) {
+	s.addWorkers(2)
+	a := s.tap.ambush("tile", 20)
+	p := s.producer("run")
+	w := s.caught(a, p)
+	s.toS3.Cut()
+	done := len(w.logged("task done"))
+	a.release()
+	time.Sleep(outage)
+	if len(w.logged("task done")) > done+1 { // a line may have been on its way
+		s.Error("the worker did not need S3")
+	}
+	s.toS3.Restore()
+	s.finish(p)
+}
+
+func deliverTwice(s *site) {
+	s.tap.mu.Lock()
+	s.tap.twice = true
+	s.tap.mu.Unlock()
+	s.addWorkers(2, "--threads", "2") // so that twins also run side by side
+	s.finish(s.producer("run"))
+
+	s.tap.mu.Lock()
+	defer s.tap.mu.Unlock()
+	once := 0
+	for id := range s.tap.kinds {
+		if s.tap.starts[id] < 2 {
+			once++
+		}
+	}
+	if once > 4 { // the run may end before the twins of its last tasks start
+		s.Errorf("%d of %d tasks started only once", once, len(s.tap.kinds))
+	}
+}
+
+// scramble changes the middle half of data.
+func scramble(data []byte) string {
+	for i := len(data) / 4; i < len(data)*3/4; i++ {
+		data[i] ^= 0x10
+	}
+	return string(data)
+}
+
+// damageCache gives a worker too little memory to hold a shard, so that every
+// round reads them all, and their state, from its cache folder.
+func damageCache(s *site) {
+	cache := s.TempDir()
+	s.addWorkers(1, "--memory", "128MiB", "--cache-dir", cache)
+	a := s.tap.ambushPick(15)
+	p := s.producer("run")
+	w := s.caught(a, p)
+	before := w.metric("shard_downloads_total")
+	files, _ := filepath.Glob(filepath.Join(cache, "*", "*"))
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			s.Fatal(err)
+		}
+		testenv.WriteFile(s, file, scramble(data))
+	}
+	a.release()
+	s.finish(p)
+	if after := w.metric("shard_downloads_total"); before != siteShards || after != 2*siteShards {
+		s.Errorf("%d downloads before %d files were damaged and %d after, want each of %d shards once and once again", before, len(files), after, siteShards)
+	}
+}
+
+func damageShard(s *site) {
+	s.addWorkers(1)
+	a := s.tap.ambush("gather", 1) // the first task to read a shard
+	p := s.producer("run")
+	s.caught(a, p)
+	shards := slices.DeleteFunc(s.scratch(), func(key string) bool { return !strings.HasSuffix(key, ".arrow") })
+	key := shards[siteShards/2]
+	s.bucket.upload(s, testenv.WriteFile(s, filepath.Join(s.TempDir(), "shard"), scramble(s.bucket.read(s, key))), key)
+	a.release()
+	s.finish(p)
+	p.awaitExit(0, "building the scratch again", key)
+}

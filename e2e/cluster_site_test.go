@@ -1,0 +1,222 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+
+	"github.com/embaudit/embaudit/internal/testenv"
+	"github.com/embaudit/embaudit/internal/testserver"
+	"github.com/embaudit/embaudit/pipeline/result"
+)
+
+const (
+	siteRows, siteDims = 1800, 16
+	siteShards         = 9
+	sitePicks          = 40 // prototypes and criticisms
+)
+
+// A bucket is an S3 server that holds a small audit's input, with the result
+// that one process computes from the same files on disk.
+type bucket struct {
+	*testserver.MinIO
+	spec  string // names no input and no out
+	local string // the folder of the input
+	want  []byte
+	sites atomic.Int32
+}
+
+func newBucket(tb testing.TB) *bucket {
+	b := &bucket{MinIO: testserver.StartMinIO(tb, testserver.Options{}), local: tb.TempDir()}
+	values, blobs := testenv.Blobs(1, siteRows, siteDims, 5)
+	concepts, _ := testenv.Blobs(2, 6, siteDims, 6)
+	labels := "label\n"
+	for _, blob := range blobs {
+		labels += strconv.Itoa(blob) + "\n"
+	}
+	at := func(name string) string { return filepath.Join(b.local, name) }
+	testenv.WriteNPY(tb, at("rows.npy"), values, siteDims)
+	testenv.WriteFile(tb, at("labels.csv"), labels)
+	testenv.WriteNPY(tb, at("concepts.npy"), concepts[:4*siteDims], siteDims)
+	testenv.WriteFile(tb, at("concepts.txt"), "a\nb\nc\nd\n")
+	testenv.WriteNPY(tb, at("classes.npy"), concepts[4*siteDims:], siteDims)
+	testenv.WriteFile(tb, at("classes.txt"), "x\ny\n")
+	names, _ := fs.Glob(os.DirFS(b.local), "*")
+	for _, name := range names {
+		b.upload(tb, at(name), "input/"+name)
+	}
+
+	b.spec = `
+data: {path: IN/rows.npy, metadata: IN/labels.csv, shard_rows: ` + strconv.Itoa(siteRows/siteShards) + `}
+summary:
+  prototypes: 30
+  criticisms: 10
+  holdout: {path: IN/rows.npy, metadata: IN/labels.csv}
+importance:
+  concepts: {path: IN/concepts.npy, names: IN/concepts.txt}
+  classes: {path: IN/classes.npy, names: IN/classes.txt}
+  explain: ["1", "2", "3"]
+  max_steps: 20
+  repeats: 2
+`
+	b.want = b.runLocally(tb)
+	return b
+}
+
+func (b *bucket) upload(tb testing.TB, file, key string) {
+	if _, err := b.Client.FPutObject(tb.Context(), testserver.Bucket, key, file, minio.PutObjectOptions{}); err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func (b *bucket) read(tb testing.TB, key string) []byte {
+	tb.Helper()
+	object, err := b.Client.GetObject(tb.Context(), testserver.Bucket, key, minio.GetObjectOptions{})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer object.Close()
+	data, err := io.ReadAll(object)
+	if err != nil {
+		tb.Fatalf("%s: %v", key, err)
+	}
+	return data
+}
+
+func (b *bucket) list(tb testing.TB, prefix string) (keys []string) {
+	for object := range b.Client.ListObjectsIter(tb.Context(), testserver.Bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
+		if object.Err != nil {
+			tb.Fatal(object.Err)
+		}
+		keys = append(keys, object.Key)
+	}
+	return keys
+}
+
+// specFor writes the spec with its input under the given location.
+func (b *bucket) specFor(tb testing.TB, input string) string {
+	return testenv.WriteFile(tb, filepath.Join(tb.TempDir(), "spec.yaml"), strings.ReplaceAll(b.spec, "IN/", input+"/"))
+}
+
+// runLocally returns the result.json of a run with no Redis and no S3.
+func (b *bucket) runLocally(tb testing.TB, args ...string) []byte {
+	out := tb.TempDir()
+	startDaemon(tb, "producer", nil, append([]string{"run", b.specFor(tb, b.local), "--out", out}, args...)...).awaitExit(0)
+	data, err := os.ReadFile(filepath.Join(out, "result.json"))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return data
+}
+
+// A site is one test's cluster: a Redis of its own and a prefix in the bucket.
+// Its processes reach both through proxies.
+type site struct {
+	testing.TB
+	bucket   *bucket
+	prefix   string
+	redis    *testserver.Redis
+	toRedis  *testserver.Proxy
+	toS3     *testserver.Proxy
+	tap      *tap
+	env      []string
+	workers  map[string]*daemon // by name
+	specFile string
+	want     []byte
+}
+
+func (b *bucket) newSite(tb testing.TB) *site {
+	s := &site{
+		TB: tb, bucket: b, prefix: fmt.Sprint("site", b.sites.Add(1)), workers: map[string]*daemon{},
+		redis: testserver.StartRedis(tb, testserver.Options{}), toS3: testserver.StartProxy(tb, b.Addr),
+		specFile: b.specFor(tb, "s3://"+testserver.Bucket+"/input"), want: b.want,
+	}
+	s.toRedis = testserver.StartProxy(tb, s.redis.Addr)
+	s.tap = startTap(tb, s.toRedis.Addr)
+	s.env = append(b.EnvVia(s.toS3.Addr), "EMBAUDIT_REDIS="+s.redis.URLVia(s.tap.addr))
+	return s
+}
+
+func (s *site) addWorkers(n int, args ...string) (added []*daemon) {
+	for range n {
+		added = append(added, startDaemon(s.TB, "worker", s.env,
+			append([]string{"--threads", "1", "--listen", "127.0.0.1:0", "--log-level", "debug"}, args...)...))
+	}
+	for _, w := range added {
+		s.workers[w.awaitLog("serving tasks").Worker] = w
+	}
+	return added
+}
+
+func (s *site) out() string { return "s3://" + path.Join(testserver.Bucket, s.prefix) }
+
+// producer starts a subcommand on the site's audit.
+func (s *site) producer(command string, args ...string) *daemon {
+	return startDaemon(s.TB, "producer", s.env, append([]string{command, s.specFile, "--out", s.out()}, args...)...)
+}
+
+// caught waits for an ambush to spring, and returns the worker that it holds.
+func (s *site) caught(a *ambush, producer *daemon) *daemon {
+	s.Helper()
+	select {
+	case name := <-a.worker:
+		return s.workers[name]
+	case <-producer.exited:
+	case <-time.After(patience):
+	}
+	s.Fatalf("the run never came to the %q task that was awaited", a.kind)
+	return nil
+}
+
+// finish waits for a run to end well, with the local result and nothing left behind.
+func (s *site) finish(producer *daemon) *result.Run {
+	s.Helper()
+	producer.awaitExit(0)
+	if got := s.bucket.read(s, s.prefix+"/result.json"); !bytes.Equal(got, s.want) {
+		s.Errorf("result.json differs from the local one:\n%s\nwant\n%s", got, s.want)
+	}
+	if keys := s.runKeys(); len(keys) > 0 {
+		s.Errorf("keys left in Redis: %v", keys)
+	}
+	if objects := s.scratch(); len(objects) > 0 {
+		s.Errorf("scratch left: %v", objects)
+	}
+	run, err := result.ParseRun(s.bucket.read(s, s.prefix+"/run.json"))
+	if err != nil {
+		s.Fatal(err)
+	}
+	return run
+}
+
+func (s *site) scratch() []string {
+	return slices.DeleteFunc(s.bucket.list(s, s.prefix+"/"), func(key string) bool { return !strings.Contains(key, "/.") })
+}
+
+// runKeys lists all keys but those that belong to workers and to asynq itself.
+func (s *site) runKeys() []string {
+	keys, err := s.redis.Client().Keys(s.Context(), "*").Result()
+	if err != nil {
+		s.Fatal(err)
+	}
+	return slices.DeleteFunc(keys, func(key string) bool {
+		return strings.Contains(key, "}:processed") || strings.Contains(key, "}:failed") || slices.ContainsFunc(
+			[]string{"embaudit:default:slot", "asynq:queues", "asynq:servers", "asynq:workers"},
+			func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	})
+}
+
+func stageOf(run *result.Run, name string) result.Stage {
+	return run.Stages[slices.IndexFunc(run.Stages, func(s result.Stage) bool { return s.Name == name })]
+}

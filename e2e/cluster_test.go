@@ -1,0 +1,248 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/embaudit/embaudit/internal/testenv"
+	"github.com/embaudit/embaudit/internal/testserver"
+)
+
+// TestCluster runs the real binaries against real servers. Each scenario that
+// ends in site.finish must give the same result.json as a local run.
+func TestCluster(t *testing.T) {
+	testenv.Slow(t)
+	b := newBucket(t)
+	scenarios := []struct {
+		name string
+		run  func(*site)
+	}{ // the longest first
+		{"worker killed in every stage", killWorkerInEveryStage},
+		{"worker killed in every Nystrom stage", killWorkerInNystromStages},
+		{"producer killed and rerun", killProducer},
+		{"producer frozen and replaced", freezeProducer},
+		{"Redis away", cutRedis},
+		{"S3 away", cutS3},
+		{"worker frozen and woken", freezeWorker},
+		{"Redis restarted empty", wipeRedis},
+		{"every task twice", deliverTwice},
+		{"damaged cache", damageCache},
+		{"damaged shard", damageShard},
+		{"each shard loaded once", countShardLoads},
+		{"one worker", oneWorker},
+		{"three workers", threeWorkers},
+		{"two audits", twoAudits},
+		{"two producers", twoProducers},
+		{"drain", drainWorker},
+		{"cancel", cancelRun},
+		{"no worker", noWorker},
+		{"shared folder and secured Redis", sharedFolder},
+	}
+	// They mostly wait, so more run at once than t.Parallel would allow.
+	var group errgroup.Group
+	group.SetLimit(6)
+	for _, scenario := range scenarios {
+		group.Go(func() error {
+			t.Run(scenario.name, func(t *testing.T) { scenario.run(b.newSite(t)) })
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+func oneWorker(s *site) {
+	p := s.producer("run")
+	p.awaitLog("no worker is alive")
+	s.addWorkers(1)
+	if run := s.finish(p); len(run.Workers) != 1 || s.workers[run.Workers[0].Name] == nil {
+		s.Errorf("run.json lists the workers %v", run.Workers)
+	}
+}
+
+func threeWorkers(s *site) {
+	workers := s.addWorkers(3)
+	last := s.tap.ambushPick(sitePicks)
+	p := s.producer("run")
+	s.caught(last, p)
+	for _, w := range workers { // the tiles had them load others too
+		if held := w.metric("shards_held"); held != siteShards/3 {
+			s.Errorf("in the last round a worker holds %d of %d shards", held, siteShards)
+		}
+	}
+	last.release()
+	if run := s.finish(p); len(run.Workers) != 3 {
+		s.Errorf("run.json lists the workers %v", run.Workers)
+	}
+}
+
+// countShardLoads leaves all greedy rounds to three workers with empty caches.
+func countShardLoads(s *site) {
+	first, last := s.tap.ambushPick(1), s.tap.ambushPick(sitePicks)
+	s.addWorkers(1)
+	p := s.producer("run")
+	tiler := s.caught(first, p)
+	workers := s.addWorkers(3)
+	tiler.kill()
+	first.release()
+	s.caught(last, p)
+	for _, w := range workers {
+		rounds := w.metric(`tasks_total{kind="gain",outcome="done"}`)
+		loads, downloads, held := w.metric("shard_loads_total"), w.metric("shard_downloads_total"), w.metric("shards_held")
+		if share := siteShards / 3; rounds < sitePicks-1 || loads != share || downloads != share || held != share {
+			s.Errorf("after %d rounds: %d loads, %d downloads and %d held, want %d of each", rounds, loads, downloads, held, share)
+		}
+	}
+	last.release()
+	s.finish(p)
+}
+
+func twoAudits(s *site) {
+	other := *s
+	other.prefix += "-other"
+	other.want = s.bucket.runLocally(s.TB, "--set", "summary.gamma=0.1")
+	if bytes.Equal(s.want, other.want) {
+		s.Fatal("the two audits do not differ")
+	}
+	p, q := s.producer("run"), other.producer("run", "--set", "summary.gamma=0.1")
+	p.awaitLog("no worker is alive")
+	q.awaitLog("no worker is alive")
+	workers := s.addWorkers(2)
+	q.awaitExit(0)
+	s.finish(p)
+	other.finish(q)
+
+	turns := 0
+	tasks := workers[0].logged("task started")
+	for i := 1; i < len(tasks); i++ {
+		if tasks[i].Run != tasks[i-1].Run {
+			turns++
+		}
+	}
+	if turns < 10 {
+		s.Errorf("a worker changed between the audits only %d times in %d tasks", turns, len(tasks))
+	}
+}
+
+func twoProducers(s *site) {
+	s.addWorkers(2)
+	a := s.tap.ambush("tile", 20)
+	p := s.producer("run")
+	s.caught(a, p)
+	s.producer("run", "--set", "summary.prototypes=5").awaitExit(1, "another producer")
+	a.release()
+	s.finish(p)
+}
+
+func drainWorker(s *site) {
+	cache := s.TempDir()
+	s.addWorkers(1, "--cache-dir", cache, "--drain-timeout", patience.String())
+	a := s.tap.ambush("tile", 20)
+	p := s.producer("run")
+	w := s.caught(a, p)
+	if status, _ := w.get("/readyz"); status != http.StatusOK {
+		s.Errorf("/readyz answers %d at work", status)
+	}
+	w.signal(syscall.SIGTERM)
+	w.awaitLog("draining")
+	ready, _ := w.get("/readyz")
+	if healthy, _ := w.get("/healthz"); ready != http.StatusServiceUnavailable || healthy != http.StatusOK {
+		s.Errorf("while draining, /readyz answers %d and /healthz %d", ready, healthy)
+	}
+	a.release()
+	w.awaitExit(0)
+	if tiles := slices.DeleteFunc(w.logged("task done"), func(l logLine) bool { return l.Kind != "tile" }); len(tiles) != 20 {
+		s.Errorf("it did %d tiles, want the 20 that it had taken", len(tiles))
+	}
+	if left, _ := os.ReadDir(cache); len(left) > 0 {
+		s.Errorf("it left %v in its cache folder", left)
+	}
+	s.addWorkers(1)
+	s.finish(p)
+	if lost := p.logged("worker lost"); len(lost) > 0 {
+		s.Errorf("a drained worker was taken for lost: %v", lost)
+	}
+}
+
+func cancelRun(s *site) {
+	s.addWorkers(2)
+	a := s.tap.ambushPick(20)
+	p := s.producer("run")
+	s.caught(a, p)
+	s.producer("cancel").awaitExit(0)
+	p.awaitExit(1, "cancelled")
+	a.release()
+	if keys := s.runKeys(); len(keys) > 0 {
+		s.Errorf("keys left in Redis: %v", keys)
+	}
+	s.finish(s.producer("run"))
+}
+
+func noWorker(s *site) {
+	s.addWorkers(1, "--namespace", "elsewhere")
+	s.producer("run", "--worker-wait", "3s").awaitExit(1, "no worker is alive", `no worker in namespace \"default\" for 3s`)
+}
+
+func sharedFolder(s *site) {
+	if runtime.GOOS != "linux" {
+		s.Skip("SSL_CERT_FILE has no effect here")
+	}
+	const password = "open/sesame"
+	redis := testserver.StartRedis(s.TB, testserver.Options{TLS: true, User: "auditor", Password: password})
+	s.env = []string{"EMBAUDIT_REDIS=" + redis.URL(), "SSL_CERT_FILE=" + redis.CAFile}
+	workers := s.addWorkers(2)
+
+	// Relative paths are the producer's, and mean nothing to a worker.
+	out := filepath.Join(s.TempDir(), "out")
+	here, _ := os.Getwd()
+	relative, _ := filepath.Rel(here, out)
+	p := startDaemon(s.TB, "producer", s.env, "run", s.bucket.specFor(s.TB, s.bucket.local), "--out", relative)
+	p.awaitExit(0)
+	if got, err := os.ReadFile(filepath.Join(out, "result.json")); err != nil || !bytes.Equal(got, s.want) {
+		s.Errorf("result.json differs from the local one: %v", err)
+	}
+	run, _ := os.ReadFile(filepath.Join(out, "run.json"))
+	if text := fmt.Sprint(p.output(), workers[0].output(), string(run)); strings.Contains(text, "sesame") {
+		s.Errorf("the password is in a log or in run.json:\n%s", text)
+	}
+	if workers[0].metric("tasks_total") == 0 {
+		s.Error("a worker did no task")
+	}
+}
+
+func TestClusterWorkerRefusesWrongFlags(t *testing.T) {
+	redis := "redis://" + testserver.FreeAddr(t)
+	file := testenv.WriteFile(t, filepath.Join(t.TempDir(), "file"), "")
+	for phrase, args := range map[string][]string{
+		"--redis is required": {},
+		"must look like":      {"--redis", "127.0.0.1:6379"},
+		"namespace":           {"--redis", redis, "--namespace", "a b"},
+		"--threads":           {"--redis", redis, "--threads", "-1"},
+		"--memory":            {"--redis", redis, "--memory", "1MB"},
+		"--drain-timeout":     {"--redis", redis, "--drain-timeout", "-1s"},
+		"--listen":            {"--redis", redis, "--listen", "9090"},
+		"--cache-dir":         {"--redis", redis, "--cache-dir", file},
+	} {
+		startDaemon(t, "worker", []string{"EMBAUDIT_REDIS="}, args...).awaitExit(2, phrase)
+	}
+}
+
+func TestClusterWorkerWaitsForRedis(t *testing.T) {
+	w := startDaemon(t, "worker", nil, "--redis", "redis://"+testserver.FreeAddr(t), "--listen", "127.0.0.1:0")
+	w.awaitLog("Redis is away")
+	ready, _ := w.get("/readyz")
+	if healthy, _ := w.get("/healthz"); ready != http.StatusServiceUnavailable || healthy != http.StatusOK {
+		t.Errorf("/readyz answers %d and /healthz %d", ready, healthy)
+	}
+	w.signal(syscall.SIGTERM)
+	w.awaitExit(0)
+}
