@@ -10,6 +10,7 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 import betting_stepwise
 import betting_vectorised
@@ -32,16 +33,16 @@ VECTORISED: dict[tuple[str, str], Family] = {
 }
 
 
-def seconds_per_test(family: Family, concepts: np.ndarray, score: np.ndarray) -> float:
-    """Play the family over and over, until a test ends after the first second."""
+def seconds_per_test(family: Family, concepts: np.ndarray, score: np.ndarray, tests: int) -> float:
+    """Time the family's first tests over and over for two seconds, and return the best rate."""
     rng = np.random.default_rng(0)
-    start, tests = time.perf_counter(), 0
-    while True:
-        for wealth in family(concepts, score, rng):
-            assert wealth.shape == (betting_stepwise.STEPS,) and np.isfinite(wealth).all()
-            tests += 1
-            if (elapsed := time.perf_counter() - start) > 1:
-                return elapsed / tests
+    times: list[float] = []
+    while sum(times) < 2:
+        start = time.perf_counter()
+        curves = np.array(list(islice(family(concepts, score, rng), tests)))
+        times.append(time.perf_counter() - start)
+        assert curves.shape == (tests, betting_stepwise.STEPS) and np.isfinite(curves).all()
+    return min(times) / tests
 
 
 def check_power(family: Family, concepts: np.ndarray, score: np.ndarray) -> None:
@@ -57,9 +58,10 @@ def main() -> None:
     columns = np.load(path)
     concepts, score = columns[:-1], columns[-1]
     seconds = {}
-    for name, family in ("stepwise", STEPWISE[test]), ("vectorised", VECTORISED[test, sampler]):
+    # Stepwise tests share no work, so one stands for the family.
+    for name, family, tests in ("vectorised", VECTORISED[test, sampler], len(concepts)), ("stepwise", STEPWISE[test], 1):
         check_power(family, concepts, score)  # and warm up
-        seconds[name] = seconds_per_test(family, concepts, score)
+        seconds[name] = seconds_per_test(family, concepts, score, tests)
     json.dump(seconds, sys.stdout)
 
 

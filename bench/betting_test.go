@@ -2,12 +2,14 @@ package bench
 
 import (
 	"encoding/json"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/embaudit/embaudit/engine/importance"
 	"github.com/embaudit/embaudit/internal/testenv"
@@ -15,7 +17,8 @@ import (
 
 // BenchmarkBetting times one test in a family of 20 null concepts, each played
 // for 400 steps on 10,000 rows with one core. Its ratios compare that with the two
-// NumPy versions in betting.py on the same table. An operation is the whole family.
+// NumPy versions in betting.py on the same table. An operation is the whole family,
+// and each side counts its fastest, which other load on the machine disturbs least.
 func BenchmarkBetting(b *testing.B) {
 	const concepts, rows = 20, 10_000
 	rng := rand.New(rand.NewPCG(1, 1))
@@ -43,12 +46,15 @@ func BenchmarkBetting(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
+			best := time.Duration(math.MaxInt64)
 			for b.Loop() {
+				start := time.Now()
 				if _, err := study.Ask(b.Context(), question); err != nil {
 					b.Fatal(err)
 				}
+				best = min(best, time.Since(start))
 			}
-			ours := b.Elapsed().Seconds() / float64(b.N*concepts)
+			ours := best.Seconds() / concepts
 			b.ReportMetric(1e3*ours, "ms/test")
 			for version, seconds := range numpyBetting(b, path, string(c.test), string(c.sampler)) {
 				b.ReportMetric(1e3*seconds, version+"-ms/test")

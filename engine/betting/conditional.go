@@ -76,13 +76,13 @@ type relevance interface {
 }
 
 type rbfRelevance struct {
-	seen, null *pairs // (y, z) and (y, z̃)
-	others     []*history
-	n          float64
+	*pairs // with the weight 1 on each (y, z) and -1 on each (y, z̃)
+	others []*history
+	n      float64
 }
 
 func newRBFRelevance(y, z scale, others []scale) *rbfRelevance {
-	r := &rbfRelevance{seen: newPairs(y, z), null: newPairs(y, z)}
+	r := &rbfRelevance{pairs: newPairs(y, z)}
 	for _, s := range others {
 		r.others = append(r.others, newHistory(s))
 	}
@@ -90,30 +90,28 @@ func newRBFRelevance(y, z scale, others []scale) *rbfRelevance {
 }
 
 func (r *rbfRelevance) observe(y, z, null float64, others []float64) float64 {
-	u, v, w := r.seen.y.apply(y), r.seen.z.apply(z), r.seen.z.apply(null)
-	sum := func(p *pairs) float64 {
-		// A product of RBF kernels is one RBF kernel of the summed squares.
-		k := p.y.result
-		clear(k)
-		lanes.AddSquares(k, p.y.places, u)
-		for j, h := range r.others {
-			lanes.AddSquares(k, h.places, h.apply(others[j]))
-		}
-		lanes.Decay(k, k, 0, 1)
-		return p.sum(k, p.z.contrast(v, w))
+	u, v, w := r.y.apply(y), r.z.apply(z), r.z.apply(null)
+	// A product of RBF kernels is one RBF kernel of the summed squares.
+	k := r.y.result
+	clear(k)
+	lanes.AddSquares(k, r.y.places, u)
+	for j, h := range r.others {
+		lanes.AddSquares(k, h.places, h.apply(others[j]))
 	}
-	g := (sum(r.seen) - sum(r.null)) / max(r.n, 1)
+	lanes.Decay(k, k, 0, 1)
+	g := r.sum(k, r.z.contrast(v, w)) / max(r.n, 1)
+
 	r.n++
 	if len(others) == 0 {
-		r.seen.add(u, v)
-		r.null.add(u, w)
+		r.addDifference(u, v, w)
 		return g
 	}
-	// No grid covers many variables, so each row keeps a place of its own.
-	r.seen.addPlace(u, v)
-	r.null.addPlace(u, w)
+	// No grid covers many variables, so each row keeps places of its own.
+	r.addPlace(u, v, 1)
+	r.addPlace(u, w, -1)
 	for j, h := range r.others {
 		h.addPlace(h.apply(others[j]), 1)
+		h.addPlace(h.apply(others[j]), -1)
 	}
 	return g
 }

@@ -86,7 +86,8 @@ func newRBFDependence(y, z scale) *rbfDependence { return &rbfDependence{pairs: 
 func (d *rbfDependence) observe(y1, y2, z1, z2 float64) float64 {
 	u1, u2, v1, v2 := d.y.apply(y1), d.y.apply(y2), d.z.apply(z1), d.z.apply(z2)
 	a, b, n := d.y.contrast(u1, u2), d.z.contrast(v1, v2), max(d.n, 1)
-	g := (d.sum(a, b) - d.y.sum(a)*d.z.sum(b)/n) / n
+	apart := d.y.sum(a) * d.z.sum(b) / n
+	g := (d.sum(a, b) - apart) / n
 	d.add(u1, v1)
 	d.add(u2, v2)
 	d.n += 2

@@ -80,7 +80,7 @@ func newPairs(y, z scale) *pairs { return &pairs{y: newHistory(y), z: newHistory
 
 func (p *pairs) add(y, z float32) {
 	if !withinReach(y) || !withinReach(z) {
-		p.addPlace(y, z)
+		p.addPlace(y, z, 1)
 		return
 	}
 	p.y.addToNodes(y, 1)
@@ -88,14 +88,33 @@ func (p *pairs) add(y, z float32) {
 	lanes.AddOuter(&p.joint, &p.y.spread, &p.z.spread)
 }
 
-func (p *pairs) addPlace(y, z float32) {
-	p.y.addPlace(y, 1)
-	p.z.addPlace(z, 1)
+// addDifference weights (y, z) by 1 and (y, null) by -1. It keeps the joint
+// weights alone, not those of each history.
+func (p *pairs) addDifference(y, z, null float32) {
+	if !withinReach(y) || !withinReach(z) || !withinReach(null) {
+		p.addPlace(y, z, 1)
+		p.addPlace(y, null, -1)
+		return
+	}
+	var other [nodes]float32
+	lanes.Interpolate(&p.y.spread, y)
+	lanes.Interpolate(&p.z.spread, z)
+	lanes.Interpolate(&other, null)
+	lanes.AddScaled(p.z.spread[:], other[:], -1)
+	lanes.AddOuter(&p.joint, &p.y.spread, &p.z.spread)
 }
 
-// sum adds up f(y)·g(z) over the past pairs, given f and g at each place.
+func (p *pairs) addPlace(y, z, weight float32) {
+	p.y.addPlace(y, weight)
+	p.z.addPlace(z, weight)
+}
+
+// sum adds up f(y)·g(z) over the past pairs, given f and g at each place. It overwrites f.
 func (p *pairs) sum(f, g []float32) float64 {
-	near := lanes.Bilinear(&p.joint, (*[nodes]float32)(f), (*[nodes]float32)(g))
-	clear(f[p.y.used:])
-	return float64(near) + float64(lanes.Dot(f[nodes:], g[nodes:]))
+	sum := float64(lanes.Bilinear(&p.joint, (*[nodes]float32)(f), (*[nodes]float32)(g)))
+	if f = f[nodes:]; len(f) > 0 {
+		lanes.Mul(f, f, g[nodes:])
+		sum += float64(lanes.Dot(f, p.y.weights[nodes:]))
+	}
+	return sum
 }

@@ -23,6 +23,8 @@ const (
 	important  = betting.Important
 	notShown   = betting.NotShown
 	untestable = betting.Untestable
+	// unimportant stands for either of the last two.
+	unimportant = betting.Status("not important")
 )
 
 // driven returns three concepts and a score that falls with the first. Row 0 has much of that one.
@@ -47,7 +49,7 @@ func ask(t *testing.T, concepts [][]float64, settings Settings, test Test, score
 func wantStatuses(t *testing.T, what any, findings []Finding, want ...betting.Status) {
 	t.Helper()
 	for j, status := range want {
-		if findings[j].Status != status {
+		if got := findings[j].Status; got != status && (status != unimportant || got == important) {
 			t.Errorf("%v: concept %d is %s with an e-value of %.3g, want %s", what, j, findings[j].Status, findings[j].EValue, status)
 		}
 	}
@@ -152,8 +154,9 @@ func TestAwkwardTables(t *testing.T) {
 		{"collinear", [][]float64{z[0], z[1], z[2], of(func(i int) float64 { return z[1][i] - 2*z[2][i] })}, score,
 			verdicts{Conditional: {important, untestable, untestable, untestable}, Local: {important, notShown, notShown, notShown}}},
 		{"a rare binary concept", [][]float64{z[0], indicator(z[1], 2.6)}, score, everywhere(important, notShown)},
+		// A split that holds that row out leaves the concept constant.
 		{"a concept of the explained row alone", [][]float64{z[0], far(make([]float64, rows), 0)}, score,
-			verdicts{Global: {important, notShown}, Conditional: {important, notShown}, Local: {important, notShown}}},
+			verdicts{Global: {important, notShown}, Conditional: {important, unimportant}, Local: {important, notShown}}},
 		{"all binary", [][]float64{indicator(z[0], 0), indicator(z[1], 0), indicator(z[2], 0)}, indicator(score, 0),
 			everywhere(important, notShown, notShown)},
 		{"a score without noise", z, z[0], everywhere(important, notShown, notShown)},

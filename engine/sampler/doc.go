@@ -6,5 +6,7 @@
 // loosely, so among correlated concepts it makes irrelevant ones look important.
 // Adjusted removes by regression what loose conditioning leaves behind.
 //
-// Distances and ridges treat all concepts alike, so standardise them first.
+// Distances and ridges treat all concepts alike, so standardise them first. A score
+// must have a value for each row, and a concept's number must be in range: as with a
+// slice, anything else panics. A score that is not finite makes the test return an error.
 package sampler

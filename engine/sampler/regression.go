@@ -14,14 +14,14 @@ const (
 	// its mean square. Sums of float32 products cannot resolve much less.
 	determined = 1e-5
 	// blockRows rows are summed at a time: few enough for float32, and for the cache.
-	blockRows = 512
+	blockRows = lanes.BlockRows
 )
 
-// addMoments adds the products of a block of columns to the rows of moments from
-// first on. It fills the lower triangle, and some entries beside it.
-func addMoments(moments [][]float64, columns [][]float32, first int) {
-	const band = 18 // as many columns as stay in the cache, in whole tiles
-	for i := first; i < len(columns); i += band {
+// addMoments adds the products of a block of columns to moments.
+// It fills the lower triangle, and some entries beside it.
+func addMoments(moments [][]float64, columns [][]float32) {
+	const band = 6 // a narrow one wastes little above the diagonal
+	for i := 0; i < len(columns); i += band {
 		end := min(i+band, len(columns))
 		lanes.AddDots(moments[i:end], columns[i:end], columns[:end])
 	}
@@ -46,31 +46,34 @@ func newFactor(capacity int) *factor {
 // decompose factors moments/weight for the given variables, in ascending order.
 func (f *factor) decompose(moments [][]float64, weight float64, members []int) {
 	f.moments, f.weight, f.members, f.rank = moments, weight, members, 0
-	for i, v := range members {
-		row, square := f.lower[i], moments[v][v]/weight
-		f.project(row[:i], v)
-		row[i], f.inverse[i] = 0, 0
-		if left := square - floats.Dot(row[:i], row[:i]); left > determined*square+2*ridge {
-			row[i] = math.Sqrt(left + ridge)
-			f.inverse[i] = 1 / row[i]
+	// Going column by column leaves the products of each independent, so they overlap.
+	for k, v := range members {
+		row, square := f.lower[k], moments[v][v]/weight
+		row[k], f.inverse[k] = 0, 0
+		if left := square - floats.Dot(row[:k], row[:k]); left > determined*square+2*ridge {
+			row[k] = math.Sqrt(left + ridge)
+			f.inverse[k] = 1 / row[k]
 			f.rank++
+		}
+		for i := k + 1; i < len(members); i++ {
+			f.project(f.lower[i], k, members[i])
 		}
 	}
 }
 
-// project writes the coordinates of a later variable in the orthonormal basis
-// of the first len(coordinates) members.
-func (f *factor) project(coordinates []float64, variable int) {
-	moments := f.moments[variable]
-	for k := range coordinates {
-		coordinates[k] = (moments[f.members[k]]/f.weight - floats.Dot(f.lower[k][:k], coordinates[:k])) * f.inverse[k]
-	}
+// project sets a later variable's kth coordinate in the orthonormal basis of the
+// members, from its earlier ones.
+func (f *factor) project(coordinates []float64, k, variable int) {
+	moment := f.moments[variable][f.members[k]] / f.weight
+	coordinates[k] = (moment - floats.Dot(f.lower[k][:k], coordinates[:k])) * f.inverse[k]
 }
 
 // coordinates returns those of a later variable on all the members.
 func (f *factor) coordinates(variable int) []float64 {
 	c := make([]float64, len(f.members))
-	f.project(c, variable)
+	for k := range c {
+		f.project(c, k, variable)
+	}
 	return c
 }
 

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/internal/simd/simdtest"
 )
 
@@ -123,6 +124,7 @@ func TestResidualsMatchLeastSquares(t *testing.T) {
 		}
 
 		s.Adjusted(0, nil) // what it leaves behind must not reach the next test
+		near(t, "the effect of a stand-in", s.Adjusted(1, table.columns[1]).Effect, s.Adjusted(1, nil).Effect, 1e-5)
 		trial := s.Adjusted(1, nil)
 		a, z, b, y := widen(s.columns[0], 1), widen(s.columns[1], 1), widen(s.columns[2], 1), widen(s.y, 1)
 		linear := [][]float64{slices.Repeat([]float64{1}, rows), a, b}
@@ -191,4 +193,34 @@ func TestConditionalKDEFollowsTheOtherConcepts(t *testing.T) {
 	}
 	_, slope := stat.LinearRegression(trial.Rows.Others[1], draws, nil, false)
 	near(t, "the slope on the neighbouring concept", slope, 0.8, 0.08)
+}
+
+func TestEveryRowIsHeldOutEquallyOften(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 1))
+	table, held := chain(t, 500, rng), make([]float64, 500)
+	for range 2000 {
+		s := table.Split(100, rng)
+		for _, row := range s.rows[:s.held] {
+			held[row] += 1.0 / 2000
+		}
+	}
+	for _, share := range held {
+		near(t, "a row's share of splits", share, 0.2, 0.04)
+	}
+}
+
+func TestAScoreThatIsNotFiniteFailsTheTest(t *testing.T) {
+	rng := rand.New(rand.NewPCG(8, 1))
+	table, score := chain(t, 300, rng), repeat(300, rng.Float64)
+	score[7] = math.NaN()
+	s := table.Split(50, rng)
+	s.SetScore(score)
+	trial := s.Adjusted(0, nil)
+	if _, err := betting.Conditional(betting.Rules{}, trial.Rows, trial.Pilot, trial.Draw); err == nil {
+		t.Error("conditional: no error")
+	}
+	laws := table.At(make([]float64, 3)).Adjusted(score, 0, nil, 0, rng)
+	if _, err := betting.Local(betting.Rules{}, laws.With, laws.Without); err == nil {
+		t.Error("local: no error")
+	}
 }

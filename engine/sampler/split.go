@@ -4,8 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
 )
@@ -21,18 +19,20 @@ type Split struct {
 	held    int         // how many are held out
 	columns [][]float32 // the concepts, in the order of rows
 	z, y    []float32   // the concept under test and the score, likewise
-	scratch []float64
-	basis   *basis // built for the first regression
+	basis   *basis      // built for the first regression
 }
 
 // Split holds out the given number of rows, or half of them if that is fewer.
 func (t *Table) Split(held int, rng *rand.Rand) *Split {
 	n, m := t.len(), len(t.columns)
-	s := &Split{rows: make([]int32, n), scratch: make([]float64, n), held: min(max(held, 0), n/2)}
+	s := &Split{rows: make([]int32, n), held: min(max(held, 0), n/2)}
 	for i := range s.rows {
-		k := rng.IntN(i + 1)
-		s.rows[i] = s.rows[k]
-		s.rows[k] = int32(i)
+		s.rows[i] = int32(i)
+	}
+	// Later rows are only summed over, and are faster to gather in order.
+	for i := range s.shuffled() {
+		k := i + rng.IntN(n-i)
+		s.rows[i], s.rows[k] = s.rows[k], s.rows[i]
 	}
 	columns := matrix[float32](m+2, n)
 	s.columns, s.z, s.y = columns[:m], columns[m], columns[m+1]
@@ -43,29 +43,35 @@ func (t *Table) Split(held int, rng *rand.Rand) *Split {
 }
 
 // SetScore sets the score that concepts are tested against, with a value for each row of the table.
-func (s *Split) SetScore(score []float64) { s.gather(s.y, score) }
+func (s *Split) SetScore(score []float64) {
+	s.gather(s.y, score)
+	if s.basis != nil {
+		s.basis.crossTarget(1, s.y)
+	}
+}
+
+// shuffled is the number of rows in random order: those held out, as many to draw from, and a pilot.
+func (s *Split) shuffled() int { return min(2*s.held+pilotRows, len(s.rows)) }
 
 func (s *Split) fitting() int { return len(s.rows) - s.held }
 
 // gather reorders a column and standardises it over the fitting rows, which
 // keeps the regressions well scaled when an outlier is held out.
 func (s *Split) gather(out []float32, column []float64) {
-	origin, values := column[s.rows[s.held]], s.scratch
-	for k, i := range s.rows {
-		values[k] = column[i] - origin
+	fitting := s.rows[s.held:]
+	origin := column[fitting[0]]
+	var sum, squares float64
+	for _, i := range fitting {
+		d := column[i] - origin
+		sum += d
+		squares += d * d
 	}
-	fitting := values[s.held:]
-	var sum float64 // not floats.Sum, whose order of addition depends on the slice's address
-	for _, x := range fitting {
-		sum += x
-	}
-	mean := sum / float64(len(fitting))
-	scale := 1.0
-	if variance := floats.Dot(fitting, fitting)/float64(len(fitting)) - mean*mean; variance > 0 {
+	shift, scale := sum/float64(len(fitting)), 1.0
+	if variance := squares/float64(len(fitting)) - shift*shift; variance > 0 {
 		scale = 1 / math.Sqrt(variance)
 	}
-	for k, x := range values {
-		out[k] = narrow((x - mean) * scale)
+	for k, i := range s.rows {
+		out[k] = narrow((column[i] - origin - shift) * scale)
 	}
 }
 

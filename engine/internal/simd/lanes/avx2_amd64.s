@@ -309,6 +309,25 @@ loop:
 	VZEROUPPER
 	RET
 
+// func aboveAVX2(bits *[8]uint64, x *[512]float32, knot float32)
+// Requires: AVX
+TEXT ·aboveAVX2(SB), NOSPLIT, $0-20
+	MOVQ         bits+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS knot+16(FP), Y0
+	XORQ         DX, DX
+
+loop:
+	VCMPPS    $0x11, (CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, (AX)(DX*1)
+	ADDQ      $0x20, CX
+	INCQ      DX
+	CMPQ      DX, $0x40
+	JLT       loop
+	VZEROUPPER
+	RET
+
 // func mulAVX2(out []float32, x []float32, y []float32)
 // Requires: AVX
 TEXT ·mulAVX2(SB), NOSPLIT, $0-72
@@ -707,5 +726,109 @@ TEXT ·bilinearAVX2(SB), NOSPLIT, $0-28
 	VMOVSHDUP    X4, X0
 	VADDPS       X0, X4, X4
 	VMOVSS       X4, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func addHingeSumsAVX2(out *[2][4][8]float64, picks []uint16, rows *[8]float32, u *float32, knots *[3][8]float32)
+// Requires: AVX, FMA3, MMX+
+TEXT ·addHingeSumsAVX2(SB), NOSPLIT, $0-56
+	MOVQ    picks_base+8(FP), AX
+	MOVQ    picks_len+16(FP), CX
+	MOVQ    rows+32(FP), DX
+	MOVQ    u+40(FP), BX
+	MOVQ    knots+48(FP), SI
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVUPS 64(SI), Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+
+loop:
+	MOVWQZX      (AX), SI
+	VBROADCASTSS (BX)(SI*4), Y12
+	SHLQ         $0x05, SI
+	PREFETCHT0   16384(DX)(SI*1)
+	VMOVUPS      (DX)(SI*1), Y13
+	VADDPS       Y13, Y4, Y4
+	VFMADD231PS  Y13, Y12, Y8
+	VSUBPS       Y0, Y13, Y14
+	VMAXPS       Y3, Y14, Y14
+	VADDPS       Y14, Y5, Y5
+	VFMADD231PS  Y14, Y12, Y9
+	VSUBPS       Y1, Y13, Y14
+	VMAXPS       Y3, Y14, Y14
+	VADDPS       Y14, Y6, Y6
+	VFMADD231PS  Y14, Y12, Y10
+	VSUBPS       Y2, Y13, Y13
+	VMAXPS       Y3, Y13, Y13
+	VADDPS       Y13, Y7, Y7
+	VFMADD231PS  Y13, Y12, Y11
+	ADDQ         $0x02, AX
+	DECQ         CX
+	JNZ          loop
+	MOVQ         out+0(FP), AX
+	VEXTRACTF128 $0x01, Y4, X0
+	VCVTPS2PD    X4, Y1
+	VADDPD       (AX), Y1, Y1
+	VMOVUPD      Y1, (AX)
+	VCVTPS2PD    X0, Y0
+	VADDPD       32(AX), Y0, Y0
+	VMOVUPD      Y0, 32(AX)
+	VEXTRACTF128 $0x01, Y5, X0
+	VCVTPS2PD    X5, Y1
+	VADDPD       64(AX), Y1, Y1
+	VMOVUPD      Y1, 64(AX)
+	VCVTPS2PD    X0, Y0
+	VADDPD       96(AX), Y0, Y0
+	VMOVUPD      Y0, 96(AX)
+	VEXTRACTF128 $0x01, Y6, X0
+	VCVTPS2PD    X6, Y1
+	VADDPD       128(AX), Y1, Y1
+	VMOVUPD      Y1, 128(AX)
+	VCVTPS2PD    X0, Y0
+	VADDPD       160(AX), Y0, Y0
+	VMOVUPD      Y0, 160(AX)
+	VEXTRACTF128 $0x01, Y7, X0
+	VCVTPS2PD    X7, Y1
+	VADDPD       192(AX), Y1, Y1
+	VMOVUPD      Y1, 192(AX)
+	VCVTPS2PD    X0, Y0
+	VADDPD       224(AX), Y0, Y0
+	VMOVUPD      Y0, 224(AX)
+	VEXTRACTF128 $0x01, Y8, X0
+	VCVTPS2PD    X8, Y1
+	VADDPD       256(AX), Y1, Y1
+	VMOVUPD      Y1, 256(AX)
+	VCVTPS2PD    X0, Y0
+	VADDPD       288(AX), Y0, Y0
+	VMOVUPD      Y0, 288(AX)
+	VEXTRACTF128 $0x01, Y9, X0
+	VCVTPS2PD    X9, Y1
+	VADDPD       320(AX), Y1, Y1
+	VMOVUPD      Y1, 320(AX)
+	VCVTPS2PD    X0, Y0
+	VADDPD       352(AX), Y0, Y0
+	VMOVUPD      Y0, 352(AX)
+	VEXTRACTF128 $0x01, Y10, X0
+	VCVTPS2PD    X10, Y1
+	VADDPD       384(AX), Y1, Y1
+	VMOVUPD      Y1, 384(AX)
+	VCVTPS2PD    X0, Y0
+	VADDPD       416(AX), Y0, Y0
+	VMOVUPD      Y0, 416(AX)
+	VEXTRACTF128 $0x01, Y11, X0
+	VCVTPS2PD    X11, Y1
+	VADDPD       448(AX), Y1, Y1
+	VMOVUPD      Y1, 448(AX)
+	VCVTPS2PD    X0, Y0
+	VADDPD       480(AX), Y0, Y0
+	VMOVUPD      Y0, 480(AX)
 	VZEROUPPER
 	RET

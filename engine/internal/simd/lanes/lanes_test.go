@@ -105,6 +105,49 @@ func TestAddDotsOnEveryEdge(t *testing.T) {
 	})
 }
 
+func TestAbove(t *testing.T) {
+	simdtest.EachPath(t, func(t *testing.T) {
+		x := (*[BlockRows]float32)(random(t, rand.New(rand.NewPCG(7, 1)), BlockRows))
+		bits := Mask{0: math.MaxUint64}
+		Above(&bits, x, x[9])
+		for i, v := range x {
+			if got := bits[i/64]>>(i%64)&1 == 1; got != (v > x[9]) {
+				t.Fatalf("%v > %v is %v", v, x[9], got)
+			}
+		}
+	})
+}
+
+func TestAddHingeSums(t *testing.T) {
+	simdtest.EachPath(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(6, 1))
+		var rows [BlockRows][Width]float32
+		for i := range rows {
+			rows[i] = [Width]float32(random(t, rng, Width))
+		}
+		u, knots := (*[BlockRows]float32)(random(t, rng, BlockRows)), [3][Width]float32(rows[100:])
+		picks := []uint16{0, 3, 4, 300, BlockRows - 1}
+		var out [2][4][Width]float64
+		for _, part := range [][]uint16{picks[:1], nil, picks[1:]} {
+			AddHingeSums(&out, part, &rows, u, &knots)
+		}
+		for k := range 4 {
+			for c := range Width {
+				var plain, weighted float64
+				for _, i := range picks {
+					f := float64(rows[i][c])
+					if k > 0 {
+						f = max(f-float64(knots[k-1][c]), 0)
+					}
+					plain, weighted = plain+f, weighted+float64(u[i])*f
+				}
+				near(t, "the sum", float32(out[0][k][c]), plain, 1e-5)
+				near(t, "the weighted sum", float32(out[1][k][c]), weighted, 1e-5)
+			}
+		}
+	})
+}
+
 func TestContrastIsExactlyAntisymmetric(t *testing.T) {
 	simdtest.EachPath(t, func(t *testing.T) {
 		x := random(t, rand.New(rand.NewPCG(4, 1)), 333)

@@ -30,6 +30,7 @@ func main() {
 	addSquares()
 	addScaled()
 	hinge()
+	above()
 	mul()
 	minimum()
 	dot()
@@ -37,6 +38,7 @@ func main() {
 	interpolate()
 	addOuter()
 	bilinear()
+	addHingeSums()
 	Generate()
 }
 
