@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"io/fs"
@@ -82,8 +83,11 @@ func (b bucket) get(ctx context.Context, location string) ([]byte, error) {
 	return data, err
 }
 
-func (b bucket) put(ctx context.Context, location string, data []byte, sync bool) error {
-	return b.client.Put(ctx, location, data, !sync)
+func (b bucket) put(ctx context.Context, location string, data [][]byte, sync bool) error {
+	if len(data) != 1 {
+		data = [][]byte{bytes.Join(data, nil)}
+	}
+	return b.client.Put(ctx, location, data[0], !sync)
 }
 
 func (b bucket) delete(ctx context.Context, _ string, locations []string) error {

@@ -138,13 +138,15 @@ func (folder) get(_ context.Context, path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-func (folder) put(_ context.Context, path string, data []byte, sync bool) error {
+func (folder) put(_ context.Context, path string, data [][]byte, sync bool) error {
 	dir := filepath.Dir(path)
 	f, err := create(filepath.Join(dir, temporaryPrefix+rand.Text()), os.O_WRONLY|os.O_EXCL)
 	if err != nil {
 		return writeError(path, err)
 	}
-	_, err = f.Write(data)
+	for i := 0; err == nil && i < len(data); i++ {
+		_, err = f.Write(data[i])
+	}
 	if err == nil && sync {
 		err = f.Sync()
 	}

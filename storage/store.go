@@ -41,7 +41,7 @@ type backend interface {
 	folders(ctx context.Context, location string) ([]string, error)
 	open(ctx context.Context, location string) (*File, error)
 	get(ctx context.Context, location string) ([]byte, error)
-	put(ctx context.Context, location string, data []byte, sync bool) error
+	put(ctx context.Context, location string, data [][]byte, sync bool) error
 	delete(ctx context.Context, root string, locations []string) error
 	clear(ctx context.Context, root, location string) error
 	sweep(ctx context.Context, root, location string) error
@@ -146,7 +146,8 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 }
 
 // Put creates or replaces the object at key, atomically, and makes its folders.
-func (s *Store) Put(ctx context.Context, key string, data []byte) error {
+// The object is the pieces of data, one after another.
+func (s *Store) Put(ctx context.Context, key string, data ...[]byte) error {
 	location, err := s.resolve(ctx, key)
 	if err != nil {
 		return err

@@ -50,7 +50,7 @@ func testRoundTrip(t *testing.T, s *storage.Store) {
 	versions := map[string]bool{}
 	for i, size := range []int{0, 1, 17 << 20} {
 		data, writer := noise(size), []*storage.Store{s, s.Unsynced()}[i%2]
-		check(t, writer.Put(t.Context(), "a/b/c", data))
+		check(t, writer.Put(t.Context(), "a/b/c", data[:size/2], nil, data[size/2:]))
 		got, err := open(t, s.Location("a/b/c")).Get(t.Context(), "")
 		if err != nil || !bytes.Equal(got, data) {
 			t.Fatalf("got %d bytes, %v; want the %d that were put", len(got), err, size)
