@@ -29,8 +29,8 @@ func (s *schedule) pets() *shard.Rows {
 }
 
 // sample returns the drift sample that an audit of the given rows keeps.
-func (s *schedule) sample(from *shard.Rows, rows []int) gram.Matrix {
-	s.feed(from, rows)
+func (s *schedule) sample(rows gram.Matrix) gram.Matrix {
+	testenv.WriteNPY(s, s.spec.Data.Path, rows.Data, rows.Dims)
 	t, err := table.Open(s.Context(), s.spec.Data.Path, table.Options{})
 	s.must(err)
 	scratch, err := storage.New(s.dir + "/scratch")
@@ -42,31 +42,42 @@ func (s *schedule) sample(from *shard.Rows, rows []int) gram.Matrix {
 	}
 	ingested, err := runner.Ingest(s.Context())
 	s.must(err)
-	return gram.Matrix{Data: ingested.Sample.Vectors, Dims: from.Dims}
+	return gram.Matrix{Data: ingested.Sample.Vectors, Dims: rows.Dims}
 }
 
-// TestDriftRaisesFewFalseAlarms plays the game on the samples that ingest keeps.
-// Whole audits would add only time.
+// TestDriftRaisesFewFalseAlarms plays the game alone: whole audits would add only time.
 func TestDriftRaisesFewFalseAlarms(t *testing.T) {
 	testenv.Slow(t)
 	const pairs, alpha, most = 200, 0.05, 16 // 5% and two standard errors
-	// repeat gives a few of the rows many copies, which is what fools a test that counts them.
-	repeat := func(rows []int) []int { return slices.Concat(rows, slices.Repeat(rows[:10], 50)) }
-	for name, pair := range map[string]func(a, b []int) (baseline, tonight []int){
-		"random halves":   func(a, b []int) (_, _ []int) { return a, b },
-		"duplicated rows": func(a, b []int) (_, _ []int) { return repeat(a), repeat(b) },
-		"1% are new":      func(a, b []int) (_, _ []int) { return a, slices.Concat(a, b[:len(a)/100]) },
+	pets := newSchedule(t).pets()
+	// A half is smaller than a sample, so ingest matters only where there are copies.
+	whole := func(rows []int) gram.Matrix {
+		m := gram.Matrix{Data: make([]float32, 0, len(rows)*pets.Dims), Dims: pets.Dims}
+		for _, i := range rows {
+			m.Data = append(m.Data, pets.Vector(i)...)
+		}
+		return m
+	}
+	// A few rows get many copies, which is what fools a test that counts them.
+	repeated := func(s *schedule, rows []int) gram.Matrix {
+		return s.sample(whole(slices.Concat(rows, slices.Repeat(rows[:10], 50))))
+	}
+	type pair = func(s *schedule, a, b []int) (baseline, tonight gram.Matrix)
+	for name, pair := range map[string]pair{
+		"random halves":   func(_ *schedule, a, b []int) (_, _ gram.Matrix) { return whole(a), whole(b) },
+		"duplicated rows": func(s *schedule, a, b []int) (_, _ gram.Matrix) { return repeated(s, a), repeated(s, b) },
+		"1% are new": func(_ *schedule, a, b []int) (_, _ gram.Matrix) {
+			return whole(a), whole(slices.Concat(a, b[:len(a)/100]))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSchedule(t, "summary=false")
-			pets, alarms := s.pets(), 0
+			s, alarms := newSchedule(t, "summary=false"), 0
 			var kernel gram.Kernel
 			for seed := range uint64(pairs) {
 				rng := rand.New(rand.NewPCG(seed, 0))
 				rows := rng.Perm(pets.Len())
-				before, now := pair(rows[:len(rows)/2], rows[len(rows)/2:])
-				baseline, tonight := s.sample(pets, before), s.sample(pets, now)
+				baseline, tonight := pair(s, rows[:len(rows)/2], rows[len(rows)/2:])
 				if seed == 0 {
 					kernel.Gamma, _ = gram.MedianGamma(baseline.Slice(0, 1000))
 				}

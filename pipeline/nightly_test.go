@@ -52,7 +52,7 @@ func (s *schedule) set(settings ...string) {
 
 // feed replaces the input with the given rows of from.
 func (s *schedule) feed(from *shard.Rows, rows []int) {
-	var vectors []float32
+	vectors := make([]float32, 0, len(rows)*from.Dims)
 	var csv strings.Builder
 	csv.WriteString("id,label,preview\n")
 	for _, i := range rows {

@@ -45,8 +45,13 @@ summary: {prototypes: 5, means: nystrom, landmarks: 32, holdout: {path: one.csv}
 baseline: first
 gates: {fail_on_drift: true, must_matter: [{class: score, concept: a, test: global}]}` + concepts,
 
-		`data: {path: two.csv, vector: dim_*, model: other}
+		`data: {path: one.csv, vector: dim_*}
 out: third
+summary: false
+baseline: second` + concepts,
+
+		`data: {path: two.csv, vector: dim_*, model: other}
+out: fourth
 summary: false
 baseline: second`,
 	} {

@@ -108,14 +108,17 @@ func fieldLines(prefix string, root field, suffix func(field) string) (lines []s
 	return lines
 }
 
+// warningCodes finds the calls of result.Warningf, and of wrappers named warn that pass a code on to it.
 func warningCodes(t *testing.T) (codes []string) {
 	for call := range nodes[*ast.CallExpr](t, "{cmd,pipeline}/**/*.go") {
-		if types.ExprString(call.Fun) == "result.Warningf" {
-			name, err := strconv.Unquote(types.ExprString(call.Args[0]))
-			if err != nil {
-				t.Errorf("result.Warningf(%s, ...) needs a literal code, so that it can be found here", types.ExprString(call.Args[0]))
-			}
+		if f := types.ExprString(call.Fun); f != "result.Warningf" && f != "warn" {
+			continue
+		}
+		arg := types.ExprString(call.Args[0])
+		if name, err := strconv.Unquote(arg); err == nil {
 			codes = append(codes, name)
+		} else if arg != "code" {
+			t.Errorf("the warning %s needs a literal code, so that it can be found here", arg)
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(codes)))
