@@ -102,7 +102,7 @@ def adjusted_conditional_family(concepts: np.ndarray, score: np.ndarray, rng: np
     fit, used = basis[:, HELD:], slice(2 * HELD + 256)
     shared = fit @ fit.T
     for j in range(m):
-        targets, features = [1 + j, len(basis) - 1], np.flatnonzero(owner != j)
+        targets, features = np.array([1 + j, len(basis) - 1]), np.flatnonzero(owner != j)
         linear = features[:m]
         beta = np.zeros((1 + m, 2), np.float32)
         beta[linear] = regress(shared[np.ix_(linear, linear)], shared[np.ix_(linear, targets)])

@@ -163,7 +163,7 @@ func sumUp(games []game, score variable, steps int) (f Finding) {
 		f, outcomes = Finding{}, nil
 	}
 	f.Evidence = betting.Pool(outcomes)
-	if f.Evidence.Untestable {
+	if f.Untestable {
 		f.MeanStop = float64(steps)
 	}
 	return f

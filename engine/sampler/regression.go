@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -85,7 +86,7 @@ func (f *factor) residual(a, b int) float64 {
 // coefficients returns the regression of a later variable on the members.
 func (f *factor) coefficients(variable int) []float64 {
 	beta := f.coordinates(variable)
-	for k := len(beta) - 1; k >= 0; k-- {
+	for k := range slices.Backward(beta) {
 		beta[k] *= f.inverse[k]
 		floats.AddScaled(beta[:k], -beta[k], f.lower[k][:k])
 	}

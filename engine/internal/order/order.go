@@ -116,12 +116,12 @@ func GapQuantile(sorted []float64, q float64) float64 {
 			share = 0.5
 		}
 		mid := low + share*(high-low)
-		within := gapsWithin(sorted, mid)
-		if within <= rank {
+		switch within := gapsWithin(sorted, mid); {
+		case within <= rank:
 			low, below = mid, within
-		} else if within > next {
+		case within > next:
 			high, upTo = mid, within
-		} else {
+		default:
 			lower, upper := gapsAround(sorted, mid)
 			return lower + (at-math.Floor(at))*(upper-lower)
 		}
