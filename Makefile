@@ -5,10 +5,11 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
+KERNELS := ./engine/gram ./engine/critic ./engine/internal/simd/...
 CONCURRENT := ./engine/gram ./engine/critic ./storage ./storage/table ./internal/s3 ./pipeline \
 	./pipeline/internal/cache ./pipeline/internal/executor/... ./pipeline/internal/record ./pipeline/internal/stage
 
-.PHONY: build demo cluster-demo test race test-arm64 lint generate reference bench compare dist clean
+.PHONY: build demo cluster-demo test race test-arm64 test-avx512 lint generate reference bench compare dist clean
 
 build:
 	go build -o bin/ ./cmd/...
@@ -29,7 +30,11 @@ race:
 
 # Needs qemu-user.
 test-arm64:
-	GOARCH=arm64 go test -exec qemu-aarch64-static ./engine/internal/simd/... ./engine/gram ./engine/critic
+	GOARCH=arm64 go test -short -exec qemu-aarch64-static $(KERNELS)
+
+# Needs Bochs; the script names the packages. A CPU with AVX-512 runs that path in `make test`.
+test-avx512:
+	TESTFLAGS=-test.short engine/internal/simd/simdtest/avx512.sh ./engine/gram ./engine/internal/simd
 
 lint:
 	golangci-lint run
@@ -47,7 +52,7 @@ reference: build
 	go test ./internal/surface -update
 
 bench: build
-	go test -p 1 -run '^$$' -bench . ./engine/gram ./engine/critic
+	go test -p 1 -run '^$$' -bench 'GramSums/(avx|neon)|CrossSums|GreedyPass' ./engine/gram ./engine/critic
 	go test -run '^$$' -bench . -cpu 1 ./bench
 
 # Against the peers, which it installs from PyPI.

@@ -79,10 +79,8 @@ def nystrom(folder: Path) -> None:
     for count in (100, 500):
         run = audit(data, prototypes=count, means="nystrom")
         truth = true_mmd2(x, run.rows("prototypes"), exact)
-        print(
-            f"{count} prototypes: {run.process.seconds:.1f} s, true MMD² {truth / exact.summary['mmd2_curve'][count - 1]:.3f} times"
-            f" the exact ones', reported {run.summary['mmd2'] / truth:.3f} times the true"
-        )
+        loss, error = truth / exact.summary["mmd2_curve"][count - 1], run.summary["mmd2"] / truth
+        print(f"{count} prototypes: {run.process.seconds:.1f} s, true MMD² / exact ones' {loss:.3f}, reported / true {error:.3f}")
 
     rng = np.random.default_rng(0)
     planted = rng.choice(len(x), len(x) // 5000, replace=False)

@@ -16,8 +16,9 @@ def mmd_critic(x: Matrix, gamma: float) -> dict[str, Any]:
     from mmd_critic import MMDCritic
     from mmd_critic.kernels import RBFKernel
 
+    sigma = np.float32((2 * gamma) ** -0.5)  # a float64 would double its matrix
     began = time.perf_counter()
-    critic = MMDCritic(x, RBFKernel(sigma=(2 * gamma) ** -0.5), labels=np.arange(len(x)))
+    critic = MMDCritic(x, RBFKernel(sigma=sigma), labels=np.arange(len(x)))
     prototypes, rows = critic.select_prototypes(100)
     seconds = time.perf_counter() - began
     critic.select_criticisms(20, prototypes)

@@ -172,6 +172,8 @@ func TestDegenerateTables(t *testing.T) {
 		{"two rows", values[:2*dims], nil, 2, 0, ""},
 		{"huge gamma", values, []string{"summary.gamma=1e6"}, 50, 10, "gamma_too_large"},
 		{"tiny gamma", values, []string{"summary.gamma=1e-12"}, 50, 10, "gamma_too_small"},
+		{"tiny values", []float32{1e-17, 0, 0, 0, 0, 0, 1e-17, 0, 0, 0}, nil, 2, 0, "tiny_differences"},
+		{"vanishing values", []float32{1e-30, 0, 0, 0, 0, 0, 1e-30, 0, 0, 0}, nil, 2, 0, "tiny_differences"},
 		{"Nyström on copies", slices.Repeat(values[:3*dims], 100), []string{"summary.means=nystrom", "summary.landmarks=50"}, 100, 20, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	gammaRows = 1000
+	gammaRows   = 1000
+	finestGamma = 1e30 // beyond it, squared differences underflow
 
 	// Bounds on γ·d², beyond which float32 kernel values stop telling rows apart.
 	flatKernel   = 1e-4 // at the median distance: all are about 1
@@ -36,6 +37,9 @@ func (r *Runner) chooseGamma(ctx context.Context, in *Ingested, given float64) (
 	switch {
 	case !ok && t.Rows == 1:
 		return cmp.Or(given, 1), nil, nil
+	case !ok && in.Sample.Len() > 1 || median > finestGamma:
+		return cmp.Or(given, median, 1), []result.Warning{result.Warningf("tiny_differences",
+			"The rows differ by less than about 1e-15, which float32 distances cannot resolve, so the picks mean little. Scale the vectors up.")}, nil
 	case !ok:
 		return cmp.Or(given, 1), []result.Warning{result.Warningf("identical_rows",
 			"All %d rows have the same vector, so any of them is as good a pick as another. Check the encoder and data.vector.", t.Rows)}, nil
