@@ -173,7 +173,7 @@ func TestObjectKey(t *testing.T) {
 
 func TestShorten(t *testing.T) {
 	for text, want := range map[string]string{
-		" <b>=1+1</b>\n":              "<b>=1+1</b>",
+		"\t<b>=1+1</b>\n":             "<b>=1+1</b>",
 		"a\xffb":                      "a\uFFFDb",
 		strings.Repeat("𝛂", maxRunes): strings.Repeat("𝛂", maxRunes),
 		strings.Repeat("𝛂", 9999):     strings.Repeat("𝛂", maxRunes-1) + "…",

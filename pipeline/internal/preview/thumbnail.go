@@ -3,15 +3,15 @@ package preview
 import (
 	"bytes"
 	"image"
-	_ "image/gif" // these register their decoders
+	_ "image/gif" // decoder
 	"image/jpeg"
 	"image/png"
 	"sync"
 
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // decoder
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/tiff"
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/tiff" // decoder
+	_ "golang.org/x/image/webp" // decoder
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 )

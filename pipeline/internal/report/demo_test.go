@@ -100,13 +100,13 @@ func TestHostileTable(t *testing.T) {
 	outside := testenv.WriteFile(t, filepath.Join(top, "outside.png"), picture.String())
 
 	cells := []string{"inside.png", "../outside.png", outside, "link.png", "<script>alert(1)</script>", "javascript:alert(2)", "=1+1"}
-	lines := "id,label,preview\n"
+	lines := []byte("id,label,preview\n")
 	for _, cell := range cells {
-		lines += cell + "," + cell + "," + cell + "\n"
+		lines = fmt.Appendf(lines, "%[1]s,%[1]s,%[1]s\n", cell)
 	}
 	values, _ := testenv.Blobs(1, len(cells), 4, 2)
 	html, r := produce(t, "--data", testenv.WriteNPY(t, filepath.Join(folder, "rows.npy"), values, 4),
-		"--set", "data.metadata="+testenv.WriteFile(t, filepath.Join(folder, "rows.csv"), lines),
+		"--set", "data.metadata="+testenv.WriteFile(t, filepath.Join(folder, "rows.csv"), string(lines)),
 		"--set", fmt.Sprint("summary.prototypes=", len(cells)), "--set", "summary.criticisms=0")
 
 	b := open(t, html)

@@ -19,7 +19,7 @@ type point struct{ x, y float32 }
 // other, in the manner of UMAP. The first anchors vectors shape the map; the
 // others only find their place on it, so they cost linear time.
 func layout(vectors [][]float32, anchors int) []point {
-	rng := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // the same audit must give the same map
+	rng := rand.New(rand.NewPCG(1, 2)) // the same audit must give the same map
 	reduced := project(standardise(vectors, anchors), anchors, rng)
 	points := make([]point, len(vectors))
 	for i, r := range reduced {

@@ -69,7 +69,7 @@ type row struct {
 func (p *page) row(number int64, id, label string, shown audit.Preview) row {
 	r := row{Row: number, ID: clip(id), Label: clip(label), Hue: p.labels.hue(label), Text: shown.Text}
 	if shown.Image != nil {
-		//nolint:gosec // a data URL, used only as the source of an <img>
+		// Safe as a data URL that is only ever the source of an <img>.
 		r.Image = template.URL("data:" + shown.MediaType + ";base64," + base64.StdEncoding.EncodeToString(shown.Image))
 	}
 	return r

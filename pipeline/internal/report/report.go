@@ -38,8 +38,8 @@ var (
 var templates = sync.OnceValue(func() *template.Template {
 	script := domJS + chartJS + summaryJS + mapJS + conceptsJS
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"style":   func() template.CSS { return template.CSS(style) }, //nolint:gosec // embedded above
-		"script":  func() template.JS { return template.JS(script) },  //nolint:gosec // embedded above
+		"style":   func() template.CSS { return template.CSS(style) },
+		"script":  func() template.JS { return template.JS(script) },
 		"policy":  func() string { return policy(style, script) },
 		"count":   count,
 		"number":  number,
