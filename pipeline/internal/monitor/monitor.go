@@ -41,7 +41,7 @@ func New(threads int, stats func() cache.Stats) *Monitor {
 		}, []string{"kind"}),
 		running: f.NewGauge(prometheus.GaugeOpts{Name: "tasks_running", Help: "Tasks running now."}),
 	}
-	m.gauge("threads", "The most tasks that can run at once.", func() int64 { return int64(threads) })
+	m.gauge("threads", "The most tasks that can compute at once.", func() int64 { return int64(threads) })
 	m.counter("shard_loads_total", "Shards read into memory, from anywhere.", func() int64 { return stats().ShardLoads })
 	m.counter("shard_downloads_total", "Shards fetched from S3.", func() int64 { return stats().ShardDownloads })
 	m.gauge("shards_held", "Shards in memory now.", func() int64 { return int64(stats().ShardsHeld) })

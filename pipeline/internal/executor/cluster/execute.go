@@ -25,6 +25,24 @@ func (w *Worker) executions() []*execution {
 	return slices.Collect(maps.Keys(w.running))
 }
 
+// occupy runs an attempt, and returns when its thread is free for the next.
+func (w *Worker) occupy(ctx context.Context, e envelope) {
+	yield, done := make(signal, 1), make(chan struct{})
+	go func() {
+		defer close(done)
+		w.execute(executor.WithYield(ctx, yield.raise), e)
+	}()
+	select {
+	case <-done:
+	case <-yield:
+		_ = w.yielded.Acquire(context.Background(), 1) // which cannot fail
+		go func() {
+			<-done
+			w.yielded.Release(1)
+		}()
+	}
+}
+
 // execute runs an attempt and reports how it went.
 func (w *Worker) execute(ctx context.Context, e envelope) {
 	log := w.config.Log.With("task", e.Name, "kind", e.Kind, "run", e.run)

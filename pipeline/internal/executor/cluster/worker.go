@@ -11,6 +11,7 @@ import (
 
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
 )
@@ -30,6 +31,8 @@ type Worker struct {
 	renew    signal // the card has news that cannot wait for the next beat
 	leased   atomic.Bool
 	draining atomic.Bool
+
+	yielded *semaphore.Weighted // tasks that run on without a thread, one for each at most
 
 	mu      sync.Mutex
 	running map[*execution]bool
@@ -58,6 +61,7 @@ func NewWorker(c Config, self executor.Worker, h executor.Handler) *Worker {
 		moved:   make(signal, 1),
 		bell:    make(signal, 1),
 		renew:   make(signal, 1),
+		yielded: semaphore.NewWeighted(int64(self.Threads)),
 		running: map[*execution]bool{},
 	}
 }
@@ -121,7 +125,7 @@ func (w *Worker) serveSlot(ctx context.Context, drain time.Duration) error {
 	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWorking()
 	err := server.Start(asynq.HandlerFunc(func(_ context.Context, t *asynq.Task) error {
-		w.execute(working, unseal(t))
+		w.occupy(working, unseal(t))
 		return nil // the producer decides on retries
 	}))
 	if err != nil {
@@ -140,7 +144,12 @@ func (w *Worker) serveSlot(ctx context.Context, drain time.Duration) error {
 		defer time.AfterFunc(drain, stopWorking).Stop()
 	}
 	stopTaking()
+	patience, cancel := context.WithTimeout(context.Background(), drain+c.pace.lease)
+	defer cancel()
 	server.Shutdown()
+	if all := int64(w.self.Threads); w.yielded.Acquire(patience, all) == nil {
+		w.yielded.Release(all)
+	}
 	return nil
 }
 

@@ -98,6 +98,29 @@ func TestDrainFinishesRunningTasksAndTakesNoMore(t *testing.T) {
 	}
 }
 
+func TestYieldingFreesTheThreadWithinBounds(t *testing.T) {
+	r, g := newRig(t), newGate()
+	w := r.drainingWorker("w", 1, time.Minute, func(ctx context.Context, task executor.Task) ([]byte, error) {
+		executor.Yield(ctx)
+		return g.handle(ctx, task)
+	})
+	waitFirst := start(t.Context(), r.dial(), numbered(2))
+	<-g.entered
+	<-g.entered
+	r.config.RunID = "second"
+	start(t.Context(), r.dial(), numbered(2))
+	pending := asynqKey(w.keys.sharedQueue(1), "pending")
+	r.await("the second audit's tasks to stay queued", func() bool { return r.admin.LLen(t.Context(), pending).Val() == 2 })
+
+	go w.stop()
+	r.awaitLog("draining")
+	close(g.open)
+	must(t, waitFirst())
+	if len(g.cancelled) > 0 {
+		t.Errorf("the drain did not wait for %s", <-g.cancelled)
+	}
+}
+
 func TestTasksHandedBackAreNeverCapped(t *testing.T) {
 	r, g := newRig(t), newGate()
 	wait := start(t.Context(), r.dial(), numbered(1))
