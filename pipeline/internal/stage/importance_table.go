@@ -22,9 +22,9 @@ import (
 // It arrives by rows but is read by columns, and with many classes it fits in no
 // process. So it is stored in tiles: a chunk of the rows by a group of the columns.
 type narrowTable struct {
-	Key            string
-	Rows, Concepts int
-	Chunks         int
+	Key                     string
+	Rows, Concepts, Classes int // the classes that are stored
+	Chunks, ChunkRows       int
 }
 
 const (
@@ -60,16 +60,25 @@ func (t narrowTable) readConcepts(ctx context.Context, b *bench) ([][]float64, e
 	return columns, nil
 }
 
-func (t narrowTable) readScore(ctx context.Context, b *bench, class int) ([]float64, error) {
-	score := make([]float64, 0, t.Rows)
+// scoresAtOnce is the most classes whose scores a task holds.
+func (t narrowTable) scoresAtOnce() int { return max(1, chunkBytes/(8*max(t.Rows, 1))) }
+
+// readScores returns the scores of distinct, ascending classes, reading each tile once.
+func (t narrowTable) readScores(ctx context.Context, b *bench, classes []int) (map[int][]float64, error) {
+	scores := make(map[int][]float64, len(classes))
 	for chunk := range t.Chunks {
-		tile, err := t.tile(chunk, class/groupClasses).cached(ctx, b, min(chunkBytes, int64(8*groupClasses*t.Rows)))
-		if err != nil {
-			return nil, err
+		var tile narrowTile
+		for i, k := range classes {
+			if group := k / groupClasses; i == 0 || group != classes[i-1]/groupClasses {
+				var err error
+				if tile, err = t.tile(chunk, group).cached(ctx, b, int64(8*t.ChunkRows*min(groupClasses, t.Classes))); err != nil {
+					return nil, err
+				}
+			}
+			scores[k] = append(slices.Grow(scores[k], t.Rows-len(scores[k])), tile[k%groupClasses]...)
 		}
-		score = append(score, tile[class%groupClasses]...)
 	}
-	return score, nil
+	return scores, nil
 }
 
 // An explainedRow gets local tests of its predicted class.
@@ -125,7 +134,7 @@ func (r *Runner) sampleNarrow(ctx context.Context, p *ImportancePlan, in *Ingest
 	})
 	sample, err := key.memo(ctx, r.Scratch, func() (narrowSample, error) {
 		w := narrowWriter{Runner: r, plan: p, classes: classes, narrowSample: narrowSample{
-			narrowTable{Key: string(key), Concepts: len(p.concepts.Names)}, places,
+			narrowTable{Key: string(key), Concepts: len(p.concepts.Names), Classes: len(classes)}, places,
 		}}
 		err := w.write(ctx, in)
 		return w.narrowSample, err
@@ -155,7 +164,8 @@ func (w *narrowWriter) write(ctx context.Context, in *Ingested) error {
 	rows = slices.Compact(rows)
 	w.expect(int64(len(rows)), 0)
 	w.concepts, w.scores = make([][]float64, w.Stored.Concepts), make([][]float64, len(w.classes))
-	chunkRows := max(1, chunkBytes/(8*(len(w.concepts)+len(w.scores))))
+	chunkRows := min(len(rows), max(1, chunkBytes/(8*(len(w.concepts)+len(w.scores)))))
+	w.Stored.ChunkRows = chunkRows
 	for batch, err := range w.Table.Fetch(ctx, rows) {
 		if err != nil {
 			return err
@@ -218,6 +228,9 @@ func smallestHashes(n int64, count int, seed int64, purpose string) []int64 {
 
 // flush stores the chunk in hand.
 func (w *narrowWriter) flush(ctx context.Context) error {
+	if len(w.concepts[0]) == 0 {
+		return nil
+	}
 	tiles := map[int]narrowTile{conceptsGroup: w.concepts}
 	for c, k := range w.classes {
 		if tiles[k/groupClasses] == nil {

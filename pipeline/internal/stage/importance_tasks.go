@@ -41,16 +41,18 @@ func (s studyRef) open(ctx context.Context, b *bench) (*importance.Study, error)
 	})
 }
 
-func (s studyRef) questions(ctx context.Context, b *bench, families ...family) ([]importance.Question, error) {
-	questions, scores := make([]importance.Question, len(families)), map[int][]float64{}
+func (s studyRef) questions(ctx context.Context, b *bench, families []family) ([]importance.Question, error) {
+	classes := make([]int, len(families))
 	for i, f := range families {
-		if scores[f.Class] == nil {
-			score, err := s.Table.readScore(ctx, b, f.Class)
-			if err != nil {
-				return nil, err
-			}
-			scores[f.Class] = score
-		}
+		classes[i] = f.Class
+	}
+	slices.Sort(classes)
+	scores, err := s.Table.readScores(ctx, b, slices.Compact(classes))
+	if err != nil {
+		return nil, err
+	}
+	questions := make([]importance.Question, len(families))
+	for i, f := range families {
 		questions[i] = importance.Question{Test: f.Test, Score: scores[f.Class], Name: f.Name, Row: f.Row, SubsetSize: f.SubsetSize}
 	}
 	return questions, nil
@@ -103,7 +105,7 @@ func (p *ImportancePlan) planGames(t narrowTable, families []family) (batches []
 			span = max(span, 20, t.Concepts/4) // each part repeats the work that its concepts share
 		}
 		for lo := 0; lo < t.Concepts; lo += span {
-			if filled >= bettingTaskSeconds {
+			if filled >= bettingTaskSeconds || len(batches[len(batches)-1].Parts) == t.scoresAtOnce() {
 				batches, filled = append(batches, gameBatch{Study: studyRef{t, p.settings}}), 0
 			}
 			last, hi := &batches[len(batches)-1], min(lo+span, t.Concepts)
@@ -119,12 +121,16 @@ func playGames(ctx context.Context, b *bench, in gameBatch) (out []finding, err 
 	if err != nil {
 		return nil, err
 	}
-	for _, part := range in.Parts {
-		questions, err := in.Study.questions(ctx, b, part.Family)
-		if err != nil {
-			return nil, err
-		}
-		findings, err := study.Play(ctx, questions[0], part.Lo, part.Hi)
+	families := make([]family, len(in.Parts))
+	for i, part := range in.Parts {
+		families[i] = part.Family
+	}
+	questions, err := in.Study.questions(ctx, b, families)
+	if err != nil {
+		return nil, err
+	}
+	for i, part := range in.Parts {
+		findings, err := study.Play(ctx, questions[i], part.Lo, part.Hi)
 		if err != nil {
 			return nil, err
 		}
@@ -160,8 +166,7 @@ func (p *ImportancePlan) planPlacebos(t narrowTable, families []family) (batches
 			for i := range trials {
 				trials[i] = eligible[i*len(eligible)/placeboTrials]
 			}
-			// A batch holds a score for each of its classes.
-			span := min(int(math.Ceil(bettingTaskSeconds/p.gameSeconds(test, t))), max(1, chunkBytes/(8*max(t.Rows, 1))))
+			span := min(int(math.Ceil(bettingTaskSeconds/p.gameSeconds(test, t))), t.scoresAtOnce())
 			for first := 0; first < len(trials); first += span {
 				batches = append(batches, placeboBatch{studyRef{t, p.settings}, kind, first, trials[first:min(first+span, len(trials))]})
 			}
@@ -175,7 +180,7 @@ func playPlacebos(ctx context.Context, b *bench, in placeboBatch) (importance.Ta
 	if err != nil {
 		return importance.Tally{}, err
 	}
-	questions, err := in.Study.questions(ctx, b, in.Trials...)
+	questions, err := in.Study.questions(ctx, b, in.Trials)
 	if err != nil {
 		return importance.Tally{}, err
 	}
