@@ -177,7 +177,7 @@ func testKilled(s site) {
 
 func testDates(s site) {
 	for _, step := range []struct {
-		hours time.Duration
+		hours int
 		want  string
 	}{
 		{0, "2026-03-01"},
@@ -186,9 +186,9 @@ func testDates(s site) {
 		{35, "2026-03-02"}, {46, "2026-03-02"}, {57, "2026-03-02"}, {68, "2026-03-02"},
 		{73, "2026-03-05"}, // too old, however lately tried
 	} {
-		r, ctx := s.begin(evening.Add(step.hours * time.Hour).In(time.FixedZone("east", 3*3600)))
+		r, ctx := s.begin(evening.Add(time.Duration(step.hours) * time.Hour).In(time.FixedZone("east", 3*3600)))
 		if r.Date() != step.want {
-			s.Errorf("after %d hours the date is %s, want %s", int(step.hours), r.Date(), step.want)
+			s.Errorf("after %d hours the date is %s, want %s", step.hours, r.Date(), step.want)
 		}
 		check(s.T, r.End(ctx, errBroken, false))
 	}
