@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/embaudit/embaudit/internal/testenv"
+	"github.com/embaudit/embaudit/internal/testserver"
 	"github.com/embaudit/embaudit/pipeline"
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
@@ -137,6 +138,25 @@ func TestASeriesOfNights(t *testing.T) {
 	s.expect("the change is accepted", "")
 	s.spec.Gates = gates
 	s.expect("the night after", "passed passed")
+}
+
+func TestNightsOnS3(t *testing.T) {
+	testserver.Setenv(t, testserver.StartMinIO(t, testserver.Options{}).Env()...)
+	all, a, b, _ := threeKinds(16)
+	s := newSchedule(t, "summary.prototypes=4")
+	const out = "s3://" + testserver.Bucket + "/day={date}/pets"
+	for i, date := range []string{"2020-01-01", "2020-01-02"} {
+		s.feed(all, [][]int{a, b}[i])
+		s.spec.Out, s.spec.Baseline = strings.Replace(out, "{date}", date, 1), ""
+		_, err := pipeline.Run(t.Context(), s.spec, pipeline.Options{})
+		s.must(err)
+	}
+	s.spec.Out, s.spec.Baseline = out, spec.LastPassed
+	outcome, err := pipeline.Run(t.Context(), s.spec, pipeline.Options{})
+	s.must(err)
+	if d := outcome.Result.Drift; !strings.HasSuffix(outcome.Run.Baseline, "/day=2020-01-02/pets") || d == nil || d.Detected {
+		t.Errorf("against %q: %+v", outcome.Run.Baseline, d)
+	}
 }
 
 func TestPreviewsOfRowsThatWent(t *testing.T) {

@@ -1,0 +1,92 @@
+package pipeline_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/embaudit/embaudit/pipeline"
+	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage"
+)
+
+const storedAudit = "testdata/format-1"
+
+// keptOf returns the parts of got that want has too, since later versions may add fields.
+func keptOf(got, want any) any {
+	switch want := want.(type) {
+	case map[string]any:
+		fields, _ := got.(map[string]any)
+		kept := map[string]any{}
+		for name := range want {
+			kept[name] = keptOf(fields[name], want[name])
+		}
+		return kept
+	case []any:
+		items, _ := got.([]any)
+		for i := range min(len(items), len(want)) {
+			items[i] = keptOf(items[i], want[i])
+		}
+	}
+	return got
+}
+
+func TestStoredAuditOpensWhole(t *testing.T) {
+	s := newSchedule(t)
+	store, err := storage.New(storedAudit)
+	s.must(err)
+	a, err := audit.Load(t.Context(), store)
+	s.must(err)
+	text, err := store.Get(t.Context(), audit.RunKey)
+	s.must(err)
+	run, err := result.ParseRun(text)
+	s.must(err)
+
+	for key, loaded := range map[string]any{audit.ResultKey: a.Result, audit.RunKey: run, a.Result.Audit + "/details.json": a.Details} {
+		var got, want map[string]any
+		stored, err := store.Get(t.Context(), key)
+		s.must(err)
+		s.must(json.Unmarshal(stored, &want))
+		again, err := json.Marshal(loaded)
+		s.must(err)
+		s.must(json.Unmarshal(again, &got))
+		delete(want, "format")
+		if diff := cmp.Diff(want, keptOf(got, want)); diff != "" {
+			t.Errorf("%s (-stored +read):\n%s", key, diff)
+		}
+	}
+}
+
+func TestStoredAuditAsBaseline(t *testing.T) {
+	s := newSchedule(t, "baseline="+storedAudit, "summary.prototypes=6",
+		"data={path: "+storedAudit+"/rows.csv, metadata: null, vector: dim_*, model: synthetic}",
+		"importance={concepts: {columns: [warm, bright, noise]}, classes: {columns: [score]}, explain: [r0], subset_sizes: [1], repeats: 2, max_steps: 60}",
+		"gates={fail_on_drift: true, min_rank_agreement: 0.3}")
+	r := s.expect("the same rows", "passed passed").Result
+	// No bet is played on equal samples, so this also holds the sample's hash in place.
+	if d := r.Drift; d.Bets != 0 || d.BaselineSampleRows != 200 || d.Gamma != r.Summary.Gamma {
+		t.Errorf("drift: %+v", d)
+	}
+	if c := r.Changes; c.Prototypes.Matched != 6 || len(c.Concepts.Families) != 3 || c.NotCompared != nil {
+		t.Errorf("changes: %+v, %+v, %+v", c, c.Prototypes, c.Concepts)
+	}
+}
+
+func TestStoredAuditGivesAReport(t *testing.T) {
+	s := newSchedule(t)
+	s.must(os.CopyFS(s.dir, os.DirFS(storedAudit)))
+	location, err := pipeline.Report(t.Context(), &spec.Spec{Out: s.dir})
+	s.must(err)
+	page, err := os.ReadFile(location)
+	s.must(err)
+	for _, want := range []string{"data:image/", "a green thing", "a blue thing", "bright", "Drift was detected"} {
+		if !strings.Contains(string(page), want) {
+			t.Errorf("the report lacks %q", want)
+		}
+	}
+}
