@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/embaudit/embaudit/engine/betting"
+	"github.com/embaudit/embaudit/engine/internal/simd/simdtest"
 )
 
 var tests = []Test{Global, Conditional, Local}
@@ -175,6 +176,23 @@ func TestAwkwardTables(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Each column of a full one-hot set follows from the many others, whose errors add up.
+func TestOneHotConceptsAreDetermined(t *testing.T) {
+	const rows, categories = 5000, 30
+	rng := rand.New(rand.NewPCG(3, 3))
+	category := column(rows, func(int) float64 { return math.Floor(categories * math.Pow(rng.Float64(), 2)) })
+	concepts := make([][]float64, categories)
+	for j := range concepts {
+		concepts[j] = column(rows, func(i int) float64 { return max(1-math.Abs(category[i]-float64(j)), 0) })
+	}
+	score := column(rows, func(i int) float64 { return category[i] * rng.Float64() })
+	simdtest.EachPath(t, func(t *testing.T) {
+		study := must(New(concepts, Settings{Repeats: 1}))
+		findings := must(study.Ask(t.Context(), Question{Test: Conditional, Score: score}))
+		wantStatuses(t, Conditional, findings, slices.Repeat([]betting.Status{untestable}, categories)...)
+	})
 }
 
 func TestDividingTheWorkChangesNothing(t *testing.T) {

@@ -170,10 +170,9 @@ func (b *basis) predict(features []int) {
 	}
 }
 
-// residuals returns those of z and y in the rows before end.
-func (b *basis) residuals(end int) (z, y []float32) {
+// residuals returns those of z and y, given their coefficients, in the rows before end.
+func (b *basis) residuals(betas [2][]float64, end int) (z, y []float32) {
 	residuals := [2][]float32{slices.Clone(b.z[:end]), slices.Clone(b.y[:end])}
-	betas := [2][]float64{b.factor.coefficients(b.target(0)), b.factor.coefficients(b.target(1))}
 	for lo := 0; lo < end; lo += blockRows {
 		hi := min(lo+blockRows, end)
 		block := b.appendOwn(b.appendShared(b.block, lo, hi), lo, hi)

@@ -18,6 +18,10 @@ const (
 	blockRows = lanes.BlockRows
 )
 
+// unresolved returns the residual variance that the ridge and rounding alone may
+// leave of a standardised variable with these coefficients.
+func unresolved(beta []float64) float64 { return determined + 4*ridge*floats.Dot(beta, beta) }
+
 // addMoments adds the products of a block of columns to moments.
 // It fills the lower triangle, and some entries beside it.
 func addMoments(moments [][]float64, columns [][]float32) {

@@ -23,10 +23,11 @@ func (s *Split) Adjusted(j int, standIn []float64) Trial {
 
 	zi, yi := len(b.moments)-2, len(b.moments)-1
 	varZ, varY := b.factor.residual(zi, zi), b.factor.residual(yi, yi)
-	if varZ < determined || b.factor.rank >= s.fitting() {
+	betas := [2][]float64{b.factor.coefficients(zi), b.factor.coefficients(yi)}
+	if varZ < unresolved(betas[0]) || b.factor.rank >= s.fitting() {
 		return Trial{Determined: true}
 	}
-	if varY < determined {
+	if varY < unresolved(betas[1]) {
 		return Trial{}
 	}
 	effect := b.factor.residual(yi, zi) / math.Sqrt(varZ*varY)
@@ -34,7 +35,7 @@ func (s *Split) Adjusted(j int, standIn []float64) Trial {
 	// The first fitting rows are in random order, so they are uniform draws.
 	end := s.shuffled()
 	pilot := max(end-pilotRows, s.held)
-	rz, ry := b.residuals(end)
+	rz, ry := b.residuals(betas, end)
 	// A row's residual is smaller, by its leverage, when the row was in the fit.
 	// Left so, the draws would differ from the held-out rows even under the null.
 	undo := float64(s.fitting()) / float64(s.fitting()-b.factor.rank)

@@ -179,15 +179,15 @@ func AddDots(out [][]float64, a, b [][]float32) {
 
 func addFourDots(out []float64, a, b0, b1, b2, b3 []float32) {
 	b0, b1, b2, b3 = b0[:len(a)], b1[:len(a)], b2[:len(a)], b3[:len(a)]
-	var s0, s1, s2, s3 float32
+	var s0, s1, s2, s3 float64 // in float32, one long sum would lose more than eight lanes do
 	for k, x := range a {
-		s0 += x * b0[k]
-		s1 += x * b1[k]
-		s2 += x * b2[k]
-		s3 += x * b3[k]
+		s0 += float64(x * b0[k])
+		s1 += float64(x * b1[k])
+		s2 += float64(x * b2[k])
+		s3 += float64(x * b3[k])
 	}
-	sums := [4]float32{s0, s1, s2, s3}
+	sums := [4]float64{s0, s1, s2, s3}
 	for c := range out {
-		out[c] += float64(sums[c])
+		out[c] += sums[c]
 	}
 }
