@@ -55,9 +55,7 @@ def examples(folder: Path) -> Iterator[Example]:
     labels = gzip.decompress((folder / LABELS).read_bytes())[8:]
     classes = names("classes")
     for i, image in enumerate(np.frombuffer(pixels, np.uint8).reshape(-1, 28, 28)):
-        yield Example(
-            f"test-{i:04d}", classes[labels[i]], ImageOps.invert(Image.fromarray(image))
-        )
+        yield Example(f"test-{i:04d}", classes[labels[i]], ImageOps.invert(Image.fromarray(image)))
 
 
 def names(bank: str) -> list[str]:
@@ -72,10 +70,7 @@ class Encoder:
         self.tokenizer = AutoTokenizer.from_pretrained(MODEL)
 
     def images(self, images: Sequence[Image.Image]) -> NDArray[np.float16]:
-        resized = [
-            image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BICUBIC)
-            for image in images
-        ]
+        resized = [image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BICUBIC) for image in images]
         # SigLIP takes pixels in [-1, 1]; another model's AutoProcessor knows its scaling.
         pixels = torch.from_numpy(np.array(resized)).permute(0, 3, 1, 2) / 127.5 - 1
         output = self.model.vision_model(pixels, interpolate_pos_encoding=True)
