@@ -38,7 +38,7 @@ func (p *producer) publish(ctx context.Context, a *audit.Audit) error {
 	if err := audit.Write(ctx, out, files); err != nil {
 		return err
 	}
-	if err := audit.Prune(ctx, out, a.Result.Audit); err != nil {
+	if err := tidy(ctx, out); err != nil {
 		p.opts.Log.Warn("cannot remove the earlier audit's files; `producer clean` does", "error", err)
 	}
 	return nil

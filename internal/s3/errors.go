@@ -16,6 +16,8 @@ var (
 	ErrConfig = errors.New("the storage settings are wrong")
 	// ErrChanged matches a request whose object is not the version it named.
 	ErrChanged = errors.New("the object was changed by someone else")
+	// ErrAway matches a request that was retried for as long as allowed.
+	ErrAway = errors.New("gave up on S3")
 )
 
 // configError matches ErrConfig. It hides its cause, so that a missing

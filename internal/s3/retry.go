@@ -55,8 +55,8 @@ func (c *connection) retry(ctx context.Context, bucket string, request func() er
 		}
 		switch waited := time.Since(failingSince); {
 		case waited >= c.patience:
-			// Not wrapped: a cut connection's io.EOF is no end of file.
-			return fmt.Errorf("gave up on S3 after %v (EMBAUDIT_S3_TIMEOUT): %s", c.patience, err.Error())
+			// The cause is not wrapped: a cut connection's io.EOF is no end of file.
+			return fmt.Errorf("%w after %v (EMBAUDIT_S3_TIMEOUT): %s", ErrAway, c.patience, err.Error())
 		case waited >= warnAfter && !c.warned.Swap(true):
 			slog.WarnContext(ctx, "S3 is not answering; retrying", "for", c.patience.String(), "error", err)
 		}

@@ -3,6 +3,7 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -42,14 +43,14 @@ func Load(ctx context.Context, t *table.Table, root string, rows []int64) (map[i
 	}
 
 	made := make([]audit.Preview, len(rows))
-	var group errgroup.Group
+	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(readers)
 	for i, row := range rows {
-		group.Go(func() error {
+		group.Go(func() (err error) {
 			if ctx.Err() == nil {
-				made[i] = convert(ctx, cells[row], root)
+				made[i], err = convert(ctx, cells[row], root)
 			}
-			return ctx.Err()
+			return cmp.Or(err, ctx.Err())
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -63,15 +64,15 @@ func Load(ctx context.Context, t *table.Table, root string, rows []int64) (map[i
 	return previews, nil
 }
 
-func convert(ctx context.Context, cell table.Preview, root string) audit.Preview {
+func convert(ctx context.Context, cell table.Preview, root string) (_ audit.Preview, err error) {
 	data := cell.Bytes
 	if len(data) == 0 && IsPath(cell.Text) {
-		data = read(ctx, root, cell.Text)
+		data, err = read(ctx, root, cell.Text)
 	}
 	if small := thumbnail(data); small.Image != nil {
-		return small
+		return small, nil
 	}
-	return audit.Preview{Text: shorten(cell.Text)}
+	return audit.Preview{Text: shorten(cell.Text)}, err
 }
 
 // shorten returns the start of text. Invalid bytes become U+FFFD.

@@ -150,7 +150,8 @@ func TestPathsStayInsideRoot(t *testing.T) {
 		root + "-private/c.png": false, "out.png": false, "abs.png": false, "up/secret.png": false,
 		"file://" + top + "/secret.png": false, "s3://bucket/a.png": false,
 	} {
-		got := convert(t.Context(), table.Preview{Text: name}, root)
+		got, err := convert(t.Context(), table.Preview{Text: name}, root)
+		must(t, err)
 		if (got.Image != nil) != want || !want && got.Text != name {
 			t.Errorf("%q: got text %q and %d bytes of image; want an image: %v", name, got.Text, len(got.Image), want)
 		}

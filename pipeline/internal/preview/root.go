@@ -2,6 +2,7 @@ package preview
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -10,16 +11,22 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/embaudit/embaudit/internal/s3"
 	"github.com/embaudit/embaudit/storage"
 )
 
 // read returns the file that name leads to, relative to root or in full, or
-// nil if that is outside root, missing, unreadable or too large.
-func read(ctx context.Context, root, name string) []byte {
-	if storage.IsS3(root) {
-		return readObject(ctx, root, name)
+// nil if that is outside root, missing, unreadable or too large. Only an outage
+// is an error, since it must not change the audit.
+func read(ctx context.Context, root, name string) ([]byte, error) {
+	if !storage.IsS3(root) {
+		return readFile(root, name), nil
 	}
-	return readFile(root, name)
+	data, err := readObject(ctx, root, name)
+	if errors.Is(err, s3.ErrAway) {
+		return nil, err
+	}
+	return data, nil
 }
 
 func readFile(root, name string) []byte {
@@ -47,21 +54,22 @@ func readFile(root, name string) []byte {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	return readAll(file, info.Size())
+	data, _ := readAll(file, info.Size())
+	return data
 }
 
-func readObject(ctx context.Context, root, name string) []byte {
+func readObject(ctx context.Context, root, name string) ([]byte, error) {
 	key, ok := objectKey(root, name)
 	if !ok {
-		return nil
+		return nil, nil
 	}
 	store, err := storage.New(root)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	file, err := store.Open(ctx, key)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	defer file.Close()
 	return readAll(io.NewSectionReader(file, 0, file.Size()), file.Size())
@@ -78,13 +86,13 @@ func objectKey(root, name string) (key string, ok bool) {
 	return key, key != "." && fs.ValidPath(key) && !strings.Contains(key, `\`)
 }
 
-func readAll(r io.Reader, size int64) []byte {
+func readAll(r io.Reader, size int64) ([]byte, error) {
 	if size > maxBytes {
-		return nil
+		return nil, nil
 	}
 	data := make([]byte, size)
 	if _, err := io.ReadFull(r, data); err != nil {
-		return nil
+		return nil, err
 	}
-	return data
+	return data, nil
 }

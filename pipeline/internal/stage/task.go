@@ -38,6 +38,7 @@ func define[In fmt.Stringer, Out any](name string, do func(context.Context, *ben
 		if p.Output == "" {
 			return encode(out), nil
 		}
+		executor.Yield(ctx)
 		return nil, ref[Out](p.Output).put(ctx, b.scratch, out)
 	}
 	return kind[In, Out]{name}
