@@ -79,6 +79,15 @@ func (p *ImportancePlan) gameSeconds(test importance.Test, t narrowTable) float6
 	return nanoseconds / 1e9
 }
 
+// span is the number of concepts in a task that plays so many games on each.
+func (p *ImportancePlan) span(test importance.Test, t narrowTable, games int) int {
+	span := int(math.Ceil(bettingTaskSeconds / (float64(games) * p.gameSeconds(test, t))))
+	if test == importance.Conditional && p.settings.Sampler == importance.Adjusted {
+		return max(span, 20, t.Concepts/4) // each task repeats the work that its concepts share
+	}
+	return span
+}
+
 // A familyPart is the games of one family on concepts Lo to Hi-1.
 type familyPart struct {
 	Family family
@@ -100,10 +109,7 @@ func (p *ImportancePlan) planGames(t narrowTable, families []family) (batches []
 	filled := math.Inf(1)
 	for _, f := range families {
 		perConcept := float64(p.Repeats) * p.gameSeconds(f.Test, t)
-		span := int(math.Ceil(bettingTaskSeconds / perConcept))
-		if f.Test == importance.Conditional && p.settings.Sampler == importance.Adjusted {
-			span = max(span, 20, t.Concepts/4) // each part repeats the work that its concepts share
-		}
+		span := p.span(f.Test, t, p.Repeats)
 		for lo := 0; lo < t.Concepts; lo += span {
 			if filled >= bettingTaskSeconds || len(batches[len(batches)-1].Parts) == t.scoresAtOnce() {
 				batches, filled = append(batches, gameBatch{Study: studyRef{t, p.settings}}), 0
@@ -166,7 +172,7 @@ func (p *ImportancePlan) planPlacebos(t narrowTable, families []family) (batches
 			for i := range trials {
 				trials[i] = eligible[i*len(eligible)/placeboTrials]
 			}
-			span := min(int(math.Ceil(bettingTaskSeconds/p.gameSeconds(test, t))), t.scoresAtOnce())
+			span := min(p.span(test, t, 1), t.scoresAtOnce())
 			for first := 0; first < len(trials); first += span {
 				batches = append(batches, placeboBatch{studyRef{t, p.settings}, kind, first, trials[first:min(first+span, len(trials))]})
 			}
