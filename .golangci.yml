@@ -44,6 +44,8 @@ linters:
             - {pkg: github.com/embaudit/embaudit/pipeline/internal/executor/cluster, desc: stages see only the executor's interface}
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    modernize:
+      disable: [stringsbuilder] # += reads better for a few short strings
     nolintlint:
       require-explanation: true
       require-specific: true

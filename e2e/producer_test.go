@@ -130,7 +130,7 @@ func TestMistakesExit2AndLeaveResultsWhole(t *testing.T) {
 		run + "--log-format xml":            "text, json",
 		run + "--redis host:secret@x":       "redis",
 		run + "--set seed":                  "KEY=VALUE",
-		run + "--set sumary.gamma=1":        "nearest known one is summary",
+		run + "--set summery.gamma=1":       "nearest known one is summary",
 		run + "--set summary.prototypes=51": "only 50 rows",
 		run + "--set importance.concepts=" + bank + " --set importance.classes=" + bank: "5",
 		bad + "/nan.parquet":      "NaN",

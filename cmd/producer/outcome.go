@@ -31,7 +31,7 @@ func (l *listing) line(heading, format string, args ...any) {
 
 func printOutcome(w io.Writer, o *pipeline.Outcome) {
 	l, r := &listing{w: w}, o.Result
-	l.line("Data", "%s rows of %d dimensions", humanize.Comma(r.Data.Rows), r.Data.Dims)
+	l.data(r.Data.Rows, r.Data.Dims)
 	l.columns(o.Run.Input)
 	if r.Summary != nil {
 		l.summary(r.Summary)
@@ -47,6 +47,14 @@ func printOutcome(w io.Writer, o *pipeline.Outcome) {
 		l.line("Gates", "%s %s: %s", g.Name, strings.ReplaceAll(g.Status, "_", " "), g.Message)
 	}
 	l.line("Report", "%s", storage.Join(o.Run.Out, "report.html"))
+}
+
+func (l *listing) data(rows int64, dims int) {
+	if dims == 0 {
+		l.line("Data", "%s rows", humanize.Comma(rows))
+	} else {
+		l.line("Data", "%s rows of %d dimensions", humanize.Comma(rows), dims)
+	}
 }
 
 func (l *listing) columns(in result.Input) {

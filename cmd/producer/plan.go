@@ -41,7 +41,7 @@ this machine's. Nothing is written.`,
 func printEstimate(w io.Writer, e *pipeline.Estimate, workers int) {
 	l := &listing{w: w}
 	bytes := func(n int64) string { return humanize.IBytes(uint64(n)) }
-	l.line("Data", "%s rows of %d dimensions", humanize.Comma(e.Rows), e.Dims)
+	l.data(e.Rows, e.Dims)
 	l.line("Shards", "%s of up to %s rows", humanize.Comma(int64(e.Shards)), humanize.Comma(int64(e.ShardRows)))
 	if e.Means != "" {
 		l.line("Means", "%s", e.Means)

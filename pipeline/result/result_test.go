@@ -32,7 +32,7 @@ func TestParseRefusesOtherFiles(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	for text, cell := range map[string]string{
-		"=1+1": "'=1+1", "+A1": "'+A1", "-2+3": "'-2+3", "@SUM(A1)": "'@SUM(A1)", "\t=1": "'\t=1", " =1": "' =1",
+		"=1+1": "'=1+1", "+A1": "'+A1", "-2+3": "'-2+3", "@SUM(A1)": "'@SUM(A1)", "\t=1": "'\t=1", "  =1": "'  =1",
 		"-1": "-1", "007": "007", "<script>": "<script>", "javascript:x": "javascript:x", "a,\"b\"\nc": "a,\"b\"\nc", "": "",
 	} {
 		r := &result.Result{

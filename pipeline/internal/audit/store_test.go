@@ -54,7 +54,9 @@ func TestDamageIsNamed(t *testing.T) {
 		"is missing":         func() error { return out.Delete(t.Context(), folder+"/sample.arrow") },
 		"match their digest": func() error { return out.Put(t.Context(), folder+"/details.json", []byte("{}")) },
 		"no audit folder":    func() error { return out.Put(t.Context(), audit.ResultKey, []byte(`{"format": 1, "audit": "../x"}`)) },
-		"does not agree":     func() error { return out.Put(t.Context(), audit.ResultKey, []byte(`{"format": 1, "audit": "`+folder+`"}`)) },
+		"does not agree": func() error {
+			return out.Put(t.Context(), audit.ResultKey, []byte(`{"format": 1, "audit": "`+folder+`"}`))
+		},
 	} {
 		save(t, out, "")
 		if err := damage(); err != nil {

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -43,8 +44,10 @@ func TestOnlyDeadProcessesFoldersAreSwept(t *testing.T) {
 	defer live.Close()
 	defer later.Close()
 	kept, _ := live.TempDir()
-	dead, _ := os.MkdirTemp(dir, folderPattern)
-	other, _ := os.MkdirTemp(dir, "other")
+	dead, other := filepath.Join(dir, "embaudit-cache-1"), filepath.Join(dir, "other")
+	if err := errors.Join(os.Mkdir(dead, 0o700), os.Mkdir(other, 0o700)); err != nil {
+		t.Fatal(err)
+	}
 	if _, err := later.TempDir(); err != nil {
 		t.Fatal(err)
 	}

@@ -3,7 +3,6 @@ package stage
 import (
 	"cmp"
 	"context"
-	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -88,7 +87,7 @@ func (j Job) Forecast(ctx context.Context, s *spec.Spec) (*Forecast, error) {
 	if f.Nystrom = Estimates(s.Summary, j.Rows, j.Rows); f.Nystrom {
 		landmarks := float64(s.Summary.Landmarks)
 		f.Stages = append(f.Stages,
-			Step{"nystrom", min(f.Shards, maxParts) + 1, load + pass(n*(landmarks+checkRows), f.Shards) + math.Pow(landmarks, 3)/3/solveRate},
+			Step{"nystrom", min(f.Shards, maxParts) + 1, load + pass(n*(landmarks+checkRows), f.Shards) + landmarks*landmarks*landmarks/3/solveRate},
 			Step{"means", f.Shards, reload + pass(n*landmarks, f.Shards)})
 	} else {
 		pairs := f.Shards * (f.Shards + 1) / 2
