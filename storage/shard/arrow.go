@@ -3,6 +3,7 @@ package shard
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"math"
 	"slices"
@@ -37,12 +38,16 @@ func (r *Rows) columns() ([]column, error) {
 		if len(c.values) == 0 {
 			continue
 		}
-		offsets, text := make([]int32, 1, len(c.values)+1), []byte{}
+		offsets, size := make([]int32, 1, len(c.values)+1), 0
 		for _, v := range c.values {
-			if text = append(text, v...); len(text) > math.MaxInt32 {
+			if size += len(v); size > math.MaxInt32 {
 				return nil, fmt.Errorf("a shard's %ss take more than 2 GiB", c.name)
 			}
-			offsets = append(offsets, int32(len(text)))
+			offsets = append(offsets, int32(size))
+		}
+		text := make([]byte, 0, size)
+		for _, v := range c.values {
+			text = append(text, v...)
 		}
 		columns = append(columns, newColumn(c.name, arrow.BinaryTypes.String, r.Len(), arrow.GetBytes(offsets), text))
 	}
@@ -56,59 +61,87 @@ func (r *Rows) columns() ([]column, error) {
 	return columns, nil
 }
 
-// encode writes the rows into buf as an Arrow file, and locates the columns in it.
-func (r *Rows) encode(buf *bytes.Buffer) (map[string]span, error) {
+// encode returns the rows as an Arrow file, and locates the columns in it.
+func (r *Rows) encode() (*pieces, map[string]span, error) {
 	columns, err := r.columns()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var fields []arrow.Field
 	var arrays []arrow.Array
+	file := new(pieces)
 	for _, c := range columns {
 		fields = append(fields, arrow.Field{Name: c.name, Type: c.data.DataType()})
 		arrays = append(arrays, array.MakeFromData(c.data))
+		file.lasting = append(file.lasting, c.buffers...)
 	}
 	schema := arrow.NewSchema(fields, nil)
-	buf.Grow(4*len(r.Vectors) + 8*r.Len() + 4096)
-	w, err := ipc.NewFileWriter(tellingBuffer{buf}, ipc.WithSchema(schema))
+	w, err := ipc.NewFileWriter(file, ipc.WithSchema(schema))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := w.Write(array.NewRecord(schema, arrays, int64(r.Len()))); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 
 	// The batch ends with its buffers, each padded, so count back from there.
-	spans, end := map[string]span{}, buf.Len()
+	spans, end := map[string]span{}, file.size
 	for _, c := range slices.Backward(columns) {
 		start := end
 		for _, b := range c.buffers {
 			start -= padded(len(b))
 		}
 		last := len(c.buffers[len(c.buffers)-1])
-		spans[c.name] = newSpan(buf.Bytes(), start, end-padded(last)+last)
+		spans[c.name] = file.span(start, end-padded(last)+last)
 		end = start
 	}
-	return spans, w.Close()
+	return file, spans, w.Close()
 }
 
 func padded(size int) int { return (size + 7) &^ 7 }
 
-// Arrow's file writer seeks only to learn its position.
-type tellingBuffer struct{ *bytes.Buffer }
+// pieces is a file in memory. It refers to the columns' buffers where they lie,
+// as copying a shard's vectors costs as much as writing them.
+type pieces struct {
+	list    [][]byte
+	size    int
+	lasting [][]byte // what need not be copied
+}
 
-func (b tellingBuffer) Seek(offset int64, whence int) (int64, error) {
+func (p *pieces) Write(data []byte) (int, error) {
+	if !slices.ContainsFunc(p.lasting, func(b []byte) bool { return len(b) > 0 && len(data) > 0 && &b[0] == &data[0] }) {
+		data = bytes.Clone(data)
+	}
+	p.list, p.size = append(p.list, data), p.size+len(data)
+	return len(data), nil
+}
+
+// Seek serves Arrow's file writer, which seeks only to learn its position.
+func (p *pieces) Seek(offset int64, whence int) (int64, error) {
 	if offset != 0 || whence != io.SeekCurrent {
 		return 0, fmt.Errorf("cannot seek by %d in a shard being written", offset)
 	}
-	return int64(b.Len()), nil
+	return int64(p.size), nil
+}
+
+// span sums the bytes from start to end.
+func (p *pieces) span(start, end int) span {
+	s := span{Offset: int64(start), Size: end - start}
+	for _, piece := range p.list {
+		n := len(piece)
+		s.CRC = crc32.Update(s.CRC, castagnoli, piece[min(max(start, 0), n):min(max(end, 0), n)])
+		start, end = start-n, end-n
+	}
+	return s
 }
 
 // MarshalBinary returns the rows as an Arrow file.
 func (r Rows) MarshalBinary() ([]byte, error) {
-	var buf bytes.Buffer
-	_, err := r.encode(&buf)
-	return buf.Bytes(), err
+	file, _, err := r.encode()
+	if err != nil {
+		return nil, err
+	}
+	return bytes.Join(file.list, nil), nil
 }
 
 // UnmarshalBinary reads what MarshalBinary wrote. It does not detect every

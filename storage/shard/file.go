@@ -1,14 +1,12 @@
 package shard
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -34,23 +32,14 @@ type span struct {
 	CRC    uint32 `json:"crc32c"`
 }
 
-func newSpan(file []byte, start, end int) span {
-	return span{int64(start), end - start, crc32.Checksum(file[start:end], castagnoli)}
-}
-
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
 // Write stores the rows under key, as one run of group 0.
 func Write(ctx context.Context, store *storage.Store, key string, rows *Rows) (Entry, error) {
-	buf := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(buf)
-	buf.Reset()
-	spans, err := rows.encode(buf)
+	file, spans, err := rows.encode()
 	if err != nil {
 		return Entry{}, err
 	}
-	entry := Entry{Key: key, Size: int64(buf.Len()), Rows: rows.Len(), Runs: []Run{{0, rows.Len()}}, Columns: spans}
-	return entry, store.Put(ctx, key, buf.Bytes())
+	entry := Entry{Key: key, Size: int64(file.size), Rows: rows.Len(), Runs: []Run{{0, rows.Len()}}, Columns: spans}
+	return entry, store.Put(ctx, key, file.list...)
 }
 
 // ReadVectors sets the numbers and vectors of rows, reusing their memory.

@@ -3,9 +3,6 @@ package table
 import (
 	"fmt"
 	"io"
-	"slices"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // An array is a block of values of one type, as NumPy and safetensors store
@@ -122,135 +119,57 @@ func (f *arrayFile) open(columns []column) (cursor, error) {
 	rows, err := f.count(columns)
 	c := &arrayCursor{columns: columns, rows: rows}
 	for i := 0; err == nil && i < len(columns); i++ {
-		r := arrayReader{array: f.arrays[columns[i].field]}
-		if columns[i].vector && int64(columns[i].width) != r.width() && r.scalar.numeric() {
-			return nil, refuse("its vectors have %d dimensions where the others have %d", r.width(), columns[i].width)
+		a := f.arrays[columns[i].field]
+		if columns[i].vector && int64(columns[i].width) != a.width() && a.scalar.numeric() {
+			return nil, refuse("its vectors have %d dimensions where the others have %d", a.width(), columns[i].width)
 		}
-		r.bytes, err = f.rowBytes(r.array, len(columns))
-		c.readers = append(c.readers, r)
+		var read rowReader
+		read, err = f.rowReader(a, len(columns))
+		c.readers = append(c.readers, read)
 	}
 	return c, err
 }
 
-// rowBytes returns a function that reads n bytes at off of a, in the order of its rows.
-func (f *arrayFile) rowBytes(a *array, peers int) (func(off, n int64) ([]byte, error), error) {
-	if a.fortran && a.width() > 1 && a.rows() > 1 {
-		t := &transposer{array: a, source: io.NewSectionReader(f.file, a.off, a.size())}
-		if a.entry != nil {
-			spool, err := a.entry.spool()
-			if err != nil {
-				return nil, err
-			}
-			t.source = io.NewSectionReader(spool, a.off, a.size())
-		}
-		return t.at, nil
-	}
-	if a.entry == nil {
-		w, err := f.file.window(a.off, a.size(), peers)
-		return w.at, err
-	}
-	w := a.entry.window(peers)
-	return func(off, n int64) ([]byte, error) { return w.at(a.off+off, n) }, nil
-}
+// A rowReader adds n rows of an array to c, starting at the given one.
+type rowReader func(c *cells, row, n int64) error
 
-type arrayReader struct {
-	*array
-	bytes func(off, n int64) ([]byte, error)
+func (f *arrayFile) rowReader(a *array, peers int) (_ rowReader, err error) {
+	if a.fortran && a.width() > 1 && a.rows() > 1 {
+		var source io.ReaderAt = f.file
+		if a.entry != nil {
+			source, err = a.entry.spool()
+		}
+		return (&transposer{array: a, source: io.NewSectionReader(source, a.off, a.size())}).read, err
+	}
+	var w *window
+	start := a.off
+	if a.entry != nil {
+		w = a.entry.window(peers)
+	} else {
+		start = 0
+		w, err = f.file.window(a.off, a.size(), peers)
+	}
+	return func(c *cells, row, n int64) error {
+		if a.prefix > 0 {
+			return a.readVecs(c, w, row, n)
+		}
+		return c.addFrom(w, start+row*a.rowSize(), a.rowSize(), a.scalar, int(n))
+	}, err
 }
 
 type arrayCursor struct {
 	columns   []column
-	readers   []arrayReader
+	readers   []rowReader
 	row, rows int64
 }
 
 func (c *arrayCursor) next(n int64, keep bool) (int64, error) {
 	n = min(n, c.rows-c.row)
 	for i := 0; keep && i < len(c.columns); i++ {
-		if err := c.readers[i].read(c.columns[i].cells, c.row, c.row+n); err != nil {
+		if err := c.readers[i](c.columns[i].cells, c.row, n); err != nil {
 			return 0, err
 		}
 	}
 	c.row += n
 	return n, nil
-}
-
-func (r arrayReader) read(c *cells, from, to int64) error {
-	size := r.rowSize()
-	for row, step := from, max(128<<10/size, 1); row < to; row += step {
-		n := min(step, to-row)
-		raw, err := r.bytes(row*size, n*size)
-		if err != nil {
-			return err
-		}
-		if r.prefix == 0 {
-			c.addRows(raw, r.scalar, int(n))
-			continue
-		}
-		for i := range n {
-			record := raw[i*size:][:size]
-			// Rows are found by their size, so none after this one can be trusted.
-			if length := int64(le.Uint32(record)); length != r.width() {
-				return refuse("vector %d of the file has length %d where the first has %d", row+i, length, r.width())
-			}
-			c.addRows(record[r.prefix:], r.scalar, 1)
-		}
-	}
-	return nil
-}
-
-// A transposer reads an array in Fortran order by rows, a block of them at a time.
-type transposer struct {
-	*array
-	source       io.ReaderAt
-	first, count int64  // the rows in block
-	block        []byte // column after column
-	out          []byte
-}
-
-func (t *transposer) at(off, n int64) ([]byte, error) {
-	size, width := int64(t.scalar.size), t.width()
-	row, rows := off/t.rowSize(), n/t.rowSize()
-	if row < t.first || row+rows > t.first+t.count {
-		if err := t.load(row, rows); err != nil {
-			return nil, err
-		}
-	}
-	t.out = resize(t.out, int(n))
-	for j := range width {
-		from, to := t.block[(j*t.count+row-t.first)*size:][:rows*size], t.out[j*size:]
-		if size == 4 {
-			for i := range rows {
-				*(*[4]byte)(to[i*width*4:]) = [4]byte(from[i*4:])
-			}
-			continue
-		}
-		for i := range rows {
-			copy(to[i*width*size:][:size], from[i*size:])
-		}
-	}
-	return t.out, nil
-}
-
-func (t *transposer) load(row, atLeast int64) error {
-	size := int64(t.scalar.size)
-	t.first, t.count = row, min(max(16<<20/t.rowSize()|1, atLeast), t.rows()-row) // odd, to spread over cache sets
-	t.block = resize(t.block, int(t.count*t.rowSize()))
-	var reads errgroup.Group
-	reads.SetLimit(16)
-	for j := range t.width() {
-		reads.Go(func() error {
-			_, err := t.source.ReadAt(t.block[j*t.count*size:][:t.count*size], (t.stored(j)*t.rows()+row)*size)
-			return err
-		})
-	}
-	return reads.Wait()
-}
-
-// stored returns where element j of a row, counted in C order, is in Fortran order.
-func (t *transposer) stored(j int64) (position int64) {
-	for _, n := range slices.Backward(t.shape[1:]) {
-		position, j = position*n+j%n, j/n
-	}
-	return position
 }

@@ -24,11 +24,7 @@ var errOffsets = errors.New("its offsets lead outside its values")
 // read adds n rows to c, starting at the given one.
 func (a *arrowArray) read(c *cells, row, n int64) error {
 	if size := int64(a.scalar.size); a.layout == layoutFixed && a.validity == nil && a.dictionary == nil {
-		raw, err := a.values.at(row*size, n*size)
-		if err == nil {
-			c.addRows(raw, a.scalar, int(n))
-		}
-		return err
+		return c.addFrom(a.values, row*size, size, a.scalar, int(n))
 	}
 	for i := row; i < row+n; i++ {
 		valid, err := a.valid(i, i+1)

@@ -69,6 +69,20 @@ func (c *cells) addRows(raw []byte, s scalar, n int) {
 	}
 }
 
+// addFrom is addRows for n rows, of size bytes each, that lie at off in a window.
+func (c *cells) addFrom(w *window, off, size int64, s scalar, n int) error {
+	if count := n * c.width; c.form == asFloat32 && s == float32Type && hostIsLE {
+		start := len(c.float32s)
+		c.float32s, c.rows = slices.Grow(c.float32s, count)[:start+count], c.rows+n
+		return w.copyTo(bytesOf(c.float32s[start:]), off)
+	}
+	raw, err := w.at(off, int64(n)*size)
+	if err == nil {
+		c.addRows(raw, s, n)
+	}
+	return err
+}
+
 // addValue adds a row that holds one value.
 func (c *cells) addValue(raw []byte, s scalar) {
 	switch {

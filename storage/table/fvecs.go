@@ -23,3 +23,19 @@ func openVecs(f *file, h hints) (reader, error) {
 	}
 	return newArrayFile(f, []*array{a}, h)
 }
+
+func (a *array) readVecs(c *cells, w *window, first, n int64) error {
+	size, width := a.rowSize(), a.width()
+	for row := first; row < first+n; row++ {
+		record, err := w.at(row*size, size)
+		if err != nil {
+			return err
+		}
+		// Rows are found by their size, so none after this one could be trusted.
+		if length := int64(le.Uint32(record)); length != width {
+			return refuse("vector %d of the file has length %d where the first has %d", row, length, width)
+		}
+		c.addRows(record[a.prefix:], a.scalar, 1)
+	}
+	return nil
+}

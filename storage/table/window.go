@@ -114,6 +114,19 @@ func (w *window) take(off, n int64, buf *[]byte) ([]byte, error) {
 	return *buf, nil
 }
 
+// copyTo is at followed by a copy, but reads straight into dst where it can.
+func (w *window) copyTo(dst []byte, off int64) error {
+	n := int64(len(dst))
+	if w.r != nil && off == w.off+int64(len(w.buf)) && n >= w.ahead && n < w.size-off {
+		w.buf, w.off = w.buf[:0], off+n
+		_, err := io.ReadFull(w.r, dst)
+		return err
+	}
+	data, err := w.at(off, n)
+	copy(dst, data)
+	return err
+}
+
 func (w *window) slide(off, n int64) (err error) {
 	if off < 0 || n < 0 || n > w.size-off {
 		return fmt.Errorf("%d bytes at %d lie outside their buffer of %d", n, off, w.size)

@@ -22,9 +22,11 @@ func appendVectors(to []float32, batch *table.Batch, rows stretch, dims int, nor
 	case normalize:
 		convert(out, batch.Float32[rows.from*dims:], dims, normalize, centre)
 	default: // the same bits as convert gives, several times faster
-		copy(out, batch.Float32[rows.from*dims:])
-		if centre != nil {
-			shift(out, centre, -1)
+		values := batch.Float32[rows.from*dims:]
+		for some := range slices.Chunk(out, max(2048/dims, 1)*dims) { // shifted while still in the first cache
+			if values = values[copy(some, values):]; centre != nil {
+				shift(some, centre, -1)
+			}
 		}
 	}
 	return to
