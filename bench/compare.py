@@ -43,7 +43,8 @@ def gram(folder: Path) -> None:
 
 def critic(folder: Path) -> None:
     """100 prototypes and 20 criticisms of 30,000 Fashion-MNIST rows, against mmd-critic"""
-    data = save(folder, fashion(30_000))
+    x = fashion(30_000)
+    data = save(folder, x)
     ours = min((audit(data) for _ in range(2)), key=lambda run: run.process.seconds)
     theirs, found = min((peer("mmd_critic", data, ours.summary["gamma"]) for _ in range(2)), key=lambda run: run[0].seconds)
     stages = ", ".join(f"{name} {seconds:.2f}" for name, seconds in ours.stages.items())
@@ -54,7 +55,7 @@ def critic(folder: Path) -> None:
     print(
         f"{theirs.seconds / ours.process.seconds:.2f} times as fast, in 1/{theirs.memory / ours.process.memory:.1f} of the memory"
     )
-    print(f"prototypes in common: {len(set(found['rows']) & set(ours.rows('prototypes')))}")
+    print(f"MMD²: embaudit {ours.summary['mmd2']:.3g}, mmd-critic {true_mmd2(x, found['rows'], ours):.3g}")
 
 
 def thinning(folder: Path) -> None:
