@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -63,29 +64,23 @@ func (r *Rows) columns() ([]column, error) {
 
 // encode returns the rows as an Arrow file, and locates the columns in it.
 func (r *Rows) encode() (*pieces, map[string]span, error) {
+	const page = 4096
 	columns, err := r.columns()
 	if err != nil {
 		return nil, nil, err
 	}
-	var fields []arrow.Field
-	var arrays []arrow.Array
-	file := new(pieces)
-	for _, c := range columns {
-		fields = append(fields, arrow.Field{Name: c.name, Type: c.data.DataType()})
-		arrays = append(arrays, array.MakeFromData(c.data))
-		file.lasting = append(file.lasting, c.buffers...)
+	file, end, err := layOut(columns, r.Len(), 0)
+	// Many vectors start on a page, as they do in memory. The kernel copies five
+	// times slower on some CPUs when the two are a few bytes out of step.
+	if size := padded(4 * len(r.Vectors)); err == nil && size > 16*page {
+		file, end, err = layOut(columns, r.Len(), (page-(end-size)%page)%page)
 	}
-	schema := arrow.NewSchema(fields, nil)
-	w, err := ipc.NewFileWriter(file, ipc.WithSchema(schema))
 	if err != nil {
-		return nil, nil, err
-	}
-	if err := w.Write(array.NewRecord(schema, arrays, int64(r.Len()))); err != nil {
 		return nil, nil, err
 	}
 
 	// The batch ends with its buffers, each padded, so count back from there.
-	spans, end := map[string]span{}, file.size
+	spans := map[string]span{}
 	for _, c := range slices.Backward(columns) {
 		start := end
 		for _, b := range c.buffers {
@@ -95,7 +90,30 @@ func (r *Rows) encode() (*pieces, map[string]span, error) {
 		spans[c.name] = file.span(start, end-padded(last)+last)
 		end = start
 	}
-	return file, spans, w.Close()
+	return file, spans, nil
+}
+
+// layOut returns the file, with so many more bytes in its schema, and where its batch ends.
+func layOut(columns []column, rows, padding int) (file *pieces, end int, err error) {
+	var fields []arrow.Field
+	var arrays []arrow.Array
+	file = new(pieces)
+	for _, c := range columns {
+		fields = append(fields, arrow.Field{Name: c.name, Type: c.data.DataType()})
+		arrays = append(arrays, array.MakeFromData(c.data))
+		file.lasting = append(file.lasting, c.buffers...)
+	}
+	metadata := arrow.MetadataFrom(map[string]string{"padding": strings.Repeat(" ", padding)})
+	schema := arrow.NewSchema(fields, &metadata)
+	w, err := ipc.NewFileWriter(file, ipc.WithSchema(schema))
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := w.Write(array.NewRecord(schema, arrays, int64(rows))); err != nil {
+		return nil, 0, err
+	}
+	end = file.size
+	return file, end, w.Close()
 }
 
 func padded(size int) int { return (size + 7) &^ 7 }

@@ -79,6 +79,20 @@ func TestBothReadersGetWhatWasWritten(t *testing.T) {
 	}
 }
 
+func TestManyVectorsStartOnAPage(t *testing.T) {
+	store, _ := storage.New(t.TempDir())
+	for count := 100; count < 110; count++ {
+		want := table(count, 301, count%2 == 0, true)
+		entry, err := shard.Write(t.Context(), store.Unsynced(), "s", want)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := read(t, store, entry); err != nil || !slices.Equal(got.Vectors, want.Vectors) || entry.Columns["vector"].Offset%4096 != 0 {
+			t.Errorf("%d rows: %v, with %+v", count, err, entry.Columns)
+		}
+	}
+}
+
 func overwrite(path string, data []byte) error {
 	f, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
