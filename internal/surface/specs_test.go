@@ -46,7 +46,7 @@ func TestSchemaAgreesWithTheDecoder(t *testing.T) {
 		"summary: {prototypes: 1.5}":            false,
 		"summary: {side: over}":                 false,
 		"summary: {prototype: 5}":               false,
-		"summery: false":                         false,
+		"summery: false":                        false,
 		"seed: [1]":                             false,
 		"importance: {tests: [global, global]}": false,
 		"importance: {tests: [null]}":           false,

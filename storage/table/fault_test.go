@@ -156,9 +156,7 @@ func TestChangedFile(t *testing.T) {
 					} else {
 						check(change(path))
 					}
-					var last error
-					for _, last = range table.Scan(t.Context(), Position{}) {
-					}
+					last := scanEnd(t.Context(), table)
 					_, fetching := fetch(t, table, []int64{5})
 					for _, err := range []error{last, fetching} {
 						if _, blamed := errors.AsType[*Error](err); err == nil || blamed || !strings.Contains(err.Error(), "changed") {
@@ -213,11 +211,16 @@ func TestStoppingClosesFiles(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	var last error
-	for _, last = range table.Scan(ctx, Position{}) {
-	}
-	if !errors.Is(last, context.Canceled) {
+	if last := scanEnd(ctx, table); !errors.Is(last, context.Canceled) {
 		t.Errorf("a cancelled scan ended with %v", last)
 	}
 	same(t, "open files", open.Load(), 0)
+}
+
+// scanEnd returns the error with which a whole scan ends.
+func scanEnd(ctx context.Context, table *Table) (last error) {
+	for _, err := range table.Scan(ctx, Position{}) {
+		last = err
+	}
+	return last
 }

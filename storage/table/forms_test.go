@@ -83,7 +83,7 @@ func same[T any](t testing.TB, what string, got, want T) {
 }
 
 // refused checks that err is an *Error whose message has all the given parts.
-func refused(t testing.TB, err error, parts ...string) *Error {
+func refused(t testing.TB, err error, parts ...string) {
 	t.Helper()
 	fault, ok := errors.AsType[*Error](err)
 	if !ok || fault.File == "" {
@@ -94,6 +94,13 @@ func refused(t testing.TB, err error, parts ...string) *Error {
 			t.Errorf("got %q, want it to mention %q", err, part)
 		}
 	}
+}
+
+// refusal is refused, and returns the *Error.
+func refusal(t testing.TB, err error, parts ...string) *Error {
+	t.Helper()
+	refused(t, err, parts...)
+	fault, _ := errors.AsType[*Error](err)
 	return fault
 }
 
@@ -206,7 +213,7 @@ func TestBadForms(t *testing.T) {
 			}
 			want := causes[strings.TrimSuffix(name, filepath.Ext(name))]
 			_, err := load(t, path, Options{})
-			fault := refused(t, err, want.cause)
+			fault := refusal(t, err, want.cause)
 			same(t, "file and row", []any{fault.File, fault.Row}, []any{path, want.row})
 
 			skip := Options{SkipBadRows: true, Columns: []string{"score"}}

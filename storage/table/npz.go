@@ -112,7 +112,7 @@ type checkedReader struct {
 
 func (r *checkedReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	if r.sum = crc32.Update(r.sum, crc32.IEEETable, p[:n]); err == io.EOF && r.sum != r.want {
+	if r.sum = crc32.Update(r.sum, crc32.IEEETable, p[:n]); errors.Is(err, io.EOF) && r.sum != r.want {
 		err = errors.New("an array does not match its checksum")
 	}
 	return n, err

@@ -47,7 +47,7 @@ func (d *valueDecoder) decode(leaf parquetLeaf, encoding format.Encoding, data [
 	switch encoding {
 	case format.Plain:
 		return d.plain(leaf, data, count)
-	case format.PlainDictionary, format.RLEDictionary:
+	case format.PlainDictionary, format.RLEDictionary: //nolint:staticcheck // older writers use the first
 		return d.lookUp(data, count, dictionary)
 	case format.RLE:
 		if leaf.physical != format.Boolean || len(data) < 4 {

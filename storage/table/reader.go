@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -101,10 +102,8 @@ func extension(name string) string {
 func formatNamed(name string) *fileFormat {
 	ext := extension(name)
 	for i, format := range formats {
-		for _, known := range format.extensions {
-			if ext == known {
-				return &formats[i]
-			}
+		if slices.Contains(format.extensions, ext) {
+			return &formats[i]
 		}
 	}
 	return nil

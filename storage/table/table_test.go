@@ -162,7 +162,7 @@ func TestFilesInStepWithMetadata(t *testing.T) {
 
 func TestErrorKeepsTextHarmless(t *testing.T) {
 	_, err := load(t, save(t, "\x1b[2J.csv", "x0,x1\n1,2\n1,2\n\x1b[2J"+strings.Repeat("é", 500)+",2\n"), Options{})
-	if message := refused(t, err, `\x1b[2Jé`).Error(); strings.Contains(message, "\x1b") || len(message) > 400 {
+	if message := refusal(t, err, `\x1b[2Jé`).Error(); strings.Contains(message, "\x1b") || len(message) > 400 {
 		t.Errorf("got %q", message)
 	}
 }

@@ -35,7 +35,7 @@ func TestTextForms(t *testing.T) {
 		"padded title.csv": "Export,,,,\n,,,,\n" + plain,
 		"upper.csv":        replace(plain, "id", "ID", "x", "X", "label", "Label"),
 		"numbered.csv":     replace(plain, "x", ""),
-		"headerless.csv":   plain[strings.Index(plain, "007"):],
+		"headerless.csv":   strings.TrimPrefix(plain, "id,x0,x1,x2,label\n"),
 		"quoted.csv":       `"` + replace(strings.TrimSpace(plain), ",", `","`, "\n", "\"\n\"") + `"`,
 		"index.csv":        replace(plain, "id,", ",id,", "007", "0,007", "1e3", "1,1e3", "b,", "2,b,"),
 		"r.csv":            replace(plain, "007", `"1",007`, "1e3", `"2",1e3`, "b,", `"3",b,`),
@@ -102,7 +102,7 @@ func TestBadTextRows(t *testing.T) {
 			rows := strings.SplitAfter(c.good, "\n")
 			path := save(t, "a.txt", c.good+c.bad+"\n"+strings.Repeat(rows[len(rows)-2], 3))
 			_, err := load(t, path, Options{})
-			same(t, "row", refused(t, err, c.cause, "on_bad_row").Row, 1)
+			same(t, "row", refusal(t, err, c.cause, "on_bad_row").Row, 1)
 			got := mustLoad(t, path, Options{SkipBadRows: true})
 			same(t, "rows", [][]int64{got.Rows, got.Skipped}, [][]int64{{0, 2, 3, 4}, {1}})
 		})
@@ -158,7 +158,7 @@ func TestNames(t *testing.T) {
 	for _, text := range []string{"007\ntabby cat, grey\ncafé\n", "\ufeff007\r\n\r\n tabby cat, grey \r\ncafé", gzipped("007\rtabby cat, grey\rcafé\r")} {
 		same(t, "names", must(Names(t.Context(), save(t, "a.txt", text))), []string{"007", "tabby cat, grey", "café"})
 	}
-	for text, cause := range map[string]string{" \n": "no names", "a\ncaf\xe9\n": "line 2", gzipMagic: "truncated"} {
+	for text, cause := range map[string]string{"  \n": "no names", "a\ncaf\xe9\n": "line 2", gzipMagic: "truncated"} {
 		_, err := Names(t.Context(), save(t, "a.txt", text))
 		refused(t, err, cause)
 	}
