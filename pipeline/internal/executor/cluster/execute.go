@@ -74,12 +74,13 @@ func (w *Worker) execute(ctx context.Context, e envelope) {
 	reply, err := w.handler.Do(running, e.Task)
 
 	r := report{Event: succeeded, body: reply}
-	if err == nil {
+	switch {
+	case err == nil:
 		log.Debug("task done", "seconds", time.Since(begun).Seconds())
-	} else if running.Err() != nil {
+	case running.Err() != nil:
 		r = report{Event: returned}
 		log.Info("task stopped")
-	} else {
+	default:
 		r = report{Event: failed, body: []byte(err.Error())}
 		if f, ok := errors.AsType[*executor.Fatal](err); ok {
 			r = report{Event: fatal, Code: f.Code, body: []byte(f.Message)}

@@ -93,7 +93,7 @@ func TestTaskDequeuedByNobodyIsSentAgain(t *testing.T) {
 	// As when Redis's answer to a dequeue is lost.
 	queue := newKeys(DefaultNamespace).sharedQueue(1)
 	r.await("a queued task", func() bool {
-		return r.admin.RPopLPush(t.Context(), asynqKey(queue, "pending"), asynqKey(queue, "active")).Err() == nil
+		return r.admin.LMove(t.Context(), asynqKey(queue, "pending"), asynqKey(queue, "active"), "RIGHT", "LEFT").Err() == nil
 	})
 	close(g.open)
 	must(t, wait())
