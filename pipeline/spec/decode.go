@@ -97,7 +97,7 @@ func (d decoder) decode(node *yaml.Node, s setting) error {
 func (d decoder) section(node *yaml.Node, s setting) error {
 	children := s.children()
 	if node.Kind != yaml.MappingNode {
-		return d.errorf(node, s.key, "expected keys such as `%s: ...`", children[0].name())
+		return d.errorf(node, s.key, "expected keys such as `%s: ...`, not %.40q", children[0].name(), cmp.Or(node.Value, "a list"))
 	}
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {

@@ -78,7 +78,7 @@ func readYAML(path string) (*yaml.Node, error) {
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	const hint = "a spec is a YAML file, and data goes after --data"
+	const hint = "a spec is YAML, indented with spaces and not tabs, and data goes after --data"
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("larger than %d MiB; %s", maxFileSize>>20, hint)
 	}

@@ -94,7 +94,8 @@ func TestFaultsAreNamed(t *testing.T) {
 		banks + ", alpha: 5}":                       "importance.alpha",
 		banks + "}\ngates: {must_matter: [{a: 1}]}": "gates.must_matter[0].class",
 		"---\nseed: 1":                              "a second YAML document",
-		"\tseed: 1":                                 "line",
+		"\tseed: 1":                                 "not tabs",
+		"drift:\n  alpha:\u00a00.1":                 `not "alpha:\u00a00.1"`,
 	} {
 		s, err := load(t, t.TempDir(), start+text)
 		if err == nil {

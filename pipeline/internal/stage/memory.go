@@ -60,8 +60,10 @@ func LeastMemory(s *spec.Spec, data table.Schema) (producer, worker int64) {
 	producer = 4 * vectors(SampleRows) // itself, and its copies on the way to a bookmark
 	if !s.Summary.Skip {
 		shard := vectors(cmp.Or(int(s.Data.ShardRows), ShardRows(data.Dims)))
-		producer += (1 + 2*shardWriters) * shard
-		worker = shardsPerThread * shard
+		prototypes, criticisms, _ := PickCounts(s.Summary, rows)
+		picks := vectors(prototypes + criticisms)
+		producer += (1+shardWriters)*shard + 4*picks
+		worker = shardsPerThread*shard + 2*picks
 		if data.Rows >= 0 && Estimates(s.Summary, rows, rows) {
 			worker = max(worker, fitMemory(s.Summary.Landmarks)+vectors(s.Summary.Landmarks+checkRows))
 		}
