@@ -51,15 +51,18 @@ generate:
 reference: build
 	go test ./internal/surface -update
 
+# The NumPy ratios need bench/requirements.txt, and the cluster's need its servers.
 bench: build
 	go test -p 1 -run '^$$' -bench 'GramSums/(avx|neon)|CrossSums|GreedyPass' ./engine/gram ./engine/critic
 	go test -run '^$$' -bench . -cpu 1 ./bench
+	go test -run '^$$' -bench Cluster -benchtime 1x ./e2e
 
 # Against the peers, which it installs from PyPI.
 compare: build
 	test -d .venv || python3 -m venv .venv
 	.venv/bin/pip install --quiet -r bench/requirements.txt
 	.venv/bin/python bench/compare.py
+	.venv/bin/python bench/ingest.py bin/producer
 
 dist:
 	@mkdir -p $(DIST)

@@ -3,6 +3,7 @@
 //
 //   - gram computes sums and columns of the Gaussian kernel without storing its matrix.
 //   - critic picks prototypes and criticisms (MMD-critic).
-//   - betting tests the importance of concepts, with draws from sampler.
+//   - importance tests which concepts a score depends on, with the games of
+//     betting and the draws of sampler.
 //   - drift tests whether two samples differ.
 package engine

@@ -45,7 +45,7 @@ func (f *logFlags) install() error {
 func Printable(text string) string {
 	var b strings.Builder
 	for _, r := range text {
-		if unicode.IsGraphic(r) || r == '\t' {
+		if unicode.In(r, unicode.Join_Control) || unicode.IsGraphic(r) || r == '\t' {
 			b.WriteRune(r)
 		} else {
 			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
