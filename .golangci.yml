@@ -53,6 +53,8 @@ linters:
     rules:
       # Closing what was only read, or is being thrown away, cannot lose anything.
       - {linters: [errcheck], source: 'defer .*\.Close\(\)'}
+      # avo is made to be dot-imported, so that a generator reads like assembly.
+      - {linters: [revive], text: dot-imports, source: mmcloughlin/avo}
 
 formatters:
   enable: [gofmt, goimports]
