@@ -218,7 +218,8 @@ func deadProducer(r *rig, g *gate) {
 	r.worker("w", 1, g.handle)
 	proxy := testserver.StartProxy(r, r.redis.Addr)
 	r.config.URL = r.redis.URLVia(proxy.Addr)
-	start(r.Context(), r.dial(), numbered(10))
+	wait := start(r.Context(), r.dial(), numbered(10))
+	r.Cleanup(func() { _ = wait() }) // an executor takes one call at a time, Close included
 	r.config.URL = r.redis.URL()
 	<-g.entered
 	proxy.Cut()
