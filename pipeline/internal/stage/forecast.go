@@ -82,13 +82,17 @@ func (j Job) Forecast(ctx context.Context, s *spec.Spec) (*Forecast, error) {
 	threads := float64(workers * j.Resources.Threads)
 	f.Owned = (vectors + j.Rows*rowBytes + cache.StateSize(j.Rows)) / int64(min(workers, f.Shards))
 	load, reload := j.loadTimes(f.Owned)
+	redealt := reload // a pass that does not find shards where the last left them
+	if workers > 1 {
+		redealt = max(load, reload)
+	}
 	pass := func(pairs float64, tasks int) float64 { return pairs / pairRate / min(threads, float64(tasks)) }
 
 	if f.Nystrom = Estimates(s.Summary, j.Rows, j.Rows); f.Nystrom {
 		landmarks := float64(s.Summary.Landmarks)
 		f.Stages = append(f.Stages,
 			Step{"nystrom", min(f.Shards, maxParts) + 1, load + pass(n*(landmarks+checkRows), f.Shards) + landmarks*landmarks*landmarks/3/solveRate},
-			Step{"means", f.Shards, reload + pass(n*landmarks, f.Shards)})
+			Step{"means", f.Shards, redealt + pass(n*landmarks, f.Shards)})
 	} else {
 		pairs := f.Shards * (f.Shards + 1) / 2
 		tasks := max(f.Shards, pairs/tileBand(pairs))
@@ -101,11 +105,11 @@ func (j Job) Forecast(ctx context.Context, s *spec.Spec) (*Forecast, error) {
 		round += roundTrip
 	}
 	f.Stages = append(f.Stages,
-		Step{"prototypes", prototypes * workers, float64(prototypes) * round},
+		Step{"prototypes", prototypes * workers, redealt - reload + float64(prototypes)*round},
 		Step{"criticisms", criticisms * workers, float64(criticisms) * round})
 	if f.Nystrom {
 		probes := float64(prototypes + criticisms + 2*shortlistSize)
-		f.Stages = append(f.Stages, Step{"refine", min(f.Shards, maxParts), reload + pass(n*probes, f.Shards)})
+		f.Stages = append(f.Stages, Step{"refine", min(f.Shards, maxParts), redealt + pass(n*probes, f.Shards)})
 	}
 	f.Stages = append(f.Stages, Step{"coverage", workers, round + pass(n*float64(prototypes), f.Shards)})
 	return f, ctx.Err()

@@ -96,7 +96,7 @@ func finishMeans(ctx context.Context, b *bench, in meansOrder) (done meansDone, 
 		return done, err
 	}
 	mu := make([]float64, t.Shards[in.Shard].Rows)
-	if err := readAll(ctx, b.scratch, in.Tiles, func(_ int, sums tileSums) { floats.Add(mu, sums[in.Shard]) }); err != nil {
+	if err := readAll(ctx, b.scratch, in.Tiles, largeOutputs, func(_ int, sums tileSums) { floats.Add(mu, sums[in.Shard]) }); err != nil {
 		return done, err
 	}
 	for i := range mu {

@@ -91,7 +91,7 @@ func (r *Runner) fitNystrom(ctx context.Context, t *layout, gamma float64, estim
 	}
 
 	n, squares := &nystrom{fits: map[int]fitRef{}}, 0.0
-	err = readAll(ctx, r.Scratch, fits, func(i int, f fit) {
+	err = readAll(ctx, r.Scratch, fits, smallOutputs, func(i int, f fit) {
 		n.fits[groups[i]] = fitRef{groups[i], sets[i], fits[i]}
 		n.Landmarks += landmarks
 		n.CheckRows += len(f.Errors)

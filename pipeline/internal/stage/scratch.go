@@ -79,9 +79,11 @@ func (key ref[T]) memo(ctx context.Context, scratch *storage.Store, compute func
 	return value, key.put(ctx, scratch, value)
 }
 
-// readAll calls use on each value in order, and holds only a few at a time.
-func readAll[T any](ctx context.Context, scratch *storage.Store, keys []ref[T], use func(i int, value T)) error {
-	const window = 4
+// Windows for readAll: many small outputs hide S3's latency, and few large ones save memory.
+const smallOutputs, largeOutputs = 32, 4
+
+// readAll calls use on each value in order, and reads a window of them at a time.
+func readAll[T any](ctx context.Context, scratch *storage.Store, keys []ref[T], window int, use func(i int, value T)) error {
 	next := 0
 	for chunk := range slices.Chunk(keys, window) {
 		values := make([]T, len(chunk))

@@ -83,7 +83,7 @@ func (k kind[In, Out]) collect(ctx context.Context, r *Runner, inputs []In, merg
 	if err != nil {
 		return err
 	}
-	return readAll(ctx, r.Scratch, outputs, merge)
+	return readAll(ctx, r.Scratch, outputs, smallOutputs, merge)
 }
 
 // round runs one task on each worker, for the shards that it owns. The replies
