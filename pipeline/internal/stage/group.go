@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
@@ -67,7 +66,7 @@ func (s *labelSort) count(ctx context.Context) error {
 			group, ok := s.groups[label]
 			if !ok {
 				if group = len(counts); group == maxLabels {
-					return &spec.Error{Key: "summary.per_label", Message: fmt.Sprintf("takes at most %d distinct labels; is data.label the right column?", maxLabels)}
+					return refuse("summary.per_label", "takes at most %d distinct labels; is data.label the right column?", maxLabels)
 				}
 				label = strings.Clone(label)
 				s.groups[label], s.labels, counts = group, append(s.labels, label), append(counts, 0)

@@ -16,7 +16,7 @@ import (
 func openHoldout(ctx context.Context, s *spec.Spec, data table.Schema) (*table.Table, error) {
 	const key = "summary.holdout"
 	if data.Label == "" {
-		return nil, &spec.Error{Key: key, Message: "needs labels in the data too; set data.label or data.metadata"}
+		return nil, refuse(key, "needs labels in the data too; set data.label or data.metadata")
 	}
 	holdout, err := table.Open(ctx, s.Summary.Holdout.Path, table.Options{
 		Vector: s.Data.Vector, Metadata: s.Summary.Holdout.Metadata, Label: s.Data.Label,
@@ -26,9 +26,9 @@ func openHoldout(ctx context.Context, s *spec.Spec, data table.Schema) (*table.T
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", key, err)
 	case holdout.Schema().Dims != data.Dims:
-		return nil, &spec.Error{Key: key, Message: fmt.Sprintf("%s has vectors of width %d, but the data's have %d", s.Summary.Holdout.Path, holdout.Schema().Dims, data.Dims)}
+		return nil, refuse(key, "%s has vectors of width %d, but the data's have %d", s.Summary.Holdout.Path, holdout.Schema().Dims, data.Dims)
 	case holdout.Schema().Label == "":
-		return nil, &spec.Error{Key: key, Message: s.Summary.Holdout.Path + " has no label column; give one in summary.holdout.metadata"}
+		return nil, refuse(key, "%s has no label column; give one in summary.holdout.metadata", s.Summary.Holdout.Path)
 	}
 	return holdout, nil
 }

@@ -100,7 +100,7 @@ func (r *Runner) Ingest(ctx context.Context) (*Ingested, error) {
 		InputRows: in.Next, Explained: in.Explained, Sample: in.Sample.rows(),
 	}
 	if out.Data.Rows == 0 {
-		return nil, &spec.Error{Key: "data.path", Message: fmt.Sprintf("all %d rows are bad; run with data.on_bad_row: fail to see why", in.Next)}
+		return nil, refuse("data.path", "all %d rows are bad; run with data.on_bad_row: fail to see why", in.Next)
 	}
 	if out.Data.SkippedRows > 0 {
 		out.Warnings = append(out.Warnings, result.Warningf("skipped_rows",

@@ -22,7 +22,7 @@ type SummaryPlan struct{ holdout *table.Table }
 // PlanSummary finds what faults it can before any long stage.
 func PlanSummary(ctx context.Context, s *spec.Spec, data table.Schema) (*SummaryPlan, error) {
 	if s.Summary.PerLabel && data.Label == "" {
-		return nil, &spec.Error{Key: "summary.per_label", Message: "needs labels; set data.label or data.metadata"}
+		return nil, refuse("summary.per_label", "needs labels; set data.label or data.metadata")
 	}
 	if data.Rows >= 0 {
 		if _, _, err := PickCounts(s.Summary, data.Rows); err != nil {
@@ -61,9 +61,9 @@ func PickCounts(s spec.Summary, rows int64) (prototypes, criticisms int, err err
 	}
 	switch {
 	case prototypes > n:
-		err = &spec.Error{Key: "summary.prototypes", Message: fmt.Sprintf("asks for %d prototypes, but the data has only %d rows", prototypes, n)}
+		err = refuse("summary.prototypes", "asks for %d prototypes, but the data has only %d rows", prototypes, n)
 	case prototypes+criticisms > n:
-		err = &spec.Error{Key: "summary.criticisms", Message: fmt.Sprintf("asks for %d criticisms, but of the %d rows only %d are not prototypes", criticisms, n, n-prototypes)}
+		err = refuse("summary.criticisms", "asks for %d criticisms, but of the %d rows only %d are not prototypes", criticisms, n, n-prototypes)
 	}
 	return prototypes, criticisms, err
 }
