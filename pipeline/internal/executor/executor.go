@@ -15,7 +15,14 @@ type Task struct {
 	Kind    string // selects the handler, and labels metrics
 	Name    string // tells a person which task this is
 	Payload []byte
+	Home    Home // of the data that it reads or makes, if any
 }
+
+// A Home names data that a worker keeps once it has done a task on it, so that
+// the next task on that data should go to the same worker. Homes are paths: one
+// that no task has had yet is with the worker that holds its parent, as a shard
+// ("input/7/0") is with the worker that read its split of the input ("input/7").
+type Home string
 
 // Failed wraps err with the task's name.
 func (t Task) Failed(err error) error {
@@ -44,11 +51,11 @@ type Executor interface {
 	// Run calls done once for each task, never concurrently.
 	Run(ctx context.Context, tasks []Task, done func()) error
 
-	// Round divides the parts 0 to parts-1 among the workers, runs task(owned)
-	// on each, and returns the replies in any order. The replies cover every
-	// part exactly once. A part keeps its owner from round to round unless a
-	// worker is lost or joins. A round's task may use all of a worker's threads.
-	Round(ctx context.Context, parts int, task func(owned []int) Task) ([][]byte, error)
+	// Round divides the parts among the workers, runs task(owned) on each with
+	// the indices of its parts, and returns the replies in any order. The replies
+	// cover every part exactly once. A part keeps its owner from round to round
+	// unless a worker is lost or joins. A round's task may use all of a worker's threads.
+	Round(ctx context.Context, parts []Home, task func(owned []int) Task) ([][]byte, error)
 
 	// Workers lists those that have completed a task so far.
 	Workers() []Worker
@@ -69,6 +76,7 @@ type Worker struct {
 type Fatal struct {
 	Code    string
 	Message string
+	Detail  []byte // for the producer's code to read, where Code calls for more
 }
 
 func (f *Fatal) Error() string { return f.Message }

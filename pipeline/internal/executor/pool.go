@@ -45,11 +45,11 @@ func (p *pool) Run(ctx context.Context, tasks []Task, done func()) error {
 	return err
 }
 
-func (p *pool) Round(ctx context.Context, parts int, task func(owned []int) Task) ([][]byte, error) {
-	if parts == 0 {
+func (p *pool) Round(ctx context.Context, parts []Home, task func(owned []int) Task) ([][]byte, error) {
+	if len(parts) == 0 {
 		return nil, nil
 	}
-	all := make([]int, parts)
+	all := make([]int, len(parts))
 	for i := range all {
 		all[i] = i
 	}

@@ -90,7 +90,7 @@ func (k kind[In, Out]) collect(ctx context.Context, r *Runner, inputs []In, merg
 // come in any order and any split, so merge must not depend on either.
 func (k kind[In, Out]) round(ctx context.Context, r *Runner, t *layout, input func(share) In, merge func(Out)) error {
 	parts := min(len(t.Shards), maxParts)
-	replies, err := r.Executor.Round(ctx, parts, func(owned []int) executor.Task {
+	replies, err := r.Executor.Round(ctx, make([]executor.Home, parts), func(owned []int) executor.Task {
 		return k.task(r, input(share{owned, parts}), "")
 	})
 	if err != nil {

@@ -89,7 +89,7 @@ func TestLargeBinaryMessagesArriveWhole(t *testing.T) {
 			}
 			return bytes.Repeat(got.Payload, 50), nil
 		})
-		replies, err := e.Round(t.Context(), 1, func([]int) executor.Task { return sent })
+		replies, err := e.Round(t.Context(), homes(1), func([]int) executor.Task { return sent })
 		must(t, err)
 		if !bytes.Equal(replies[0], bytes.Repeat(sent.Payload, 50)) {
 			t.Error("the reply changed on the way")
@@ -116,7 +116,7 @@ func TestErrorsNameTheTask(t *testing.T) {
 			tasks := numbered(10)
 			tasks[7].Kind = kind
 			runErr := start(t.Context(), e, tasks)()
-			_, roundErr := e.Round(t.Context(), 3, func([]int) executor.Task { return tasks[7] })
+			_, roundErr := e.Round(t.Context(), homes(3), func([]int) executor.Task { return tasks[7] })
 			for _, err := range []error{runErr, roundErr} {
 				wantError(t, err, `task "task 7"`, text)
 				if f, ok := errors.AsType[*executor.Fatal](err); ok != (kind == "fatal") || ok && f.Code != "damaged" {
@@ -146,7 +146,7 @@ func TestCancellingStopsRunningTasks(t *testing.T) {
 		}
 		<-g.cancelled
 		<-g.cancelled
-		if _, err := e.Round(ctx, 1, listParts); !errors.Is(err, cause) {
+		if _, err := e.Round(ctx, homes(1), listParts); !errors.Is(err, cause) {
 			t.Errorf("Round: %v, want the cause", err)
 		}
 	})

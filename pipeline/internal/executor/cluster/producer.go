@@ -85,7 +85,8 @@ func (p *producer) Run(ctx context.Context, tasks []executor.Task, done func()) 
 	})
 }
 
-func (p *producer) Round(ctx context.Context, parts int, task func(owned []int) executor.Task) ([][]byte, error) {
+func (p *producer) Round(ctx context.Context, homes []executor.Home, task func(owned []int) executor.Task) ([][]byte, error) {
+	parts := len(homes)
 	if parts == 0 {
 		return nil, nil
 	}

@@ -203,7 +203,7 @@ func listParts(owned []int) executor.Task {
 // part. It fails unless each part is covered exactly once.
 func owners(tb testing.TB, e executor.Executor, parts int) []string {
 	tb.Helper()
-	replies, err := e.Round(tb.Context(), parts, listParts)
+	replies, err := e.Round(tb.Context(), homes(parts), listParts)
 	must(tb, err)
 	names := make([]string, parts)
 	for _, reply := range replies {
@@ -245,4 +245,11 @@ func wantError(tb testing.TB, err error, phrases ...string) {
 			tb.Fatalf("got error %v, want one with %q", err, phrase)
 		}
 	}
+}
+
+func homes(n int) (list []executor.Home) {
+	for i := range n {
+		list = append(list, executor.Home(fmt.Sprint("part/", i)))
+	}
+	return list
 }

@@ -196,7 +196,7 @@ func BenchmarkRound(b *testing.B) {
 			}
 			p, task := r.dial(), executor.Task{Kind: "round", Payload: make([]byte, 100<<10)}
 			for b.Loop() {
-				_, err := p.Round(b.Context(), 1024, func([]int) executor.Task { return task })
+				_, err := p.Round(b.Context(), homes(1024), func([]int) executor.Task { return task })
 				must(b, err)
 			}
 			b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms/round")
