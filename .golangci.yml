@@ -38,6 +38,10 @@ linters:
           deny:
             - {pkg: github.com/embaudit/embaudit/cmd, desc: nothing imports the commands}
             - {pkg: github.com/spf13/cobra, desc: the command line belongs to cmd}
+        asynq:
+          files: ["!**/executor/cluster/queue/**"]
+          deny:
+            - {pkg: github.com/hibiken/asynq, desc: only the queue package knows asynq}
         stages:
           files: ["**/pipeline/internal/stage/**", "!$test"]
           deny:

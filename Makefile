@@ -55,7 +55,7 @@ reference: build
 bench: build
 	go test -p 1 -run '^$$' -bench 'GramSums/(avx|neon)|CrossSums|GreedyPass' ./engine/gram ./engine/critic
 	go test -run '^$$' -bench . -cpu 1 ./bench
-	go test -run '^$$' -bench Cluster -benchtime 1x ./e2e
+	go test -run '^$$' -bench Cluster -benchtime 1x -timeout 30m ./pipeline/internal/e2e
 
 # Against the peers, which it installs from PyPI.
 compare: build

@@ -48,13 +48,15 @@ func (h Handler) Do(ctx context.Context, task Task) (reply []byte, err error) {
 type Executor interface {
 	// Run starts the tasks roughly in order and returns when all have
 	// succeeded. Each takes one thread and leaves its output in storage.
-	// Run calls done once for each task, never concurrently.
+	// A task goes to the worker that holds its home, unless that one falls
+	// behind. Run calls done once for each task, never concurrently.
 	Run(ctx context.Context, tasks []Task, done func()) error
 
 	// Round divides the parts among the workers, runs task(owned) on each with
 	// the indices of its parts, and returns the replies in any order. The replies
-	// cover every part exactly once. A part keeps its owner from round to round
-	// unless a worker is lost or joins. A round's task may use all of a worker's threads.
+	// cover every part exactly once. A part goes to the worker that holds its
+	// home, unless the shares are far from even. A round's task may use all of a
+	// worker's threads.
 	Round(ctx context.Context, parts []Home, task func(owned []int) Task) ([][]byte, error)
 
 	// Workers lists those that have completed a task so far.

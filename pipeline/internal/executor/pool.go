@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -9,7 +10,8 @@ import (
 )
 
 // NewPool returns an Executor that runs tasks in this process, self.Threads at
-// a time. Nothing here can be lost, so the first error ends a call.
+// a time. Nothing here can be lost, so the first error ends a call. All
+// data is at hand, so homes do not matter.
 func NewPool(self Worker, h Handler) Executor {
 	return &pool{self: self, handler: h}
 }
@@ -21,28 +23,32 @@ type pool struct {
 }
 
 func (p *pool) Run(ctx context.Context, tasks []Task, done func()) error {
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(max(p.self.Threads, 1))
+	running, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	var threads errgroup.Group
+	threads.SetLimit(max(p.self.Threads, 1))
+	yielder := NewYielder(max(p.self.Threads, 1))
 	var mu sync.Mutex
 	for _, task := range tasks {
 		if running.Err() != nil {
 			break
 		}
-		group.Go(func() error {
-			if _, err := p.do(running, task); err != nil {
-				return err
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			done()
+		threads.Go(func() error {
+			yielder.Do(running, func(ctx context.Context) {
+				if _, err := p.do(ctx, task); err != nil {
+					abort(err)
+					return
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				done()
+			})
 			return nil
 		})
 	}
-	err := group.Wait()
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
+	_ = threads.Wait()
+	yielder.Wait(context.WithoutCancel(ctx))
+	return cmp.Or(context.Cause(ctx), context.Cause(running))
 }
 
 func (p *pool) Round(ctx context.Context, parts []Home, task func(owned []int) Task) ([][]byte, error) {

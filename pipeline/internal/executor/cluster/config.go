@@ -47,21 +47,23 @@ func (c Config) Check() error {
 
 // pace holds the protocol's intervals, which tests shorten.
 type pace struct {
-	poll    time.Duration // between a producer's looks at the workers
-	beat    time.Duration // between a worker's renewals
-	lease   time.Duration // of a slot: a worker silent for so long is lost
-	run     time.Duration // of a run's key
-	backoff time.Duration // after a task's first failure; it doubles
-	connect time.Duration // for a producer's first contact with Redis
+	poll     time.Duration // between a producer's looks at the workers
+	beat     time.Duration // between a worker's renewals
+	lease    time.Duration // of a slot: a worker silent for so long is lost
+	run      time.Duration // of a run's key
+	backoff  time.Duration // after a task's first failure; it doubles
+	connect  time.Duration // for a producer's first contact with Redis
+	patience time.Duration // the least time that moving a task's data must save
 }
 
 var defaultPace = pace{
-	poll:    250 * time.Millisecond,
-	beat:    time.Second,
-	lease:   5 * time.Second,
-	run:     30 * time.Second,
-	backoff: time.Second,
-	connect: 15 * time.Second,
+	poll:     250 * time.Millisecond,
+	beat:     time.Second,
+	lease:    5 * time.Second,
+	run:      30 * time.Second,
+	backoff:  time.Second,
+	connect:  15 * time.Second,
+	patience: time.Second,
 }
 
 func (c Config) withDefaults() Config {

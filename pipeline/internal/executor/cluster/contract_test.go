@@ -70,6 +70,26 @@ func TestRunDoesEveryTaskWithinItsThreads(t *testing.T) {
 	})
 }
 
+func TestYieldedTasksFreeTheirThreadsAndAreAwaited(t *testing.T) {
+	onBoth(t, func(t *testing.T, with func(executor.Handler) executor.Executor) {
+		g := newGate()
+		e := with(func(ctx context.Context, task executor.Task) ([]byte, error) {
+			executor.Yield(ctx)
+			return g.handle(ctx, task)
+		})
+		wait := start(t.Context(), e, numbered(10))
+		for range 4 {
+			<-g.entered
+		}
+		time.Sleep(50 * time.Millisecond)
+		if n := len(g.entered); n > 0 {
+			t.Errorf("%d tasks at once on 2 threads, want 4", 4+n)
+		}
+		close(g.open)
+		must(t, wait())
+	})
+}
+
 func TestRoundCoversEachPartOnce(t *testing.T) {
 	onBoth(t, func(t *testing.T, with func(executor.Handler) executor.Executor) {
 		e := with(signing("w"))
@@ -108,7 +128,7 @@ func TestErrorsNameTheTask(t *testing.T) {
 				panic("out of range")
 			case "fatal":
 				fatals.Add(1)
-				return nil, fmt.Errorf("loading: %w", &executor.Fatal{Code: "damaged", Message: "shard 3 is damaged"})
+				return nil, fmt.Errorf("loading: %w", &executor.Fatal{Code: "damaged", Message: "shard 3 is damaged", Detail: []byte{0xff, 3}})
 			}
 			return nil, nil
 		})
@@ -119,7 +139,7 @@ func TestErrorsNameTheTask(t *testing.T) {
 			_, roundErr := e.Round(t.Context(), homes(3), func([]int) executor.Task { return tasks[7] })
 			for _, err := range []error{runErr, roundErr} {
 				wantError(t, err, `task "task 7"`, text)
-				if f, ok := errors.AsType[*executor.Fatal](err); ok != (kind == "fatal") || ok && f.Code != "damaged" {
+				if f, ok := errors.AsType[*executor.Fatal](err); ok != (kind == "fatal") || ok && (f.Code != "damaged" || string(f.Detail) != "\xff\x03") {
 					t.Errorf("%s: as a Fatal: %+v", kind, f)
 				}
 			}

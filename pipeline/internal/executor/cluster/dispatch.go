@@ -9,57 +9,87 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hibiken/asynq"
-
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue"
 )
 
 // A job is a task that has yet to succeed.
 type job struct {
-	task  executor.Task
-	parts []int // of a round
-	to    *card // their owner; nil lets any worker run the task
-	due   time.Time
+	task     executor.Task
+	parts    []int      // of a round
+	attempts []*attempt // that have not ended; two at most
+	doubled  bool       // it has had two at once, which happens only once
+	due      time.Time  // of a retry
 	setbacks
+	place
 }
 
-// An attempt is one sending of a job.
+// An attempt is one sending of a job to a worker.
 type attempt struct {
 	*job
-	queue   string
-	wipes   int       // the roster's count at the sending
+	to      status
+	id      string    // "" until it is sent
+	wipes   int       // the snapshot's count at the sending
 	seen    time.Time // when it was last known to be queued or running
-	start   *report   // nil until a worker has begun
-	started time.Time // when that report was read
+	started time.Time // when the worker's report of that was read
+
+	// For a schedule alone.
+	lane     *lane
+	held     bool // some worker had its data already, so moving it costs a download
+	dequeued bool // too late to withdraw
+	overdue  bool // it is the reason why the job was doubled
 }
 
-// A dispatch is the state of one call of Run or Round.
+func (j *job) attemptOn(worker status) *attempt {
+	a := &attempt{job: j, to: worker}
+	j.attempts = append(j.attempts, a)
+	return a
+}
+
+func (j *job) forget(a *attempt) {
+	j.attempts = slices.DeleteFunc(j.attempts, func(other *attempt) bool { return other == a })
+}
+
+// A planner decides which worker runs what, and when.
+type planner interface {
+	// plan returns the attempts to send now, given at least one available worker.
+	// It takes charge of the retries.
+	plan(now time.Time, cluster *snapshot, retries []*job) []*attempt
+	// observe is told when an attempt starts, if it does, and once when it ends.
+	observe(now time.Time, a *attempt, r report)
+	// finished reports whether there is nothing to plan but retries.
+	finished() bool
+}
+
+// A dispatch carries out a planner's decisions for one call of Run or Round.
 type dispatch struct {
 	*producer
-	waiting []*job              // to be sent, perhaps not for the first time
-	flying  map[string]*attempt // by ID
+	planner planner
 	deliver func(reply []byte)
+	sent    map[string]*attempt // and not ended, by ID
+	retries []*job
 	err     error // ends the call
 
-	link     link
-	deserted time.Time // since when there has been no worker
-	lastLost string    // the latest task whose worker died
+	link          link
+	swept         *snapshot
+	noWorkerSince time.Time
+	lastLost      string // the latest task whose worker died
 }
 
 func (p *producer) newDispatch(deliver func(reply []byte)) *dispatch {
 	return &dispatch{
 		producer: p,
-		flying:   map[string]*attempt{},
 		deliver:  deliver,
+		sent:     map[string]*attempt{},
 		link:     link{log: p.Log, addr: p.client.Options().Addr},
 	}
 }
 
-// drive sends the jobs that next chooses, until all have succeeded and there
-// are no more to come.
-func (d *dispatch) drive(ctx context.Context, more func() bool, next func(workers []card) []*job) error {
-	for d.err == nil && (more() || len(d.waiting)+len(d.flying) > 0) {
-		err := d.step(ctx, next)
+// drive sends what the planner chooses, until all jobs have succeeded.
+func (d *dispatch) drive(ctx context.Context, p planner) error {
+	d.planner = p
+	for d.err == nil && (!p.finished() || len(d.retries)+len(d.sent) > 0) {
+		err := d.step(ctx)
 		if ctx.Err() != nil {
 			d.err = context.Cause(ctx)
 			break
@@ -80,31 +110,31 @@ func (d *dispatch) drive(ctx context.Context, more func() bool, next func(worker
 }
 
 // step returns Redis's errors, which pass. Others go to abort.
-func (d *dispatch) step(ctx context.Context, next func(workers []card) []*job) error {
-	// The roster must be older than the reports, or a worker that replies and
+func (d *dispatch) step(ctx context.Context) error {
+	// The snapshot must be older than the reports, or a worker that replies and
 	// leaves would seem to have died with its task.
-	r := d.roster.Load()
-	if r.superseded {
+	cluster := d.snapshot.Load()
+	if cluster.superseded {
 		d.abort(errSuperseded)
 		return nil
 	}
-	if workers := r.available(); len(workers) > 0 {
-		if err := d.send(ctx, r, next(workers)); err != nil {
+	if len(cluster.available) > 0 {
+		if err := d.send(ctx, cluster, d.planner.plan(time.Now(), cluster, d.takeDue())); err != nil {
 			return err
 		}
 	}
-	if err := d.receive(ctx, d.pace.poll, d.apply); err != nil {
+	if err := d.receive(ctx, d.pace.poll, func(r report) { d.apply(ctx, r) }); err != nil {
 		return err
 	}
-	return d.sweep(ctx, r)
+	return d.sweep(ctx, cluster)
 }
 
 func (d *dispatch) abort(err error) { d.err = cmp.Or(d.err, err) }
 
-// takeDue removes and returns the waiting jobs whose back-off is over.
+// takeDue removes and returns the retries whose back-off is over.
 func (d *dispatch) takeDue() (due []*job) {
 	now := time.Now()
-	d.waiting = slices.DeleteFunc(d.waiting, func(j *job) bool {
+	d.retries = slices.DeleteFunc(d.retries, func(j *job) bool {
 		if j.due.After(now) {
 			return false
 		}
@@ -114,61 +144,85 @@ func (d *dispatch) takeDue() (due []*job) {
 	return due
 }
 
-func (d *dispatch) send(ctx context.Context, r *roster, jobs []*job) error {
-	if len(jobs) == 0 {
-		return nil
+func (d *dispatch) queueOf(a *attempt) string { return d.keys.queue(d.Version, a.to.Slot) }
+
+// send fills all workers' queues at once.
+func (d *dispatch) send(ctx context.Context, cluster *snapshot, attempts []*attempt) error {
+	type batch struct {
+		messages []queue.Message
+		sent     int
+		err      error
 	}
-	// A client registers each queue only once, and Redis may have forgotten.
-	queues := asynq.NewClientFromRedisClient(d.client)
-	ids, errs := make([]string, len(jobs)), make([]error, len(jobs))
-	var wg sync.WaitGroup
-	for i, j := range jobs {
-		d.attempts++
-		e := envelope{Task: j.task, run: d.RunID, token: d.token, serial: strconv.Itoa(d.attempts)}
-		a := &attempt{job: j, queue: d.keys.sharedQueue(d.Version), wipes: r.wipes, seen: time.Now()}
-		enqueue := func() { _, errs[i] = queues.EnqueueContext(ctx, e.seal(a.queue)) }
-		ids[i], d.flying[e.id()] = e.id(), a
-		switch {
-		case j.to != nil: // a round waits for its last worker, so all start together
-			e.epoch, a.queue = j.to.Epoch, d.keys.slotQueue(d.Version, j.to.Slot)
-			wg.Go(enqueue)
-		case i > 0 && errs[i-1] != nil:
-			errs[i] = errs[i-1]
-		default:
-			enqueue()
+	batches := map[string]*batch{}
+	for _, a := range attempts {
+		d.serial++
+		e := envelope{Task: a.task, run: d.RunID, token: d.token, serial: strconv.Itoa(d.serial), epoch: a.to.Epoch}
+		a.id, a.wipes, a.seen = e.id(), cluster.wipes, time.Now()
+		d.sent[a.id] = a
+		b := cmp.Or(batches[d.queueOf(a)], &batch{})
+		b.messages, batches[d.queueOf(a)] = append(b.messages, e.message()), b
+		if first := a.attempts[0]; first != a {
+			d.Log.Info("task is overdue; racing it on an idle worker", "task", a.task.Name, "kind", a.task.Kind, "worker", first.to.Name, "idle_worker", a.to.Name)
 		}
+	}
+	var wg sync.WaitGroup
+	for name, b := range batches {
+		wg.Go(func() { b.sent, b.err = queue.Send(ctx, d.client, name, b.messages...) })
 	}
 	wg.Wait()
-	for i, err := range errs {
-		if err != nil {
-			d.resend(ids[i])
+	var err error
+	for _, b := range batches {
+		for _, m := range b.messages[b.sent:] {
+			d.resend(d.sent[m.ID], returned)
 		}
+		err = cmp.Or(err, b.err)
 	}
-	if err := cmp.Or(errs...); err != nil {
-		return err
-	}
-	// Workers that miss the bell find the tasks at their next look.
-	_ = d.client.Publish(ctx, d.keys.bell(), ringTasks+strconv.Itoa(d.Version)).Err()
-	return nil
+	return err
 }
 
-func (d *dispatch) apply(r report) {
-	a, ok := d.flying[r.Attempt]
+// end gives up or closes an attempt. Later reports of it are ignored.
+func (d *dispatch) end(a *attempt, r report) {
+	delete(d.sent, a.id)
+	a.forget(a)
+	d.planner.observe(time.Now(), a, r)
+}
+
+// withdraw ends an attempt if it is still in its queue. Should Redis's answer be
+// lost, a sweep finds the attempt missing.
+func (d *dispatch) withdraw(ctx context.Context, a *attempt) bool {
+	ok, _ := queue.Withdraw(ctx, d.client, d.queueOf(a), a.id)
+	if ok {
+		d.end(a, report{Event: returned})
+	}
+	return ok
+}
+
+func (d *dispatch) apply(ctx context.Context, r report) {
+	a, ok := d.sent[r.Attempt]
 	if !ok {
 		return // ended already, or given up
 	}
 	switch r.Event {
 	case started:
-		a.start, a.started, a.seen = &r, time.Now(), time.Now()
+		if a.seen = time.Now(); a.started.IsZero() {
+			a.started = a.seen
+			d.planner.observe(a.seen, a, r)
+		}
 	case succeeded:
-		delete(d.flying, r.Attempt)
+		d.end(a, r)
 		d.workers[r.Worker] = true
 		d.deliver(r.body)
+		if len(a.attempts) > 0 && !d.withdraw(ctx, a.attempts[0]) {
+			loser := a.attempts[0]
+			d.end(loser, report{Event: overtaken})
+			_ = d.client.Publish(ctx, d.keys.notices(), noticeStop+loser.id).Err() // or it runs to its end
+		}
 	case returned:
-		d.resend(r.Attempt).due = time.Now().Add(d.pace.poll) // by when the roster shows why
+		d.resend(a, returned)
+		a.due = time.Now().Add(d.pace.poll) // by when a snapshot shows why
 	case failed:
-		d.fail(r.Attempt, fmt.Errorf("worker %s: %s", r.Worker.Name, r.body))
+		d.fail(a, fmt.Errorf("worker %s: %s", r.Worker.Name, r.body))
 	case fatal:
-		d.abort(a.task.Failed(&executor.Fatal{Code: r.Code, Message: string(r.body)}))
+		d.abort(a.task.Failed(&executor.Fatal{Code: r.Code, Message: string(r.body), Detail: r.Detail}))
 	}
 }

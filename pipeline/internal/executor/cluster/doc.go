@@ -1,14 +1,13 @@
 // Package cluster runs tasks on workers that meet the producer in Redis.
 //
-// asynq carries tasks and nothing else. It takes a minute or more to recover a
-// dead worker's task, so its retries are off and recovery is the producer's.
-// Redis may lose any key at any time: that costs time, never a result.
+// Package queue carries tasks and nothing else: the producer decides who runs
+// what, and recovers from faults. Redis may lose any key at any time, which
+// costs time and never a result.
 //
-// A worker leases a numbered slot and keeps a card there that says who it is
-// and what it is running. It serves two queues: its slot's, for the rounds
-// whose parts it owns, and then the shared one. The next holder of a slot
-// inherits the queue, so a task sent there names the epoch of the holder it is
-// meant for, and any other hands it back.
+// A worker leases a numbered slot and keeps its status there: who it is and
+// what it is running. It serves that slot's queue. The next holder of a slot
+// inherits the queue, so a task names the worker that it is meant for by its
+// epoch, a random ID of the process, and any other worker hands it back.
 //
 // A producer leases its run's key, which holds a token that is new at each
 // Dial. Workers run a task and report on it only while the key holds the task's
@@ -17,16 +16,18 @@
 //
 // Each sending of a task is an attempt with an ID of its own. The producer
 // sends a task again when its attempt fails, is handed back, loses its worker,
-// or is seen neither in a queue nor on a card. The first report that ends an
-// attempt counts, and later ones are ignored.
+// is seen neither in a queue nor in a status, or takes far longer than its
+// like. The first attempt to succeed counts, and any other is stopped.
+//
+// Which worker gets a task is decided without I/O, in placement.go (who holds
+// what), schedule.go and takeover.go (Run) and round.go (Round).
 //
 // The keys, under embaudit:NAMESPACE, are
 //
 //	:slots            set of the slot numbers ever used
-//	:slot:N           hash of the holder's epoch and card; expires
+//	:slot:N           hash of the holder's epoch and status; expires
 //	:run:ID           the producer's token; expires
 //	:run:ID:TOKEN     stream of the workers' reports; expires
-//	:bell             channel that wakes workers, or recalls a run's tasks
-//	:vV:shared        asynq queue for any worker of protocol version V
-//	:vV:slot:N        asynq queue for the holder of slot N
+//	:bell             channel of notices to all workers
+//	:vV:slot:N        queue for the holder of slot N, in protocol version V
 package cluster

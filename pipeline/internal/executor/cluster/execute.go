@@ -25,28 +25,10 @@ func (w *Worker) executions() []*execution {
 	return slices.Collect(maps.Keys(w.running))
 }
 
-// occupy runs an attempt, and returns when its thread is free for the next.
-func (w *Worker) occupy(ctx context.Context, e envelope) {
-	yield, done := make(signal, 1), make(chan struct{})
-	go func() {
-		defer close(done)
-		w.execute(executor.WithYield(ctx, yield.raise), e)
-	}()
-	select {
-	case <-done:
-	case <-yield:
-		_ = w.yielded.Acquire(context.Background(), 1) // which cannot fail
-		go func() {
-			<-done
-			w.yielded.Release(1)
-		}()
-	}
-}
-
 // execute runs an attempt and reports how it went.
 func (w *Worker) execute(ctx context.Context, e envelope) {
 	log := w.config.Log.With("task", e.Name, "kind", e.Kind, "run", e.run)
-	if e.epoch != "" && e.epoch != w.epoch {
+	if e.epoch != w.epoch {
 		log.Debug("task was meant for another holder of the slot")
 		w.report(ctx, e, report{Event: returned})
 		return
@@ -73,17 +55,17 @@ func (w *Worker) execute(ctx context.Context, e envelope) {
 	begun := time.Now()
 	reply, err := w.handler.Do(running, e.Task)
 
-	r := report{Event: succeeded, body: reply}
+	r := report{Event: succeeded, Took: time.Since(begun), body: reply}
 	switch {
 	case err == nil:
-		log.Debug("task done", "seconds", time.Since(begun).Seconds())
+		log.Debug("task done", "seconds", r.Took.Seconds())
 	case running.Err() != nil:
 		r = report{Event: returned}
 		log.Info("task stopped")
 	default:
 		r = report{Event: failed, body: []byte(err.Error())}
 		if f, ok := errors.AsType[*executor.Fatal](err); ok {
-			r = report{Event: fatal, Code: f.Code, body: []byte(f.Message)}
+			r = report{Event: fatal, Code: f.Code, Detail: f.Detail, body: []byte(f.Message)}
 		}
 		log.Warn("task failed", "error", err)
 	}

@@ -48,22 +48,22 @@ func (w *Worker) heartbeat(ctx context.Context) {
 var leaseSlot = redis.NewScript(`
 local holder = redis.call("HGET", KEYS[1], "epoch")
 if holder and holder ~= ARGV[1] then return 0 end
-redis.call("HSET", KEYS[1], "epoch", ARGV[1], "card", ARGV[2])
+redis.call("HSET", KEYS[1], "epoch", ARGV[1], ARGV[5], ARGV[2])
 redis.call("PEXPIRE", KEYS[1], ARGV[3])
 redis.call("SADD", KEYS[2], ARGV[4])
 return 1`)
 
-// lease puts a fresh card in the worker's slot or, if another has taken that,
+// lease puts a fresh status in the worker's slot or, if another has taken that,
 // in the lowest free one.
 func (w *Worker) lease(ctx context.Context) error {
-	c := card{Worker: w.self, Version: w.config.Version, Slot: int(w.slot.Load()), Epoch: w.epoch, Draining: w.draining.Load()}
+	c := status{Worker: w.self, Version: w.config.Version, Slot: int(w.slot.Load()), Epoch: w.epoch, Draining: w.draining.Load()}
 	for _, x := range w.executions() {
 		c.Running = append(c.Running, x.id())
 	}
 	for next := 0; ; next++ {
 		text, _ := json.Marshal(c) // strings and integers cannot fail
 		held, err := leaseSlot.Run(ctx, w.client, []string{w.keys.slot(c.Slot), w.keys.slots()},
-			w.epoch, text, w.config.pace.lease.Milliseconds(), c.Slot).Bool()
+			w.epoch, text, w.config.pace.lease.Milliseconds(), c.Slot, statusField).Bool()
 		if err != nil {
 			return err
 		}

@@ -23,12 +23,12 @@ type producer struct {
 	keys   keys
 	token  string
 
-	roster   atomic.Pointer[roster] // kept fresh by watch
-	unwatch  func()
-	attempts int                      // made so far
-	owners   []string                 // the epoch that owns each part of a round
-	workers  map[executor.Worker]bool // those that have completed a task
-	open     map[opening]bool         // started and not ended, wanted or not
+	snapshot  atomic.Pointer[snapshot] // kept fresh by watch
+	unwatch   func()
+	placement *placement
+	serial    int                      // of the latest attempt
+	workers   map[executor.Worker]bool // those that have completed a task
+	running   map[runningAttempt]bool  // started and not ended, wanted or not
 }
 
 // Dial takes over c.RunID from any earlier producer and returns an Executor
@@ -42,14 +42,15 @@ func Dial(ctx context.Context, c Config) (executor.Executor, error) {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	p := &producer{
-		Config:  c,
-		client:  client,
-		keys:    newKeys(c.Namespace),
-		token:   rand.Text(),
-		workers: map[executor.Worker]bool{},
-		open:    map[opening]bool{},
+		Config:    c,
+		client:    client,
+		keys:      newKeys(c.Namespace),
+		token:     rand.Text(),
+		workers:   map[executor.Worker]bool{},
+		running:   map[runningAttempt]bool{},
+		placement: newPlacement(),
 	}
-	w := &watcher{producer: p, strangers: map[string]bool{}}
+	w := &watcher{producer: p, warned: map[string]bool{}}
 	if err := w.claim(ctx); err != nil {
 		_ = client.Close()
 		return nil, fmt.Errorf("cannot use Redis at %s: %w", client.Options().Addr, err)
@@ -63,56 +64,18 @@ func Dial(ctx context.Context, c Config) (executor.Executor, error) {
 
 func (p *producer) Run(ctx context.Context, tasks []executor.Task, done func()) error {
 	d := p.newDispatch(func([]byte) { done() })
-	return d.drive(ctx, func() bool { return len(tasks) > 0 }, func(workers []card) []*job {
-		// A task that has twice been on a dying worker may be the killer or a
-		// bystander. Running it alone tells which.
-		if d.hasSuspect() {
-			return d.takeSuspect()
-		}
-		// One task queued for each one running keeps workers busy, and lets the
-		// audits that share them take turns.
-		window := 0
-		for _, w := range workers {
-			window += 2 * w.Threads
-		}
-		fresh := min(max(window-len(d.flying)-len(d.waiting), 0), len(tasks))
-		jobs := d.takeDue()
-		for _, task := range tasks[:fresh] {
-			jobs = append(jobs, &job{task: task})
-		}
-		tasks = tasks[fresh:]
-		return jobs
-	})
+	s := newSchedule(p.placement, tasks, p.pace.patience, func(a *attempt) bool { return d.withdraw(ctx, a) })
+	defer s.recordSpeeds()
+	return d.drive(ctx, s)
 }
 
-func (p *producer) Round(ctx context.Context, homes []executor.Home, task func(owned []int) executor.Task) ([][]byte, error) {
-	parts := len(homes)
-	if parts == 0 {
+func (p *producer) Round(ctx context.Context, parts []executor.Home, task func(owned []int) executor.Task) ([][]byte, error) {
+	if len(parts) == 0 {
 		return nil, nil
-	}
-	if len(p.owners) != parts {
-		p.owners = make([]string, parts)
-	}
-	whole := &job{parts: make([]int, parts)}
-	for i := range parts {
-		whole.parts[i] = i
 	}
 	var replies [][]byte
 	d := p.newDispatch(func(reply []byte) { replies = append(replies, reply) })
-	d.waiting = []*job{whole}
-	err := d.drive(ctx, func() bool { return false }, func(workers []card) (jobs []*job) {
-		for _, due := range d.takeDue() {
-			rebalance(p.owners, workers)
-			for _, w := range workers {
-				owned := slices.DeleteFunc(slices.Clone(due.parts), func(part int) bool { return p.owners[part] != w.Epoch })
-				if len(owned) > 0 {
-					jobs = append(jobs, &job{task: task(owned), parts: owned, to: &w, setbacks: due.setbacks})
-				}
-			}
-		}
-		return jobs
-	})
-	if err != nil {
+	if err := d.drive(ctx, newRound(p.placement, parts, task)); err != nil {
 		return nil, err
 	}
 	return replies, nil

@@ -7,9 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hibiken/asynq"
-
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue"
 )
 
 // keys names a namespace's keys and queues. The package comment lists them.
@@ -21,23 +20,15 @@ func (k keys) slots() string                   { return string(k) + "slots" }
 func (k keys) slot(n int) string               { return fmt.Sprintf("%sslot:%d", k, n) }
 func (k keys) run(id string) string            { return string(k) + "run:" + id }
 func (k keys) reports(id, token string) string { return k.run(id) + ":" + token }
-func (k keys) bell() string                    { return string(k) + "bell" }
-func (k keys) sharedQueue(version int) string  { return fmt.Sprintf("%sv%d:shared", k, version) }
-func (k keys) slotQueue(version, n int) string { return fmt.Sprintf("%sv%d:slot:%d", k, version, n) }
+func (k keys) notices() string                 { return string(k) + "bell" } // as every version calls it
+func (k keys) queue(version, slot int) string  { return fmt.Sprintf("%sv%d:slot:%d", k, version, slot) }
 
-// asynqKey names one of asynq's own keys. Its API can neither delete a task
-// that a dead worker holds nor wait for a queue to fill.
-func asynqKey(queue, name string) string { return "asynq:{" + queue + "}:" + name }
+// statusField holds the status in a slot's hash, as every version calls it.
+const statusField = "card"
 
-// The bell's messages are one of these, then an argument.
-const (
-	ringTasks  = "tasks:"  // of this version were queued
-	ringRecall = "recall:" // the tasks that bear this token
-)
-
-// A card is what a worker tells producers about itself. Every version must be
+// A status is what a worker tells producers about itself. Every version must be
 // able to read it, to say which workers it cannot use.
-type card struct {
+type status struct {
 	executor.Worker
 	Version  int
 	Slot     int
@@ -51,7 +42,7 @@ type envelope struct {
 	executor.Task
 	run, token string
 	serial     string
-	epoch      string // of the one worker that may run it, if any
+	epoch      string // of the one worker that may run it
 }
 
 const typePrefix = "embaudit:"
@@ -59,19 +50,17 @@ const typePrefix = "embaudit:"
 // id starts with the run and the token so that purges can match by prefix.
 func (e envelope) id() string { return e.run + ":" + e.token + ":" + e.serial }
 
-func (e envelope) seal(queue string) *asynq.Task {
+func (e envelope) message() queue.Message {
 	// Headers must be UTF-8, and a name may quote a user's data.
 	headers := map[string]string{"name": strconv.Quote(e.Name), "run": e.run, "token": e.token, "serial": e.serial, "epoch": e.epoch}
-	const never = 365 * 24 * time.Hour // no timeout means 30 minutes to asynq
-	return asynq.NewTaskWithHeaders(typePrefix+e.Kind, e.Payload, headers,
-		asynq.Queue(queue), asynq.TaskID(e.id()), asynq.MaxRetry(0), asynq.Timeout(never))
+	return queue.Message{ID: e.id(), Type: typePrefix + e.Kind, Headers: headers, Payload: e.Payload}
 }
 
-func unseal(t *asynq.Task) envelope {
-	h := t.Headers()
+func parseEnvelope(m queue.Message) envelope {
+	h := m.Headers
 	name, _ := strconv.Unquote(h["name"])
 	return envelope{
-		Task: executor.Task{Kind: strings.TrimPrefix(t.Type(), typePrefix), Name: name, Payload: t.Payload()},
+		Task: executor.Task{Kind: strings.TrimPrefix(m.Type, typePrefix), Name: name, Payload: m.Payload},
 		run:  h["run"], token: h["token"], serial: h["serial"], epoch: h["epoch"],
 	}
 }
@@ -84,7 +73,8 @@ const (
 	succeeded event = "succeeded"
 	failed    event = "failed"
 	fatal     event = "fatal"
-	returned  event = "returned" // undone, through no fault of the task
+	returned  event = "returned"  // undone, through no fault of the task
+	overtaken event = "overtaken" // by another attempt; only the producer knows this
 )
 
 // A report is an entry in a run's stream: a JSON head and a raw body.
@@ -93,8 +83,10 @@ type report struct {
 	Event   event
 	Worker  executor.Worker
 	Epoch   string
-	Code    string `json:",omitempty"` // of a fatal error
-	body    []byte // the reply, or the error's text
+	Took    time.Duration `json:",omitempty"` // by a task that succeeded
+	Code    string        `json:",omitempty"` // of a fatal error
+	Detail  []byte        `json:",omitempty"` // likewise
+	body    []byte        // the reply, or the error's text
 }
 
 func parseReport(fields map[string]any) (r report, err error) {

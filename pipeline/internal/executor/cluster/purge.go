@@ -5,9 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue"
 )
 
 // Purge removes all that a dead producer of c.RunID left in Redis, and stops
@@ -37,7 +38,7 @@ func purge(ctx context.Context, client *redis.Client, k keys, run string) error 
 		return err
 	}
 	// Tasks, unlike the run's other keys, do not expire.
-	return dropTasks(ctx, client, k, run+":")
+	return queue.Purge(ctx, client, string(k), run+":")
 }
 
 var releaseRun = redis.NewScript(`
@@ -54,46 +55,10 @@ func endRun(ctx context.Context, client *redis.Client, k keys, run, token string
 
 // recall deletes one producer's tasks and tells workers to stop those they run.
 func recall(ctx context.Context, client *redis.Client, k keys, run, token string) error {
-	if err := dropTasks(ctx, client, k, run+":"+token+":"); err != nil {
+	if err := queue.Purge(ctx, client, string(k), run+":"+token+":"); err != nil {
 		return err
 	}
 	// Workers that miss this see the run's key gone at their next heartbeat.
-	_ = client.Publish(ctx, k.bell(), ringRecall+token).Err()
-	return nil
-}
-
-// dropFromQueue deletes the tasks whose IDs start with ARGV[2], in whichever
-// state. The windows keep the lists short.
-var dropFromQueue = redis.NewScript(`
-local function drop(ids)
-	for _, id in ipairs(ids) do
-		if string.sub(id, 1, #ARGV[2]) == ARGV[2] then
-			redis.call("LREM", KEYS[1], 0, id)
-			redis.call("LREM", KEYS[2], 0, id)
-			redis.call("ZREM", KEYS[3], id)
-			redis.call("ZREM", KEYS[4], id)
-			redis.call("DEL", ARGV[1] .. id)
-		end
-	end
-end
-drop(redis.call("LRANGE", KEYS[1], 0, -1))
-drop(redis.call("LRANGE", KEYS[2], 0, -1))
-drop(redis.call("ZRANGE", KEYS[3], 0, -1))
-return 0`)
-
-func dropTasks(ctx context.Context, client *redis.Client, k keys, idPrefix string) error {
-	queues, err := client.SMembers(ctx, "asynq:queues").Result()
-	if err != nil {
-		return err
-	}
-	for _, q := range queues {
-		if !strings.HasPrefix(q, string(k)) {
-			continue
-		}
-		states := []string{asynqKey(q, "pending"), asynqKey(q, "active"), asynqKey(q, "archived"), asynqKey(q, "lease")}
-		if err := dropFromQueue.Run(ctx, client, states, asynqKey(q, "t:"), idPrefix).Err(); err != nil {
-			return err
-		}
-	}
+	_ = client.Publish(ctx, k.notices(), noticeStop+token).Err()
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// An opening is an attempt that a worker has started.
-type opening struct{ attempt, epoch string }
+// A runningAttempt is one that a worker has started.
+type runningAttempt struct{ attempt, epoch string }
 
 // noWait makes receive return at once. To Redis, 0 means for ever.
 const noWait = -1
@@ -34,10 +34,10 @@ func (p *producer) receive(ctx context.Context, wait time.Duration, apply func(r
 		if err != nil {
 			return fmt.Errorf("unreadable entry in %s: %w", key, err)
 		}
-		if o := (opening{r.Attempt, r.Epoch}); r.Event == started {
-			p.open[o] = true
+		if o := (runningAttempt{r.Attempt, r.Epoch}); r.Event == started {
+			p.running[o] = true
 		} else {
-			delete(p.open, o)
+			delete(p.running, o)
 		}
 		apply(r)
 		read = append(read, entry.ID)
@@ -55,11 +55,11 @@ func (p *producer) quiesce() {
 		if recall(ctx, p.client, p.keys, p.RunID, p.token) != nil || p.receive(ctx, wait, func(report) {}) != nil {
 			break
 		}
-		r := p.roster.Load()
-		maps.DeleteFunc(p.open, func(o opening, _ bool) bool { return !r.has(o.epoch) })
-		if len(p.open) == 0 {
+		r := p.snapshot.Load()
+		maps.DeleteFunc(p.running, func(o runningAttempt, _ bool) bool { return !r.has(o.epoch) })
+		if len(p.running) == 0 {
 			break
 		}
 	}
-	clear(p.open)
+	clear(p.running)
 }

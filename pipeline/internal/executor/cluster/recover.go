@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
+
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue"
 )
 
 const (
@@ -23,133 +26,106 @@ type setbacks struct{ failures, losses int }
 
 func (j *job) suspect() bool { return j.losses >= suspectLosses }
 
-// resend gives up on an attempt and puts its job back in line.
-func (d *dispatch) resend(id string) *job {
-	j := d.flying[id].job
-	delete(d.flying, id)
-	d.waiting = append(d.waiting, j)
-	return j
+// resend gives up on an attempt, and has its job tried again unless another
+// attempt is under way.
+func (d *dispatch) resend(a *attempt, why event) {
+	if d.end(a, report{Event: why}); len(a.attempts) == 0 {
+		d.retries = append(d.retries, a.job)
+	}
 }
 
-func (d *dispatch) fail(id string, cause error) {
-	j := d.resend(id)
-	if j.failures++; j.failures == maxFailures {
-		d.abort(j.task.Failed(fmt.Errorf("failed %d times, last with: %w", j.failures, cause)))
+func (d *dispatch) fail(a *attempt, cause error) {
+	d.resend(a, failed)
+	if a.failures++; a.failures == maxFailures {
+		d.abort(a.task.Failed(fmt.Errorf("failed %d times, last with: %w", a.failures, cause)))
 		return
 	}
-	wait := d.pace.backoff << (j.failures - 1)
-	j.due = time.Now().Add(wait)
-	d.Log.Warn("task failed; retrying", "task", j.task.Name, "kind", j.task.Kind, "in", wait.String(), "error", cause)
+	wait := d.pace.backoff << (a.failures - 1)
+	a.due = time.Now().Add(wait)
+	d.Log.Warn("task failed; retrying", "task", a.task.Name, "kind", a.task.Kind, "in", wait.String(), "error", cause)
 }
 
-func (d *dispatch) lose(id, worker string) {
-	j := d.resend(id)
-	d.lastLost = j.task.Name
-	if j.losses++; j.losses == maxLosses {
-		d.abort(j.task.Failed(fmt.Errorf("its worker died %d times, last %s; it may need more memory than workers have", j.losses, worker)))
+func (d *dispatch) lose(a *attempt) {
+	d.resend(a, returned)
+	d.lastLost = a.task.Name
+	if a.losses++; a.losses == maxLosses {
+		d.abort(a.task.Failed(fmt.Errorf("its worker died %d times, last %s; it may need more memory than workers have", a.losses, a.to.Name)))
 		return
 	}
-	d.Log.Warn("worker lost; sending its task again", "task", j.task.Name, "kind", j.task.Kind, "worker", worker)
+	d.Log.Warn("worker lost; sending its task again", "task", a.task.Name, "kind", a.task.Kind, "worker", a.to.Name)
 }
 
-// sweep finds the attempts that will never be reported on.
-func (d *dispatch) sweep(ctx context.Context, r *roster) error {
-	if err := d.sight(ctx, r); err != nil {
+// sweep finds the attempts that will never be reported on, once for each snapshot.
+func (d *dispatch) sweep(ctx context.Context, cluster *snapshot) error {
+	if cluster == d.swept {
+		return nil
+	}
+	if err := d.markSeen(ctx, cluster); err != nil {
 		return err
 	}
-	for id, a := range d.flying {
-		switch {
-		case a.wipes < r.wipes:
-			d.resend(id)
-		case a.start == nil && a.to != nil && !r.reaches(a.to):
-			d.resend(id)
-		case !r.settled:
-		case a.start != nil && r.at.After(a.started) && !r.has(a.start.Epoch):
-			d.lose(id, a.start.Worker.Name)
-		case r.at.Sub(a.seen) > d.pace.lease:
+	d.swept = cluster
+	for _, a := range d.sent {
+		switch queued := a.started.IsZero(); {
+		case a.wipes < cluster.wipes, queued && !cluster.reaches(a):
+			d.resend(a, returned)
+		case !cluster.settled:
+		case !queued && cluster.at.After(a.started) && !cluster.has(a.to.Epoch):
+			d.lose(a)
+		case cluster.at.Sub(a.seen) > d.pace.lease:
 			// Its worker died before a word, or an answer from Redis was lost.
-			d.fail(id, errors.New("it is in no queue and on no worker"))
+			d.fail(a, errors.New("it is in no queue and on no worker"))
 		}
 	}
-	d.awaitWorkers(r)
+	d.awaitWorkers(cluster)
 	return nil
 }
 
-// sight notes which attempts are on a worker's card or still queued.
-func (d *dispatch) sight(ctx context.Context, r *roster) error {
-	for _, c := range r.cards {
-		for _, id := range c.Running {
-			if a, ok := d.flying[id]; ok && r.at.After(a.seen) {
-				a.seen = r.at
+// markSeen notes which attempts are in a worker's status or still queued.
+func (d *dispatch) markSeen(ctx context.Context, cluster *snapshot) error {
+	for _, w := range cluster.workers {
+		for _, id := range w.Running {
+			if a, ok := d.sent[id]; ok && cluster.at.After(a.seen) {
+				a.seen = cluster.at
 			}
 		}
 	}
-	asked := map[string]bool{}
-	for _, a := range d.flying {
-		if a.start != nil || asked[a.queue] || r.at.Sub(a.seen) < d.pace.beat {
-			continue
-		}
-		asked[a.queue] = true
-		queued, err := d.client.LRange(ctx, asynqKey(a.queue, "pending"), 0, -1).Result()
-		if err != nil {
-			return err
-		}
-		for _, id := range queued {
-			if a, ok := d.flying[id]; ok {
-				a.seen = time.Now()
-			}
+	queues := map[string]bool{}
+	for _, a := range d.sent {
+		if a.started.IsZero() && cluster.at.Sub(a.seen) >= d.pace.beat {
+			queues[d.queueOf(a)] = true
 		}
 	}
-	return nil
+	queued, err := queue.Pending(ctx, d.client, slices.Collect(maps.Keys(queues))...)
+	for _, id := range queued {
+		if a, ok := d.sent[id]; ok {
+			a.seen = time.Now()
+		}
+	}
+	return err
 }
 
-func (r *roster) has(epoch string) bool {
-	_, ok := r.cards[epoch]
-	return ok
-}
-
-// reaches reports whether a worker still takes tasks from the slot it had.
-func (r *roster) reaches(was *card) bool {
-	now, ok := r.cards[was.Epoch]
-	return ok && now.Slot == was.Slot && !now.Draining
+// reaches reports whether an attempt's worker has taken it, or still may.
+func (s *snapshot) reaches(a *attempt) bool {
+	w, ok := s.workers[a.to.Epoch]
+	return ok && (w.Slot == a.to.Slot && !w.Draining || slices.Contains(w.Running, a.id))
 }
 
 // awaitWorkers ends the call once it has had no worker for too long.
-func (d *dispatch) awaitWorkers(r *roster) {
+func (d *dispatch) awaitWorkers(cluster *snapshot) {
 	switch {
-	case len(r.cards) > 0:
-		d.deserted = time.Time{}
-	case d.deserted.IsZero():
-		d.deserted = time.Now()
+	case len(cluster.workers) > 0:
+		d.noWorkerSince = time.Time{}
+	case d.noWorkerSince.IsZero():
+		d.noWorkerSince = time.Now()
 		d.Log.Warn("no worker is alive; waiting for one", "namespace", d.Namespace, "giving_up_in", d.WorkerWait.String())
-	case time.Since(d.deserted) > d.WorkerWait:
+	case time.Since(d.noWorkerSince) > d.WorkerWait:
 		hint := "start one with the same Redis and namespace"
-		if len(r.strangers) > 0 {
-			c := r.strangers[0]
-			hint = fmt.Sprintf("worker %s is incompatible, with protocol version %d to this producer's %d; run the same release on both", c.Name, c.Version, d.Version)
+		if len(cluster.incompatible) > 0 {
+			w := cluster.incompatible[0]
+			hint = fmt.Sprintf("worker %s is incompatible, with protocol version %d to this producer's %d; run the same release on both", w.Name, w.Version, d.Version)
 		} else if d.lastLost != "" {
 			hint = fmt.Sprintf("the last one died running task %q", d.lastLost)
 		}
 		d.abort(fmt.Errorf("no worker in namespace %q for %v: %s", d.Namespace, d.WorkerWait, hint))
 	}
-}
-
-func (d *dispatch) hasSuspect() bool {
-	for _, a := range d.flying {
-		if a.suspect() {
-			return true
-		}
-	}
-	return slices.ContainsFunc(d.waiting, (*job).suspect)
-}
-
-// takeSuspect removes and returns one suspect, once nothing else is flying.
-func (d *dispatch) takeSuspect() []*job {
-	i := slices.IndexFunc(d.waiting, func(j *job) bool { return j.suspect() && !j.due.After(time.Now()) })
-	if i < 0 || len(d.flying) > 0 {
-		return nil
-	}
-	j := d.waiting[i]
-	d.waiting = slices.Delete(d.waiting, i, i+1)
-	return []*job{j}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/embaudit/embaudit/internal/testserver"
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue/queuetest"
 )
 
 func TestLostWorkersTasksMoveAndStop(t *testing.T) {
@@ -72,17 +73,12 @@ func TestTaskThatKillsWorkersIsNamed(t *testing.T) {
 	}
 }
 
-func TestSuspectsRunAlone(t *testing.T) {
-	d := &dispatch{flying: map[string]*attempt{"a": {job: &job{}}}}
-	innocent, first, second := &job{}, &job{setbacks: setbacks{losses: 2}}, &job{setbacks: setbacks{losses: 3}}
-	d.waiting = []*job{innocent, first, second}
-	if !d.hasSuspect() || d.takeSuspect() != nil {
-		t.Error("a suspect was sent beside another task")
-	}
-	clear(d.flying)
-	if got := d.takeSuspect(); !slices.Equal(got, []*job{first}) {
-		t.Errorf("sent %v, want the first suspect alone", got)
-	}
+func TestFailedTaskGoesToAnotherWorker(t *testing.T) {
+	r := newRig(t)
+	r.worker("broken", 1, func(context.Context, executor.Task) ([]byte, error) { return nil, errors.New("no credentials") })
+	r.worker("sound", 1, echo)
+	must(t, start(t.Context(), r.dial(), homed(20))())
+	r.awaitLog("no credentials")
 }
 
 func TestTaskDequeuedByNobodyIsSentAgain(t *testing.T) {
@@ -90,11 +86,7 @@ func TestTaskDequeuedByNobodyIsSentAgain(t *testing.T) {
 	r.worker("w", 1, g.handle)
 	wait := start(t.Context(), r.dial(), numbered(2))
 	<-g.entered
-	// As when Redis's answer to a dequeue is lost.
-	queue := newKeys(DefaultNamespace).sharedQueue(1)
-	r.await("a queued task", func() bool {
-		return r.admin.LMove(t.Context(), asynqKey(queue, "pending"), asynqKey(queue, "active"), "RIGHT", "LEFT").Err() == nil
-	})
+	r.await("a queued task", func() bool { return queuetest.Lose(t, r.admin, firstQueue) })
 	close(g.open)
 	must(t, wait())
 	r.awaitLog("in no queue and on no worker")
@@ -167,7 +159,7 @@ func TestPartsWaitForTheirOwnerAfterAnOutage(t *testing.T) {
 	before := owners(t, p, 4)
 	late.Cut()
 	r.redis.RestartEmpty()
-	r.await("the producer to notice", func() bool { return p.roster.Load().wipes > 0 })
+	r.await("the producer to notice", func() bool { return p.snapshot.Load().wipes > 0 })
 	time.AfterFunc(5*quickPace.beat, late.Restore)
 	if after := owners(t, p, 4); !slices.Equal(before, after) {
 		t.Errorf("parts moved from %v to %v", before, after)

@@ -17,17 +17,20 @@ import (
 
 	"github.com/embaudit/embaudit/internal/testserver"
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue"
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue/queuetest"
 )
 
 func init() { logging.Disable() }
 
 var quickPace = pace{
-	poll:    20 * time.Millisecond,
-	beat:    100 * time.Millisecond,
-	lease:   1500 * time.Millisecond,
-	run:     4 * time.Second,
-	backoff: 5 * time.Millisecond,
-	connect: 10 * time.Second,
+	poll:     20 * time.Millisecond,
+	beat:     100 * time.Millisecond,
+	lease:    1500 * time.Millisecond,
+	run:      4 * time.Second,
+	backoff:  5 * time.Millisecond,
+	connect:  10 * time.Second,
+	patience: time.Hour, // so that a busy machine moves no data
 }
 
 // A rig is a Redis server, with workers and producers in this process.
@@ -115,15 +118,17 @@ func (r *rig) awaitLog(text string) {
 
 // runKeys lists the keys that belong to runs, or that list their tasks.
 func (r *rig) runKeys() []string {
-	keys, err := r.admin.Keys(r.Context(), "*").Result()
-	if err != nil {
-		r.Fatal(err)
-	}
-	return slices.DeleteFunc(keys, func(key string) bool {
-		return !slices.ContainsFunc([]string{":run:", "}:t:", "}:pending", "}:active", "}:lease", "}:archived", "}:retry"},
-			func(mark string) bool { return strings.Contains(key, mark) })
-	})
+	return slices.DeleteFunc(queuetest.Keys(r, r.admin), func(key string) bool { return strings.HasPrefix(key, "embaudit:default:slot") })
 }
+
+// queued counts the tasks that wait in the first worker's queue.
+func (r *rig) queued() int {
+	ids, err := queue.Pending(r.Context(), r.admin, firstQueue)
+	must(r, err)
+	return len(ids)
+}
+
+var firstQueue = newKeys(DefaultNamespace).queue(1, 0)
 
 type journal struct {
 	mu   sync.Mutex
@@ -146,6 +151,15 @@ func numbered(n int) []executor.Task {
 	tasks := make([]executor.Task, n)
 	for i := range tasks {
 		tasks[i] = executor.Task{Kind: "test", Name: fmt.Sprint("task ", i), Payload: []byte(strconv.Itoa(i))}
+	}
+	return tasks
+}
+
+// homed gives task i the home of a round's part i.
+func homed(n int) []executor.Task {
+	tasks := numbered(n)
+	for i, home := range homes(n) {
+		tasks[i].Home = home
 	}
 	return tasks
 }

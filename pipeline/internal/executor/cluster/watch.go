@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -13,36 +14,32 @@ import (
 
 var errSuperseded = errors.New("another producer has taken over this run")
 
-// A roster is what the producer knew of the cluster at one time. It is never
+// A snapshot is what the producer knew of the cluster at one time. It is never
 // changed once published.
-type roster struct {
-	at         time.Time       // just before Redis was asked
-	cards      map[string]card // of this version's workers, by epoch
-	strangers  []card          // workers of other versions
-	settled    bool            // false in the grace period after an outage
-	wipes      int             // how often Redis has lost the run's key
-	superseded bool
+type snapshot struct {
+	at           time.Time         // just before Redis was asked
+	workers      map[string]status // of this version, by epoch
+	available    []status          // those of them that take new tasks, in a stable order
+	incompatible []status          // workers of other versions
+	settled      bool              // false in the grace period after an outage
+	wipes        int               // how often Redis has lost the run's key
+	superseded   bool
 }
 
-// available returns the workers that take new tasks, in a stable order.
-func (r *roster) available() (workers []card) {
-	for _, epoch := range slices.Sorted(maps.Keys(r.cards)) {
-		if c := r.cards[epoch]; !c.Draining {
-			workers = append(workers, c)
-		}
-	}
-	return workers
+func (s *snapshot) has(epoch string) bool {
+	_, ok := s.workers[epoch]
+	return ok
 }
 
 // A watcher is the producer's background loop. It renews the run's lease and
-// keeps the roster fresh, between calls too.
+// keeps the snapshot fresh, between calls too.
 type watcher struct {
 	*producer
 	graceEnds time.Time
-	strangers map[string]bool // already warned of
+	warned    map[string]bool // the epochs of incompatible workers
 }
 
-// claim replaces any earlier producer of the run and publishes a first roster.
+// claim replaces any earlier producer of the run and publishes a first snapshot.
 func (w *watcher) claim(ctx context.Context) error {
 	if err := purge(ctx, w.client, w.keys, w.RunID); err != nil {
 		return err
@@ -50,12 +47,12 @@ func (w *watcher) claim(ctx context.Context) error {
 	if err := w.client.Set(ctx, w.keys.run(w.RunID), w.token, w.pace.run).Err(); err != nil {
 		return err
 	}
-	w.roster.Store(&roster{at: time.Now()})
+	w.snapshot.Store(&snapshot{at: time.Now()})
 	return w.look(ctx)
 }
 
 func (w *watcher) watch(ctx context.Context) {
-	for !w.roster.Load().superseded && sleep(ctx, w.pace.poll) {
+	for !w.snapshot.Load().superseded && sleep(ctx, w.pace.poll) {
 		_ = w.look(ctx) // a dispatch meets the same errors, and reports them
 	}
 }
@@ -70,13 +67,13 @@ redis.call("PEXPIRE", KEYS[2], ARGV[2])
 return token and 1 or 0`)
 
 func (w *watcher) look(ctx context.Context) error {
-	last := w.roster.Load()
-	next := &roster{at: time.Now(), cards: map[string]card{}, wipes: last.wipes}
-	cards, err := readCards(ctx, w.client, w.keys)
+	last := w.snapshot.Load()
+	next := &snapshot{at: time.Now(), workers: map[string]status{}, wipes: last.wipes}
+	statuses, err := readStatuses(ctx, w.client, w.keys)
 	if err != nil {
 		return err
 	}
-	// Renewing second shows whether missing cards went with all other keys.
+	// Renewing second shows whether missing statuses went with all other keys.
 	runKeys := []string{w.keys.run(w.RunID), w.keys.reports(w.RunID, w.token)}
 	held, err := renewRun.Run(ctx, w.client, runKeys, w.token, w.pace.run.Milliseconds()).Int()
 	if err != nil {
@@ -94,26 +91,34 @@ func (w *watcher) look(ctx context.Context) error {
 		w.graceEnds = time.Now().Add(w.pace.lease)
 	}
 	if next.settled = next.at.After(w.graceEnds); !next.settled {
-		maps.Copy(next.cards, last.cards)
+		maps.Copy(next.workers, last.workers)
 	}
 
-	for _, c := range cards {
+	for _, c := range statuses {
 		if c.Version == w.Version {
-			next.cards[c.Epoch] = c
+			next.workers[c.Epoch] = c
 			continue
 		}
-		next.strangers = append(next.strangers, c)
-		if !w.strangers[c.Epoch] {
-			w.strangers[c.Epoch] = true
+		next.incompatible = append(next.incompatible, c)
+		if !w.warned[c.Epoch] {
+			w.warned[c.Epoch] = true
 			w.Log.Warn("a worker of an incompatible version refuses this run's tasks",
 				"worker", c.Name, "worker_protocol", c.Version, "protocol", w.Version)
 		}
 	}
-	w.roster.Store(next)
+	if len(next.incompatible) > 0 { // so that they log it too
+		_ = w.client.Publish(ctx, w.keys.notices(), noticeVersion+strconv.Itoa(w.Version)).Err()
+	}
+	for _, epoch := range slices.Sorted(maps.Keys(next.workers)) {
+		if c := next.workers[epoch]; !c.Draining {
+			next.available = append(next.available, c)
+		}
+	}
+	w.snapshot.Store(next)
 	return nil
 }
 
-func readCards(ctx context.Context, client *redis.Client, k keys) ([]card, error) {
+func readStatuses(ctx context.Context, client *redis.Client, k keys) ([]status, error) {
 	var slots []int
 	if err := client.SMembers(ctx, k.slots()).ScanSlice(&slots); err != nil {
 		return nil, err
@@ -126,12 +131,12 @@ func readCards(ctx context.Context, client *redis.Client, k keys) ([]card, error
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, err
 	}
-	var cards []card
+	var statuses []status
 	for _, reply := range replies {
-		var c card
-		if json.Unmarshal([]byte(reply.Val()["card"]), &c) == nil { // else the slot is free
-			cards = append(cards, c)
+		var c status
+		if json.Unmarshal([]byte(reply.Val()[statusField]), &c) == nil { // else the slot is free
+			statuses = append(statuses, c)
 		}
 	}
-	return cards, nil
+	return statuses, nil
 }

@@ -4,16 +4,14 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue"
 )
 
 // A Worker serves the tasks of all the audits in a namespace.
@@ -27,12 +25,11 @@ type Worker struct {
 
 	slot     atomic.Int64
 	moved    signal // the slot has changed
-	bell     signal // there may be tasks
-	renew    signal // the card has news that cannot wait for the next beat
+	renew    signal // the status has news that cannot wait for the next beat
 	leased   atomic.Bool
 	draining atomic.Bool
 
-	yielded *semaphore.Weighted // tasks that run on without a thread, one for each at most
+	yielder *executor.Yielder
 
 	mu      sync.Mutex
 	running map[*execution]bool
@@ -59,9 +56,8 @@ func NewWorker(c Config, self executor.Worker, h executor.Handler) *Worker {
 		keys:    newKeys(c.Namespace),
 		epoch:   rand.Text(),
 		moved:   make(signal, 1),
-		bell:    make(signal, 1),
 		renew:   make(signal, 1),
-		yielded: semaphore.NewWeighted(int64(self.Threads)),
+		yielder: executor.NewYielder(self.Threads),
 		running: map[*execution]bool{},
 	}
 }
@@ -88,8 +84,7 @@ func (w *Worker) Serve(ctx context.Context, drain time.Duration) error {
 
 	// Shutdown goes in this order: take no more tasks, finish or hand back the
 	// rest, stop the heartbeat, free the slot, close the client. The heartbeat
-	// outlives the tasks so that producers do not take them for lost, and asynq
-	// panics if its client closes first.
+	// outlives the tasks so that producers do not take them for lost.
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var wg sync.WaitGroup
 	wg.Go(func() { w.heartbeat(background) })
@@ -104,30 +99,23 @@ func (w *Worker) Serve(ctx context.Context, drain time.Duration) error {
 	return err
 }
 
-// serveSlot runs an asynq server, whose queues are fixed, until ctx ends or the
-// worker has to move to another slot.
+// serveSlot serves a slot's queue until ctx ends or the worker has to move to
+// another slot.
 func (w *Worker) serveSlot(ctx context.Context, drain time.Duration) error {
 	c, slot := w.config, int(w.slot.Load())
-	shared := w.keys.sharedQueue(c.Version)
-	taking, stopTaking := context.WithCancel(ctx)
-	defer stopTaking()
-	server := asynq.NewServerFromRedisClient(
-		&patientClient{Client: w.client, last: asynqKey(shared, "pending"), wait: func() { w.idle(taking) }},
-		asynq.Config{
-			Concurrency:       w.self.Threads,
-			Queues:            map[string]int{w.keys.slotQueue(c.Version, slot): 2, shared: 1},
-			StrictPriority:    true,
-			TaskCheckInterval: time.Millisecond, // patientClient does the waiting
-			ShutdownTimeout:   drain + c.pace.lease,
-			Logger:            asynqLog{c.Log},
-			LogLevel:          asynq.WarnLevel,
-		})
 	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWorking()
-	err := server.Start(asynq.HandlerFunc(func(_ context.Context, t *asynq.Task) error {
-		w.occupy(working, unseal(t))
-		return nil // the producer decides on retries
-	}))
+	stop, err := queue.Server{
+		Client:      w.client,
+		Queue:       w.keys.queue(c.Version, slot),
+		Concurrency: w.self.Threads,
+		Poll:        c.pace.beat,
+		StopTimeout: drain + c.pace.lease,
+		Log:         c.Log,
+		Handle: func(m queue.Message) {
+			w.yielder.Do(working, func(ctx context.Context) { w.execute(ctx, parseEnvelope(m)) })
+		},
+	}.Start()
 	if err != nil {
 		return err
 	}
@@ -143,22 +131,9 @@ func (w *Worker) serveSlot(ctx context.Context, drain time.Duration) error {
 		c.Log.Info("draining", "tasks", len(w.executions()), "timeout", drain.String())
 		defer time.AfterFunc(drain, stopWorking).Stop()
 	}
-	stopTaking()
-	patience, cancel := context.WithTimeout(context.Background(), drain+c.pace.lease)
+	limited, cancel := context.WithTimeout(context.Background(), drain+c.pace.lease)
 	defer cancel()
-	server.Shutdown()
-	if all := int64(w.self.Threads); w.yielded.Acquire(patience, all) == nil {
-		w.yielded.Release(all)
-	}
+	stop()
+	w.yielder.Wait(limited)
 	return nil
 }
-
-// asynqLog keeps asynq's messages at debug level. They tell of outages, which
-// the heartbeat reports once, and of tasks that a producer has withdrawn.
-type asynqLog struct{ log *slog.Logger }
-
-func (l asynqLog) Debug(args ...any) { l.log.Debug("asynq", "message", fmt.Sprint(args...)) }
-func (l asynqLog) Info(args ...any)  { l.Debug(args...) }
-func (l asynqLog) Warn(args ...any)  { l.Debug(args...) }
-func (l asynqLog) Error(args ...any) { l.Debug(args...) }
-func (l asynqLog) Fatal(args ...any) { l.Debug(args...) }

@@ -5,14 +5,13 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/hibiken/asynq"
-
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue"
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue/queuetest"
 )
 
 func TestPartsMoveOnlyWhenWorkersComeAndGo(t *testing.T) {
@@ -38,7 +37,7 @@ func TestPartsMoveOnlyWhenWorkersComeAndGo(t *testing.T) {
 		expect(map[string]int{"a": 4, "b": 8}, "")
 	}
 	c := r.worker("c", 1, signing("c"))
-	r.await("c to be seen", func() bool { return p.roster.Load().has(c.epoch) })
+	r.await("c to be seen", func() bool { return p.snapshot.Load().has(c.epoch) })
 	expect(map[string]int{"a": 3, "b": 6, "c": 3}, "c")
 	a.Cut()
 	expect(map[string]int{"b": 8, "c": 4}, "a")
@@ -46,15 +45,64 @@ func TestPartsMoveOnlyWhenWorkersComeAndGo(t *testing.T) {
 	expect(map[string]int{"b": 12}, "c")
 }
 
+func TestTasksAndRoundsFollowTheirData(t *testing.T) {
+	r := newRig(t)
+	var ranOn sync.Map // by the task's name
+	for _, name := range []string{"a", "b", "c"} {
+		r.worker(name, 1, func(ctx context.Context, task executor.Task) ([]byte, error) {
+			ranOn.Store(task.Name, name)
+			return signing(name)(ctx, task)
+		})
+	}
+	p := r.dial()
+	want, tasks := owners(t, p, 30), homed(30)
+	for i := range tasks {
+		tasks[i].Home += "/child"
+	}
+	must(t, start(t.Context(), p, tasks)())
+	for i, task := range tasks {
+		if got, _ := ranOn.Load(task.Name); got != want[i] {
+			t.Errorf("%s ran on %v, but %s holds its data", task.Name, got, want[i])
+		}
+	}
+}
+
+func TestStuckWorkersTasksAreTakenOver(t *testing.T) {
+	r, g := newRig(t), newGate()
+	r.config.pace.patience = 50 * time.Millisecond
+	r.worker("stuck", 1, func(ctx context.Context, task executor.Task) ([]byte, error) {
+		if task.Kind == "round" {
+			return signing("stuck")(ctx, task)
+		}
+		return g.handle(ctx, task)
+	})
+	r.worker("quick", 1, signing("quick"))
+	p := r.dial()
+	if got := tally(owners(t, p, 8)); got["stuck"] != 4 {
+		t.Fatalf("shares are %v, want 4 each", got)
+	}
+	must(t, start(t.Context(), p, homed(8))())
+	if first, stopped := <-g.entered, <-g.cancelled; first != stopped || len(g.entered) > 0 {
+		t.Errorf("the stuck worker started %q and %d more, and stopped %q", first, len(g.entered), stopped)
+	}
+	if got := tally(owners(t, p, 8)); got["quick"] != 8 {
+		t.Errorf("afterwards shares are %v, want all with the worker that did the tasks", got)
+	}
+	must(t, p.Close())
+	if keys := r.runKeys(); len(keys) > 0 {
+		t.Errorf("keys left: %v", keys)
+	}
+}
+
 func TestWakingWorkerFindsItsSlotTaken(t *testing.T) {
 	r := newRig(t)
 	sleeper := r.worker("sleeper", 1, signing("sleeper"))
 	p := r.dial()
 	sleeper.Cut()
-	r.await("the lease to expire", func() bool { return !p.roster.Load().has(sleeper.epoch) })
+	r.await("the lease to expire", func() bool { return !p.snapshot.Load().has(sleeper.epoch) })
 	heir := r.worker("heir", 1, signing("heir"))
 	sleeper.Restore()
-	r.await("both to be seen", func() bool { return len(p.roster.Load().cards) == 2 })
+	r.await("both to be seen", func() bool { return len(p.snapshot.Load().workers) == 2 })
 	if h, s := heir.slot.Load(), sleeper.slot.Load(); h != 0 || s != 1 {
 		t.Errorf("the heir has slot %d and the sleeper %d, want 0 and 1", h, s)
 	}
@@ -68,7 +116,7 @@ func TestTaskForAnotherEpochIsHandedBack(t *testing.T) {
 	r.worker("w", 1, signing("w"))
 	p := r.dial()
 	e := envelope{Task: listParts(nil), run: p.RunID, token: p.token, serial: "0", epoch: "an earlier holder"}
-	_, err := asynq.NewClientFromRedisClient(r.admin).Enqueue(e.seal(p.keys.slotQueue(1, 0)))
+	_, err := queue.Send(t.Context(), r.admin, firstQueue, e.message())
 	must(t, err)
 	stream := p.keys.reports(p.RunID, p.token)
 	r.await("a report", func() bool { return r.admin.XLen(t.Context(), stream).Val() > 0 })
@@ -85,7 +133,7 @@ func TestDrainFinishesRunningTasksAndTakesNoMore(t *testing.T) {
 	wait := start(t.Context(), p, numbered(5))
 	<-g.entered
 	go leaver.stop()
-	r.await("the drain to be seen", func() bool { return p.roster.Load().cards[leaver.epoch].Draining })
+	r.await("the drain to be seen", func() bool { return p.snapshot.Load().workers[leaver.epoch].Draining })
 	if leaver.Ready() {
 		t.Error("a draining worker is ready")
 	}
@@ -109,8 +157,7 @@ func TestYieldingFreesTheThreadWithinBounds(t *testing.T) {
 	<-g.entered
 	r.config.RunID = "second"
 	start(t.Context(), r.dial(), numbered(2))
-	pending := asynqKey(w.keys.sharedQueue(1), "pending")
-	r.await("the second audit's tasks to stay queued", func() bool { return r.admin.LLen(t.Context(), pending).Val() == 2 })
+	r.await("the second audit's tasks to stay queued", func() bool { return r.queued() == 2 })
 
 	go w.stop()
 	r.awaitLog("draining")
@@ -152,8 +199,7 @@ func TestAuditsTakeTurns(t *testing.T) {
 		tasks[i].Kind = "small"
 	}
 	waitSmall := start(t.Context(), small, tasks)
-	pending := asynqKey(small.keys.sharedQueue(1), "pending")
-	r.await("both windows, and no more", func() bool { return r.admin.LLen(t.Context(), pending).Val() == 3 })
+	r.await("both windows, and no more", func() bool { return r.queued() == 3 })
 	close(g.open)
 	must(t, waitSmall())
 	must(t, small.Close())
@@ -163,23 +209,16 @@ func TestAuditsTakeTurns(t *testing.T) {
 	}
 }
 
-// This also shows if a new asynq dequeues in a way that patientClient misses.
+// This also shows if a new asynq dequeues in a way that package queue misses.
 func TestIdleWorkerIsQuietYetPrompt(t *testing.T) {
 	r := newRig(t)
-	r.config.pace.beat, r.config.pace.lease = time.Hour, 2*time.Hour // only the bell can wake it
+	r.config.pace.beat, r.config.pace.lease = time.Hour, 2*time.Hour // only a sender can wake it
 	r.worker("w", 2, signing("w"))
 	p := r.dial()
 	owners(t, p, 1)
-	dequeues := func() int {
-		stats := r.admin.InfoMap(t.Context(), "commandstats").Item("Commandstats", "cmdstat_rpoplpush")
-		calls, _, _ := strings.Cut(strings.TrimPrefix(stats, "calls="), ",")
-		n, err := strconv.Atoi(calls)
-		must(t, err)
-		return n
-	}
-	before := dequeues()
+	before := queuetest.Looks(t, r.admin)
 	time.Sleep(300 * time.Millisecond)
-	if n := dequeues() - before; n > 6 {
+	if n := queuetest.Looks(t, r.admin) - before; n > 6 {
 		t.Errorf("an idle worker tried to dequeue %d times", n)
 	}
 	owners(t, p, 1)

@@ -13,40 +13,39 @@ import (
 
 const outage = 10 * time.Second
 
-// killAt kills the worker that each ambush in turn catches, starts another in
+// killAt kills the worker that each breakpoint in turn holds, starts another in
 // its place, and checks that the producer missed a task of that kind.
-func killAt(s *site, ambushes []*ambush, args ...string) {
+func killAt(s *site, breakpoints []*breakpoint, args ...string) {
 	s.addWorkers(2)
-	s.tap.lay(ambushes[0])
+	s.tap.set(breakpoints[0])
 	p := s.producer("run", args...)
-	for i, a := range ambushes {
-		w := s.caught(a, p)
-		if i+1 < len(ambushes) {
-			s.tap.lay(ambushes[i+1])
+	for i, a := range breakpoints {
+		w := s.heldAt(a, p)
+		if i+1 < len(breakpoints) {
+			s.tap.set(breakpoints[i+1])
 		}
 		name := w.awaitLog("serving tasks").Worker
 		w.kill()
 		a.release()
 		s.addWorkers(1)
 		eventually(s, "the loss of a task of kind "+a.kind, func() bool {
-			return slices.ContainsFunc(p.logged("worker lost"), func(l logLine) bool { return l.Worker == name && l.Kind == a.kind })
+			// An idle worker may have taken the task before the lease ran out.
+			return slices.ContainsFunc(append(p.logged("worker lost"), p.logged("task is overdue")...), func(l logLine) bool { return l.Worker == name && l.Kind == a.kind })
 		})
 	}
 	s.finish(p)
 }
 
 func killWorkerInEveryStage(s *site) {
-	ambushes := []*ambush{
+	breakpoints := []*breakpoint{
 		{kind: "gather", nth: 3}, {kind: "tile", nth: 20}, {kind: "means", nth: 2},
-		{kind: "gain", pick: "12", nth: 1}, {kind: "gain", pick: "35", nth: 1}, // a prototype and a criticism
+		{kind: "gain", pick: 12, nth: 1}, {kind: "gain", pick: 35, nth: 1}, // a prototype and a criticism
 		{kind: "coverage", nth: 1}, {kind: "games", nth: 1}, {kind: "placebos", nth: 1},
 	}
-	killAt(s, ambushes)
-	s.tap.mu.Lock()
-	defer s.tap.mu.Unlock()
-	for _, kind := range s.tap.kinds {
-		if !slices.ContainsFunc(ambushes, func(a *ambush) bool { return a.kind == kind }) {
-			s.Fatalf("no worker was killed in a task of kind %q", kind)
+	killAt(s, breakpoints)
+	for task := range s.tap.startsByTask() {
+		if !slices.ContainsFunc(breakpoints, func(a *breakpoint) bool { return a.kind == task.kind }) {
+			s.Fatalf("no worker was killed in a task of kind %q", task.kind)
 		}
 	}
 }
@@ -54,7 +53,7 @@ func killWorkerInEveryStage(s *site) {
 func killWorkerInNystromStages(s *site) {
 	args := []string{"--set", "summary.means=nystrom", "--set", "summary.landmarks=64"}
 	s.want = s.bucket.runLocally(s.TB, args...)
-	killAt(s, []*ambush{
+	killAt(s, []*breakpoint{
 		{kind: "probe", nth: 1}, {kind: "fit", nth: 1}, {kind: "means", nth: 2},
 		{kind: "shortlist", nth: 1}, {kind: "probe", nth: 1}, // the second refines the picks
 	}, args...)
@@ -63,13 +62,13 @@ func killWorkerInNystromStages(s *site) {
 // freezeWorker wakes a worker in a later round, after another has taken its slot.
 func freezeWorker(s *site) {
 	s.addWorkers(2)
-	early, late := s.tap.ambushPick(10), s.tap.ambushPick(30)
+	early, late := s.tap.breakAtPick(10), s.tap.breakAtPick(30)
 	p := s.producer("run")
-	sleeper := s.caught(early, p)
+	sleeper := s.heldAt(early, p)
 	sleeper.signal(syscall.SIGSTOP)
 	early.release()
 	p.awaitLog("worker lost")
-	s.caught(late, p)
+	s.heldAt(late, p)
 	s.addWorkers(1)
 	before := len(sleeper.logged("task done"))
 	sleeper.signal(syscall.SIGCONT)
@@ -83,9 +82,9 @@ func freezeWorker(s *site) {
 
 func killProducer(s *site) {
 	s.addWorkers(2)
-	a := s.tap.ambushPick(20)
+	a := s.tap.breakAtPick(20)
 	p := s.producer("run")
-	s.caught(a, p)
+	s.heldAt(a, p)
 	p.kill()
 	a.release()
 	run := s.finish(s.producer("run"))
@@ -98,13 +97,13 @@ func killProducer(s *site) {
 // freezeProducer wakes a producer with other settings while its successor works.
 func freezeProducer(s *site) {
 	s.addWorkers(2)
-	early, late := s.tap.ambush("tile", 20), s.tap.ambushPick(20)
+	early, late := s.tap.breakAt("tile", 20), s.tap.breakAtPick(20)
 	old := s.producer("run", "--set", "summary.gamma=0.1")
-	s.caught(early, old)
+	s.heldAt(early, old)
 	old.signal(syscall.SIGSTOP)
 	early.release()
 	p := s.producer("run")
-	s.caught(late, p)
+	s.heldAt(late, p)
 	old.signal(syscall.SIGCONT)
 	old.awaitExit(1, "another producer")
 	late.release()
@@ -113,10 +112,10 @@ func freezeProducer(s *site) {
 
 func wipeRedis(s *site) {
 	s.addWorkers(2)
-	ambushes := []*ambush{s.tap.ambush("tile", 20), s.tap.ambushPick(20)}
+	breakpoints := []*breakpoint{s.tap.breakAt("tile", 20), s.tap.breakAtPick(20)}
 	p := s.producer("run")
-	for i, a := range ambushes {
-		s.caught(a, p)
+	for i, a := range breakpoints {
+		s.heldAt(a, p)
 		s.redis.RestartEmpty()
 		a.release()
 		eventually(s, "the producer to miss its keys", func() bool { return len(p.logged("Redis has lost")) > i })
@@ -126,9 +125,9 @@ func wipeRedis(s *site) {
 
 func cutRedis(s *site) {
 	workers := s.addWorkers(2)
-	a := s.tap.ambushPick(20)
+	a := s.tap.breakAtPick(20)
 	p := s.producer("run")
-	s.caught(a, p)
+	s.heldAt(a, p)
 	s.toRedis.Cut()
 	a.release()
 	time.Sleep(outage)
@@ -144,9 +143,9 @@ func cutRedis(s *site) {
 
 func cutS3(s *site) {
 	s.addWorkers(2)
-	a := s.tap.ambush("tile", 20)
+	a := s.tap.breakAt("tile", 20)
 	p := s.producer("run")
-	w := s.caught(a, p)
+	w := s.heldAt(a, p)
 	s.toS3.Cut()
 	done := len(w.logged("task done"))
 	a.release()
@@ -159,22 +158,18 @@ func cutS3(s *site) {
 }
 
 func deliverTwice(s *site) {
-	s.tap.mu.Lock()
-	s.tap.twice = true
-	s.tap.mu.Unlock()
-	s.addWorkers(2, "--threads", "2") // so that twins also run side by side
+	s.tap.Twice.Store(true)
+	s.addWorkers(2, "--threads", "2") // so that the copies also run side by side
 	s.finish(s.producer("run"))
 
-	s.tap.mu.Lock()
-	defer s.tap.mu.Unlock()
-	once := 0
-	for id := range s.tap.kinds {
-		if s.tap.starts[id] < 2 {
+	starts, once := s.tap.startsByTask(), 0
+	for _, n := range starts {
+		if n < 2 {
 			once++
 		}
 	}
-	if once > 4 { // the run may end before the twins of its last tasks start
-		s.Errorf("%d of %d tasks started only once", once, len(s.tap.kinds))
+	if once > 4 { // the run may end before the copies of its last tasks start
+		s.Errorf("%d of %d tasks started only once", once, len(starts))
 	}
 }
 
@@ -191,9 +186,9 @@ func scramble(data []byte) string {
 func damageCache(s *site) {
 	cache := s.TempDir()
 	s.addWorkers(1, "--memory", "128MiB", "--cache-dir", cache)
-	a := s.tap.ambushPick(15)
+	a := s.tap.breakAtPick(15)
 	p := s.producer("run")
-	w := s.caught(a, p)
+	w := s.heldAt(a, p)
 	before := w.metric("shard_downloads_total")
 	files, _ := filepath.Glob(filepath.Join(cache, "*", "*"))
 	for _, file := range files {
@@ -212,9 +207,9 @@ func damageCache(s *site) {
 
 func damageShard(s *site) {
 	s.addWorkers(1)
-	a := s.tap.ambush("gather", 1) // the first task to read a shard
+	a := s.tap.breakAt("gather", 1) // the first task to read a shard
 	p := s.producer("run")
-	s.caught(a, p)
+	s.heldAt(a, p)
 	shards := slices.DeleteFunc(s.scratch(), func(key string) bool { return !strings.HasSuffix(key, ".arrow") })
 	key := shards[siteShards/2]
 	s.bucket.upload(s, testenv.WriteFile(s, filepath.Join(s.TempDir(), "shard"), scramble(s.bucket.read(s, key))), key)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/internal/testserver"
+	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue/queuetest"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -145,7 +146,7 @@ func (b *bucket) newSite(tb testing.TB) *site {
 	}
 	s.toRedis = testserver.StartProxy(tb, s.redis.Addr)
 	s.tap = startTap(tb, s.toRedis.Addr)
-	s.env = append(b.EnvVia(s.toS3.Addr), "EMBAUDIT_REDIS="+s.redis.URLVia(s.tap.addr))
+	s.env = append(b.EnvVia(s.toS3.Addr), "EMBAUDIT_REDIS="+s.redis.URLVia(s.tap.Addr))
 	return s
 }
 
@@ -167,8 +168,8 @@ func (s *site) producer(command string, args ...string) *daemon {
 	return startDaemon(s.TB, "producer", s.env, append([]string{command, s.specFile, "--out", s.out()}, args...)...)
 }
 
-// caught waits for an ambush to spring, and returns the worker that it holds.
-func (s *site) caught(a *ambush, producer *daemon) *daemon {
+// heldAt waits for a breakpoint to be hit, and returns the worker that it holds.
+func (s *site) heldAt(a *breakpoint, producer *daemon) *daemon {
 	s.Helper()
 	select {
 	case name := <-a.worker:
@@ -204,17 +205,9 @@ func (s *site) scratch() []string {
 	return slices.DeleteFunc(s.bucket.list(s, s.prefix+"/"), func(key string) bool { return !strings.Contains(key, "/.") })
 }
 
-// runKeys lists all keys but those that belong to workers and to asynq itself.
+// runKeys lists all keys but those that belong to workers and to the queue itself.
 func (s *site) runKeys() []string {
-	keys, err := s.redis.Client().Keys(s.Context(), "*").Result()
-	if err != nil {
-		s.Fatal(err)
-	}
-	return slices.DeleteFunc(keys, func(key string) bool {
-		return strings.Contains(key, "}:processed") || strings.Contains(key, "}:failed") || slices.ContainsFunc(
-			[]string{"embaudit:default:slot", "asynq:queues", "asynq:servers", "asynq:workers"},
-			func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-	})
+	return slices.DeleteFunc(queuetest.Keys(s, s.redis.Client()), func(key string) bool { return strings.HasPrefix(key, "embaudit:default:slot") })
 }
 
 func stageOf(run *result.Run, name string) result.Stage {

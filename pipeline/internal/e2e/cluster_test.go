@@ -71,9 +71,9 @@ func oneWorker(s *site) {
 
 func threeWorkers(s *site) {
 	workers := s.addWorkers(3)
-	last := s.tap.ambushPick(sitePicks)
+	last := s.tap.breakAtPick(sitePicks)
 	p := s.producer("run")
-	s.caught(last, p)
+	s.heldAt(last, p)
 	for _, w := range workers { // the tiles had them load others too
 		if held := w.metric("shards_held"); held != siteShards/3 {
 			s.Errorf("in the last round a worker holds %d of %d shards", held, siteShards)
@@ -87,14 +87,14 @@ func threeWorkers(s *site) {
 
 // countShardLoads leaves all greedy rounds to three workers with empty caches.
 func countShardLoads(s *site) {
-	first, last := s.tap.ambushPick(1), s.tap.ambushPick(sitePicks)
+	first, last := s.tap.breakAtPick(1), s.tap.breakAtPick(sitePicks)
 	s.addWorkers(1)
 	p := s.producer("run")
-	tiler := s.caught(first, p)
+	tiler := s.heldAt(first, p)
 	workers := s.addWorkers(3)
 	tiler.kill()
 	first.release()
-	s.caught(last, p)
+	s.heldAt(last, p)
 	for _, w := range workers {
 		rounds := w.metric(`tasks_total{kind="gain",outcome="done"}`)
 		loads, downloads, held := w.metric("shard_loads_total"), w.metric("shard_downloads_total"), w.metric("shards_held")
@@ -135,9 +135,9 @@ func twoAudits(s *site) {
 
 func twoProducers(s *site) {
 	s.addWorkers(2)
-	a := s.tap.ambush("tile", 20)
+	a := s.tap.breakAt("tile", 20)
 	p := s.producer("run")
-	s.caught(a, p)
+	s.heldAt(a, p)
 	s.producer("run", "--set", "summary.prototypes=5").awaitExit(1, "another producer")
 	a.release()
 	s.finish(p)
@@ -146,9 +146,9 @@ func twoProducers(s *site) {
 func drainWorker(s *site) {
 	cache := s.TempDir()
 	s.addWorkers(1, "--cache-dir", cache, "--drain-timeout", patience.String())
-	a := s.tap.ambush("tile", 20)
+	a := s.tap.breakAt("tile", 20)
 	p := s.producer("run")
-	w := s.caught(a, p)
+	w := s.heldAt(a, p)
 	if status, _ := w.get("/readyz"); status != http.StatusOK {
 		s.Errorf("/readyz answers %d at work", status)
 	}
@@ -175,9 +175,9 @@ func drainWorker(s *site) {
 
 func cancelRun(s *site) {
 	s.addWorkers(2)
-	a := s.tap.ambushPick(20)
+	a := s.tap.breakAtPick(20)
 	p := s.producer("run")
-	s.caught(a, p)
+	s.heldAt(a, p)
 	s.producer("cancel").awaitExit(0)
 	p.awaitExit(1, "cancelled")
 	a.release()

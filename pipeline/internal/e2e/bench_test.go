@@ -20,9 +20,9 @@ func BenchmarkClusterRecovery(b *testing.B) {
 	for b.Loop() {
 		s := bucket.newSite(b)
 		workers := s.addWorkers(2)
-		a := s.tap.ambushPick(10)
+		a := s.tap.breakAtPick(10)
 		p := s.producer("run")
-		victim := s.caught(a, p)
+		victim := s.heldAt(a, p)
 		died := time.Now()
 		victim.kill()
 		a.release()

@@ -1,0 +1,159 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// takeOver finds work for the threads that fill left idle.
+func (s *schedule) takeOver(now time.Time) {
+	var idle []*lane
+	for _, l := range s.order {
+		if len(l.attempts) < l.Threads && !l.failing {
+			idle = append(idle, l)
+		}
+	}
+	if len(idle) == 0 {
+		return
+	}
+	usual := s.usualTime()
+	slices.SortStableFunc(idle, func(a, b *lane) int { return cmp.Compare(s.taskTime(a, usual), s.taskTime(b, usual)) })
+	for _, l := range idle {
+		for len(l.attempts) < l.Threads {
+			if l.backlog.Len() > 0 {
+				s.assign(now, l.backlog.Front().Value.(*job), l)
+			} else if !s.takeWaiting(now, l, usual) && !s.double(now, l, usual) {
+				return // what is not worth it for this worker is not for a slower one
+			}
+		}
+	}
+}
+
+// usualTime is the median worker's mean time for a task, or 0 before any has ended.
+func (s *schedule) usualTime() time.Duration {
+	var means []time.Duration
+	for _, l := range s.order {
+		if l.timed > 0 {
+			means = append(means, s.taskTime(l, 0))
+		}
+	}
+	if len(means) == 0 {
+		return 0
+	}
+	slices.Sort(means)
+	return means[(len(means)-1)/2]
+}
+
+func (s *schedule) taskTime(l *lane, usual time.Duration) time.Duration {
+	if l.timed > 0 {
+		return l.spent / time.Duration(l.timed)
+	}
+	return time.Duration(float64(usual) / s.speed(l.Epoch))
+}
+
+// takeWaiting moves to an idle worker the waiting job that gains most by it,
+// with the others of its home. It reports whether it found one.
+func (s *schedule) takeWaiting(now time.Time, to *lane, usual time.Duration) bool {
+	// Equal workers end a stage a task or two apart by chance. Moving data to
+	// mend that would move it again in the next stage.
+	price := s.patience + min(3*usual, 10*s.patience)
+
+	var from *lane
+	var best time.Duration
+	for _, l := range s.order {
+		if l == to || l.backlog.Len() == 0 && l.lastQueued() == nil {
+			continue
+		}
+		each := s.taskTime(l, usual)
+		wait := l.wait(now, each)
+		gain := wait + each - s.taskTime(to, usual)
+		if l.backlog.Len() > 0 || l.lastQueued().held {
+			gain -= price
+		} else if len(l.attempts) <= l.Threads && wait < s.patience/4 {
+			continue // it is about to start
+		}
+		if gain > best {
+			from, best = l, gain
+		}
+	}
+	if from == nil {
+		return false
+	}
+
+	var j *job
+	held := true
+	if from.backlog.Len() > 0 {
+		j = from.backlog.Back().Value.(*job)
+	} else if a := from.lastQueued(); s.withdraw(a) {
+		j, held = a.job, a.held
+	} else {
+		a.dequeued = true
+		return true
+	}
+	s.assign(now, j, to).held = held
+	for _, sibling := range s.byHome[j.task.Home] {
+		if sibling.list == &from.backlog {
+			sibling.moveTo(&to.backlog)
+		}
+	}
+	return true
+}
+
+// lastQueued returns the newest attempt that may still be in the worker's queue.
+func (l *lane) lastQueued() *attempt {
+	for _, a := range slices.Backward(l.attempts) {
+		if a.id != "" && a.started.IsZero() && !a.dequeued && len(a.attempts) == 1 {
+			return a
+		}
+	}
+	return nil
+}
+
+// wait estimates when the worker will start its last job, if a task takes each.
+func (l *lane) wait(now time.Time, each time.Duration) time.Duration {
+	silent := now.Sub(l.progress)
+	ahead := l.backlog.Len() + len(l.attempts) - max(l.Threads, l.running) - 1
+	if ahead < 0 {
+		return silent // a thread should be free, but another audit may have it
+	}
+	// A task that is overdue is expected to take as long again.
+	return (each - silent).Abs() + each*time.Duration(ahead)/time.Duration(l.Threads)
+}
+
+// double has an idle worker race the oldest attempt that has run far longer
+// than its like. It reports whether there was one.
+func (s *schedule) double(now time.Time, to *lane, usual time.Duration) bool {
+	if usual == 0 {
+		return false
+	}
+	var oldest *attempt
+	before := now.Add(-2*s.patience - 3*max(usual, s.taskTime(to, usual)))
+	for _, l := range s.order {
+		for _, a := range l.attempts {
+			if l != to && !a.doubled && !a.started.IsZero() && a.started.Before(before) {
+				oldest, before = a, a.started
+			}
+		}
+	}
+	if oldest != nil {
+		oldest.doubled, oldest.overdue = true, true
+		s.assign(now, oldest.job, to)
+	}
+	return oldest != nil
+}
+
+// recordSpeeds notes the workers that were slow beyond doubt, so that rounds do
+// not give them back the data that was taken from them.
+func (s *schedule) recordSpeeds() {
+	usual := s.usualTime()
+	for _, l := range s.order {
+		switch each := s.taskTime(l, usual); {
+		case l.timed == 0 || usual == 0:
+		case each < 2*usual:
+			delete(s.slow, l.Epoch)
+		case time.Duration(l.timed)*(each-usual) > 2*s.patience:
+			s.slow[l.Epoch] = float64(usual) / float64(each)
+		}
+	}
+}
