@@ -48,6 +48,10 @@ func (b bucket) open(ctx context.Context, location string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	return b.openKnown(ctx, location, object)
+}
+
+func (b bucket) openKnown(ctx context.Context, location string, object Object) (*File, error) {
 	return &File{source: remoteFile{ctx, b.client, location, object}, size: object.Size}, nil
 }
 
@@ -59,7 +63,7 @@ type remoteFile struct {
 }
 
 func (f remoteFile) section(off, n int64) io.ReadCloser {
-	return f.client.Range(f.ctx, f.location, f.object.Version, off, n)
+	return f.client.Range(f.ctx, f.location, s3.Object{Size: f.object.Size, ETag: f.object.Version}, off, n)
 }
 
 func (f remoteFile) ReadAt(p []byte, off int64) (int, error) {

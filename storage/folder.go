@@ -111,6 +111,16 @@ func (folder) folders(_ context.Context, dir string) ([]string, error) {
 }
 
 func (folder) open(_ context.Context, path string) (*File, error) {
+	return openLocal(path, func(Object) bool { return true })
+}
+
+func (folder) openKnown(_ context.Context, path string, known Object) (*File, error) {
+	return openLocal(path, func(found Object) bool {
+		return found.Size == known.Size && (known.Version == "" || found.Version == known.Version)
+	})
+}
+
+func openLocal(path string, expected func(Object) bool) (*File, error) {
 	if _, err := statFile(path); err != nil {
 		return nil, err
 	}
@@ -119,6 +129,9 @@ func (folder) open(_ context.Context, path string) (*File, error) {
 		return nil, err
 	}
 	info, err := f.Stat()
+	if err == nil && !expected(describe("", info)) {
+		err = &fs.PathError{Op: "open", Path: path, Err: ErrChanged}
+	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}

@@ -16,6 +16,10 @@ import (
 // refused, or a certificate that is not trusted.
 var ErrConfig = s3.ErrConfig
 
+// ErrChanged matches a read of an object that is not of the size or version
+// that was expected of it.
+var ErrChanged = s3.ErrChanged
+
 // A Store is the objects below one location. The key "" is the location
 // itself, so a Store can also name a single file. It is safe for concurrent use.
 type Store struct {
@@ -40,6 +44,7 @@ type backend interface {
 	list(ctx context.Context, location string) ([]Object, error) // keys relative to location
 	folders(ctx context.Context, location string) ([]string, error)
 	open(ctx context.Context, location string) (*File, error)
+	openKnown(ctx context.Context, location string, object Object) (*File, error)
 	get(ctx context.Context, location string) ([]byte, error)
 	put(ctx context.Context, location string, data [][]byte, sync bool) error
 	delete(ctx context.Context, root string, locations []string) error
@@ -134,6 +139,20 @@ func (s *Store) Open(ctx context.Context, key string) (*File, error) {
 		return nil, err
 	}
 	return s.backend.open(ctx, location)
+}
+
+// OpenKnown is Open for an object whose size is known, as from a listing. In S3
+// it makes no request, so its errors come from the first read instead.
+//
+// An object of another size or version gives [ErrChanged]. An empty Version
+// stands for any, and then a missing object gives [io/fs.ErrNotExist]; with a
+// Version it may give either.
+func (s *Store) OpenKnown(ctx context.Context, object Object) (*File, error) {
+	location, err := s.resolve(ctx, object.Key)
+	if err != nil {
+		return nil, err
+	}
+	return s.backend.openKnown(ctx, location, object)
 }
 
 // Get returns the whole object at key.

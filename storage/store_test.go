@@ -40,7 +40,7 @@ func suite(t *testing.T, root string) {
 	for name, test := range map[string]func(*testing.T, *storage.Store){
 		"RoundTrip": testRoundTrip, "Missing": testMissing, "List": testList, "ManyKeys": testManyKeys,
 		"OddKeys": testOddKeys, "Parts": testParts, "Atomic": testAtomic, "Delete": testDelete,
-		"Confined": testConfined, "Cancelled": testCancelled,
+		"Confined": testConfined, "Cancelled": testCancelled, "Known": testKnown,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t, root).Sub(name)) })
 	}
@@ -66,6 +66,35 @@ func testRoundTrip(t *testing.T, s *storage.Store) {
 	}
 	if len(versions) < 2 {
 		t.Errorf("rewriting left the version at %v", versions)
+	}
+}
+
+func testKnown(t *testing.T, s *storage.Store) {
+	check(t, s.Put(t.Context(), "a", []byte("0123456789")))
+	listed, err := s.List(t.Context(), "")
+	check(t, err)
+	for _, c := range []struct {
+		object storage.Object
+		off    int64
+		want   error
+	}{
+		{listed[0], 2, nil},
+		{storage.Object{Key: "a", Size: 10}, 2, nil},
+		{storage.Object{Key: "a", Size: 10, Version: "1"}, 2, storage.ErrChanged},
+		{storage.Object{Key: "a", Size: 20}, 2, storage.ErrChanged},
+		{storage.Object{Key: "a", Size: 20}, 9, storage.ErrChanged},
+		{storage.Object{Key: "a", Size: 20}, 15, storage.ErrChanged},
+		{storage.Object{Key: "b", Size: 10}, 2, fs.ErrNotExist},
+	} {
+		got := make([]byte, 3)
+		f, err := s.OpenKnown(t.Context(), c.object)
+		if err == nil {
+			_, err = f.ReadAt(got, c.off)
+			check(t, f.Close())
+		}
+		if !errors.Is(err, c.want) || err == nil && string(got) != "234" {
+			t.Errorf("%+v at %d: got %q, %v; want %v", c.object, c.off, got, err, c.want)
+		}
 	}
 }
 

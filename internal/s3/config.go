@@ -21,6 +21,10 @@ import (
 // defaultPatience is how long a request is retried while S3 is away.
 const defaultPatience = time.Minute
 
+// idleConnections covers what a process has in flight, so that a burst of
+// requests, such as for a table's headers, does not dial again for each.
+const idleConnections = 256
+
 // connect builds a client from the environment and the AWS profile.
 func connect() (*connection, error) {
 	profile, err := loadProfile()
@@ -47,7 +51,7 @@ func connect() (*connection, error) {
 		return nil, err
 	}
 	transport.DialContext = dialer(min(c.patience, maxSilence))
-	transport.MaxIdleConnsPerHost = 64
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
 	if err := trust(transport.TLSClientConfig, cmp.Or(os.Getenv("AWS_CA_BUNDLE"), profile["ca_bundle"])); err != nil {
 		return nil, err
 	}

@@ -1,11 +1,14 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"net/http"
+	"strconv"
+	"strings"
 
 	"github.com/minio/minio-go/v7"
 )
@@ -23,7 +26,7 @@ func (c *Client) Get(ctx context.Context, location string) (data []byte, etag st
 				_ = body.Close()
 				return minio.ErrorResponse{Code: minio.NoSuchKey}
 			}
-			d.body, d.etag, d.end = body, info.ETag, info.Size
+			d.body, d.etag, d.size, d.end = body, info.ETag, info.Size, info.Size
 			return err
 		})
 		if err != nil {
@@ -46,9 +49,11 @@ func (c *Client) Get(ctx context.Context, location string) (data []byte, etag st
 	return nil, "", err
 }
 
-// Range streams n bytes from off of one version of an object. They must lie within it.
-func (c *Client) Range(ctx context.Context, location, etag string, off, n int64) io.ReadCloser {
-	return &download{ctx: ctx, client: c, location: location, etag: etag, off: off, end: off + n}
+// Range streams n bytes from off of an object, which they must lie within. The
+// error matches ErrChanged if it has another size or ETag. An empty ETag stands
+// for any, and then a missing object is fs.ErrNotExist.
+func (c *Client) Range(ctx context.Context, location string, object Object, off, n int64) io.ReadCloser {
+	return &download{ctx: ctx, client: c, location: location, etag: object.ETag, size: object.Size, off: off, end: off + n}
 }
 
 // A download asks again for the rest whenever its connection is cut. Naming
@@ -57,7 +62,8 @@ type download struct {
 	ctx      context.Context
 	client   *Client
 	location string
-	etag     string
+	etag     string // if empty, that of the first response
+	size     int64
 	off, end int64
 	body     io.ReadCloser
 }
@@ -78,7 +84,7 @@ func (d *download) Read(p []byte) (n int, err error) {
 		}
 		return err
 	})
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && d.etag != "" {
 		err = &fs.PathError{Op: "read", Path: d.location, Err: ErrChanged}
 	}
 	return n, err
@@ -86,14 +92,21 @@ func (d *download) Read(p []byte) (n int, err error) {
 
 func (d *download) request(c *connection, bucket, key string) (io.ReadCloser, error) {
 	var opts minio.GetObjectOptions
-	if err := errors.Join(opts.SetRange(d.off, d.end-1), opts.SetMatchETag(d.etag)); err != nil {
+	err := opts.SetRange(d.off, d.end-1)
+	if d.etag != "" {
+		err = errors.Join(err, opts.SetMatchETag(d.etag))
+	}
+	if err != nil {
 		return nil, configError{err}
 	}
-	body, info, _, err := c.GetObject(d.ctx, bucket, key, opts)
-	switch {
-	case err != nil:
+	body, info, header, err := c.GetObject(d.ctx, bucket, key, opts)
+	if err != nil {
 		return nil, err
-	case info.ETag != d.etag:
+	}
+	d.etag = cmp.Or(d.etag, info.ETag)
+	_, total, _ := strings.Cut(header.Get("Content-Range"), "/")
+	switch size, unknown := strconv.ParseInt(total, 10, 64); {
+	case info.ETag != d.etag, unknown == nil && size != d.size, info.Size >= 0 && info.Size < d.end-d.off:
 		err = minio.ErrorResponse{StatusCode: http.StatusPreconditionFailed}
 	case info.Size >= 0 && info.Size != d.end-d.off:
 		err = configErrorf("%s ignores the range of a request", c.EndpointURL())

@@ -51,7 +51,7 @@ func (c *connection) explain(err error, bucket string) (transient bool, _ error)
 		return false, fs.ErrNotExist
 	case code == minio.NoSuchBucket:
 		return false, configErrorf("%s has no bucket %q: create it, or check the name and AWS_ENDPOINT_URL", endpoint, bucket)
-	case status == http.StatusPreconditionFailed, code == "ConditionalRequestConflict":
+	case status == http.StatusPreconditionFailed, status == http.StatusRequestedRangeNotSatisfiable, code == "ConditionalRequestConflict":
 		return false, ErrChanged
 	case strings.HasPrefix(code, "ExpiredToken"):
 		c.credentials.Expire()

@@ -46,7 +46,7 @@ func TestRealServer(t *testing.T) {
 			check(t, direct.Put(t.Context(), root+"/moving", data, false))
 			object, err := client.Stat(t.Context(), root+"/moving")
 			check(t, err)
-			r := client.Range(t.Context(), root+"/moving", object.ETag, 0, object.Size)
+			r := client.Range(t.Context(), root+"/moving", object, 0, object.Size)
 			_, err = io.ReadFull(r, make([]byte, 1000))
 			check(t, errors.Join(err, change()))
 			if _, err := io.ReadAll(r); !errors.Is(err, ErrChanged) {

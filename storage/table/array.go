@@ -60,26 +60,26 @@ func (a *array) checkSize(have int64) error {
 
 // An arrayFile holds arrays that are the columns of a table.
 type arrayFile struct {
-	file   *file
-	arrays []*array
+	arrays   []*array
+	metadata bool
 }
 
 // newArrayFile reads a lone array with one axis as the labels if it is
 // metadata, and else as a single vector.
-func newArrayFile(f *file, arrays []*array, h hints) (reader, error) {
+func newArrayFile(arrays []*array, h hints) (reader, error) {
 	if len(arrays) == 1 {
 		switch a := arrays[0]; {
 		case a.unread != nil:
 			return nil, a.unread
 		case len(a.shape) == 0:
 			return nil, refuse("the array is a single value, not a table")
-		case h.metadata && a.width() == 1 && a.name == loneArray:
+		case h.Metadata && a.width() == 1 && a.name == loneArray:
 			a.name = "label"
-		case len(a.shape) == 1 && a.scalar.numeric() && !h.bare && a.rows() > 0:
+		case len(a.shape) == 1 && a.scalar.numeric() && !h.Bare && a.rows() > 0:
 			a.shape, a.fortran = []int64{1, a.rows()}, false
 		}
 	}
-	return &arrayFile{f, arrays}, nil
+	return &arrayFile{arrays, h.Metadata}, nil
 }
 
 // loneArray names the array of a format that has no names.
@@ -115,45 +115,66 @@ func (f *arrayFile) count(columns []column) (rows int64, err error) {
 	return first.rows(), nil
 }
 
-func (f *arrayFile) open(columns []column) (cursor, error) {
+func (f *arrayFile) layout(_ *file, columns []column) (layout, error) {
 	rows, err := f.count(columns)
-	c := &arrayCursor{columns: columns, rows: rows}
-	for i := 0; err == nil && i < len(columns); i++ {
-		a := f.arrays[columns[i].field]
-		if columns[i].vector && int64(columns[i].width) != a.width() && a.scalar.numeric() {
-			return nil, refuse("its vectors have %d dimensions where the others have %d", a.width(), columns[i].width)
+	start := mark{Step: 1}
+	for _, c := range columns {
+		// The splits of the data put a checksum together, but those of the metadata do not.
+		if a := f.arrays[c.field]; a.entry != nil && (a.entry.deflated || a.transposed() || f.metadata) {
+			start.Step = 0
 		}
-		var read rowReader
-		read, err = f.rowReader(a, len(columns))
+	}
+	return layout{Rows: rows, Marks: []mark{start}}, err
+}
+
+func (a *array) transposed() bool { return a.fortran && a.width() > 1 && a.rows() > 1 }
+
+func (f *arrayFile) open(in *file, columns []column, s span) (cursor, error) {
+	c := &arrayCursor{columns: columns, row: s.From, rows: min(s.Rows, s.To), shares: make([]uint32, len(f.arrays))}
+	for _, column := range columns {
+		a := f.arrays[column.field]
+		if column.vector && int64(column.width) != a.width() && a.scalar.numeric() {
+			return nil, refuse("its vectors have %d dimensions where the others have %d", a.width(), column.width)
+		}
+		read, err := a.rowReader(in, s, len(columns), &c.shares[column.field])
+		if err != nil {
+			return nil, err
+		}
 		c.readers = append(c.readers, read)
 	}
-	return c, err
+	return c, nil
 }
 
 // A rowReader adds n rows of an array to c, starting at the given one.
 type rowReader func(c *cells, row, n int64) error
 
-func (f *arrayFile) rowReader(a *array, peers int) (_ rowReader, err error) {
-	if a.fortran && a.width() > 1 && a.rows() > 1 {
-		var source io.ReaderAt = f.file
+func (a *array) rowReader(f *file, s span, peers int, share *uint32) (_ rowReader, err error) {
+	last := min(s.Rows, s.To)
+	if a.transposed() {
+		var source io.ReaderAt = f
 		if a.entry != nil {
-			source, err = a.entry.spool()
+			source, err = a.entry.spool(f)
 		}
-		return (&transposer{array: a, source: io.NewSectionReader(source, a.off, a.size())}).read, err
+		return (&transposer{array: a, end: last, source: io.NewSectionReader(source, a.off, a.size())}).read, err
 	}
 	var w *window
-	start := a.off
-	if a.entry != nil {
-		w = a.entry.window(peers)
-	} else {
-		start = 0
-		w, err = f.file.window(a.off, a.size(), peers)
+	start, end := a.off+s.From*a.rowSize(), a.off+last*a.rowSize() // of the window
+	switch {
+	case a.entry == nil:
+		w, err = f.window(start, end-start, peers)
+	case s.whole() || s.Marks[0].Step == 0:
+		start, w = 0, a.entry.window(f, peers)
+	default:
+		if s.From == 0 {
+			start = 0 // the checksum covers the header too
+		}
+		w = a.entry.partial(f, start, end-start, peers, share)
 	}
 	return func(c *cells, row, n int64) error {
 		if a.prefix > 0 {
-			return a.readVecs(c, w, row, n)
+			return a.readVecs(c, w, a.off-start, row, n)
 		}
-		return c.addFrom(w, start+row*a.rowSize(), a.rowSize(), a.scalar, int(n))
+		return c.addFrom(w, a.off-start+row*a.rowSize(), a.rowSize(), a.scalar, int(n))
 	}, err
 }
 
@@ -161,6 +182,14 @@ type arrayCursor struct {
 	columns   []column
 	readers   []rowReader
 	row, rows int64
+	shares    []uint32 // of each array's checksum
+}
+
+func (c *arrayCursor) sum() (sum uint32) {
+	for _, share := range c.shares {
+		sum ^= share
+	}
+	return sum
 }
 
 func (c *arrayCursor) next(n int64, keep bool) (int64, error) {

@@ -11,6 +11,7 @@ import (
 type transposer struct {
 	*array
 	source       io.ReaderAt
+	end          int64  // no row from this one on is wanted
 	first, count int64  // the rows in block
 	block        []byte // column after column
 	out          []byte
@@ -49,7 +50,7 @@ func (t *transposer) transpose(row, rows int64) []byte {
 
 func (t *transposer) load(row, atLeast int64) error {
 	size := int64(t.scalar.size)
-	t.first, t.count = row, min(max(16<<20/t.rowSize()|1, atLeast), t.rows()-row) // odd, to spread over cache sets
+	t.first, t.count = row, min(max(16<<20/t.rowSize()|1, atLeast), t.end-row) // odd, to spread over cache sets
 	t.block = resize(t.block, int(t.count*t.rowSize()))
 	var reads errgroup.Group
 	reads.SetLimit(16)

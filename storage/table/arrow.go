@@ -12,14 +12,13 @@ const arrowMagic = "ARROW1"
 // read a part of a buffer at a time. The Arrow library loads whole record
 // batches, every column of them, and one batch is often the whole table.
 type arrowFile struct {
-	file    *file
 	root    []*arrowType
 	columns []field
 	types   []*arrowType // one for each of columns
-	rows    int64        // -1 until counted
+	found   *layout      // by the first call of layout
 
-	blocks []int64 // where a file's messages are, dictionaries first; nil in a stream
-	first  int64   // where a stream's first message after the schema is
+	blocks []extent // where a file's messages are, dictionaries first; nil in a stream
+	first  int64    // where a stream's first message after the schema is
 }
 
 // The members of the union MessageHeader.
@@ -36,8 +35,8 @@ type arrowMessage struct {
 }
 
 func openArrow(f *file, _ hints) (reader, error) {
-	a := &arrowFile{file: f, rows: -1}
-	schema, err := a.findSchema()
+	a := new(arrowFile)
+	schema, err := a.findSchema(f)
 	if err != nil {
 		return nil, err
 	}
@@ -53,14 +52,13 @@ func openArrow(f *file, _ hints) (reader, error) {
 }
 
 // findSchema reads the footer of a file, or the first message of a stream.
-func (a *arrowFile) findSchema() (flat, error) {
-	f := a.file
+func (a *arrowFile) findSchema(f *file) (flat, error) {
 	head, err := f.bytes(0, int64(len(arrowMagic)))
 	if err != nil {
 		return flat{}, err
 	}
 	if string(head) != arrowMagic {
-		m, err := a.message(0)
+		m, err := a.message(f, 0)
 		if err == nil && m.kind != messageSchema {
 			err = errors.New("it does not start as Arrow IPC does")
 		}
@@ -82,9 +80,9 @@ func (a *arrowFile) findSchema() (flat, error) {
 	}
 	const blockSize = 24
 	footer := flatRoot(encoded)
-	a.blocks = []int64{}
+	a.blocks = []extent{}
 	for block := range slices.Chunk(slices.Concat(footer.vector(2, blockSize), footer.vector(3, blockSize)), blockSize) {
-		a.blocks = append(a.blocks, int64(le.Uint64(block)))
+		a.blocks = append(a.blocks, extent{int64(le.Uint64(block)), int64(le.Uint32(block[8:]))})
 	}
 	return footer.child(1), nil
 }
@@ -100,15 +98,15 @@ func (a *arrowFile) addFields(prefix string, types []*arrowType) {
 	}
 }
 
-func (a *arrowFile) message(off int64) (m arrowMessage, err error) {
-	if off == a.file.size {
+func (a *arrowFile) message(f *file, off int64) (m arrowMessage, err error) {
+	if off == f.size {
 		return m, fmt.Errorf("%w, without the marker that closes an Arrow stream", errTruncated)
 	}
 	const continuation = 0xffffffff // absent before Arrow 0.15
 	size := int64(continuation)
 	for range 2 {
 		if size == continuation {
-			prefix, err := a.file.bytes(off, 4)
+			prefix, err := f.bytes(off, 4)
 			if err != nil {
 				return m, err
 			}
@@ -116,20 +114,20 @@ func (a *arrowFile) message(off int64) (m arrowMessage, err error) {
 		}
 	}
 	if size == 0 {
-		if off < a.file.size && a.blocks == nil {
+		if off < f.size && a.blocks == nil {
 			return m, errors.New("more follows the end of its Arrow stream")
 		}
 		return m, nil
 	}
-	encoded, err := a.file.bytes(off, size)
+	encoded, err := f.bytes(off, size)
 	if err != nil {
 		return m, err
 	}
 	root := flatRoot(encoded)
 	m = arrowMessage{kind: root.int(1, 1), header: root.child(2), body: off + size}
 	length := root.int(3, 8)
-	if !a.file.holds(m.body, length) {
-		return m, fmt.Errorf("%w, at byte %d, within a record batch of %d bytes at %d", errTruncated, a.file.size, length, m.body)
+	if !f.holds(m.body, length) {
+		return m, fmt.Errorf("%w, at byte %d, within a record batch of %d bytes at %d", errTruncated, f.size, length, m.body)
 	}
 	if m.kind < messageSchema || m.kind > messageRecords {
 		return m, errors.New("it has a message that is no part of a table")
@@ -138,50 +136,62 @@ func (a *arrowFile) message(off int64) (m arrowMessage, err error) {
 	return m, nil
 }
 
-// messages returns a function that reads the next dictionary or record batch.
-func (a *arrowFile) messages() func() (arrowMessage, error) {
-	blocks, off := a.blocks, a.first
-	return func() (arrowMessage, error) {
-		if a.blocks != nil {
-			if len(blocks) == 0 {
-				return arrowMessage{}, nil
-			}
-			off, blocks = blocks[0], blocks[1:]
-		}
-		m, err := a.message(off)
-		if err == nil && (m.kind == messageSchema || m.kind == 0 && a.blocks != nil) {
-			err = errors.New("a record batch is missing")
-		}
-		if m.kind != 0 {
-			off = m.end
-		}
-		return m, err
-	}
-}
-
 func (a *arrowFile) fields() []field { return a.columns }
 
-func (a *arrowFile) count([]column) (int64, error) {
-	if a.rows >= 0 {
-		return a.rows, nil
+// layout reads the header of every message, for Arrow states its rows nowhere else.
+func (a *arrowFile) layout(f *file, _ []column) (l layout, err error) {
+	if a.found != nil {
+		return *a.found, nil
 	}
-	for next, rows := a.messages(), int64(0); ; {
-		m, err := next()
+	for i, off, previous := 0, a.first, int64(0); a.blocks == nil || i < len(a.blocks); i++ {
+		const together, small = 256, 32 << 10
+		switch {
+		case a.blocks != nil && i%together == 0:
+			err = f.preload(convert(a.blocks[i:min(i+together, len(a.blocks))], func(e extent) extent { return extent{e.off, min(e.size, small)} }))
+		case a.blocks == nil && i > 1 && off-previous < small && f.remote && f.holds(off, 8):
+			_, err = f.bytesAhead(off, 8, 8*small) // a request for each of such small batches would take longer
+		}
+		if a.blocks != nil {
+			off = a.blocks[i].off
+		}
+		var m arrowMessage
+		if err == nil {
+			m, err = a.message(f, off)
+		}
 		if err != nil {
-			return 0, err
+			return l, err
 		}
-		switch m.kind {
-		case 0:
-			a.rows = rows
-			return rows, nil
-		case messageRecords:
-			n, err := batchLength(m.header)
-			if err != nil {
-				return 0, err
-			}
-			rows += n
+		if m.kind == 0 && a.blocks == nil {
+			break
 		}
+		if err := addMessage(&l, m, off); err != nil {
+			return l, err
+		}
+		previous, off = off, m.end
 	}
+	a.found = &l
+	return l, nil
+}
+
+var errNoBatch = errors.New("a record batch is missing")
+
+func addMessage(l *layout, m arrowMessage, off int64) error {
+	switch m.kind {
+	case messageDictionary:
+		l.Dictionaries = append(l.Dictionaries, dictionaryMark{Row: l.Rows, Byte: off, ID: m.header.int(0, 8), Delta: m.header.int(2, 1) != 0})
+		return nil
+	case messageRecords:
+		rows, err := batchLength(m.header)
+		if rows > 0 {
+			batch := mark{Row: l.Rows, Byte: off}
+			if compressed := m.header.has(3); !compressed {
+				batch.Step = 1
+			}
+			l.Marks, l.Rows = append(l.Marks, batch), l.Rows+rows
+		}
+		return err
+	}
+	return errNoBatch
 }
 
 // batchLength returns the rows in a RecordBatch, which its first column repeats.
@@ -191,8 +201,4 @@ func batchLength(batch flat) (int64, error) {
 		return 0, fmt.Errorf("a record batch claims %d rows, which its columns do not have", n)
 	}
 	return n, nil
-}
-
-func (a *arrowFile) open(columns []column) (cursor, error) {
-	return &arrowCursor{arrow: a, columns: columns, message: a.messages(), dictionaries: map[int64][]string{}, spill: spill{file: a.file}}, nil
 }

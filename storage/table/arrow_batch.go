@@ -12,6 +12,8 @@ type arrowBatch struct {
 	codec   *frameCodec // nil if the buffers are not compressed
 	peers   int         // buffers read side by side
 	nodes   map[*arrowType]arrowNode
+	// Of the batch's rows, wanted will be read.
+	wanted, rows int64
 }
 
 type arrowNode struct {
@@ -115,7 +117,11 @@ func (b *arrowBatch) buffer(node arrowNode, index int) (*window, error) {
 	}
 	off += b.message.body
 	if b.codec == nil || size == 0 {
-		return f.window(off, size, b.peers)
+		w, err := f.window(off, size, b.peers)
+		if err == nil {
+			w.expect(b.wanted, b.rows)
+		}
+		return w, err
 	}
 
 	// A compressed buffer starts with its full size, or with -1 if it was left as it is.

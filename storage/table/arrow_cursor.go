@@ -3,13 +3,18 @@ package table
 import (
 	"fmt"
 	"slices"
+	"sort"
 )
 
 // An arrowCursor moves through record batches, and the dictionaries between them.
 type arrowCursor struct {
-	arrow        *arrowFile
-	columns      []column
-	message      func() (arrowMessage, error)
+	arrow   *arrowFile
+	file    *file
+	span    span
+	columns []column
+
+	batch        int              // the next to enter, as an index of the marks
+	pending      []dictionaryMark // not yet read
 	dictionaries map[int64][]string
 
 	arrays    []*arrowArray // of the current batch, one for each of columns; nil if spilled
@@ -17,22 +22,25 @@ type arrowCursor struct {
 	row, rows int64
 }
 
+func (a *arrowFile) open(f *file, columns []column, s span) (cursor, error) {
+	c := &arrowCursor{
+		arrow: a, file: f, span: s, columns: columns, spill: spill{file: f},
+		batch: max(s.blockOf(s.From), 0), pending: s.Dictionaries, dictionaries: map[int64][]string{},
+	}
+	return c, pass(c, s.From-s.markOf(s.From).Row)
+}
+
 func (c *arrowCursor) next(n int64, keep bool) (_ int64, err error) {
-	for c.row == c.rows {
-		m, err := c.message()
-		switch {
-		case err != nil || m.kind == 0:
-			return 0, err
-		case m.kind == messageDictionary:
-			err = c.readDictionary(m)
-		default:
-			if c.rows, err = batchLength(m.header); err == nil && c.rows > 0 && (keep || c.rows > n) {
-				err = c.enter(m)
-			}
-			c.row = 0
+	if c.row == c.rows {
+		if c.batch == len(c.span.Marks) {
+			return 0, nil
 		}
-		if err != nil {
-			return 0, err
+		index := c.batch
+		c.batch++
+		if c.row, c.rows = 0, c.span.endOf(index)-c.span.Marks[index].Row; keep || c.rows > n {
+			if err := c.enter(index); err != nil {
+				return 0, err
+			}
 		}
 	}
 	n = min(n, c.rows-c.row)
@@ -49,11 +57,42 @@ func (c *arrowCursor) next(n int64, keep bool) (_ int64, err error) {
 	return n, nil
 }
 
-func (c *arrowCursor) enter(m arrowMessage) error {
-	batch, err := newArrowBatch(c.arrow.file, m, m.header, c.arrow.root)
+// preload fetches a small batch in one request, with those that follow it.
+func (c *arrowCursor) preload(index int) error {
+	marks := c.span.Marks
+	endOf := func(i int) int64 {
+		if i+1 < len(marks) {
+			return marks[i+1].Byte
+		}
+		return c.file.size
+	}
+	start, end := marks[index].Byte, marks[index].Byte
+	if c.file.sparse || marks[index].Row < c.span.From || c.file.inMemory(start, max(endOf(index)-start, 0)) != nil {
+		return nil
+	}
+	for i := index; i < len(marks) && c.span.endOf(i) <= c.span.To && endOf(i)-start <= preloadBytes; i++ {
+		end = endOf(i)
+	}
+	return c.file.preload([]extent{{start, end - start}})
+}
+
+func (c *arrowCursor) enter(index int) error {
+	start := c.span.Marks[index]
+	if err := c.preload(index); err != nil {
+		return err
+	}
+	if err := c.readDictionaries(start.Row); err != nil {
+		return err
+	}
+	m, err := c.arrow.message(c.file, start.Byte)
 	if err != nil {
 		return err
 	}
+	batch, err := newArrowBatch(c.file, m, m.header, c.arrow.root)
+	if err != nil {
+		return err
+	}
+	batch.wanted, batch.rows = min(c.span.To, start.Row+c.rows)-max(c.span.From, start.Row), c.rows
 	c.spill.reset()
 	if batch.codec != nil && shouldSpill(len(c.columns), 4*c.rows*int64(len(c.columns))) {
 		for _, column := range c.columns {
@@ -67,7 +106,7 @@ func (c *arrowCursor) enter(m arrowMessage) error {
 			if err != nil {
 				return fmt.Errorf("column %s: %w", quote(column.name), err)
 			}
-			c.arrow.file.closeWindows()
+			c.file.closeWindows()
 		}
 	}
 	batch.peers = 2 * (len(c.columns) - len(c.spill.columns))
@@ -92,22 +131,46 @@ func (c *arrowCursor) array(batch *arrowBatch, column column) (*arrowArray, erro
 	return array, err
 }
 
+// readDictionaries reads the dictionaries that apply at a row, but none that a later one replaces.
+func (c *arrowCursor) readDictionaries(row int64) error {
+	n := sort.Search(len(c.pending), func(i int) bool { return c.pending[i].Row > row })
+	replaced := map[int64]int{} // before this index
+	for i, d := range c.pending[:n] {
+		if !d.Delta {
+			replaced[d.ID] = i
+		}
+	}
+	for i, d := range c.pending[:n] {
+		if i >= replaced[d.ID] {
+			if err := c.readDictionary(d); err != nil {
+				return err
+			}
+		}
+	}
+	c.pending = c.pending[n:]
+	return nil
+}
+
 // readDictionary keeps the values of a DictionaryBatch as text, if a column needs them.
-func (c *arrowCursor) readDictionary(m arrowMessage) error {
-	id, records, isDelta := m.header.int(0, 8), m.header.child(1), m.header.int(2, 1) != 0
+func (c *arrowCursor) readDictionary(d dictionaryMark) error {
 	i := slices.IndexFunc(c.columns, func(column column) bool {
 		t := c.arrow.types[column.field]
-		return t.dictionary != nil && t.dictionaryID == id
+		return t.dictionary != nil && t.dictionaryID == d.ID
 	})
 	if i < 0 {
 		return nil
 	}
 	t := c.arrow.types[c.columns[i].field].dictionary
+	m, err := c.arrow.message(c.file, d.Byte)
+	if err != nil {
+		return err
+	}
+	records := m.header.child(1)
 	rows, err := batchLength(records)
 	if err != nil {
 		return err
 	}
-	batch, err := newArrowBatch(c.arrow.file, m, records, []*arrowType{t})
+	batch, err := newArrowBatch(c.file, m, records, []*arrowType{t})
 	if err != nil {
 		return err
 	}
@@ -116,10 +179,10 @@ func (c *arrowCursor) readDictionary(m arrowMessage) error {
 		return err
 	}
 	var values cells
-	if isDelta {
-		values.texts = c.dictionaries[id]
+	if d.Delta {
+		values.texts = c.dictionaries[d.ID]
 	}
 	err = array.read(&values, 0, rows)
-	c.dictionaries[id] = values.texts
+	c.dictionaries[d.ID] = values.texts
 	return err
 }

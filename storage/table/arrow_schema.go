@@ -60,25 +60,25 @@ func (f flat) children(member int) []flat {
 	return children
 }
 
-// A layout is how Arrow arranges the buffers of a type.
-type layout uint8
+// A bufferLayout is how Arrow arranges the buffers of a type.
+type bufferLayout uint8
 
 const (
-	layoutOther     layout = iota
-	layoutNull             // no buffers
-	layoutFixed            // validity, values
-	layoutBits             // validity, a bit for each value
-	layoutBytes            // validity, offsets, bytes
-	layoutViews            // validity, views, any number of buffers of bytes
-	layoutList             // validity, offsets; one child
-	layoutFixedList        // validity; one child
-	layoutStruct           // validity; any children
+	layoutOther     bufferLayout = iota
+	layoutNull                   // no buffers
+	layoutFixed                  // validity, values
+	layoutBits                   // validity, a bit for each value
+	layoutBytes                  // validity, offsets, bytes
+	layoutViews                  // validity, views, any number of buffers of bytes
+	layoutList                   // validity, offsets; one child
+	layoutFixedList              // validity; one child
+	layoutStruct                 // validity; any children
 )
 
 // An arrowType is a node in the tree of a schema.
 type arrowType struct {
 	name     string
-	layout   layout
+	layout   bufferLayout
 	buffers  int
 	scalar   scalar
 	offsets  scalar

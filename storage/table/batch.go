@@ -23,6 +23,11 @@ type Batch struct {
 	IDs, Labels []string
 	// Columns has a slice for each of [Options.Columns].
 	Columns [][]float64
+	// Categories has one too if [Options.Categorical] is set. A categorical
+	// column's values are here, and any other's in Columns. A null is "".
+	Categories [][]string
+	// Texts has a slice for each of [Options.Texts]. A null is "".
+	Texts [][]string
 	// Skipped has an error for each bad row that was left out.
 	Skipped []*Error
 }
@@ -43,13 +48,16 @@ func newBuffer(bindings []binding) *buffer {
 	return b
 }
 
+// batchBytes bounds a batch's numbers, and about as well its text.
+const batchBytes = 1 << 20
+
 func (t *Table) batchRows() int64 {
-	const bytes, overhead = 1 << 20, 64
-	row := overhead + 8*len(t.columns) + 4*t.schema.Dims
+	const overhead = 64
+	row := overhead*(1+len(t.texts)) + 8*len(t.columns) + 4*t.schema.Dims
 	if t.vector != nil && t.vector[0].form == asFloat64 {
 		row += 4 * t.schema.Dims
 	}
-	return int64(max(bytes/row, 1))
+	return int64(max(batchBytes/row, 1))
 }
 
 // number appends n consecutive row numbers.
@@ -70,11 +78,17 @@ func (s *scanner) assemble(b *buffer) error {
 	default:
 		b.Float64 = interleave(b.Float64, vector, func(c *cells) []float64 { return c.float64s })
 	}
-	b.Columns = b.Columns[:0]
-	for _, c := range rest[:len(s.columns)] {
-		b.Columns = append(b.Columns, c.float64s)
+	columns, texts, rest := rest[:len(s.columns)], rest[len(s.columns):][:len(s.texts)], rest[len(s.columns)+len(s.texts):]
+	b.Columns, b.Categories, b.Texts = b.Columns[:0], b.Categories[:0], b.Texts[:0]
+	for _, c := range columns {
+		if b.Columns = append(b.Columns, c.float64s); s.options.Categorical {
+			b.Categories = append(b.Categories, printable(c.texts))
+		}
 	}
-	b.IDs, b.Labels = printable(rest[len(s.columns)].texts), printable(rest[len(s.columns)+1].texts)
+	for _, c := range texts {
+		b.Texts = append(b.Texts, printable(c.texts))
+	}
+	b.IDs, b.Labels = printable(rest[0].texts), printable(rest[1].texts)
 
 	bad := s.badRows(b)
 	b.Skipped = b.Skipped[:0]
@@ -97,6 +111,11 @@ func (s *scanner) assemble(b *buffer) error {
 	b.Float32, b.Float64 = dropRows(b.Float32, bad), dropRows(b.Float64, bad)
 	for i, values := range b.Columns {
 		b.Columns[i] = dropRows(values, bad)
+	}
+	for _, texts := range [][][]string{b.Categories, b.Texts} {
+		for i, values := range texts {
+			texts[i] = dropRows(values, bad)
+		}
 	}
 	return nil
 }
@@ -121,7 +140,7 @@ func (s *scanner) badRows(b *buffer) (bad []*Error) {
 			if isZero(b.Float32, i, dims) || isZero(b.Float64, i, dims) {
 				start := s.data.startOf(row)
 				flag(i, &Error{
-					File: s.data.source.parts[start.File].location(), Row: row, fileRow: row - start.Row, Column: s.schema.Vector,
+					File: s.data.source.parts[start.File].location(), Row: row, FileRow: row - start.Row, Column: s.schema.Vector,
 					Problem: "the vector is zero, so it has no direction for a cosine or for normalize",
 				})
 			}

@@ -49,6 +49,16 @@ func (c *cells) reset() {
 	c.float32s, c.float64s, c.texts, c.faults = c.float32s[:0], c.float64s[:0], c.texts[:0], c.faults[:0]
 }
 
+// extend appends the rows of other cells of the same request.
+func (c *cells) extend(other *cells) {
+	for _, f := range other.faults {
+		f.index += c.rows
+		c.faults = append(c.faults, f)
+	}
+	c.float32s, c.float64s = append(c.float32s, other.float32s...), append(c.float64s, other.float64s...)
+	c.texts, c.rows = append(c.texts, other.texts...), c.rows+other.rows
+}
+
 func (c *cells) appendNumbers(raw []byte, s scalar) {
 	if c.form == asFloat32 {
 		c.float32s = appendNumbers(c.float32s, raw, s)

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 )
@@ -69,6 +70,20 @@ func (t *Table) choose() error {
 		b.form = asFloat64
 		t.columns = append(t.columns, b)
 	}
+	for _, name := range o.Texts {
+		b, f, err := t.bind(name)
+		switch {
+		case err != nil:
+			return err
+		case b.source == nil:
+			return t.missing(name)
+		case f.unread != nil:
+			return f.whyUnread().in(b.source.first)
+		case f.kind == kindOther || f.kind == kindVector:
+			return refuse("column %s does not hold one text or number in each row", quote(f.name)).in(b.source.first)
+		}
+		t.texts = append(t.texts, b)
+	}
 	var err error
 	if t.id, err = t.bindText(o.ID, "id"); err != nil {
 		return err
@@ -103,6 +118,58 @@ func (t *Table) choose() error {
 		t.vector = append(t.vector, binding{t.data, r})
 	}
 	return nil
+}
+
+// findCategories turns those columns to text whose first values are mostly words.
+func (t *Table) findCategories(ctx context.Context) error {
+	for _, s := range t.sources() {
+		var candidates []*binding
+		for i, b := range t.columns {
+			if _, f, _ := t.bind(b.name); t.options.Categorical && b.source == s && f.kind == kindText {
+				candidates = append(candidates, &t.columns[i])
+			}
+		}
+		if candidates == nil {
+			continue
+		}
+		first, err := s.firstTexts(ctx, convert(candidates, func(b *binding) string { return b.name }))
+		if err != nil {
+			return err
+		}
+		for i, b := range candidates {
+			values := first[i].texts
+			if folders := s.partitionValues(b.name); folders != nil {
+				values = folders // the first file has only one of them
+			}
+			if mostlyWords(values) {
+				b.form = asText
+			}
+		}
+	}
+	return nil
+}
+
+// partitionValues returns what the folders of each file say of a column.
+func (s *source) partitionValues(name string) (values []string) {
+	for _, p := range s.parts {
+		names, own := p.partitions()
+		if i := slices.Index(names, name); i >= 0 {
+			values = append(values, own[i])
+		}
+	}
+	return values
+}
+
+func mostlyWords(values []string) bool {
+	lead := 0
+	for _, value := range values {
+		if _, problem := parseCell(value, false); problem == "" {
+			lead--
+		} else if !isBlank(value) {
+			lead++
+		}
+	}
+	return lead > 0
 }
 
 // bind finds a column in the metadata, or else in the data.

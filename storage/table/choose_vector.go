@@ -24,7 +24,7 @@ func (t *Table) findVector(all []field) (string, []field, *Error) {
 		}
 	}
 	taken := map[string]bool{}
-	for _, b := range slices.Concat(t.columns, []binding{t.id, t.label, t.previewText, t.previewBytes}) {
+	for _, b := range slices.Concat(t.columns, t.texts, []binding{t.id, t.label, t.previewText, t.previewBytes}) {
 		taken[b.name] = true
 	}
 	free := slices.DeleteFunc(slices.Clone(all), func(f field) bool { return taken[f.name] || isIndex(f.name) })

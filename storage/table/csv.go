@@ -65,6 +65,9 @@ func (r *records) unquote(line string) (cell, rest string, quoted bool, err erro
 		switch rest = strings.TrimLeft(after, " "); {
 		case !found:
 			text.WriteString(line + "\n")
+			if r.lines.atLimit() {
+				return "", "", false, ErrCut
+			}
 			if line, err = r.lines.next(); errors.Is(err, io.EOF) || text.Len() > maxLine {
 				return "", "", false, r.strayQuote()
 			} else if err != nil {
@@ -91,12 +94,16 @@ func (r *records) strayQuote() error {
 		advise(`put quotes around such a cell, and write "" for a quote within it`)
 }
 
-func openCSV(l *lines, sample []string, whole bool, ext string, h hints) (reader, error) {
+func openCSV(sample []string, whole bool, ext string, h hints) (*textFile, error) {
 	d, err := sniff(sample, whole, ext, h)
 	if err != nil {
 		return nil, err
 	}
-	rows := func(columns []column) func(bool) (int64, error) {
+	rows := func(l *lines, atStart bool, columns []column) func(bool) (int64, error) {
+		d := *d
+		if !atStart {
+			d.firstLine = 0
+		}
 		r := &records{lines: l, delimiter: d.delimiter}
 		return func(keep bool) (int64, error) {
 			record, isTotal, err := d.next(r)
@@ -110,7 +117,22 @@ func openCSV(l *lines, sample []string, whole bool, ext string, h hints) (reader
 			return r.line, err
 		}
 	}
-	return &textFile{columns: d.fields, empty: d.empty, rows: rows}, nil
+	t := &textFile{columns: d.fields, empty: d.empty, rows: rows, headLines: d.firstLine - 1}
+	if spansLines(sample, d.delimiter) {
+		t.headLines = -1
+	}
+	return t, nil
+}
+
+// spansLines reports whether a quoted cell in the sample runs past the end of a line.
+func spansLines(sample []string, delimiter byte) bool {
+	return slices.ContainsFunc(sample, func(line string) bool {
+		if !strings.Contains(line, `"`) {
+			return false
+		}
+		_, err := (&records{lines: &lines{queue: []string{line}}, delimiter: delimiter}).next()
+		return err != nil
+	})
 }
 
 // next returns the next row. Spreadsheets end in empty ones, or in one of totals.

@@ -69,7 +69,7 @@ func chooseDelimiter(text []string, whole bool, ext string, h hints) sample {
 		switch last := s.records[len(s.records)-1]; {
 		case delimiter == ' ' && (best.delimiter != 0 || 2*numbers(last, false) <= len(last)):
 			// Spaces set apart only numbers, as numpy.savetxt writes them.
-		case h.metadata && ext != ".csv" && delimiter != '\t' && s.named(h) < 0:
+		case h.Metadata && ext != ".csv" && delimiter != '\t' && s.named(h) < 0:
 			// The projector's labels, one on a line, may hold commas.
 		default:
 			best = s
@@ -94,7 +94,7 @@ const maxTitle = 20
 // named returns the first record that names a column that may be asked for, or -1.
 func (s *sample) named(h hints) int {
 	known := map[string]bool{}
-	for _, name := range h.names {
+	for _, name := range h.Names {
 		known[strings.ToLower(name)] = name != ""
 	}
 	return slices.IndexFunc(s.records[:min(len(s.records), maxTitle)], func(record []string) bool {
@@ -162,10 +162,10 @@ func sniff(text []string, whole bool, ext string, h hints) (*dialect, error) {
 	} else if err := d.nameColumns(rows, s.width, h); err != nil {
 		return nil, err.onLine(d.firstLine)
 	}
-	d.hasNumbers = !h.metadata && slices.ContainsFunc(d.fields, func(f field) bool { return f.kind != kindText })
+	d.hasNumbers = !h.Metadata && slices.ContainsFunc(d.fields, func(f field) bool { return f.kind != kindText })
 	// Without ids, empty cells may be how a row of NaN was saved.
 	d.skipEmpty = len(d.fields) > 1 && slices.ContainsFunc(d.fields, func(f field) bool {
-		return strings.EqualFold(f.name, "id") || f.kind == kindText && !h.metadata
+		return strings.EqualFold(f.name, "id") || f.kind == kindText && !h.Metadata
 	})
 	return d, nil
 }

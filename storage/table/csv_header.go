@@ -10,7 +10,7 @@ import (
 // findStart returns the first record below any title, and whether it is a header.
 func (d *dialect) findStart(s *sample, h hints) (first int, hasHeader bool, err error) {
 	first = slices.IndexFunc(s.records, func(record []string) bool {
-		if s.width == 1 && h.metadata {
+		if s.width == 1 && h.Metadata {
 			return true
 		}
 		full := len(record) == s.width && filled(record) >= min(2, s.width) && (s.delimiter != ' ' || record[0] != "#")
@@ -29,7 +29,7 @@ func (d *dialect) findStart(s *sample, h hints) (first int, hasHeader bool, err 
 		}
 		return first, true, nil
 	}
-	if s.width == 1 && h.metadata {
+	if s.width == 1 && h.Metadata {
 		return first, false, nil
 	}
 	if !d.isRow(s, first) {
@@ -133,7 +133,7 @@ func countsRows(rows [][]string) bool {
 // nameColumns names the columns of a file without a header: the numbers dim_0,
 // dim_1, ..., text before them id, and text after them label.
 func (d *dialect) nameColumns(rows [][]string, width int, h hints) *Error {
-	if h.metadata && width > 1 {
+	if h.Metadata && width > 1 {
 		return refuse("the metadata has %d columns but no header", width).advise("add a first line that names them, such as id,label")
 	}
 	for width > 1 && isUnused(rows, width-1) {
@@ -148,7 +148,7 @@ func (d *dialect) nameColumns(rows [][]string, width int, h hints) *Error {
 		}
 		f := field{name: "column " + strconv.Itoa(i+1), kind: k}
 		switch odd := (i == 0 || i == width-1) && standsOut(rows, i, width); {
-		case h.metadata, k == kindText && i == width-1:
+		case h.Metadata, k == kindText && i == width-1:
 			f.name = "label"
 		case k == kindText && (i == 0 || i == 1 && d.fields[0].name == "index"):
 			f.name = "id"

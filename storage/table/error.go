@@ -28,21 +28,21 @@ type Error struct {
 	Problem string
 	Advice  string // what to do about it; may be empty
 
-	fileRow int64 // Row, counted within File
-	line    int64 // counted from 1; 0 if unknown
+	FileRow int64 // Row, counted within File
+	Line    int64 // of a text file, counted from 1; 0 if unknown
 }
 
 func (e *Error) Error() string {
 	var place []string
 	if e.Row >= 0 {
 		row := fmt.Sprintf("row %d", e.Row)
-		if e.line == 0 && e.fileRow != e.Row && e.fileRow >= 0 {
-			row += fmt.Sprintf(" (row %d of this file)", e.fileRow)
+		if e.Line == 0 && e.FileRow != e.Row && e.FileRow >= 0 {
+			row += fmt.Sprintf(" (row %d of this file)", e.FileRow)
 		}
 		place = append(place, row)
 	}
-	if e.line > 0 {
-		place = append(place, fmt.Sprintf("line %d", e.line))
+	if e.Line > 0 {
+		place = append(place, fmt.Sprintf("line %d", e.Line))
 	}
 	if e.Column != "" {
 		place = append(place, "column "+quote(e.Column))
@@ -69,8 +69,13 @@ func refuse(format string, args ...any) *Error {
 	return &Error{Row: -1, Problem: fmt.Sprintf(format, args...)}
 }
 
+// damaged returns the Error for a file that makes no sense to its reader.
+func damaged(cause error) *Error {
+	return refuse("the file is damaged: %v", cause).advise("write or copy it again")
+}
+
 func (e *Error) in(file string) *Error       { e.File = file; return e }
-func (e *Error) onLine(line int64) *Error    { e.line = line; return e }
+func (e *Error) onLine(line int64) *Error    { e.Line = line; return e }
 func (e *Error) advise(advice string) *Error { e.Advice = advice; return e }
 
 // quote makes a user's text safe and short enough for a message.

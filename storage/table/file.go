@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -30,8 +31,12 @@ type file struct {
 	remote   bool
 	failure  atomic.Pointer[error]
 
-	nearby    []byte // the last small read and what follows it, to save requests
-	nearbyOff int64
+	sparse      bool  // only a few rows are wanted, so little should be read ahead
+	headerSize  int64 // expected, as from another file of the table
+	longestRead int64 // by bytes
+
+	nearby    piece   // the last small read and what follows it, to save requests
+	preloaded []piece // by ascending offset
 	windows   []*window
 	spare     [][]byte // buffers of closed windows
 	closers   []io.Closer
@@ -43,13 +48,13 @@ var errTruncated = errors.New("it ends early")
 var onOpen = func(*file) {}
 
 func openFile(ctx context.Context, p *part) (*file, error) {
-	opened, err := p.store.Open(ctx, p.Key)
-	if errors.Is(err, fs.ErrNotExist) {
+	opened, err := p.store.OpenKnown(ctx, p.Object)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, storage.ErrChanged) {
 		return nil, p.changed()
 	} else if err != nil {
 		return nil, err
 	}
-	f := &file{ctx: ctx, part: p, content: opened, location: p.location(), size: p.Size, remote: storage.IsS3(p.location())}
+	f := &file{ctx: ctx, part: p, content: opened, location: p.location(), size: p.Size, remote: p.remote()}
 	onOpen(f)
 	return f, nil
 }
@@ -93,16 +98,20 @@ func (f *file) blame(err error) error {
 	if changed := f.part.verify(f.ctx); changed != nil {
 		return changed
 	}
-	if failure != nil {
+	if failure != nil && errors.Is(*failure, storage.ErrChanged) {
+		return f.part.changed()
+	} else if failure != nil {
 		return *failure
 	}
 	fault, ok := errors.AsType[*Error](err)
 	switch {
 	case ok:
+	case errors.Is(err, ErrCut):
+		return fmt.Errorf("%s: %w", f.location, ErrCut)
 	case errors.Is(err, errTruncated) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
 		fault = refuse("the file is truncated or damaged: %v", err).advise("write or copy it again")
 	default:
-		fault = refuse("the file is damaged: %v", err).advise("write or copy it again")
+		fault = damaged(err)
 	}
 	return fault.in(f.location)
 }
@@ -116,7 +125,9 @@ func (f *file) ReadAt(p []byte, off int64) (int, error) {
 		return 0, io.EOF
 	}
 	want := int(min(int64(len(p)), f.size-off))
-	if n, err := f.content.ReadAt(p[:want], off); n < want {
+	if data := f.inMemory(off, int64(want)); data != nil {
+		copy(p, data)
+	} else if n, err := f.content.ReadAt(p[:want], off); n < want {
 		return n, f.fail(err)
 	}
 	if want < len(p) {
@@ -128,6 +139,12 @@ func (f *file) ReadAt(p []byte, off int64) (int, error) {
 // bytes returns n bytes of a header or of something as small. They stay valid,
 // and must not be changed.
 func (f *file) bytes(off, n int64) ([]byte, error) {
+	f.longestRead = max(f.longestRead, n)
+	return f.bytesAhead(off, n, 4<<10+f.headerSize+f.headerSize/4)
+}
+
+// bytesAhead is bytes, but if it has to read, it reads at least ahead bytes.
+func (f *file) bytesAhead(off, n, ahead int64) ([]byte, error) {
 	switch {
 	case !f.holds(off, n):
 		return nil, fmt.Errorf("%w, at byte %d, short of the %d bytes expected at %d", errTruncated, f.size, n, off)
@@ -136,46 +153,78 @@ func (f *file) bytes(off, n int64) ([]byte, error) {
 	case n == 0:
 		return nil, nil
 	}
-	if off < f.nearbyOff || off+n > f.nearbyOff+int64(len(f.nearby)) {
-		ahead := int64(4 << 10)
-		if f.remote {
-			ahead = 256 << 10
-		}
-		length := min(max(n, ahead), f.size)
-		start := min(off, f.size-length) // near the end, what comes before is wanted next
-		buf := make([]byte, length)
-		if _, err := f.ReadAt(buf, start); err != nil {
-			return nil, err
-		}
-		f.nearby, f.nearbyOff = buf, start
+	if data := f.inMemory(off, n); data != nil {
+		return data, nil
 	}
-	return f.nearby[off-f.nearbyOff:][:n:n], nil
+	length := min(max(n, ahead), f.size)
+	read := piece{min(off, f.size-length), make([]byte, length)} // near the end, what comes before is wanted next
+	if _, err := f.ReadAt(read.data, read.off); err != nil {
+		return nil, err
+	}
+	f.nearby = read
+	return read.cut(off, n), nil
 }
 
-// stream returns n bytes at off, in one request. The file must hold them.
-func (f *file) stream(off, n int64) io.ReadCloser {
-	return &stream{f.content.Section(off, n), f, n}
+// headers reads a file through [file.bytes], for parsers that make many small reads.
+type headers struct{ file *file }
+
+func (h headers) ReadAt(p []byte, off int64) (int, error) {
+	if off < 0 || off >= h.file.size {
+		return 0, io.EOF
+	}
+	data, err := h.file.bytes(off, min(int64(len(p)), h.file.size-off))
+	if err == nil && len(data) < len(p) {
+		err = io.EOF
+	}
+	return copy(p, data), err
+}
+
+// stream returns n bytes at off, which the file must hold. It asks for the
+// expected number of them in one request, and for the rest in growing ones as
+// they are read: what is asked for is sent, even if it is never read.
+func (f *file) stream(off, n, expected int64) io.ReadCloser {
+	if data := f.inMemory(off, n); data != nil {
+		return io.NopCloser(bytes.NewReader(data))
+	}
+	return &stream{file: f, off: off, end: off + n, asked: off, expected: expected, more: 16 << 10}
 }
 
 type stream struct {
-	io.ReadCloser
-	file *file
-	left int64
+	file            *file
+	section         io.ReadCloser // from off up to asked
+	off, asked, end int64
+	expected, more  int64 // the sizes of the first request and of the next
 }
 
 func (s *stream) Read(p []byte) (int, error) {
-	if s.left == 0 {
+	if s.off == s.end {
 		return 0, io.EOF
 	}
 	if err := s.file.ctx.Err(); err != nil {
 		return 0, s.file.fail(err)
 	}
-	n, err := s.ReadCloser.Read(p)
-	if s.left -= int64(n); err != nil && s.left > 0 {
+	if s.off == s.asked {
+		size := s.expected
+		if s.section != nil || size <= 0 {
+			size, s.more = max(s.more, int64(len(p))), 2*s.more
+		}
+		_ = s.Close()
+		size = min(size, s.end-s.off)
+		s.section, s.asked = s.file.content.Section(s.off, size), s.off+size
+	}
+	n, err := s.section.Read(p)
+	if s.off += int64(n); err != nil && s.off < s.asked {
 		if errors.Is(err, io.EOF) {
 			err = io.ErrUnexpectedEOF
 		}
 		return n, s.file.fail(err)
 	}
 	return n, nil
+}
+
+func (s *stream) Close() error {
+	if s.section == nil {
+		return nil
+	}
+	return s.section.Close()
 }

@@ -21,13 +21,14 @@ func openVecs(f *file, h hints) (reader, error) {
 	if a.shape[0] = f.size / a.rowSize(); a.size() != f.size {
 		return nil, fmt.Errorf("%w, or its vectors do not all have the length %d", errTruncated, a.width())
 	}
-	return newArrayFile(f, []*array{a}, h)
+	return newArrayFile([]*array{a}, h)
 }
 
-func (a *array) readVecs(c *cells, w *window, first, n int64) error {
+// readVecs adds n rows from first on, given where in the window row 0 would lie.
+func (a *array) readVecs(c *cells, w *window, origin, first, n int64) error {
 	size, width := a.rowSize(), a.width()
 	for row := first; row < first+n; row++ {
-		record, err := w.at(row*size, size)
+		record, err := w.at(origin+row*size, size)
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 const bareVector = "vector"
 
 // openJSONLines takes the columns from the keys of the first lines.
-func openJSONLines(l *lines, sample []string) (reader, error) {
+func openJSONLines(sample []string) (*textFile, error) {
 	t := &textFile{empty: true}
 	var tallies []tally
 	index := map[string]int{}
@@ -51,7 +51,9 @@ func openJSONLines(l *lines, sample []string) (reader, error) {
 			t.columns[i].kind = kindOther
 		}
 	}
-	t.rows = func(columns []column) func(bool) (int64, error) { return jsonRows(l, t.columns, columns) }
+	t.rows = func(l *lines, _ bool, columns []column) func(bool) (int64, error) {
+		return jsonRows(l, t.columns, columns)
+	}
 	return t, nil
 }
 

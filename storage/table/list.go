@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -21,18 +23,32 @@ import (
 // A part is one file of a table, as it was when it was listed.
 type part struct {
 	storage.Object
+	layout
 	store  *storage.Store
-	rows   int64 // -1 if unknown
-	double bool  // float32 could lose digits of its vectors
+	root   string // the store's location as the user gave it, for messages
+	double bool   // float32 could lose digits of its vectors
+
+	parsing sync.Mutex
+	header  atomic.Pointer[header] // set and cleared by a headerCache
 }
 
-func (p *part) location() string { return p.store.Location(p.Key) }
+func newPart(store *storage.Store, object storage.Object) *part {
+	return &part{Object: object, store: store, root: store.Location("")}
+}
+
+func (p *part) location() string { return storage.Join(p.root, p.Key) }
+
+func (p *part) remote() bool { return storage.IsS3(p.root) }
 
 // name is the same wherever the table lies, and however the way there is spelt.
 func (p *part) name() string { return cmp.Or(p.Key, path.Base(p.location())) }
 
 // verify returns an error if the file is no longer the one that was listed.
+// In S3 every read names the version, so there is nothing left to check.
 func (p *part) verify(ctx context.Context) error {
+	if p.remote() {
+		return nil
+	}
 	now, err := p.store.Stat(ctx, p.Key)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && (now.Size != p.Size || now.Version != p.Version) {
 		return p.changed()
@@ -76,7 +92,7 @@ func statPart(ctx context.Context, location string) (*part, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return &part{Object: object, store: store}, err
+	return newPart(store, object), err
 }
 
 // listParts returns the files that a location stands for, in their order.
@@ -108,7 +124,7 @@ func listFolder(ctx context.Context, location string) ([]*part, error) {
 	objects, err := store.List(ctx, "")
 	var parts []*part
 	for _, object := range objects {
-		parts = append(parts, &part{Object: object, store: store})
+		parts = append(parts, newPart(store, object))
 	}
 	return parts, err
 }

@@ -11,12 +11,12 @@ import (
 const npyMagic = "\x93NUMPY"
 
 func openNPY(f *file, h hints) (reader, error) {
-	a, err := readNPYHeader(io.NewSectionReader(f, 0, f.size), f.size)
+	a, err := readNPYHeader(io.NewSectionReader(headers{f}, 0, f.size), f.size)
 	if err != nil {
 		return nil, err
 	}
 	a.name = loneArray
-	return newArrayFile(f, []*array{a}, h)
+	return newArrayFile([]*array{a}, h)
 }
 
 // The header is a Python dict with three keys.

@@ -5,7 +5,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"os"
 	"path"
@@ -15,7 +14,7 @@ import (
 )
 
 func openNPZ(f *file, h hints) (reader, error) {
-	archive, err := zip.NewReader(f, f.size)
+	archive, err := zip.NewReader(headers{f}, f.size)
 	if err != nil {
 		return nil, fmt.Errorf("%w, or is no zip archive", errTruncated)
 	}
@@ -40,12 +39,11 @@ func openNPZ(f *file, h hints) (reader, error) {
 	if arrays == nil {
 		return nil, refuse("the zip archive holds no NumPy arrays").advise("unpack it")
 	}
-	return newArrayFile(f, arrays, h)
+	return newArrayFile(arrays, h)
 }
 
 // A zipEntry is the bytes of one .npy file in an archive.
 type zipEntry struct {
-	file                  *file
 	off, packedSize, size int64
 	deflated              bool
 	checksum              uint32
@@ -56,7 +54,7 @@ func readZipArray(f *file, member *zip.File) (*array, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &zipEntry{f, off, int64(member.CompressedSize64), int64(member.UncompressedSize64), member.Method == zip.Deflate, member.CRC32}
+	e := &zipEntry{off, int64(member.CompressedSize64), int64(member.UncompressedSize64), member.Method == zip.Deflate, member.CRC32}
 	const bestRatio = 1032 // of deflate
 	switch {
 	case !e.deflated && member.Method != zip.Store:
@@ -64,9 +62,7 @@ func readZipArray(f *file, member *zip.File) (*array, error) {
 	case !f.holds(off, e.packedSize) || e.size < 0 || e.size/bestRatio > e.packedSize || !e.deflated && e.size != e.packedSize:
 		return nil, errors.New("it claims more bytes than the archive holds")
 	}
-	r := e.open()
-	defer r.Close()
-	a, err := readNPYHeader(r, e.size)
+	a, err := readNPYHeader(e.unpack(io.NewSectionReader(headers{f}, e.off, e.packedSize), 1<<10), e.size)
 	if err != nil {
 		return nil, err
 	}
@@ -74,46 +70,61 @@ func readZipArray(f *file, member *zip.File) (*array, error) {
 	return a, nil
 }
 
-// open returns the entry's bytes, in one request, and checks them at their end.
-func (e *zipEntry) open() io.ReadCloser {
-	packed := e.file.stream(e.off, e.packedSize)
-	r := &checkedReader{Reader: packed, want: e.checksum}
+// unpack returns the entry's bytes, given the packed ones, and checks them at their end.
+func (e *zipEntry) unpack(packed io.Reader, buffer int) io.Reader {
 	if e.deflated {
-		r.Reader = flate.NewReader(bufio.NewReaderSize(packed, 64<<10))
+		packed = flate.NewReader(bufio.NewReaderSize(packed, buffer))
 	}
-	return readCloser{r, packed.Close}
+	return &summingReader{Reader: packed, atEnd: func(sum uint32) error {
+		if sum != e.checksum {
+			return errChecksum
+		}
+		return nil
+	}}
 }
 
-func (e *zipEntry) window(peers int) *window {
-	return e.file.unpacked(e.size, peers, func() (io.ReadCloser, error) { return e.open(), nil })
+// open returns the entry's bytes, in one request.
+func (e *zipEntry) open(f *file) io.ReadCloser {
+	expected := e.packedSize
+	if f.sparse {
+		expected = 0
+	}
+	packed := f.stream(e.off, e.packedSize, expected)
+	return readCloser{e.unpack(packed, 64<<10), packed.Close}
+}
+
+func (e *zipEntry) window(f *file, peers int) *window {
+	return f.unpacked(e.size, peers, func() (io.ReadCloser, error) { return e.open(f), nil })
+}
+
+// partial returns a window on some bytes of an entry that is not deflated. Once
+// they are read, *share is their share of the checksum, less that itself if they
+// are the first.
+func (e *zipEntry) partial(f *file, off, size int64, peers int, share *uint32) *window {
+	return f.unpacked(size, peers, func() (io.ReadCloser, error) {
+		stream := f.stream(e.off+off, size, size)
+		return readCloser{&summingReader{Reader: stream, atEnd: func(sum uint32) error {
+			if *share = shareOfCRC(sum, e.size-off-size); off == 0 {
+				*share ^= e.checksum
+			}
+			return nil
+		}}, stream.Close}, nil
+	})
 }
 
 // spool unpacks the entry into a temporary file, for reading out of order.
-func (e *zipEntry) spool() (io.ReaderAt, error) {
-	temporary, err := e.file.temporary()
+func (e *zipEntry) spool(f *file) (io.ReaderAt, error) {
+	temporary, err := f.temporary()
 	if err != nil {
 		return nil, err
 	}
-	r := e.open()
+	r := e.open(f)
 	defer r.Close()
 	n, err := io.Copy(temporary, io.LimitReader(r, e.size+1))
 	if _, onDisk := errors.AsType[*os.PathError](err); onDisk {
-		return nil, e.file.fail(err)
+		return nil, f.fail(err)
 	} else if err == nil && n != e.size {
 		err = fmt.Errorf("an array unpacks to %d bytes where its header says %d", n, e.size)
 	}
 	return temporary, err
-}
-
-type checkedReader struct {
-	io.Reader
-	sum, want uint32
-}
-
-func (r *checkedReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if r.sum = crc32.Update(r.sum, crc32.IEEETable, p[:n]); errors.Is(err, io.EOF) && r.sum != r.want {
-		err = errors.New("an array does not match its checksum")
-	}
-	return n, err
 }

@@ -14,11 +14,14 @@ type parquetColumn struct {
 	rows  int64 // not yet passed
 	level int   // the next of the page's levels
 	value int   // the next of its values, which nulls do not have
+	// trailing is the rows on the last page that are not wanted. They are passed
+	// all the same, to check the offset index by their number.
+	trailing int64
 }
 
-func (c *parquetColumn) start(chunk parquetChunk, rows int64, w *window) {
-	c.pages.start(c.leaf, chunk, w)
-	c.page, c.level, c.rows = &noPage, 0, rows
+func (c *parquetColumn) start(s selection, w *window, sparse bool) {
+	c.pages.start(c.leaf, s, w, sparse)
+	c.page, c.level, c.rows, c.trailing = &noPage, 0, s.last-s.first, 0
 }
 
 var noPage page
@@ -44,6 +47,9 @@ func (c *parquetColumn) next(rows int64, keep bool) (err error) {
 	}
 	if c.rows -= rows; err == nil && c.rows == 0 && (c.level < c.page.levels || !c.pages.done()) {
 		return errors.New("it has more values than its row group has rows")
+	}
+	if err == nil && c.rows > 0 && c.rows == c.trailing {
+		return c.next(c.trailing, false)
 	}
 	return err
 }

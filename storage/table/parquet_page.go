@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"math/bits"
 	"runtime"
 
@@ -32,6 +33,8 @@ type pageReader struct {
 	window     *window
 	off        int64 // of the next page
 	left       int64 // levels in the pages not yet read
+	indexed    bool  // the window has only some of the pages, so left is a mere bound
+	sparse     bool  // no page is decoded ahead
 	dictionary values
 
 	current *page
@@ -39,11 +42,25 @@ type pageReader struct {
 	spare   []*page
 }
 
-func (r *pageReader) start(leaf parquetLeaf, chunk parquetChunk, w *window) {
-	*r = pageReader{leaf: leaf, chunk: chunk, window: w, left: chunk.Values, current: r.current, spare: r.spare}
+func (r *pageReader) start(leaf parquetLeaf, s selection, w *window, sparse bool) {
+	*r = pageReader{leaf: leaf, chunk: s.chunk, window: w, left: s.chunk.Values, indexed: s.indexed, sparse: sparse, current: r.current, spare: r.spare}
 }
 
-func (r *pageReader) done() bool { return r.left == 0 && len(r.ahead) == 0 }
+// readDictionary reads a dictionary page that lies apart from the data pages.
+func (r *pageReader) readDictionary(w *window) error {
+	pages := r.window
+	r.window = w
+	_, err := r.read(math.MaxInt64)
+	if err == nil && (r.off != w.size || r.left != r.chunk.Values) {
+		err = errIndex
+	}
+	r.window, r.off = pages, 0
+	return err
+}
+
+func (r *pageReader) unread() bool { return r.left > 0 && !(r.indexed && r.off == r.window.size) }
+
+func (r *pageReader) done() bool { return !r.unread() && len(r.ahead) == 0 }
 
 // next returns the next data page, which lasts until the next call. If that has
 // at most skip levels, it only returns their number.
@@ -65,7 +82,7 @@ func (r *pageReader) hasRoom() bool {
 	for _, p := range r.ahead {
 		size += p.size
 	}
-	return r.leaf.maxRepetition > 0 && r.left > 0 && len(r.ahead) < min(runtime.GOMAXPROCS(0)+1, 4) && size < 8<<20
+	return r.leaf.maxRepetition > 0 && !r.sparse && r.unread() && len(r.ahead) < min(runtime.GOMAXPROCS(0)+1, 4) && size < 8<<20
 }
 
 // read reads one page of any type, and if it is a data page, starts to decode it.

@@ -22,10 +22,23 @@ type parquetFooter struct {
 }
 
 type parquetRowGroup struct {
-	Columns []struct {
-		Chunk parquetChunk `thrift:"3,optional"`
-	} `thrift:"1,required"`
-	Rows int64 `thrift:"3,required"`
+	Columns []parquetStoredChunk `thrift:"1,required"`
+	Rows    int64                `thrift:"3,required"`
+}
+
+type parquetStoredChunk struct {
+	Chunk       parquetChunk `thrift:"3,optional"`
+	IndexOffset int64        `thrift:"4,optional"` // of its offset index
+	IndexSize   int32        `thrift:"5,optional"`
+}
+
+type offsetIndex struct {
+	Pages []pageLocation `thrift:"1,required"`
+}
+
+type pageLocation struct {
+	Offset   int64 `thrift:"1,required"`
+	FirstRow int64 `thrift:"3,required"`
 }
 
 type parquetChunk struct {

@@ -7,16 +7,15 @@ import (
 	"strings"
 )
 
-// A reader is one file of some format, with its header read. Its errors need
-// no file name, and a plain error means that the file is damaged: [file.blame]
+// A reader is the parsed header of one file of some format. Its errors need no
+// file name, and a plain error means that the file is damaged: [file.blame]
 // tells those from failed reads.
 type reader interface {
 	fields() []field
-	// count returns the number of rows in the given columns, or -1 if there are
-	// some and only a scan can tell how many.
-	count(columns []column) (int64, error)
-	// open returns a cursor before the first row.
-	open(columns []column) (cursor, error)
+	// layout tells where the rows of the given columns lie.
+	layout(f *file, columns []column) (layout, error)
+	// open returns a cursor before the first row of a span. Many may be open at once.
+	open(f *file, columns []column, s span) (cursor, error)
 }
 
 // A cursor moves forward through the rows of a file.
@@ -24,6 +23,21 @@ type cursor interface {
 	// next passes at most n rows and returns how many: 0 only at the end. With
 	// keep, it adds them to the cells of its columns.
 	next(n int64, keep bool) (int64, error)
+}
+
+// A lineCursor is a cursor in text.
+type lineCursor interface {
+	cursor
+	// line returns the line on which row i of those last passed starts.
+	line(i int) int64
+	// mark returns the byte and line of its place, and whether reading can start there.
+	mark() (_ mark, seekable bool)
+}
+
+// A summingCursor passes a part of what a checksum covers.
+type summingCursor interface {
+	// sum returns its share, at the end of its span. Those of a sound file XOR to 0.
+	sum() uint32
 }
 
 // A column is a field to read, and where its values go.
@@ -54,21 +68,22 @@ const (
 
 // hints help formats that do not describe themselves.
 type hints struct {
-	names    []string // of the columns that may be asked for
-	metadata bool     // the file describes the rows of another
-	bare     bool     // no vectors are wanted
+	Names    []string // of the columns that may be asked for
+	Metadata bool     // the file describes the rows of another
+	Bare     bool     // no vectors are wanted
 }
 
 type fileFormat struct {
 	name       string
 	extensions []string
 	magic      []string // a file starts with one of these, if there are any
+	tail       string   // a file ends with this
 	text       bool
 	open       func(*file, hints) (reader, error)
 }
 
 var formats = []fileFormat{
-	{name: "Parquet", extensions: []string{".parquet", ".parq", ".pq"}, magic: []string{"PAR1\x15", "PARE"}, open: openParquet},
+	{name: "Parquet", extensions: []string{".parquet", ".parq", ".pq"}, magic: []string{"PAR1\x15", "PARE"}, tail: "PAR1", open: openParquet},
 	{name: "Arrow", extensions: []string{".arrow", ".arrows", ".feather", ".ipc"}, magic: []string{arrowMagic + "\x00", "\xff\xff\xff\xff"}, open: openArrow},
 	{name: "NumPy", extensions: []string{".npy"}, magic: []string{npyMagic}, open: openNPY},
 	{name: "NumPy archive", extensions: []string{".npz"}, magic: []string{"PK\x03\x04"}, open: openNPZ},
@@ -111,11 +126,20 @@ func formatNamed(name string) *fileFormat {
 
 // openReader reads the header of f. Its first bytes count for more than its name.
 func openReader(f *file, h hints) (reader, error) {
+	named := formatNamed(f.location)
+	if named != nil && named.tail != "" && f.size > 32 {
+		// Its header is at its end, and to read its start too would double the requests.
+		size := int64(len(named.tail))
+		if tail, err := f.bytes(f.size-size, size); err != nil {
+			return nil, err
+		} else if string(tail) == named.tail {
+			return named.open(f, h)
+		}
+	}
 	head, err := f.bytes(0, min(f.size, 32))
 	if err != nil {
 		return nil, err
 	}
-	named := formatNamed(f.location)
 	binary := named != nil && !named.text
 	if binary && f.size == 0 {
 		return nil, refuse("the file is empty").advise("write or copy it again")

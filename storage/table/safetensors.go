@@ -55,5 +55,5 @@ func openSafetensors(f *file, h hints) (reader, error) {
 		}
 		arrays = append(arrays, a)
 	}
-	return newArrayFile(f, arrays, h)
+	return newArrayFile(arrays, h)
 }

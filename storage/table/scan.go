@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"slices"
 )
 
 // A Position is the start of one of a table's files.
@@ -15,58 +14,73 @@ type Position struct {
 	Row  int64 // the number of its first row
 }
 
-// A Preview is a row's preview as it is stored: text or a path, or the bytes of
-// an image. A Hugging Face image may have both.
-type Preview struct {
-	Text  string
-	Bytes []byte
-}
-
 // Scan returns the table's rows from the start of a file on; the zero Position
 // is the start of all. It reads a little ahead of its caller. After an error
 // there are no more batches.
 func (t *Table) Scan(ctx context.Context, from Position) iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
-		const buffers = 3
-		free, full := make(chan *buffer, buffers), make(chan *buffer, buffers)
-		for range buffers {
-			free <- t.newBuffer()
+		if from.File < 0 || from.File > len(t.data.parts) || from.Row < 0 {
+			yield(nil, fmt.Errorf("table: position %v lies outside the table", from))
+			return
 		}
-		ctx, cancel := context.WithCancel(ctx)
-		var err error // set before full is closed
-		go func() {
-			defer close(full)
-			err = t.scan(ctx, from, free, full)
-		}()
-		defer func() {
-			cancel()
-			for range full { //nolint:revive // waits for the files to be closed
+		stopped := errors.New("the caller has stopped")
+		_, err := t.stream(ctx, t.data.from(from), t.metadata.from(Position{}), from == Position{}, func(b *Batch) error {
+			if !yield(b, nil) {
+				return stopped
 			}
-		}()
-		for b := range full {
-			if !yield(&b.Batch, nil) {
-				return
-			}
-			free <- b
-		}
-		if err != nil {
+			return nil
+		})
+		if err != nil && !errors.Is(err, stopped) {
 			yield(nil, err)
 		}
 	}
 }
 
-func (t *Table) scan(ctx context.Context, from Position, free <-chan *buffer, full chan<- *buffer) error {
-	if from.File < 0 || from.File > len(t.data.parts) || from.Row < 0 {
-		return fmt.Errorf("table: position %v lies outside the table", from)
+// stream passes the rows of a stretch to use, while another goroutine reads the
+// next ones. The stretch of the metadata may begin before that of the data.
+func (t *Table) stream(ctx context.Context, data, metadata stretch, whole bool, use func(*Batch) error) (Offset, error) {
+	const buffers = 3
+	free, full := make(chan *buffer, buffers), make(chan *buffer, buffers)
+	for range buffers {
+		free <- t.newBuffer()
 	}
-	s := t.newScanner(ctx, from, t.scanned())
-	defer s.close()
-	if err := s.follow(from.Row, false); err != nil {
-		return err
+	ctx, cancel := context.WithCancel(ctx)
+	s := t.newScanner(ctx, data, metadata, t.scanned())
+	var err error // set before full is closed
+	go func() {
+		defer close(full)
+		defer s.close()
+		err = s.scan(ctx, whole, free, full)
+	}()
+	defer func() {
+		cancel()
+		for range full { //nolint:revive // waits for the files to be closed
+		}
+	}()
+	for b := range full {
+		if err := use(&b.Batch); err != nil {
+			return Offset{}, err
+		}
+		free <- b
+	}
+	if err != nil {
+		return Offset{}, err
+	}
+	end := s.data.reached
+	end.Row = s.data.row
+	return end, nil
+}
+
+// scan fills buffers until its stretch ends. The whole table must have a good row.
+func (s *scanner) scan(ctx context.Context, whole bool, free <-chan *buffer, full chan<- *buffer) error {
+	if s.metadata != nil {
+		if err := s.follow(s.data.row-s.metadata.row, false); err != nil {
+			return err
+		}
 	}
 	var firstSkipped *Error
-	anyKept := from != Position{}
-	for s.data.start.File < len(t.data.parts) {
+	anyKept := false
+	for s.data.start.File < s.data.end {
 		var b *buffer
 		select {
 		case b = <-free:
@@ -74,16 +88,10 @@ func (t *Table) scan(ctx context.Context, from Position, free <-chan *buffer, fu
 			return context.Cause(ctx)
 		}
 		s.fill(b)
-		for len(b.Rows) == 0 && s.data.start.File < len(t.data.parts) {
-			b.Start = s.data.start
-			n, err := s.data.advanceInFile(t.batchRows(), true)
-			if err == nil {
-				err = s.follow(n, true)
-			}
-			if err != nil {
+		for len(b.Rows) == 0 && s.data.start.File < s.data.end {
+			if err := s.read(b); err != nil {
 				return err
 			}
-			b.number(s.data.row-n, n)
 		}
 		if err := s.assemble(b); err != nil {
 			return err
@@ -95,64 +103,40 @@ func (t *Table) scan(ctx context.Context, from Position, free <-chan *buffer, fu
 			full <- b
 		}
 	}
-	if !anyKept && firstSkipped != nil {
-		bad := *firstSkipped
-		return bad.advise("every other row is bad too")
+	if whole && !anyKept && firstSkipped != nil {
+		return AllBad(firstSkipped)
 	}
 	return s.finish()
 }
 
-// Fetch returns the rows with the given ascending numbers, less any bad ones
-// that a scan skips. Its batches have no Start.
-func (t *Table) Fetch(ctx context.Context, rows []int64) iter.Seq2[*Batch, error] {
-	return func(yield func(*Batch, error) bool) {
-		s := t.newScanner(ctx, Position{}, t.scanned())
-		defer s.close()
-		b := t.newBuffer()
-		for some := range slices.Chunk(rows, int(t.batchRows())) {
-			s.fill(b)
-			err := s.gather(b, some)
-			if err == nil {
-				err = s.assemble(b)
+// read reads a batch from the current file, in steps, so that it can stop
+// early if its texts are long.
+func (s *scanner) read(b *buffer) error {
+	const step = 256
+	b.Start = s.data.start
+	for left, room := s.batchRows(), batchBytes; left > 0 && room > 0 && s.data.start == b.Start; {
+		n := left
+		if s.id.source != nil || s.label.source != nil || s.texts != nil || s.options.Categorical {
+			n = min(n, step)
+		}
+		n, err := s.data.advanceInFile(n, true)
+		if err == nil {
+			err = s.follow(n, true)
+		}
+		if err != nil {
+			return err
+		}
+		for _, w := range s.walkers() {
+			for _, c := range w.cells {
+				for _, text := range c.texts[min(len(b.Rows), len(c.texts)):] {
+					room -= len(text)
+				}
 			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if !yield(&b.Batch, nil) {
-				return
-			}
 		}
+		b.number(s.data.row-n, n)
+		left -= n
 	}
-}
-
-// Previews returns the previews of those of the given rows that have one.
-func (t *Table) Previews(ctx context.Context, rows []int64) (map[int64]Preview, error) {
-	previews := map[int64]Preview{}
-	if t.schema.Preview == "" {
-		return previews, nil
-	}
-	bindings := []binding{t.previewText, t.previewBytes}
-	s := t.newScanner(ctx, Position{}, bindings)
-	defer s.close()
-	b := newBuffer(bindings)
-	s.fill(b)
-	if err := s.gather(b, slices.Compact(slices.Sorted(slices.Values(rows)))); err != nil {
-		return nil, err
-	}
-	for i, row := range b.Rows {
-		var p Preview
-		if t.previewText.source != nil {
-			p.Text = b.cells[0].texts[i]
-		}
-		if t.previewBytes.source != nil && b.cells[1].texts[i] != "" {
-			p.Bytes = []byte(b.cells[1].texts[i])
-		}
-		if p.Text != "" || p.Bytes != nil {
-			previews[row] = p
-		}
-	}
-	return previews, nil
+	return nil
 }
 
 // A scanner walks the data and the metadata in step.
@@ -162,10 +146,10 @@ type scanner struct {
 	data, metadata *walker
 }
 
-func (t *Table) newScanner(ctx context.Context, from Position, bindings []binding) *scanner {
-	s := &scanner{Table: t, bindings: bindings, data: t.data.walk(ctx, from, nil)}
+func (t *Table) newScanner(ctx context.Context, data, metadata stretch, bindings []binding) *scanner {
+	s := &scanner{Table: t, bindings: bindings, data: t.data.walk(ctx, data, nil)}
 	if t.metadata != nil {
-		s.metadata = t.metadata.walk(ctx, Position{}, nil)
+		s.metadata = t.metadata.walk(ctx, metadata, nil)
 	}
 	for _, b := range bindings {
 		for _, w := range s.walkers() {
@@ -239,38 +223,5 @@ func (s *scanner) finish() error {
 	if s.metadata != nil && s.metadata.row != s.data.row {
 		return s.mismatch(s.data.row, s.metadata.row)
 	}
-	return nil
-}
-
-// gather reads the given rows into b.
-func (s *scanner) gather(b *buffer, rows []int64) error {
-	for _, w := range s.walkers() {
-		if w.cells == nil {
-			continue
-		}
-		for rest := rows; len(rest) > 0; {
-			first, n := rest[0], 1
-			if first < w.row {
-				return errors.New("table: the rows to fetch are not ascending")
-			}
-			for n < len(rest) && rest[n] == first+int64(n) {
-				n++
-			}
-			if _, err := w.advance(first-w.row, false); err != nil {
-				return err
-			}
-			if passed, err := w.advance(int64(n), true); err != nil {
-				return err
-			} else if passed < int64(n) {
-				return fmt.Errorf("table: %s has no row %d", w.source.location, first+passed)
-			}
-			rest = rest[n:]
-		}
-		if err := w.verify(); err != nil {
-			return err
-		}
-	}
-	b.Rows = append(b.Rows, rows...)
-	s.collect(b)
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sort"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +15,10 @@ type source struct {
 	location string
 	parts    []*part
 	hints    hints
+	starts   []int64 // the first row of each file, then the end; nil unless all are counted
+
+	headers    headerCache
+	headerSize int64 // of the first file, by which the others' are read in one request
 
 	first  string // the first file that has rows
 	lookup        // of its fields
@@ -32,76 +37,13 @@ func newSource(location string, parts []*part, h hints) (*source, error) {
 	return &source{location: location, parts: parts, hints: h}, nil
 }
 
-// An openPart is a file with its header read.
-type openPart struct {
-	*file
-	reader    reader
-	fields    []field  // those of the reader, then those of the partitions
-	constants []string // the values of the partitions
-}
-
-func (s *source) open(ctx context.Context, p *part) (*openPart, error) {
-	f, err := openFile(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	o := &openPart{file: f}
-	if err := f.guard(func() (err error) { o.reader, err = openReader(f, s.hints); return err }); err != nil {
-		f.close()
-		return nil, err
-	}
-	o.fields = slices.Clip(o.reader.fields())
-	names, values := p.partitions()
-	for i, name := range names {
-		if !slices.ContainsFunc(o.fields, func(f field) bool { return f.name == name }) {
-			o.fields, o.constants = append(o.fields, field{name: name, kind: kindText}), append(o.constants, values[i])
-		}
-	}
-	return o, nil
-}
-
-// inspect opens a file for the length of one step.
-func (s *source) inspect(ctx context.Context, p *part, step func(*openPart) error) error {
-	o, err := s.open(ctx, p)
-	if err != nil {
-		return err
-	}
-	defer o.close()
-	return o.guard(func() error { return step(o) })
-}
-
-// resolve finds the fields for some cells: those that the file stores, and
-// those that its folders stand for, as indices of o.constants.
-func (o *openPart) resolve(wanted []*cells) (stored, constant []column, err error) {
-	names := newLookup(o.fields)
-	for _, c := range wanted {
-		i, fault := names.find(c.name)
-		if fault != nil {
-			return nil, nil, fault
-		}
-		if i < 0 {
-			return nil, nil, refuse("there is no column %s, as in the files before; the columns are %s", quote(c.name), quoteAll(namesOf(o.fields))).
-				advise("narrow the path to the files of one table")
-		}
-		if k := o.fields[i].kind; k == kindOther || k == kindVector && !c.vector {
-			return nil, nil, refuse("column %s has another type than in the files before", quote(c.name))
-		}
-		if own := len(o.fields) - len(o.constants); i >= own {
-			constant = append(constant, column{i - own, c})
-		} else {
-			stored = append(stored, column{i, c})
-		}
-	}
-	return stored, constant, nil
-}
-
 // readFields takes the fields from the first file that has rows.
 func (s *source) readFields(ctx context.Context) error {
 	for _, p := range s.parts {
 		err := s.inspect(ctx, p, func(o *openPart) error {
-			rows, err := o.reader.count(nil)
-			if rows != 0 {
-				s.first, s.lookup = o.location, newLookup(o.fields)
+			l, err := o.reader.layout(o.file, nil)
+			if l.Rows != 0 && err == nil {
+				s.first, s.lookup, s.headerSize = o.location, o.lookup, min(o.longestRead, 1<<20)
 			}
 			return err
 		})
@@ -120,7 +62,7 @@ func (s *source) survey(ctx context.Context, agree func([]field) error, requests
 		wanted[i] = &cells{request: r}
 	}
 	survey := func(o *openPart) (err error) {
-		if o.part.rows, err = o.reader.count(nil); o.part.rows == 0 || err != nil {
+		if o.part.layout, err = o.reader.layout(o.file, nil); o.part.Rows == 0 || err != nil {
 			return err
 		}
 		if err := agree(o.fields); err != nil {
@@ -131,38 +73,97 @@ func (s *source) survey(ctx context.Context, agree func([]field) error, requests
 			return err
 		}
 		o.part.double = slices.ContainsFunc(stored, func(c column) bool { return c.form == asFloat32 && !o.fields[c.field].single })
-		o.part.rows, err = o.reader.count(stored)
+		o.part.layout, err = o.reader.layout(o.file, stored)
 		return err
 	}
 
+	limit := 8
+	if s.parts[0].remote() {
+		// Text is sampled, which takes more memory than to read a header.
+		limit = int(max(min(96, 32<<20/(s.headerSize+1)), 8))
+		if named := formatNamed(s.parts[0].Key); named == nil || named.text {
+			limit = 64
+		}
+	}
+	if err := concurrently(len(s.parts), limit, func(i int) error { return s.inspect(ctx, s.parts[i], survey) }); err != nil {
+		return err
+	}
+	if s.number(); s.rows() == 0 {
+		return refuse("the table has no rows").in(s.location)
+	}
+	return nil
+}
+
+// concurrently calls step for 0 up to n, so many at a time. It starts no more
+// once one has failed, and returns the error of the lowest that did.
+func concurrently(n, limit int, step func(i int) error) error {
 	var group errgroup.Group
 	var failed atomic.Bool
-	group.SetLimit(8)
-	errs := make([]error, len(s.parts))
-	for i := 0; i < len(s.parts) && !failed.Load(); i++ {
+	group.SetLimit(limit)
+	errs := make([]error, n)
+	for i := 0; i < n && !failed.Load(); i++ {
 		group.Go(func() error {
-			if errs[i] = s.inspect(ctx, s.parts[i], survey); errs[i] != nil {
+			if errs[i] = step(i); errs[i] != nil {
 				failed.Store(true)
 			}
 			return nil
 		})
 	}
 	_ = group.Wait()
-	if err := cmp.Or(errs...); err != nil || s.rows() != 0 {
-		return err
-	}
-	return refuse("the table has no rows").in(s.location)
+	return cmp.Or(errs...)
 }
 
-// rows returns the number of rows in all files, or -1 if it is unknown.
-func (s *source) rows() (rows int64) {
-	for _, p := range s.parts {
-		if p.rows < 0 {
-			return -1
-		}
-		rows += p.rows
+// readers returns how many stretches of rows to read at once. Each takes a few megabytes.
+func (s *source) readers() int {
+	if s.parts[0].remote() {
+		return 16
 	}
-	return rows
+	return 4
+}
+
+// number finds the first row of each file, if all are counted.
+func (s *source) number() {
+	s.starts = []int64{0}
+	for i, p := range s.parts {
+		if p.Rows < 0 {
+			s.starts = nil
+			return
+		}
+		s.starts = append(s.starts, s.starts[i]+p.Rows)
+	}
+}
+
+func (s *source) counted() bool { return s.starts != nil }
+
+// rows returns the number of rows in all files, or -1 if it is unknown.
+func (s *source) rows() int64 {
+	if !s.counted() {
+		return -1
+	}
+	return s.starts[len(s.parts)]
+}
+
+// locate returns the file of a counted source that holds a row, and the row's
+// number there. The row after the last is row 0 of a file after the last.
+func (s *source) locate(row int64) (file int, fileRow int64) {
+	file = sort.Search(len(s.starts), func(i int) bool { return s.starts[i] > row }) - 1
+	return file, row - s.starts[file]
+}
+
+// firstTexts returns the first rows of some columns, as text.
+func (s *source) firstTexts(ctx context.Context, names []string) ([]*cells, error) {
+	const enough = 1024
+	wanted := convert(names, func(name string) *cells { return &cells{request: request{name: name, width: 1}} })
+	w := s.walk(ctx, s.from(Position{}), wanted)
+	defer w.close()
+	w.sparse = true
+	for passed := int64(0); passed == 0 && w.start.File < w.end; {
+		var err error
+		if passed, err = w.advanceInFile(enough, true); err != nil {
+			return nil, err
+		}
+	}
+	return wanted, nil
 }
 
 // usualLength returns the most common length among the first vectors, so that
@@ -170,8 +171,9 @@ func (s *source) rows() (rows int64) {
 func (s *source) usualLength(ctx context.Context, r request) (int, error) {
 	const enough = 32
 	c := &cells{request: r}
-	w := s.walk(ctx, Position{}, []*cells{c})
+	w := s.walk(ctx, s.from(Position{}), []*cells{c})
 	defer w.close()
+	w.sparse = true
 	var first *Error
 	for {
 		c.reset()

@@ -22,6 +22,10 @@ type Options struct {
 	ID, Label, Preview string
 	// Columns names numeric or boolean columns to read as well.
 	Columns []string
+	// Categorical lets a column of Columns hold text instead: see [Table.Categorical].
+	Categorical bool
+	// Texts names columns to read as text as well, as ids and labels are.
+	Texts []string
 	// NoVector reads no vectors, so the table need not have any.
 	NoVector bool
 	// NonZero makes a vector of zeros a bad row.
@@ -50,6 +54,7 @@ type Table struct {
 
 	vector       []binding // one column of vectors, or a column for each dimension
 	columns      []binding
+	texts        []binding
 	id, label    binding
 	previewText  binding
 	previewBytes binding
@@ -84,6 +89,14 @@ func Open(ctx context.Context, location string, opts Options) (*Table, error) {
 	if err := t.measure(ctx); err != nil {
 		return nil, err
 	}
+	if err := t.findCategories(ctx); err != nil {
+		return nil, err
+	}
+	if t.metadata != nil && t.data.counted() {
+		if err := t.metadata.countText(ctx); err != nil {
+			return nil, err
+		}
+	}
 	t.schema.Rows, t.schema.Files = t.data.rows(), len(t.data.parts)
 	for _, p := range t.data.parts {
 		t.schema.Bytes += p.Size
@@ -98,6 +111,13 @@ func Open(ctx context.Context, location string, opts Options) (*Table, error) {
 
 // Schema returns what Open found.
 func (t *Table) Schema() Schema { return t.schema }
+
+// Categorical reports for each of [Options.Columns] whether it is read as text,
+// into [Batch.Categories]. With [Options.Categorical], that is a column of text
+// in whose first rows most values are neither numbers nor truth values.
+func (t *Table) Categorical() []bool {
+	return convert(t.columns, func(b binding) bool { return b.form == asText })
+}
 
 // Identity returns a digest of the names, sizes and versions of the table's
 // files, metadata included. It changes when any of them does.
@@ -135,11 +155,11 @@ func (t *Table) list(ctx context.Context, location string) error {
 	}
 
 	o := t.options
-	h := hints{names: slices.Concat(roleNames, []string{o.Vector, o.ID, o.Label, o.Preview}, o.Columns), bare: o.NoVector}
+	h := hints{Names: slices.Concat(roleNames, []string{o.Vector, o.ID, o.Label, o.Preview}, o.Columns, o.Texts), Bare: o.NoVector}
 	if t.data, err = newSource(location, data, h); err != nil || metadata == nil {
 		return err
 	}
-	h.metadata, h.bare = true, true
+	h.Metadata, h.Bare = true, true
 	t.metadata, err = newSource(described, metadata, h)
 	return err
 }
@@ -147,7 +167,7 @@ func (t *Table) list(ctx context.Context, location string) error {
 // scanned returns the columns that a scan reads, absent ones included, in the
 // order in which [scanner.assemble] takes them.
 func (t *Table) scanned() []binding {
-	return slices.Concat(t.vector, t.columns, []binding{t.id, t.label})
+	return slices.Concat(t.vector, t.columns, t.texts, []binding{t.id, t.label})
 }
 
 // requests returns all that may be asked of s.

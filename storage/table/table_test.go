@@ -191,3 +191,41 @@ func TestS3(t *testing.T) {
 	_, err := Open(t.Context(), bucket.Location("missing.npy"), Options{})
 	refused(t, err, "no such file")
 }
+
+func TestTextsAndCategories(t *testing.T) {
+	type row struct {
+		Vector []float32 `parquet:"v,list"`
+		Colour string    `parquet:"colour,dict"`
+		Fur    string    `parquet:"fur"`
+		User   int32     `parquet:"user"`
+	}
+	for name, data := range (files{
+		"a.parquet": parquetOf([]row{{[]float32{1}, "red", "yes", 7}, {[]float32{2}, "", "oops", 8}, {[]float32{3}, "1", "0.5", 9}, {[]float32{4}, "blue", "no", 7}}),
+		"a.csv":     "v,colour,fur,user\n[1],red,yes,7\n[2],,oops,8\n[3],1,0.5,9\n[4],blue,no,7\n",
+		"a.jsonl": `{"v":[1],"colour":"red","fur":"yes","user":7}` + "\n" + `{"v":[2],"colour":null,"fur":"oops","user":8}` + "\n" +
+			`{"v":[3],"colour":"1","fur":"0.5","user":9}` + "\n" + `{"v":[4],"colour":"blue","fur":"no","user":7}`,
+	}) {
+		path := save(t, name, data)
+		table := travel(must(Open(t.Context(), path, Options{Columns: []string{"colour", "fur"}, Categorical: true, Texts: []string{"user"}, SkipBadRows: true})))
+		same(t, name, table.Categorical(), []bool{true, false})
+		batches := 0
+		for b, err := range table.Scan(t.Context(), Position{}) {
+			check(err)
+			batches++
+			same(t, name, [][]string{b.Categories[0], b.Texts[0]}, [][]string{{"red", "1", "blue"}, {"7", "9", "7"}})
+			same(t, name, b.Columns[1], []float64{1, 0.5, 0})
+		}
+		same(t, "batches", batches, 1)
+		_, err := Open(t.Context(), path, Options{Texts: []string{"v"}})
+		refused(t, err, "one text or number")
+	}
+}
+
+func TestLongTextsMakeShortBatches(t *testing.T) {
+	path := save(t, "a.csv", "id,x0,x1\n"+strings.Repeat(strings.Repeat("a", 2000)+",1,2\n", 2000))
+	for b := range must(Open(t.Context(), path, Options{})).Scan(t.Context(), Position{}) {
+		if bytes := 2000 * len(b.IDs); bytes > 2*batchBytes {
+			t.Errorf("a batch has %d bytes of ids", bytes)
+		}
+	}
+}

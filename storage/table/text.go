@@ -22,39 +22,107 @@ type lines struct {
 	queue    []string       // read ahead
 	number   int64          // of the last one returned, from 1
 	filledAt int64          // the line at which onlyLeft last stopped
+
+	// These count bytes of text, which are those of the file if it is seekable.
+	offset  int64   // of the next line
+	limit   int64   // the lines that start here or later belong to another split; 0 if none does
+	scanned int64   // the end of the last line scanned
+	ends    []int64 // of the lines in queue, if they were scanned
 }
 
-func openLines(f *file) (*lines, error) {
-	stream := f.stream(0, f.size)
+// A packing is how a file stores its text.
+type packing uint8
+
+const (
+	plainUTF8  packing = iota
+	markedUTF8         // after a byte-order mark
+	markedUTF16
+	gzipped8
+)
+
+const utf8Mark = "\ufeff"
+
+func (p packing) seekable() bool { return p <= markedUTF8 }
+
+func packingOf(f *file) (packing, error) {
+	head, err := f.bytes(0, min(f.size, 3))
+	switch start := string(head); {
+	case strings.HasPrefix(start, gzipMagic):
+		return gzipped8, err
+	case strings.HasPrefix(start, "\xff\xfe"), strings.HasPrefix(start, "\xfe\xff"):
+		return markedUTF16, err
+	case start == utf8Mark:
+		return markedUTF8, err
+	}
+	return plainUTF8, err
+}
+
+// openLines reads the lines that start at byte from or later, which must be 0
+// unless p is seekable. About the expected number of bytes will be read.
+func openLines(f *file, p packing, from, expected int64) (*lines, error) {
+	start := max(from-1, 0) // a line starts at from if the byte before ends one
+	stream := f.stream(start, f.size-start, expected)
 	f.closers = append(f.closers, stream)
 	buffered := bufio.NewReaderSize(stream, 64<<10)
 	var r io.Reader = buffered
-	if head, _ := buffered.Peek(len(gzipMagic)); string(head) == gzipMagic {
-		var err error
-		if r, err = gzip.NewReader(r); err != nil {
-			return nil, err
+	var err error
+	decoder := unicode.BOMOverride(encoding.UTF8Validator)
+	switch {
+	case from > 0:
+		var skipped int64
+		skipped, err = skipLine(buffered)
+		if start, decoder = start+skipped, encoding.UTF8Validator; p == markedUTF8 {
+			decoder = transform.Nop // as BOMOverride has it
 		}
+	case p == markedUTF8:
+		start = int64(len(utf8Mark))
+	case p == gzipped8:
+		r, err = gzip.NewReader(r)
 	}
-	s := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(encoding.UTF8Validator)))
+	if err != nil {
+		return nil, err
+	}
+	s := bufio.NewScanner(transform.NewReader(r, decoder))
+	l := &lines{scanner: s, offset: start, scanned: start}
 	s.Buffer(make([]byte, 64<<10), maxLine)
 	searched := 0 // so that a long line is not searched again with each read
 	s.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		end := searched + lineEnd(data[searched:])
 		switch rest := data[end:]; {
 		case bytes.HasPrefix(rest, []byte("\r\n")):
-			searched = 0
+			searched, l.scanned = 0, l.scanned+int64(end+2)
 			return end + 2, data[:end], nil
 		case len(rest) > 1 || len(rest) == 1 && (rest[0] == '\n' || atEOF):
-			searched = 0
+			searched, l.scanned = 0, l.scanned+int64(end+1)
 			return end + 1, data[:end], nil
 		case atEOF && end > 0 && s.Err() == nil: // what a failed read cut short is no line
-			searched = 0
+			searched, l.scanned = 0, l.scanned+int64(end)
 			return end, data, nil
 		}
 		searched = end
 		return 0, nil, nil
 	})
-	return &lines{scanner: s}, nil
+	return l, nil
+}
+
+// skipLine passes the rest of a line, and returns its bytes. It gives up on one
+// that is over the limit, which the split in which it starts refuses.
+func skipLine(r *bufio.Reader) (skipped int64, err error) {
+	for ended := false; skipped <= maxLine+1; skipped++ {
+		c, err := r.ReadByte()
+		switch {
+		case errors.Is(err, io.EOF):
+			return skipped, nil
+		case err != nil:
+			return 0, err
+		case c == '\n':
+			return skipped + 1, nil
+		case ended:
+			return skipped, r.UnreadByte()
+		}
+		ended = c == '\r'
+	}
+	return 0, ErrCut
 }
 
 // lineEnd returns the index of the first CR or LF, or len(data).
@@ -69,13 +137,32 @@ func lineEnd(data []byte) int {
 
 // next returns the next line, or io.EOF.
 func (l *lines) next() (line string, err error) {
-	if len(l.queue) > 0 {
-		line, l.queue = l.queue[0], l.queue[1:]
-	} else if line, err = l.scan(l.number + 1); err != nil {
-		return "", err
+	switch {
+	case l.atLimit():
+		return "", io.EOF
+	case len(l.queue) == 0:
+		if line, err = l.scan(l.number + 1); err != nil {
+			return "", err
+		}
+		l.offset = l.scanned
+	default:
+		if line, l.queue = l.queue[0], l.queue[1:]; len(l.ends) > 0 {
+			l.offset, l.ends = l.ends[0], l.ends[1:]
+		}
 	}
 	l.number++
 	return line, nil
+}
+
+func (l *lines) atLimit() bool { return l.limit > 0 && l.offset >= l.limit }
+
+// enqueue scans one more line for next to return later.
+func (l *lines) enqueue() (string, error) {
+	line, err := l.scan(l.number + int64(len(l.queue)) + 1)
+	if err == nil {
+		l.queue, l.ends = append(l.queue, line), append(l.ends, l.scanned)
+	}
+	return line, err
 }
 
 func (l *lines) scan(number int64) (string, error) {
@@ -103,17 +190,19 @@ func (l *lines) scan(number int64) (string, error) {
 	}
 }
 
+const sampleSize = 256 << 10
+
 // sample returns the first lines, which next will still return, and whether they are all.
 func (l *lines) sample() (sample []string, whole bool, err error) {
-	for size := 0; size < 256<<10 || len(l.queue) < 40 && size < maxLine/4; {
-		line, err := l.scan(int64(len(l.queue)) + 1)
+	for size := 0; size < sampleSize || len(l.queue) < 40 && size < maxLine/4; {
+		line, err := l.enqueue()
 		if errors.Is(err, io.EOF) {
 			l.scanner = nil
 			return l.queue, true, nil
 		} else if err != nil {
 			return nil, false, err
 		}
-		l.queue, size = append(l.queue, line), size+len(line)+16
+		size += len(line) + 16
 	}
 	return l.queue, false, nil
 }
@@ -127,14 +216,13 @@ func (l *lines) onlyLeft(characters string) (bool, error) {
 	for i := range 1 << 20 {
 		l.filledAt = l.number + int64(i) + 1
 		if i == len(l.queue) {
-			line, err := l.scan(l.filledAt)
+			_, err := l.enqueue()
 			if errors.Is(err, io.EOF) {
 				l.queue, l.scanner = nil, nil
 				return true, nil
 			} else if err != nil {
 				return false, err
 			}
-			l.queue = append(l.queue, line)
 		}
 		if strings.Trim(l.queue[i], characters) != "" {
 			break
@@ -147,7 +235,11 @@ func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
 
 // openText reads JSON Lines or delimited text, as the first line suggests.
 func openText(f *file, h hints) (reader, error) {
-	l, err := openLines(f)
+	p, err := packingOf(f)
+	if err != nil {
+		return nil, err
+	}
+	l, err := openLines(f, p, 0, sampleSize+16<<10)
 	if err != nil {
 		return nil, err
 	}
@@ -155,6 +247,16 @@ func openText(f *file, h hints) (reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	t, err := parseSample(f, sample, whole, h)
+	if err != nil {
+		return nil, err
+	}
+	t.packing = p
+	t.measure(l, whole, f.size)
+	return t, nil
+}
+
+func parseSample(f *file, sample []string, whole bool, h hints) (*textFile, error) {
 	ext := extension(f.location)
 	for _, line := range sample {
 		if line = strings.TrimSpace(line); line == "" {
@@ -163,38 +265,95 @@ func openText(f *file, h hints) (reader, error) {
 		object := strings.HasPrefix(line, "{") && strings.HasSuffix(line, "}") && strings.Contains(line, `":`)
 		list := strings.HasPrefix(line, "[") && (kindOfText(line, false) == kindVector || strings.HasPrefix(line, `[{"`))
 		if object || list || ext == ".json" || ext == ".jsonl" || ext == ".ndjson" {
-			return openJSONLines(l, sample)
+			return openJSONLines(sample)
 		}
 		break
 	}
-	return openCSV(l, sample, whole, ext, h)
+	return openCSV(sample, whole, ext, h)
 }
 
 // A textFile has its rows in records that must be read one by one.
 type textFile struct {
 	columns []field
 	empty   bool
+	packing packing
+	// headLines is the lines of the title and header; -1 if a cell was seen to
+	// span lines, so that not every line starts a row.
+	headLines int64
+	found     layout
 	// rows returns a function that passes a row, adds it to columns if keep is
-	// set, and returns the line it starts on, or io.EOF.
-	rows func(columns []column) func(keep bool) (int64, error)
+	// set, and returns the line it starts on, or io.EOF. The lines begin with the
+	// file's first if atStart.
+	rows func(l *lines, atStart bool, columns []column) func(keep bool) (int64, error)
 }
 
 func (t *textFile) fields() []field { return t.columns }
 
-func (t *textFile) count([]column) (int64, error) {
+// measure estimates the rows of a file from the sample in l's queue.
+func (t *textFile) measure(l *lines, whole bool, size int64) {
 	if t.empty {
-		return 0, nil
+		return
 	}
-	return -1, nil
+	t.found = layout{Rows: -1, Body: -1}
+	head := min(max(t.headLines, 0), int64(len(l.queue))-1)
+	rows, start := int64(len(l.queue))-head, l.offset
+	if head > 0 {
+		start = l.ends[head-1]
+	}
+	if t.headLines >= 0 && t.packing.seekable() && head == t.headLines {
+		t.found.Body = start
+	}
+	switch t.packing {
+	case markedUTF16:
+		size /= 2
+	case gzipped8:
+		size = size * 5 / 2 // as digits usually pack
+	}
+	if t.found.Estimate = rows; !whole {
+		t.found.Estimate = max(scale(rows, size-start, l.scanned-start), rows)
+	}
 }
 
-func (t *textFile) open(columns []column) (cursor, error) {
-	return &textCursor{row: t.rows(columns)}, nil
+func (t *textFile) layout(*file, []column) (layout, error) { return t.found, nil }
+
+func (t *textFile) open(f *file, columns []column, s span) (cursor, error) {
+	start, end, limit := mark{Byte: s.From, Line: s.Line}, min(s.To, f.size), s.To
+	if s.Rows >= 0 {
+		start, end, limit = s.markOf(s.From), f.size, toEnd
+		if next := s.blockOf(s.To-1) + 1; next < len(s.Marks) {
+			end = s.Marks[next].Byte
+		}
+		if start.Line == 0 {
+			start.Byte = 0
+		}
+	}
+	expected := end - start.Byte + 4<<10
+	if f.sparse {
+		expected = 0
+	}
+	l, err := openLines(f, t.packing, start.Byte, expected)
+	if err != nil {
+		return nil, err
+	}
+	l.number, l.limit = start.Line, limit
+	c := &textCursor{text: l, seekable: t.packing.seekable(), row: t.rows(l, start.Byte == 0, columns)}
+	if s.Rows >= 0 {
+		err = pass(c, s.From-start.Row)
+	}
+	return c, err
 }
 
 type textCursor struct {
-	row   func(keep bool) (int64, error)
-	lines []int64 // on which the rows last kept start
+	text     *lines
+	seekable bool
+	row      func(keep bool) (int64, error)
+	lines    []int64 // on which the rows last passed start
+}
+
+func (c *textCursor) line(i int) int64 { return c.lines[i] }
+
+func (c *textCursor) mark() (mark, bool) {
+	return mark{Byte: c.text.offset, Line: c.text.number}, c.seekable
 }
 
 func (c *textCursor) next(n int64, keep bool) (passed int64, err error) {
@@ -235,7 +394,11 @@ func Names(ctx context.Context, location string) ([]string, error) {
 	defer f.close()
 	var names []string
 	err = f.guard(func() error {
-		l, err := openLines(f)
+		p, err := packingOf(f)
+		if err != nil {
+			return err
+		}
+		l, err := openLines(f, p, 0, f.size)
 		for size := 0; err == nil; {
 			var line string
 			if line, err = l.next(); !isBlank(line) {

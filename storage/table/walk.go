@@ -7,30 +7,83 @@ import (
 	"strconv"
 )
 
-// A walker moves forward through the files of a source, filling cells.
-type walker struct {
-	ctx    context.Context
-	source *source
-	cells  []*cells
-	start  Position   // of the current file
-	row    int64      // the next one
-	starts []Position // of the files entered so far
-
-	open     *openPart // nil between files
-	cursor   cursor
-	stored   []column
-	constant []column
+// A stretch is consecutive rows of a source.
+type stretch struct {
+	start Position // of its first file
+	end   int      // the file after its last
+	row   int64    // the number of its first row
+	line  int64    // the lines before that in its file
+	// Where it begins in its first file and ends in its last, as in a [Split].
+	from, to int64
 }
 
-func (s *source) walk(ctx context.Context, from Position, wanted []*cells) *walker {
-	return &walker{ctx: ctx, source: s, cells: wanted, start: from, row: from.Row}
+// from returns the stretch from the start of a file to the end of s, which may be nil.
+func (s *source) from(start Position) stretch {
+	if s == nil {
+		return stretch{}
+	}
+	return stretch{start: start, row: start.Row, end: len(s.parts)}
+}
+
+// between returns the stretch of a counted source from one row up to another.
+func (s *source) between(from, to int64) stretch {
+	first, offset := s.locate(from)
+	last, end := s.locate(to)
+	if end > 0 {
+		last++
+	}
+	return stretch{start: Position{first, from - offset}, end: min(last, len(s.parts)), row: from, from: offset, to: end}
+}
+
+// A walker moves forward through a stretch, filling cells. The stretch is what is left.
+type walker struct {
+	stretch
+	ctx    context.Context
+	cancel context.CancelFunc
+	source *source
+	cells  []*cells
+	sparse bool       // only a few rows are wanted
+	starts []Position // of the files entered so far
+
+	prefetched []*prefetch
+	open       *openPart // nil between files
+	cursor     cursor
+	stored     []column
+	constant   []column
+
+	reached Offset // less its Row, if the stretch ended inside a file
+}
+
+func (s *source) walk(ctx context.Context, rows stretch, wanted []*cells) *walker {
+	ctx, cancel := context.WithCancel(ctx)
+	return &walker{stretch: rows, ctx: ctx, cancel: cancel, source: s, cells: wanted}
 }
 
 func (w *walker) close() {
+	w.closeFile()
+	w.cancel()
+	for len(w.prefetched) > 0 {
+		w.dropPrefetch()
+	}
+}
+
+func (w *walker) closeFile() {
 	if w.open != nil {
 		w.open.close()
-		w.open = nil
+		w.open, w.cursor = nil, nil
 	}
+}
+
+// spanOf returns the stretch's share of the current file, or of a later one.
+func (w *walker) spanOf(index int) span {
+	s := span{layout: &w.source.parts[index].layout, To: toEnd}
+	if index == w.start.File {
+		s.From, s.Line = w.from, w.line
+	}
+	if index == w.end-1 && w.to > 0 {
+		s.To = w.to
+	}
+	return s
 }
 
 // verify returns an error if the current file has changed since it was listed.
@@ -43,12 +96,16 @@ func (w *walker) verify() error {
 
 // startOf returns the start of the file that a row was read from.
 func (w *walker) startOf(row int64) Position {
+	if w.source.counted() && w.sparse {
+		file, fileRow := w.source.locate(row)
+		return Position{file, row - fileRow}
+	}
 	return w.starts[sort.Search(len(w.starts), func(i int) bool { return w.starts[i].Row > row })-1]
 }
 
 // advance passes n rows, or as many as there are, and with keep reads them.
 func (w *walker) advance(n int64, keep bool) (passed int64, err error) {
-	for passed < n && w.start.File < len(w.source.parts) {
+	for passed < n && w.start.File < w.end {
 		k, err := w.advanceInFile(n-passed, keep)
 		if err != nil {
 			return 0, err
@@ -61,52 +118,74 @@ func (w *walker) advance(n int64, keep bool) (passed int64, err error) {
 // advanceInFile is advance, but stops at the end of the current file, and then
 // makes the next one current.
 func (w *walker) advanceInFile(n int64, keep bool) (passed int64, err error) {
-	p := w.source.parts[w.start.File]
+	p, s := w.source.parts[w.start.File], w.spanOf(w.start.File)
 	if w.open == nil {
-		if p.rows == 0 || !keep && p.rows > 0 && p.rows <= n {
-			w.row += p.rows
-			w.start = Position{w.start.File + 1, w.row}
-			return p.rows, nil
+		if p.Rows == 0 || !keep && p.Rows > 0 && p.Rows <= n && s.whole() {
+			w.row += p.Rows
+			w.nextFile()
+			return p.Rows, nil
 		}
-		if err := w.enter(p); err != nil {
+		if err := w.enter(p, s); err != nil {
 			return 0, err
 		}
 	}
 	for passed < n {
-		k, err := w.step(n-passed, keep)
-		if err != nil {
-			return 0, err
+		k := n - passed
+		if p.Rows >= 0 {
+			k = min(k, s.To-(w.row-w.start.Row))
+		}
+		if k > 0 {
+			if k, err = w.step(k, keep); err != nil {
+				return 0, err
+			}
 		}
 		if k == 0 {
-			return passed, w.leave(p)
+			return passed, w.leave(p, s)
 		}
 		passed += k
 	}
 	return passed, nil
 }
 
-func (w *walker) enter(p *part) (err error) {
-	if w.open, err = w.source.open(w.ctx, p); err != nil {
+func (w *walker) nextFile() {
+	w.start, w.from, w.line = Position{w.start.File + 1, w.row}, 0, 0
+}
+
+func (w *walker) enter(p *part, s span) error {
+	f, err := w.openCurrent()
+	if err != nil {
 		return err
 	}
-	if err := w.verify(); err != nil {
+	f.sparse = w.sparse
+	if w.open, err = w.source.withHeader(p, f); err != nil {
 		return err
 	}
 	w.starts = append(w.starts, w.start)
 	return w.open.guard(func() (err error) {
 		if w.stored, w.constant, err = w.open.resolve(w.cells); err == nil {
-			w.cursor, err = w.open.reader.open(w.stored)
+			w.cursor, err = w.open.reader.open(f, w.stored, s)
 		}
 		return err
 	})
 }
 
-func (w *walker) leave(p *part) error {
-	defer w.close()
-	if rows := w.row - w.start.Row; p.rows >= 0 && rows != p.rows {
-		return w.open.blame(fmt.Errorf("it holds %d rows where its header says %d", rows, p.rows))
+func (w *walker) leave(p *part, s span) error {
+	defer w.closeFile()
+	rows := w.row - w.start.Row
+	if p.Rows >= 0 && rows != min(p.Rows, s.To) {
+		return w.open.blame(fmt.Errorf("it holds %d rows where its header says %d", rows, p.Rows))
 	}
-	w.start = Position{w.start.File + 1, w.row}
+	if summing, ok := w.cursor.(summingCursor); ok {
+		w.reached.Sum ^= summing.sum()
+	}
+	if s.To != toEnd {
+		w.reached.FileRow = rows
+		if text, ok := w.cursor.(lineCursor); ok {
+			m, _ := text.mark()
+			w.reached.Line = m.Line
+		}
+	}
+	w.nextFile()
 	return w.verify()
 }
 
@@ -147,9 +226,9 @@ func (w *walker) locate(c *cells, from int) {
 	for i := len(c.faults) - 1; i >= 0 && c.faults[i].index >= from; i-- {
 		f := c.faults[i]
 		f.File, f.Row = w.open.location, w.row+int64(f.index-from)
-		f.fileRow = f.Row - w.start.Row
-		if text, ok := w.cursor.(*textCursor); ok {
-			f.line = text.lines[f.index-from]
+		f.FileRow = f.Row - w.start.Row
+		if text, ok := w.cursor.(lineCursor); ok {
+			f.Line = text.line(f.index - from)
 		}
 	}
 }

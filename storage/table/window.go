@@ -14,6 +14,8 @@ type window struct {
 	open  func(off int64) (io.ReadCloser, error) // the bytes from off on
 	ahead int64                                  // bytes to read at once
 	reach int64                                  // a longer jump opens anew
+	// expected is how many bytes will be read from where the window is opened.
+	expected int64
 
 	r   io.ReadCloser // stands at the end of buf
 	buf []byte
@@ -27,8 +29,10 @@ func (f *file) window(off, size int64, peers int) (*window, error) {
 		return nil, fmt.Errorf("%w, at byte %d, short of the %d bytes expected at %d", errTruncated, f.size, size, off)
 	}
 	const small, budget, connections = 32 << 10, 32 << 20, 16
-	if f.remote && size <= small {
-		data, err := f.bytes(off, size)
+	if data := f.inMemory(off, size); data != nil {
+		return &window{size: size, buf: data}, nil
+	} else if f.remote && size <= small {
+		data, err := f.bytesAhead(off, size, min(size*int64(peers), 256<<10))
 		return &window{size: size, buf: data}, err
 	}
 	w := f.newWindow(size, peers)
@@ -37,12 +41,23 @@ func (f *file) window(off, size int64, peers int) (*window, error) {
 	}
 	switch {
 	case f.remote && peers <= connections:
-		w.reach = 2 << 20
-		w.open = func(at int64) (io.ReadCloser, error) { return f.stream(off+at, size-at), nil }
+		if w.reach, w.expected = 2<<20, size; f.sparse {
+			w.reach, w.expected = 256<<10, w.ahead
+		}
+		w.open = func(at int64) (io.ReadCloser, error) { return f.stream(off+at, size-at, w.expected), nil }
 	case f.remote:
 		w.ahead = max(budget/int64(peers), 4<<10)
 	}
 	return w, nil
+}
+
+// expect tells the window that about part/whole of its bytes will be read, in one run.
+func (w *window) expect(part, whole int64) {
+	if part < whole && w.expected > 0 {
+		bytes := scale(w.size, part, whole)
+		w.ahead = min(w.ahead, max(bytes/16, 4<<10))
+		w.expected = min(w.expected, bytes+w.ahead)
+	}
 }
 
 // unpacked returns a window on the size bytes that start yields, which can

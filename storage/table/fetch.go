@@ -1,0 +1,178 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+)
+
+// A Preview is a row's preview as it is stored: text or a path, or the bytes of
+// an image. A Hugging Face image may have both.
+type Preview struct {
+	Text  string
+	Bytes []byte
+}
+
+// Fetch returns the rows with the given ascending numbers, less any bad ones
+// that a scan skips. Its batches have no Start.
+func (t *Table) Fetch(ctx context.Context, rows []int64) iter.Seq2[*Batch, error] {
+	return func(yield func(*Batch, error) bool) {
+		s := t.newFetcher(ctx, t.scanned())
+		defer s.close()
+		b := t.newBuffer()
+		for some := range slices.Chunk(rows, int(t.batchRows())) {
+			s.fill(b)
+			err := s.gather(b, some, len(some) == len(rows))
+			if err == nil {
+				err = s.assemble(b)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(&b.Batch, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Previews returns the previews of those of the given rows that have one.
+func (t *Table) Previews(ctx context.Context, rows []int64) (map[int64]Preview, error) {
+	previews := map[int64]Preview{}
+	if t.schema.Preview == "" {
+		return previews, nil
+	}
+	bindings := []binding{t.previewText, t.previewBytes}
+	s := t.newFetcher(ctx, bindings)
+	defer s.close()
+	b := newBuffer(bindings)
+	s.fill(b)
+	if err := s.gather(b, slices.Compact(slices.Sorted(slices.Values(rows))), true); err != nil {
+		return nil, err
+	}
+	for i, row := range b.Rows {
+		var p Preview
+		if t.previewText.source != nil {
+			p.Text = b.cells[0].texts[i]
+		}
+		if t.previewBytes.source != nil && b.cells[1].texts[i] != "" {
+			p.Bytes = []byte(b.cells[1].texts[i])
+		}
+		if p.Text != "" || p.Bytes != nil {
+			previews[row] = p
+		}
+	}
+	return previews, nil
+}
+
+func (t *Table) newFetcher(ctx context.Context, bindings []binding) *scanner {
+	s := t.newScanner(ctx, t.data.from(Position{}), t.metadata.from(Position{}), bindings)
+	for _, w := range s.walkers() {
+		w.sparse = true
+	}
+	return s
+}
+
+// gather reads the given rows into b. If they are all that is wanted, those that
+// lie apart are read concurrently. Otherwise one pass serves every call.
+func (s *scanner) gather(b *buffer, rows []int64, all bool) error {
+	for i, row := range rows {
+		if row < 0 || i > 0 && row <= rows[i-1] {
+			return errNotAscending
+		}
+	}
+	for _, w := range s.walkers() {
+		read := w.pick
+		if all && w.source.counted() {
+			read = w.pickConcurrently
+		}
+		if w.cells != nil && len(rows) > 0 {
+			if err := read(rows); err != nil {
+				return err
+			}
+		}
+	}
+	b.Rows = append(b.Rows, rows...)
+	s.collect(b)
+	return nil
+}
+
+var errNotAscending = errors.New("table: the rows to fetch are not ascending")
+
+func (s *source) noRow(row int64) error {
+	return fmt.Errorf("table: %s has no row %d", s.location, row)
+}
+
+// pick reads the given rows on its way forward.
+func (w *walker) pick(rows []int64) error {
+	if rows[0] < w.row {
+		return errNotAscending
+	}
+	for len(rows) > 0 {
+		first, n := rows[0], 1
+		for n < len(rows) && rows[n] == first+int64(n) {
+			n++
+		}
+		if _, err := w.advance(first-w.row, false); err != nil {
+			return err
+		}
+		if passed, err := w.advance(int64(n), true); err != nil {
+			return err
+		} else if passed < int64(n) {
+			return w.source.noRow(first + passed)
+		}
+		rows = rows[n:]
+	}
+	return w.verify()
+}
+
+// pickConcurrently is pick with a walker for each group of nearby rows. It leaves w where it is.
+func (w *walker) pickConcurrently(rows []int64) error {
+	s := w.source
+	if i, _ := slices.BinarySearch(rows, s.rows()); i < len(rows) {
+		return s.noRow(rows[i])
+	}
+	groups := s.group(rows)
+	picked := make([][]*cells, len(groups))
+	err := concurrently(len(groups), s.readers(), func(i int) error {
+		group := groups[i]
+		picked[i] = convert(w.cells, func(c *cells) *cells { return &cells{request: c.request} })
+		own := s.walk(w.ctx, s.between(group[0], group[len(group)-1]+1), picked[i])
+		defer own.close()
+		own.sparse = true
+		return own.pick(group)
+	})
+	if err != nil {
+		return err
+	}
+	for _, group := range picked {
+		for i, c := range group {
+			w.cells[i].extend(c)
+		}
+	}
+	return nil
+}
+
+// group divides ascending rows wherever starting afresh is less work than reading on.
+func (s *source) group(rows []int64) (groups [][]int64) {
+	const near = 256 << 10 // bytes that take less time than a request
+	apart := func(a, b int64) bool {
+		file, row := s.locate(b)
+		p := s.parts[file]
+		if b-a > row {
+			return true // in another file
+		}
+		m := p.markOf(row)
+		return scale(p.Size, b-a, p.Rows) > near && (b-a > row-m.Row || m.Step > 0 && b-a > m.Step/stepsPerWaste)
+	}
+	start := 0
+	for i := 1; i <= len(rows); i++ {
+		if i == len(rows) || apart(rows[i-1], rows[i]) {
+			groups, start = append(groups, rows[start:i]), i
+		}
+	}
+	return groups
+}

@@ -1,0 +1,78 @@
+package table
+
+import "slices"
+
+// In S3 a request takes as long as a megabyte or two does. So a small file is
+// fetched whole, and the next ones arrive while it is decoded.
+const (
+	smallFile     = 4 << 20
+	prefetchBytes = 8 << 20
+	prefetchFiles = 16
+)
+
+// A prefetch is a small file on its way into memory.
+type prefetch struct {
+	index int // of the file
+	done  chan struct{}
+	file  *file
+	err   error
+}
+
+// wantsWhole reports whether the walker should fetch a file in one request.
+func (w *walker) wantsWhole(index int) bool {
+	p := w.source.parts[index]
+	return p.remote() && p.Size <= smallFile && !w.sparse && w.spanOf(index).whole()
+}
+
+// openCurrent opens the current file, and starts to fetch the small ones that follow.
+func (w *walker) openCurrent() (*file, error) {
+	current := w.start.File
+	for len(w.prefetched) > 0 && w.prefetched[0].index < current {
+		w.dropPrefetch()
+	}
+	next, bytes := current, int64(0)
+	for _, p := range w.prefetched {
+		next, bytes = p.index+1, bytes+w.source.parts[p.index].Size
+	}
+	for ; next < w.end && len(w.prefetched) < prefetchFiles; next++ {
+		p := w.source.parts[next]
+		if p.Rows == 0 {
+			continue
+		}
+		if bytes += p.Size; bytes > prefetchBytes || !w.wantsWhole(next) {
+			break
+		}
+		w.prefetched = append(w.prefetched, w.prefetch(next))
+	}
+	if len(w.prefetched) == 0 || w.prefetched[0].index != current {
+		return w.source.openFile(w.ctx, w.source.parts[current])
+	}
+	p := w.prefetched[0]
+	w.prefetched = slices.Delete(w.prefetched, 0, 1)
+	<-p.done
+	return p.file, p.err
+}
+
+func (w *walker) prefetch(index int) *prefetch {
+	p := &prefetch{index: index, done: make(chan struct{})}
+	go func() {
+		defer close(p.done)
+		f, err := w.source.openFile(w.ctx, w.source.parts[index])
+		if err == nil {
+			if err = f.blame(f.preload([]extent{{0, f.size}})); err != nil {
+				f.close()
+				f = nil
+			}
+		}
+		p.file, p.err = f, err
+	}()
+	return p
+}
+
+func (w *walker) dropPrefetch() {
+	p := w.prefetched[0]
+	w.prefetched = slices.Delete(w.prefetched, 0, 1)
+	if <-p.done; p.file != nil {
+		p.file.close()
+	}
+}
