@@ -2,8 +2,8 @@ package simd
 
 //go:generate go run -C gen ./gram
 
-// kernels is one path's implementation of the Gaussian kernel's inner loops.
-// The Go twins in tile_twin.go and column_twin.go define what each computes.
+// kernels is one path's implementation of the inner loops.
+// The Go twins in the files named *_twin.go define what each computes.
 type kernels struct {
 	rows, cols int // the shape of a tile
 	lanes      int // float32s in a register of the kernels that are not tiles
@@ -23,6 +23,14 @@ type kernels struct {
 	accumulate func(sums []float64, k []float32) float32             // needs a multiple of lanes
 	maxGain    func(means, sums []float64, w, least float64) float64 // needs a multiple of lanes
 
+	// The kernels of regressions take a multiple of denseStep values.
+	dotLeft, dotRight int // the columns on each side of a dotTile; a dotRow has one on the left
+	dotTile, dotRow   func(out []float32, a, b [][]float32, from, n int)
+	dot               func(x, y []float32) float32
+	addFour           func(out []float32, columns [][]float32, from int, weights []float32)
+	multiply          func(out, x, y []float32)
+	ramp              func(out, x []float32, r *Ramp)
+
 	peak func(steps int)
 	read func(x []float32) float32
 }
@@ -40,5 +48,6 @@ var twins = kernels{
 	sumByProducts: sumByProductsGo, sumByDifferences: sumByDifferencesGo, nearest: nearestGo,
 	transpose: transposeGo, norm2: norm2Go,
 	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo,
+	dotLeft: 1, dotRight: 4, dotTile: dotRowGo, dotRow: dotRowGo, dot: dotGo, addFour: addFourGo, multiply: multiplyGo, ramp: rampGo,
 	peak: peakGo, read: readGo,
 }

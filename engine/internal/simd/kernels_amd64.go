@@ -14,6 +14,7 @@ func assembly(p Path) *kernels {
 
 var kernelsAVX2 = kernels{
 	rows: 6, cols: 16, lanes: 8, blockBytes: 256 << 10,
+	dotLeft: 3, dotRight: 4,
 
 	sumByProducts:    sumByProductsAVX2,
 	sumByDifferences: sumByDifferencesAVX2,
@@ -24,12 +25,19 @@ var kernelsAVX2 = kernels{
 	exp:              expAVX2,
 	accumulate:       accumulateAVX2,
 	maxGain:          maxGainAVX2,
+	dotTile:          dotTileAVX2,
+	dotRow:           dotRowAVX2,
+	dot:              dotAVX2,
+	addFour:          addFourAVX2,
+	multiply:         multiplyAVX2,
+	ramp:             rampAVX2,
 	peak:             peakAVX2,
 	read:             readAVX2,
 }
 
 var kernelsAVX512 = kernels{
 	rows: 8, cols: 48, lanes: 8, blockBytes: 512 << 10,
+	dotLeft: 4, dotRight: 6,
 
 	sumByProducts:    sumByProductsAVX512,
 	sumByDifferences: sumByDifferencesAVX512,
@@ -40,6 +48,12 @@ var kernelsAVX512 = kernels{
 	exp:              expAVX2,
 	accumulate:       accumulateAVX2,
 	maxGain:          maxGainAVX2,
+	dotTile:          dotTileAVX512,
+	dotRow:           dotRowAVX512,
+	dot:              dotAVX512,
+	addFour:          addFourAVX512,
+	multiply:         multiplyAVX512,
+	ramp:             rampAVX512,
 	peak:             peakAVX512,
 	read:             readAVX2,
 }
@@ -72,6 +86,24 @@ func accumulateAVX2(sums []float64, k []float32) float32
 func maxGainAVX2(means, sums []float64, w, least float64) float64
 
 //go:noescape
+func dotTileAVX2(out []float32, a, b [][]float32, from, n int)
+
+//go:noescape
+func dotRowAVX2(out []float32, a, b [][]float32, from, n int)
+
+//go:noescape
+func dotAVX2(x, y []float32) float32
+
+//go:noescape
+func addFourAVX2(out []float32, columns [][]float32, from int, weights []float32)
+
+//go:noescape
+func multiplyAVX2(out, x, y []float32)
+
+//go:noescape
+func rampAVX2(out, x []float32, r *Ramp)
+
+//go:noescape
 func peakAVX2(steps int)
 
 //go:noescape
@@ -88,6 +120,24 @@ func nearestAVX512(t *tile)
 
 //go:noescape
 func transposeAVX512(panel, rows []float32, stride, dims int)
+
+//go:noescape
+func dotTileAVX512(out []float32, a, b [][]float32, from, n int)
+
+//go:noescape
+func dotRowAVX512(out []float32, a, b [][]float32, from, n int)
+
+//go:noescape
+func dotAVX512(x, y []float32) float32
+
+//go:noescape
+func addFourAVX512(out []float32, columns [][]float32, from int, weights []float32)
+
+//go:noescape
+func multiplyAVX512(out, x, y []float32)
+
+//go:noescape
+func rampAVX512(out, x []float32, r *Ramp)
 
 //go:noescape
 func peakAVX512(steps int)

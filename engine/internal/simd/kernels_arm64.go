@@ -12,6 +12,7 @@ func assembly(p Path) *kernels {
 
 var kernelsNEON = kernels{
 	rows: 6, cols: 16, lanes: 4, blockBytes: 512 << 10,
+	dotLeft: 4, dotRight: 6,
 
 	sumByProducts:    sumByProductsNEON,
 	sumByDifferences: sumByDifferencesNEON,
@@ -22,6 +23,12 @@ var kernelsNEON = kernels{
 	exp:              expNEON,
 	accumulate:       accumulateNEON,
 	maxGain:          maxGainNEON,
+	dotTile:          dotTileNEON,
+	dotRow:           dotRowNEON,
+	dot:              dotNEON,
+	addFour:          addFourNEON,
+	multiply:         multiplyNEON,
+	ramp:             rampNEON,
 	peak:             peakNEON,
 	read:             readNEON,
 }
@@ -52,6 +59,24 @@ func accumulateNEON(sums []float64, k []float32) float32
 
 //go:noescape
 func maxGainNEON(means, sums []float64, w, least float64) float64
+
+//go:noescape
+func dotTileNEON(out []float32, a, b [][]float32, from, n int)
+
+//go:noescape
+func dotRowNEON(out []float32, a, b [][]float32, from, n int)
+
+//go:noescape
+func dotNEON(x, y []float32) float32
+
+//go:noescape
+func addFourNEON(out []float32, columns [][]float32, from int, weights []float32)
+
+//go:noescape
+func multiplyNEON(out, x, y []float32)
+
+//go:noescape
+func rampNEON(out, x []float32, r *Ramp)
 
 //go:noescape
 func peakNEON(steps int)

@@ -4360,6 +4360,1334 @@ done1:
 	FMOVD F2, ret+64(FP)
 	RET
 
+// func dotTileNEON(out []float32, a [][]float32, b [][]float32, from int, n int)
+TEXT ·dotTileNEON(SB), NOSPLIT, $0-88
+	MOVD from+72(FP), R1
+	MOVD n+80(FP), R0
+	MOVD a_base+24(FP), R2
+	MOVD 0(R2), R3
+	ADD R1<<2, R3, R3
+	MOVD 24(R2), R4
+	ADD R1<<2, R4, R4
+	MOVD 48(R2), R5
+	ADD R1<<2, R5, R5
+	MOVD 72(R2), R6
+	ADD R1<<2, R6, R6
+	MOVD b_base+48(FP), R2
+	MOVD 0(R2), R7
+	ADD R1<<2, R7, R7
+	MOVD 24(R2), R8
+	ADD R1<<2, R8, R8
+	MOVD 48(R2), R9
+	ADD R1<<2, R9, R9
+	MOVD 72(R2), R10
+	ADD R1<<2, R10, R10
+	MOVD 96(R2), R11
+	ADD R1<<2, R11, R11
+	MOVD 120(R2), R12
+	ADD R1<<2, R12, R12
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	CMP $32, R0
+	BLT done1
+
+loop2:
+	FMOVQ 0(R3), F24
+	FMOVQ 0(R4), F25
+	FMOVQ 0(R5), F26
+	FMOVQ 0(R6), F27
+	FMOVQ 0(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 0(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 0(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 0(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 0(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 0(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	FMOVQ 16(R3), F24
+	FMOVQ 16(R4), F25
+	FMOVQ 16(R5), F26
+	FMOVQ 16(R6), F27
+	FMOVQ 16(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 16(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 16(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 16(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 16(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 16(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	FMOVQ 32(R3), F24
+	FMOVQ 32(R4), F25
+	FMOVQ 32(R5), F26
+	FMOVQ 32(R6), F27
+	FMOVQ 32(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 32(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 32(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 32(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 32(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 32(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	FMOVQ 48(R3), F24
+	FMOVQ 48(R4), F25
+	FMOVQ 48(R5), F26
+	FMOVQ 48(R6), F27
+	FMOVQ 48(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 48(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 48(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 48(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 48(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 48(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	FMOVQ 64(R3), F24
+	FMOVQ 64(R4), F25
+	FMOVQ 64(R5), F26
+	FMOVQ 64(R6), F27
+	FMOVQ 64(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 64(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 64(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 64(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 64(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 64(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	FMOVQ 80(R3), F24
+	FMOVQ 80(R4), F25
+	FMOVQ 80(R5), F26
+	FMOVQ 80(R6), F27
+	FMOVQ 80(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 80(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 80(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 80(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 80(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 80(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	FMOVQ 96(R3), F24
+	FMOVQ 96(R4), F25
+	FMOVQ 96(R5), F26
+	FMOVQ 96(R6), F27
+	FMOVQ 96(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 96(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 96(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 96(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 96(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 96(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	FMOVQ 112(R3), F24
+	FMOVQ 112(R4), F25
+	FMOVQ 112(R5), F26
+	FMOVQ 112(R6), F27
+	FMOVQ 112(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 112(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 112(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 112(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 112(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 112(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	ADD $128, R3, R3
+	ADD $128, R4, R4
+	ADD $128, R5, R5
+	ADD $128, R6, R6
+	ADD $128, R7, R7
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	ADD $128, R10, R10
+	ADD $128, R11, R11
+	ADD $128, R12, R12
+	ADD $-32, R0, R0
+	CMP $32, R0
+	BGE loop2
+
+done1:
+	CMP $16, R0
+	BLT done3
+
+loop4:
+	FMOVQ 0(R3), F24
+	FMOVQ 0(R4), F25
+	FMOVQ 0(R5), F26
+	FMOVQ 0(R6), F27
+	FMOVQ 0(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 0(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 0(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 0(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 0(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 0(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	FMOVQ 16(R3), F24
+	FMOVQ 16(R4), F25
+	FMOVQ 16(R5), F26
+	FMOVQ 16(R6), F27
+	FMOVQ 16(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 16(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 16(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 16(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 16(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 16(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	FMOVQ 32(R3), F24
+	FMOVQ 32(R4), F25
+	FMOVQ 32(R5), F26
+	FMOVQ 32(R6), F27
+	FMOVQ 32(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 32(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 32(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 32(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 32(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 32(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	FMOVQ 48(R3), F24
+	FMOVQ 48(R4), F25
+	FMOVQ 48(R5), F26
+	FMOVQ 48(R6), F27
+	FMOVQ 48(R7), F28
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 48(R8), F28
+	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	FMOVQ 48(R9), F28
+	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
+	FMOVQ 48(R10), F28
+	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
+	FMOVQ 48(R11), F28
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
+	FMOVQ 48(R12), F28
+	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	ADD $64, R3, R3
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R7, R7
+	ADD $64, R8, R8
+	ADD $64, R9, R9
+	ADD $64, R10, R10
+	ADD $64, R11, R11
+	ADD $64, R12, R12
+	ADD $-16, R0, R0
+	CMP $16, R0
+	BGE loop4
+
+done3:
+	MOVD out_base+0(FP), R2
+	VEXT $8, V0.B16, V0.B16, V28.B16
+	WORD $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	VEXT $4, V0.B16, V0.B16, V28.B16
+	WORD $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	FMOVS F0, 0(R2)
+	VEXT $8, V1.B16, V1.B16, V28.B16
+	WORD $0x4e3cd421 // fadd v1.4s, v1.4s, v28.4s
+	VEXT $4, V1.B16, V1.B16, V28.B16
+	WORD $0x4e3cd421 // fadd v1.4s, v1.4s, v28.4s
+	FMOVS F1, 4(R2)
+	VEXT $8, V2.B16, V2.B16, V28.B16
+	WORD $0x4e3cd442 // fadd v2.4s, v2.4s, v28.4s
+	VEXT $4, V2.B16, V2.B16, V28.B16
+	WORD $0x4e3cd442 // fadd v2.4s, v2.4s, v28.4s
+	FMOVS F2, 8(R2)
+	VEXT $8, V3.B16, V3.B16, V28.B16
+	WORD $0x4e3cd463 // fadd v3.4s, v3.4s, v28.4s
+	VEXT $4, V3.B16, V3.B16, V28.B16
+	WORD $0x4e3cd463 // fadd v3.4s, v3.4s, v28.4s
+	FMOVS F3, 12(R2)
+	VEXT $8, V4.B16, V4.B16, V28.B16
+	WORD $0x4e3cd484 // fadd v4.4s, v4.4s, v28.4s
+	VEXT $4, V4.B16, V4.B16, V28.B16
+	WORD $0x4e3cd484 // fadd v4.4s, v4.4s, v28.4s
+	FMOVS F4, 16(R2)
+	VEXT $8, V5.B16, V5.B16, V28.B16
+	WORD $0x4e3cd4a5 // fadd v5.4s, v5.4s, v28.4s
+	VEXT $4, V5.B16, V5.B16, V28.B16
+	WORD $0x4e3cd4a5 // fadd v5.4s, v5.4s, v28.4s
+	FMOVS F5, 20(R2)
+	VEXT $8, V6.B16, V6.B16, V28.B16
+	WORD $0x4e3cd4c6 // fadd v6.4s, v6.4s, v28.4s
+	VEXT $4, V6.B16, V6.B16, V28.B16
+	WORD $0x4e3cd4c6 // fadd v6.4s, v6.4s, v28.4s
+	FMOVS F6, 24(R2)
+	VEXT $8, V7.B16, V7.B16, V28.B16
+	WORD $0x4e3cd4e7 // fadd v7.4s, v7.4s, v28.4s
+	VEXT $4, V7.B16, V7.B16, V28.B16
+	WORD $0x4e3cd4e7 // fadd v7.4s, v7.4s, v28.4s
+	FMOVS F7, 28(R2)
+	VEXT $8, V8.B16, V8.B16, V28.B16
+	WORD $0x4e3cd508 // fadd v8.4s, v8.4s, v28.4s
+	VEXT $4, V8.B16, V8.B16, V28.B16
+	WORD $0x4e3cd508 // fadd v8.4s, v8.4s, v28.4s
+	FMOVS F8, 32(R2)
+	VEXT $8, V9.B16, V9.B16, V28.B16
+	WORD $0x4e3cd529 // fadd v9.4s, v9.4s, v28.4s
+	VEXT $4, V9.B16, V9.B16, V28.B16
+	WORD $0x4e3cd529 // fadd v9.4s, v9.4s, v28.4s
+	FMOVS F9, 36(R2)
+	VEXT $8, V10.B16, V10.B16, V28.B16
+	WORD $0x4e3cd54a // fadd v10.4s, v10.4s, v28.4s
+	VEXT $4, V10.B16, V10.B16, V28.B16
+	WORD $0x4e3cd54a // fadd v10.4s, v10.4s, v28.4s
+	FMOVS F10, 40(R2)
+	VEXT $8, V11.B16, V11.B16, V28.B16
+	WORD $0x4e3cd56b // fadd v11.4s, v11.4s, v28.4s
+	VEXT $4, V11.B16, V11.B16, V28.B16
+	WORD $0x4e3cd56b // fadd v11.4s, v11.4s, v28.4s
+	FMOVS F11, 44(R2)
+	VEXT $8, V12.B16, V12.B16, V28.B16
+	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
+	VEXT $4, V12.B16, V12.B16, V28.B16
+	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
+	FMOVS F12, 48(R2)
+	VEXT $8, V13.B16, V13.B16, V28.B16
+	WORD $0x4e3cd5ad // fadd v13.4s, v13.4s, v28.4s
+	VEXT $4, V13.B16, V13.B16, V28.B16
+	WORD $0x4e3cd5ad // fadd v13.4s, v13.4s, v28.4s
+	FMOVS F13, 52(R2)
+	VEXT $8, V14.B16, V14.B16, V28.B16
+	WORD $0x4e3cd5ce // fadd v14.4s, v14.4s, v28.4s
+	VEXT $4, V14.B16, V14.B16, V28.B16
+	WORD $0x4e3cd5ce // fadd v14.4s, v14.4s, v28.4s
+	FMOVS F14, 56(R2)
+	VEXT $8, V15.B16, V15.B16, V28.B16
+	WORD $0x4e3cd5ef // fadd v15.4s, v15.4s, v28.4s
+	VEXT $4, V15.B16, V15.B16, V28.B16
+	WORD $0x4e3cd5ef // fadd v15.4s, v15.4s, v28.4s
+	FMOVS F15, 60(R2)
+	VEXT $8, V16.B16, V16.B16, V28.B16
+	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
+	VEXT $4, V16.B16, V16.B16, V28.B16
+	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
+	FMOVS F16, 64(R2)
+	VEXT $8, V17.B16, V17.B16, V28.B16
+	WORD $0x4e3cd631 // fadd v17.4s, v17.4s, v28.4s
+	VEXT $4, V17.B16, V17.B16, V28.B16
+	WORD $0x4e3cd631 // fadd v17.4s, v17.4s, v28.4s
+	FMOVS F17, 68(R2)
+	VEXT $8, V18.B16, V18.B16, V28.B16
+	WORD $0x4e3cd652 // fadd v18.4s, v18.4s, v28.4s
+	VEXT $4, V18.B16, V18.B16, V28.B16
+	WORD $0x4e3cd652 // fadd v18.4s, v18.4s, v28.4s
+	FMOVS F18, 72(R2)
+	VEXT $8, V19.B16, V19.B16, V28.B16
+	WORD $0x4e3cd673 // fadd v19.4s, v19.4s, v28.4s
+	VEXT $4, V19.B16, V19.B16, V28.B16
+	WORD $0x4e3cd673 // fadd v19.4s, v19.4s, v28.4s
+	FMOVS F19, 76(R2)
+	VEXT $8, V20.B16, V20.B16, V28.B16
+	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
+	VEXT $4, V20.B16, V20.B16, V28.B16
+	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
+	FMOVS F20, 80(R2)
+	VEXT $8, V21.B16, V21.B16, V28.B16
+	WORD $0x4e3cd6b5 // fadd v21.4s, v21.4s, v28.4s
+	VEXT $4, V21.B16, V21.B16, V28.B16
+	WORD $0x4e3cd6b5 // fadd v21.4s, v21.4s, v28.4s
+	FMOVS F21, 84(R2)
+	VEXT $8, V22.B16, V22.B16, V28.B16
+	WORD $0x4e3cd6d6 // fadd v22.4s, v22.4s, v28.4s
+	VEXT $4, V22.B16, V22.B16, V28.B16
+	WORD $0x4e3cd6d6 // fadd v22.4s, v22.4s, v28.4s
+	FMOVS F22, 88(R2)
+	VEXT $8, V23.B16, V23.B16, V28.B16
+	WORD $0x4e3cd6f7 // fadd v23.4s, v23.4s, v28.4s
+	VEXT $4, V23.B16, V23.B16, V28.B16
+	WORD $0x4e3cd6f7 // fadd v23.4s, v23.4s, v28.4s
+	FMOVS F23, 92(R2)
+	RET
+
+// func dotRowNEON(out []float32, a [][]float32, b [][]float32, from int, n int)
+TEXT ·dotRowNEON(SB), NOSPLIT, $0-88
+	MOVD from+72(FP), R1
+	MOVD n+80(FP), R0
+	MOVD a_base+24(FP), R2
+	MOVD 0(R2), R3
+	ADD R1<<2, R3, R3
+	MOVD b_base+48(FP), R2
+	MOVD 0(R2), R4
+	ADD R1<<2, R4, R4
+	MOVD 24(R2), R5
+	ADD R1<<2, R5, R5
+	MOVD 48(R2), R6
+	ADD R1<<2, R6, R6
+	MOVD 72(R2), R7
+	ADD R1<<2, R7, R7
+	MOVD 96(R2), R8
+	ADD R1<<2, R8, R8
+	MOVD 120(R2), R9
+	ADD R1<<2, R9, R9
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	CMP $32, R0
+	BLT done1
+
+loop2:
+	FMOVQ 0(R3), F6
+	FMOVQ 0(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 0(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 0(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 0(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 0(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 0(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 16(R3), F6
+	FMOVQ 16(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 16(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 16(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 16(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 16(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 16(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 32(R3), F6
+	FMOVQ 32(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 32(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 32(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 32(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 32(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 32(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 48(R3), F6
+	FMOVQ 48(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 48(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 48(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 48(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 48(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 48(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 64(R3), F6
+	FMOVQ 64(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 64(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 64(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 64(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 64(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 64(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 80(R3), F6
+	FMOVQ 80(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 80(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 80(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 80(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 80(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 80(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 96(R3), F6
+	FMOVQ 96(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 96(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 96(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 96(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 96(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 96(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 112(R3), F6
+	FMOVQ 112(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 112(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 112(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 112(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 112(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 112(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	ADD $128, R3, R3
+	ADD $128, R4, R4
+	ADD $128, R5, R5
+	ADD $128, R6, R6
+	ADD $128, R7, R7
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	ADD $-32, R0, R0
+	CMP $32, R0
+	BGE loop2
+
+done1:
+	CMP $16, R0
+	BLT done3
+
+loop4:
+	FMOVQ 0(R3), F6
+	FMOVQ 0(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 0(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 0(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 0(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 0(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 0(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 16(R3), F6
+	FMOVQ 16(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 16(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 16(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 16(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 16(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 16(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 32(R3), F6
+	FMOVQ 32(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 32(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 32(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 32(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 32(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 32(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 48(R3), F6
+	FMOVQ 48(R4), F7
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	FMOVQ 48(R5), F7
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	FMOVQ 48(R6), F7
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	FMOVQ 48(R7), F7
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	FMOVQ 48(R8), F7
+	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ 48(R9), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	ADD $64, R3, R3
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R7, R7
+	ADD $64, R8, R8
+	ADD $64, R9, R9
+	ADD $-16, R0, R0
+	CMP $16, R0
+	BGE loop4
+
+done3:
+	MOVD out_base+0(FP), R2
+	VEXT $8, V0.B16, V0.B16, V7.B16
+	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
+	VEXT $4, V0.B16, V0.B16, V7.B16
+	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
+	FMOVS F0, 0(R2)
+	VEXT $8, V1.B16, V1.B16, V7.B16
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	VEXT $4, V1.B16, V1.B16, V7.B16
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	FMOVS F1, 4(R2)
+	VEXT $8, V2.B16, V2.B16, V7.B16
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	VEXT $4, V2.B16, V2.B16, V7.B16
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	FMOVS F2, 8(R2)
+	VEXT $8, V3.B16, V3.B16, V7.B16
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	VEXT $4, V3.B16, V3.B16, V7.B16
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	FMOVS F3, 12(R2)
+	VEXT $8, V4.B16, V4.B16, V7.B16
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	VEXT $4, V4.B16, V4.B16, V7.B16
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	FMOVS F4, 16(R2)
+	VEXT $8, V5.B16, V5.B16, V7.B16
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	VEXT $4, V5.B16, V5.B16, V7.B16
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	FMOVS F5, 20(R2)
+	RET
+
+// func dotNEON(x []float32, y []float32) float32
+TEXT ·dotNEON(SB), NOSPLIT, $0-52
+	MOVD x_base+0(FP), R1
+	MOVD x_len+8(FP), R0
+	MOVD y_base+24(FP), R2
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	CMP $32, R0
+	BLT done1
+
+loop2:
+	FMOVQ 0(R1), F0
+	FMOVQ 0(R2), F30
+	WORD $0x4e3ecc01 // fmla v1.4s, v0.4s, v30.4s
+	FMOVQ 16(R1), F0
+	FMOVQ 16(R2), F30
+	WORD $0x4e3ecc02 // fmla v2.4s, v0.4s, v30.4s
+	FMOVQ 32(R1), F0
+	FMOVQ 32(R2), F30
+	WORD $0x4e3ecc03 // fmla v3.4s, v0.4s, v30.4s
+	FMOVQ 48(R1), F0
+	FMOVQ 48(R2), F30
+	WORD $0x4e3ecc04 // fmla v4.4s, v0.4s, v30.4s
+	FMOVQ 64(R1), F0
+	FMOVQ 64(R2), F30
+	WORD $0x4e3ecc05 // fmla v5.4s, v0.4s, v30.4s
+	FMOVQ 80(R1), F0
+	FMOVQ 80(R2), F30
+	WORD $0x4e3ecc06 // fmla v6.4s, v0.4s, v30.4s
+	FMOVQ 96(R1), F0
+	FMOVQ 96(R2), F30
+	WORD $0x4e3ecc07 // fmla v7.4s, v0.4s, v30.4s
+	FMOVQ 112(R1), F0
+	FMOVQ 112(R2), F30
+	WORD $0x4e3ecc08 // fmla v8.4s, v0.4s, v30.4s
+	ADD $128, R1, R1
+	ADD $128, R2, R2
+	ADD $-32, R0, R0
+	CMP $32, R0
+	BGE loop2
+
+done1:
+	CMP $16, R0
+	BLT done3
+
+loop4:
+	FMOVQ 0(R1), F0
+	FMOVQ 0(R2), F30
+	WORD $0x4e3ecc01 // fmla v1.4s, v0.4s, v30.4s
+	FMOVQ 16(R1), F0
+	FMOVQ 16(R2), F30
+	WORD $0x4e3ecc02 // fmla v2.4s, v0.4s, v30.4s
+	FMOVQ 32(R1), F0
+	FMOVQ 32(R2), F30
+	WORD $0x4e3ecc03 // fmla v3.4s, v0.4s, v30.4s
+	FMOVQ 48(R1), F0
+	FMOVQ 48(R2), F30
+	WORD $0x4e3ecc04 // fmla v4.4s, v0.4s, v30.4s
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	ADD $-16, R0, R0
+	CMP $16, R0
+	BGE loop4
+
+done3:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	VEXT $8, V1.B16, V1.B16, V0.B16
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	VEXT $4, V1.B16, V1.B16, V0.B16
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	FMOVS F1, ret+48(FP)
+	RET
+
+// func addFourNEON(out []float32, columns [][]float32, from int, weights []float32)
+TEXT ·addFourNEON(SB), NOSPLIT, $0-80
+	MOVD weights_base+56(FP), R2
+	FMOVS 0(R2), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS 4(R2), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 8(R2), F3
+	VDUP V3.S[0], V3.S4
+	FMOVS 12(R2), F4
+	VDUP V4.S[0], V4.S4
+	MOVD out_base+0(FP), R3
+	MOVD out_len+8(FP), R0
+	MOVD from+48(FP), R1
+	MOVD columns_base+24(FP), R2
+	MOVD 0(R2), R4
+	ADD R1<<2, R4, R4
+	MOVD 24(R2), R5
+	ADD R1<<2, R5, R5
+	MOVD 48(R2), R6
+	ADD R1<<2, R6, R6
+	MOVD 72(R2), R7
+	ADD R1<<2, R7, R7
+	CMP $32, R0
+	BLT done1
+
+loop2:
+	FMOVQ 0(R3), F0
+	FMOVQ 0(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 0(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 0(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 0(R3)
+	FMOVQ 16(R3), F0
+	FMOVQ 16(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 16(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 16(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 16(R3)
+	FMOVQ 32(R3), F0
+	FMOVQ 32(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 32(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 32(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 32(R3)
+	FMOVQ 48(R3), F0
+	FMOVQ 48(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 48(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 48(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 48(R3)
+	FMOVQ 64(R3), F0
+	FMOVQ 64(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 64(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 64(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 64(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 64(R3)
+	FMOVQ 80(R3), F0
+	FMOVQ 80(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 80(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 80(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 80(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 80(R3)
+	FMOVQ 96(R3), F0
+	FMOVQ 96(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 96(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 96(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 96(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 96(R3)
+	FMOVQ 112(R3), F0
+	FMOVQ 112(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 112(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 112(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 112(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 112(R3)
+	ADD $128, R3, R3
+	ADD $128, R4, R4
+	ADD $128, R5, R5
+	ADD $128, R6, R6
+	ADD $128, R7, R7
+	ADD $-32, R0, R0
+	CMP $32, R0
+	BGE loop2
+
+done1:
+	CMP $16, R0
+	BLT done3
+
+loop4:
+	FMOVQ 0(R3), F0
+	FMOVQ 0(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 0(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 0(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 0(R3)
+	FMOVQ 16(R3), F0
+	FMOVQ 16(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 16(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 16(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 16(R3)
+	FMOVQ 32(R3), F0
+	FMOVQ 32(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 32(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 32(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 32(R3)
+	FMOVQ 48(R3), F0
+	FMOVQ 48(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ 48(R5), F30
+	WORD $0x4e3ecc40 // fmla v0.4s, v2.4s, v30.4s
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ecc60 // fmla v0.4s, v3.4s, v30.4s
+	FMOVQ 48(R7), F30
+	WORD $0x4e3ecc80 // fmla v0.4s, v4.4s, v30.4s
+	FMOVQ F0, 48(R3)
+	ADD $64, R3, R3
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R7, R7
+	ADD $-16, R0, R0
+	CMP $16, R0
+	BGE loop4
+
+done3:
+	RET
+
+// func multiplyNEON(out []float32, x []float32, y []float32)
+TEXT ·multiplyNEON(SB), NOSPLIT, $0-72
+	MOVD out_base+0(FP), R1
+	MOVD out_len+8(FP), R0
+	MOVD x_base+24(FP), R2
+	MOVD y_base+48(FP), R3
+	CMP $32, R0
+	BLT done1
+
+loop2:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 0(R1)
+	FMOVQ 16(R2), F0
+	FMOVQ 16(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 16(R1)
+	FMOVQ 32(R2), F0
+	FMOVQ 32(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 32(R1)
+	FMOVQ 48(R2), F0
+	FMOVQ 48(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 48(R1)
+	FMOVQ 64(R2), F0
+	FMOVQ 64(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 64(R1)
+	FMOVQ 80(R2), F0
+	FMOVQ 80(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 80(R1)
+	FMOVQ 96(R2), F0
+	FMOVQ 96(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 96(R1)
+	FMOVQ 112(R2), F0
+	FMOVQ 112(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 112(R1)
+	ADD $128, R1, R1
+	ADD $128, R2, R2
+	ADD $128, R3, R3
+	ADD $-32, R0, R0
+	CMP $32, R0
+	BGE loop2
+
+done1:
+	CMP $16, R0
+	BLT done3
+
+loop4:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 0(R1)
+	FMOVQ 16(R2), F0
+	FMOVQ 16(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 16(R1)
+	FMOVQ 32(R2), F0
+	FMOVQ 32(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 32(R1)
+	FMOVQ 48(R2), F0
+	FMOVQ 48(R3), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	FMOVQ F0, 48(R1)
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	ADD $64, R3, R3
+	ADD $-16, R0, R0
+	CMP $16, R0
+	BGE loop4
+
+done3:
+	RET
+
+// func rampNEON(out []float32, x []float32, r *Ramp)
+TEXT ·rampNEON(SB), NOSPLIT, $0-56
+	MOVD out_base+0(FP), R1
+	MOVD out_len+8(FP), R0
+	MOVD x_base+24(FP), R2
+	MOVD r+48(FP), R3
+	FMOVS (Ramp_Knot+0)(R3), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS (Ramp_Slope+0)(R3), F3
+	VDUP V3.S[0], V3.S4
+	FMOVS (Ramp_Low+0)(R3), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS (Ramp_High+0)(R3), F5
+	VDUP V5.S[0], V5.S4
+	VMOVI $0, V1.B16
+	WORD $0x4ea5d425 // fsub v5.4s, v1.4s, v5.4s
+	CMP $32, R0
+	BLT done1
+
+loop2:
+	FMOVQ 0(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 0(R1)
+	FMOVQ 16(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 16(R1)
+	FMOVQ 32(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 32(R1)
+	FMOVQ 48(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 48(R1)
+	FMOVQ 64(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 64(R1)
+	FMOVQ 80(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 80(R1)
+	FMOVQ 96(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 96(R1)
+	FMOVQ 112(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 112(R1)
+	ADD $128, R1, R1
+	ADD $128, R2, R2
+	ADD $-32, R0, R0
+	CMP $32, R0
+	BGE loop2
+
+done1:
+	CMP $16, R0
+	BLT done3
+
+loop4:
+	FMOVQ 0(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 0(R1)
+	FMOVQ 16(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 16(R1)
+	FMOVQ 32(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 32(R1)
+	FMOVQ 48(R2), F30
+	WORD $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e25c400 // fmaxnm v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 48(R1)
+	ADD $64, R1, R1
+	ADD $64, R2, R2
+	ADD $-16, R0, R0
+	CMP $16, R0
+	BGE loop4
+
+done3:
+	RET
+
 // func peakNEON(steps int)
 TEXT ·peakNEON(SB), NOSPLIT, $0-8
 	VMOVI $0, V24.B16

@@ -1,6 +1,6 @@
-// Command gram generates the Gaussian kernel's assembly for every CPU path, and
-// the Go tables that lead to it. It runs in the generator's module and writes to
-// the folder above.
+// Command gram generates the assembly of the Gaussian kernel and of regressions for
+// every CPU path, and the Go tables that lead to it. It runs in the generator's
+// module and writes to the folder above.
 package main
 
 import (
@@ -66,6 +66,12 @@ var kernels = []kernel{
 	{"exp", "func(d *Decay, v []float32)", narrow, exp},
 	{"accumulate", "func(sums []float64, k []float32) float32", narrow, accumulate},
 	{"maxGain", "func(means, sums []float64, w, least float64) float64", narrow, maxGain},
+	{"dotTile", "func(out []float32, a, b [][]float32, from, n int)", wide, dotTile},
+	{"dotRow", "func(out []float32, a, b [][]float32, from, n int)", wide, dotRow},
+	{"dot", "func(x, y []float32) float32", wide, dot},
+	{"addFour", "func(out []float32, columns [][]float32, from int, weights []float32)", wide, addFour},
+	{"multiply", "func(out, x, y []float32)", wide, multiply},
+	{"ramp", "func(out, x []float32, r *Ramp)", wide, ramp},
 	{"peak", "func(steps int)", wide, peak},
 	{"read", "func(x []float32) float32", narrow, read},
 }
@@ -79,7 +85,9 @@ func write(arch string, source func(generator string) ([]byte, error), paths ...
 	}
 	fmt.Fprintln(&tables, "}\nreturn nil\n}")
 	for _, p := range paths {
-		fmt.Fprintf(&tables, "\nvar kernels%s = kernels{\nrows: %d, cols: %d, lanes: %d, blockBytes: %d << 10,\n\n", p.name, p.rows, p.cols(), p.narrow.Lanes(), p.blockKiB)
+		fmt.Fprintf(&tables, "\nvar kernels%s = kernels{\nrows: %d, cols: %d, lanes: %d, blockBytes: %d << 10,\n", p.name, p.rows, p.cols(), p.narrow.Lanes(), p.blockKiB)
+		left, right := p.dotShape()
+		fmt.Fprintf(&tables, "dotLeft: %d, dotRight: %d,\n\n", left, right)
 		for _, k := range kernels {
 			m, suffix := p.narrow, p.name
 			switch k.kind {
@@ -92,7 +100,7 @@ func write(arch string, source func(generator string) ([]byte, error), paths ...
 			fmt.Fprintf(&tables, "%s: %[1]s%s,\n", k.name, suffix)
 			if suffix == p.name {
 				fmt.Fprintf(&stubs, "\n//go:noescape\nfunc %s%s%s\n", k.name, suffix, k.signature[len("func"):])
-				m.Begin(k.name+suffix, k.signature, "tile", "Decay")
+				m.Begin(k.name+suffix, k.signature, "tile", "Decay", "Ramp")
 				k.emit(m, p)
 				m.Return()
 			}
