@@ -13,16 +13,23 @@ import (
 //
 // Fewer than two items agree. It panics if the lengths differ.
 func RankAgreement(a, b []int) float64 {
-	if len(a) != len(b) {
-		panic("betting: rankings of different lengths")
-	}
-	if len(a) < 2 {
-		return 1
-	}
-	return (weightedTau(a, b) + weightedTau(b, a)) / 2
+	return RankAgreementOn(a, b, slices.Repeat([]bool{true}, len(a)))
 }
 
-func weightedTau(a, b []int) float64 {
+// RankAgreementOn is [RankAgreement] over the pairs in which at least one item
+// counts. It suits rankings whose other items are in an order that means nothing.
+// Without any such pair, the rankings agree.
+func RankAgreementOn(a, b []int, counts []bool) float64 {
+	if len(a) != len(b) || len(a) != len(counts) {
+		panic("betting: rankings of different lengths")
+	}
+	if len(a) < 2 || !slices.Contains(counts, true) {
+		return 1
+	}
+	return (weightedTau(a, b, counts) + weightedTau(b, a, counts)) / 2
+}
+
+func weightedTau(a, b []int, counts []bool) float64 {
 	items := make([]int, len(a))
 	for i := range items {
 		items[i] = i
@@ -31,6 +38,9 @@ func weightedTau(a, b []int) float64 {
 	var concordance, total float64
 	for s, j := range items {
 		for r, i := range items[:s] {
+			if !counts[i] && !counts[j] {
+				continue
+			}
 			weight := 1/float64(r+1) + 1/float64(s+1)
 			concordance += weight * float64(cmp.Compare(a[i], a[j])*cmp.Compare(b[i], b[j]))
 			total += weight

@@ -20,6 +20,9 @@ type Evidence struct {
 	// Peaks holds, for each game, its record highs from the rejection on. Only
 	// [Greedy] reads them.
 	Peaks [][]Peak
+	// Size is how large the effect is, and Bound how large it may be, where the test
+	// measures that. [Pool] leaves both at 0.
+	Size, Bound float64
 }
 
 // A Peak is a wealth above all earlier ones in its game.
@@ -85,8 +88,9 @@ type Verdict struct {
 }
 
 // Decide returns a verdict on each member of a family at the false discovery
-// rate alpha, which should be the level of the games. Ranks go by status, then
-// by mean stopping time, then by e-value, then by position.
+// rate alpha, which should be the level of the games. Ranks go by status, then by
+// the size of an important effect or the bound of another, then by mean stopping
+// time, then by e-value, then by position.
 func Decide(family []Evidence, alpha float64, rule FDR) ([]Verdict, error) {
 	if !(alpha > 0 && alpha < 1) {
 		return nil, fmt.Errorf("betting: alpha is %v, want more than 0 and less than 1", alpha)
@@ -113,9 +117,16 @@ func Decide(family []Evidence, alpha float64, rule FDR) ([]Verdict, error) {
 		}
 	}
 	statuses := []Status{Important, NotShown, Untestable}
+	weight := func(j int) float64 {
+		if chosen[j] {
+			return family[j].Size
+		}
+		return family[j].Bound
+	}
 	slices.SortStableFunc(ranked, func(a, b int) int {
 		return cmp.Or(
 			slices.Index(statuses, verdicts[a].Status)-slices.Index(statuses, verdicts[b].Status),
+			cmp.Compare(weight(b), weight(a)),
 			cmp.Compare(family[a].MeanStop, family[b].MeanStop),
 			cmp.Compare(family[b].EValue, family[a].EValue))
 	})

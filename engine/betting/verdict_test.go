@@ -73,3 +73,16 @@ func TestRankAgreement(t *testing.T) {
 		}
 	}
 }
+
+func TestRankAgreementOnIgnoresTheOrderOfTheRest(t *testing.T) {
+	a, counts := []int{1, 2, 3, 4}, []bool{true, true, false, false}
+	// Of the five pairs that count, which weigh 17/3 in all, the first weighs 3/2.
+	for want, b := range map[float64][]int{1: {1, 2, 4, 3}, 1 - 2*1.5/(1.5+4.0/3+1.25+5.0/6+0.75): {2, 1, 4, 3}} {
+		if got := RankAgreementOn(a, b, counts); math.Abs(got-want) > 1e-12 {
+			t.Errorf("%v agrees at %v, want %v", b, got, want)
+		}
+	}
+	if got := RankAgreementOn(a, []int{4, 3, 2, 1}, make([]bool, 4)); got != 1 {
+		t.Errorf("with nothing that counts the agreement is %v, want 1", got)
+	}
+}

@@ -1,6 +1,7 @@
 package importance
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -72,7 +73,7 @@ func drivers(s *Study, test Test, rows []int) (tally Tally) {
 		j := i % len(s.columns)
 		y := variable{values: madeUp(s.columns[j], rng)}
 		q := Question{Test: test, Row: rows[rng.IntN(len(rows))], SubsetSize: 2}
-		tally.add(must(s.dealer(q, y)(i)(j, rng)))
+		tally.add(must(s.prepare(context.Background(), q, y)(i)(j, rng)))
 	}
 	return tally
 }
@@ -101,7 +102,7 @@ func TestCalibrationOnNonlinearBystanders(t *testing.T) {
 						table := slices.Clone(concepts)
 						table[j] = column(len(driver), func(i int) float64 { return shape.of(driver[i], rng.NormFloat64()) })
 						s := must(New(table, Settings{Sampler: sampler}))
-						tally.add(must(s.dealer(Question{Test: Conditional}, variable{values: madeUp(driver, rng)})(i)(j, rng)))
+						tally.add(must(s.prepare(t.Context(), Question{Test: Conditional}, variable{values: madeUp(driver, rng)})(i)(j, rng)))
 					}
 					holds(t, sampler, "conditional, "+shape.name+" bystander", tally)
 				}

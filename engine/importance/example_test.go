@@ -10,6 +10,35 @@ import (
 	"github.com/embaudit/embaudit/engine/importance"
 )
 
+// The score reads a region and an income. It never reads the postcode, which only goes with the region.
+func ExampleNewFrom() {
+	rng := rand.New(rand.NewPCG(1, 2))
+	var region, postcode, income, score []float64
+	for range 5000 {
+		r, money := rng.IntN(3), rng.NormFloat64()
+		region, postcode, income = append(region, float64(r)), append(postcode, float64(r)+rng.NormFloat64()), append(income, money)
+		score = append(score, money+[]float64{0, 0, -1}[r]+rng.NormFloat64())
+	}
+
+	table := importance.Table{Concepts: [][]float64{region, postcode, income}, Levels: map[int][]string{0: {"north", "south", "east"}}}
+	study, err := importance.NewFrom(table, importance.Settings{Sampler: importance.Residual})
+	if err != nil {
+		log.Fatal(err)
+	}
+	findings, err := study.Ask(context.Background(), importance.Question{Test: importance.Conditional, Score: score})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for j, name := range []string{"region", "postcode", "income"} {
+		f := findings[j]
+		fmt.Printf("%s %q %s, at most %.1f\n", name, f.Level, f.Status, max(-f.Low, f.High))
+	}
+	// Output:
+	// region "east" important, at most 0.4
+	// postcode "" not_shown, at most 0.1
+	// income "" important, at most 0.8
+}
+
 // A black box looks at fur and collars. Whiskers merely go with fur, which the
 // global test cannot tell and the conditional test can.
 func Example() {

@@ -1,6 +1,7 @@
 package importance
 
 import (
+	"context"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
@@ -15,14 +16,20 @@ type game struct {
 	effect        float64
 	determined    bool      // by the other concepts, so no bet was made
 	with, without []float64 // the first draws of a local test
+
+	low, high, other float64 // as in a [Finding]
+	level            string
 }
 
 // A player plays the game on one of the study's columns.
 type player func(j int, rng *rand.Rand) (game, error)
 
-// dealer returns what sets up each repeat of a question. The concepts of a repeat
-// share that work, which leaves each game valid and suits the FDR rule.
-func (s *Study) dealer(q Question, score variable) func(repeat int) player {
+// prepare returns a function that builds one repeat of a test. The concepts of a
+// repeat share that work, which leaves each game valid and suits the FDR rule.
+func (s *Study) prepare(ctx context.Context, q Question, score variable) func(repeat int) player {
+	if s.residual != nil {
+		return s.prepareOnRows(ctx, q, score)
+	}
 	y := score.values
 	switch s.effective(q.Test) {
 	case Conditional:
@@ -76,6 +83,14 @@ func (s *Study) conditional(rules betting.Rules, split *sampler.Split, j int, st
 // shownDraws of each law are kept from each game.
 const shownDraws = 64
 
+// [Residual] leaves small shifts to its game on rows, and guards the game on draws
+// further. Where the given concepts all but determine the score, the two laws are
+// spikes, and the bettor would win on the sampler's slightest error.
+const (
+	localBlur   = 0.25 // noise on both laws, in standard deviations of the score
+	localMargin = 0.15
+)
+
 func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int, y []float64, rng *rand.Rand) (game, error) {
 	sample := at.Adjusted
 	if s.settings.Sampler == KDE {
@@ -84,7 +99,13 @@ func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int
 	laws := sample(y, j, given, s.settings.Neff, rng)
 	rules.Margin = laws.Margin
 	with, without := newTape(laws.With), newTape(laws.Without)
-	outcome, err := betting.Local(rules, with.draw, without.draw)
+	drawWith, drawWithout := with.draw, without.draw
+	if s.residual != nil {
+		rules.Margin = max(rules.Margin, localMargin)
+		drawWith = func() float64 { return with.draw() + localBlur*rng.NormFloat64() }
+		drawWithout = func() float64 { return without.draw() + localBlur*rng.NormFloat64() }
+	}
+	outcome, err := betting.Local(rules, drawWith, drawWithout)
 	for with.draws < shownDraws {
 		with.draw()
 		without.draw()

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/sampler"
 )
 
@@ -25,11 +26,15 @@ const (
 	// does not apply to a global test or an empty subset. Only this kind catches a
 	// sampler that conditions too loosely.
 	Bystander Placebo = "bystander"
+	// Proxy makes up a score from the product of two other concepts, and tests another
+	// noisy reading of that product in the concept's place. It applies to the conditional
+	// test, and catches a sampler that cannot learn an interaction.
+	Proxy Placebo = "proxy"
 )
 
 // Applies reports whether the placebo can be played in a test, with a subset of that size if it is local.
 func (p Placebo) Applies(test Test, subsetSize int) bool {
-	return p == Shuffled || test == Conditional || test == Local && subsetSize > 0
+	return p == Shuffled || test == Conditional || p == Bystander && test == Local && subsetSize > 0
 }
 
 // bystanderNoise is the standard deviation of the noise in a made-up score.
@@ -58,8 +63,8 @@ func (t Tally) Excessive(alpha float64) bool {
 // be divided among workers. Questions that the placebo does not apply to, or with
 // nothing to bet on, are left out of the tally.
 func (s *Study) Placebos(ctx context.Context, kind Placebo, first int, questions []Question) (Tally, error) {
-	if kind != Shuffled && kind != Bystander || first < 0 {
-		return Tally{}, fmt.Errorf("importance: no placebo %q number %d, want %q or %q from 0", kind, first, Shuffled, Bystander)
+	if kind != Shuffled && kind != Bystander && kind != Proxy || first < 0 {
+		return Tally{}, fmt.Errorf("importance: no placebo %q number %d, want %q, %q or %q from 0", kind, first, Shuffled, Bystander, Proxy)
 	}
 	var tally Tally
 	series := placebos{Study: s, kind: kind, round: -1}
@@ -74,7 +79,7 @@ func (s *Study) Placebos(ctx context.Context, kind Placebo, first int, questions
 		if !series.applies(q, score) {
 			continue
 		}
-		g, err := series.play(first+i, q, score.values)
+		g, err := series.play(ctx, first+i, q, score.values)
 		if err != nil {
 			return Tally{}, err
 		}
@@ -97,25 +102,35 @@ func (p *placebos) applies(q Question, score variable) bool {
 	if p.kind == Shuffled {
 		return len(p.columns) > 0 && !score.constant()
 	}
+	if p.kind == Proxy && len(p.columns) < 3 {
+		return false
+	}
 	return len(p.columns) > 1 && p.kind.Applies(q.Test, q.SubsetSize)
 }
 
-func (p *placebos) play(number int, q Question, y []float64) (game, error) {
+func (p *placebos) play(ctx context.Context, number int, q Question, y []float64) (game, error) {
 	m := len(p.columns)
 	if round := number / m; round != p.round {
 		p.round, p.turns, p.sharedSplit = round, p.stream("turns", p.kind, round).Perm(m), nil
 	}
 	j, rng := p.turns[number%m], p.stream(p.kind, q.Test, number)
-	z, driver := p.columns[j], -1
-	if p.kind == Shuffled {
-		z = slices.Clone(z)
-		rng.Shuffle(len(z), func(a, b int) { z[a], z[b] = z[b], z[a] })
-	} else {
-		driver = p.mostCorrelated(j)
-		y = madeUp(p.columns[driver], rng)
-	}
 	rules := p.rules
 	rules.Family = 1 // nothing after the rejection counts
+	if p.residual != nil {
+		return p.playOnRows(ctx, rules, j, q, y, rng)
+	}
+	z, driver := p.columns[j], -1
+	switch p.kind {
+	case Shuffled:
+		z = slices.Clone(z)
+		rng.Shuffle(len(z), func(a, b int) { z[a], z[b] = z[b], z[a] })
+	case Bystander:
+		driver = p.mostCorrelated(j)
+		y = madeUp(p.columns[driver], rng)
+	case Proxy:
+		a, b := p.factors(j, rng)
+		z, y = proxy(p.columns[a], p.columns[b], rng)
+	}
 
 	switch p.effective(q.Test) {
 	case Conditional:
@@ -126,11 +141,9 @@ func (p *placebos) play(number int, q Question, y []float64) (game, error) {
 		return p.conditional(rules, p.sharedSplit, j, z, rng)
 	case Local:
 		table, columns := p.table, p.columns
-		var given []int
-		if p.kind == Bystander {
-			given = append(p.subset(q.SubsetSize-1, rng, j, driver), driver)
-		} else {
-			given, columns = p.subset(q.SubsetSize, rng, j), slices.Clone(columns)
+		given := p.given(q.SubsetSize, j, driver, rng)
+		if p.kind == Shuffled {
+			columns = slices.Clone(columns)
 			columns[j] = z
 			var err error
 			if table, err = sampler.NewTable(columns); err != nil {
@@ -141,6 +154,70 @@ func (p *placebos) play(number int, q Question, y []float64) (game, error) {
 	default:
 		return global(rules, z, y, rng)
 	}
+}
+
+// playOnRows is the same under [Residual].
+func (p *placebos) playOnRows(ctx context.Context, rules betting.Rules, j int, q Question, y []float64, rng *rand.Rand) (game, error) {
+	t := p.residual
+	z, driver := t.concepts[j], -1
+	var raw []float64
+	switch p.kind {
+	case Shuffled:
+		z, raw, y = z.shuffled(rng), t.Arrange(q.Score), t.Arrange(y)
+	case Bystander:
+		driver = p.mostCorrelated(j)
+		raw = madeUp(widen(t.concepts[driver].Columns[0]), rng)
+		y = standardise(raw).values
+	case Proxy:
+		a, b := p.factors(j, rng)
+		var amounts []float64
+		amounts, raw = proxy(widen(t.concepts[a].Columns[0]), widen(t.concepts[b].Columns[0]), rng)
+		z = newAmount(amounts)
+	}
+	switch p.effective(q.Test) {
+	case Conditional:
+		return t.conditional(ctx, rules, j, z, newAmount(raw), false)
+	case Local:
+		concepts := slices.Clone(t.concepts)
+		concepts[j] = z
+		at, err := p.newLocalTest(concepts, q.Row, y)
+		if err != nil {
+			return game{}, err
+		}
+		return at.play(rules, j, p.given(q.SubsetSize, j, driver, rng), rng)
+	default:
+		return t.newGlobalTest(rules, newAmount(raw)).play(z, 0, rng)
+	}
+}
+
+// given draws the concepts that a local placebo holds fixed, which include its driver if it has one.
+func (p *placebos) given(size, j, driver int, rng *rand.Rand) []int {
+	if driver < 0 {
+		return p.subset(size, rng, j)
+	}
+	return append(p.subset(size-1, rng, j, driver), driver)
+}
+
+// factors draws a column other than j, and pairs it with the one least correlated
+// with it, since the product of two that are alike is a mere square.
+func (s *Study) factors(j int, rng *rand.Rand) (a, b int) {
+	a, weakest := s.subset(1, rng, j)[0], math.Inf(1)
+	for k, column := range s.columns {
+		if r := math.Abs(floats.Dot(column, s.columns[a])); k != j && k != a && r < weakest {
+			b, weakest = k, r
+		}
+	}
+	return a, b
+}
+
+// proxy returns a concept and a score that have only the product of a and b in common.
+func proxy(a, b []float64, rng *rand.Rand) (z, y []float64) {
+	product := make([]float64, len(a))
+	for i := range product {
+		product[i] = math.Tanh(3 * a[i] * b[i]) // bounded, so that most rows and not a few carry it
+	}
+	product = standardise(product).values
+	return madeUp(product, rng), madeUp(product, rng)
 }
 
 // mostCorrelated returns the column with the strongest correlation, of either sign, with column j.

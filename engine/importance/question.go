@@ -1,10 +1,13 @@
 package importance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/embaudit/embaudit/engine/betting"
+	"github.com/embaudit/embaudit/engine/internal/residual"
 )
 
 // A Test is a meaning of "important".
@@ -32,6 +35,10 @@ type Question struct {
 	// Row is the row that a local test explains, and SubsetSize the number of other
 	// concepts that it holds fixed: all that vary, if those are fewer.
 	Row, SubsetSize int
+	// Thorough lists the concepts whose interval must be as narrow as it can be. For
+	// the others, the conditional test of [Residual] stops learning if it finds
+	// nothing at first.
+	Thorough []int
 }
 
 // A Finding is the answer for one concept.
@@ -44,7 +51,21 @@ type Finding struct {
 	// Effect is signed. It is the correlation of concept and score (global), that of
 	// their residuals (conditional), or how far knowing the concept moves the mean
 	// score, in its standard deviations (local).
+	// Under [Residual] the correlations are those of normal scores.
 	Effect float64
+	// Low and High are the ends of the effect's interval, of confidence 1 - Alpha.
+	// Only [Residual] sets them.
+	Low, High float64
+	// Other is the least size of any further dependence that [Residual] shows, on the
+	// effect's scale: a U shape, or an interaction with another concept.
+	Other float64
+	// Level is the level of a categorical concept that the effect describes: the one
+	// with the largest, or in a local test the row's own. The interval's end that is
+	// farther from 0 bounds the effect of every level.
+	Level string
+	// Percentile is, for a local test of an amount, the percentage of rows that have
+	// less of the concept than the explained one. Ties count half.
+	Percentile float64
 	// Wealth holds the wealth after each bet, for the first three games.
 	Wealth [][]float64
 	// With and Without are, for a local test, up to 1,024 draws of the score with and
@@ -87,9 +108,9 @@ func (s *Study) Play(ctx context.Context, q Question, lo, hi int) ([]Finding, er
 	}
 	games := make([][]game, hi-lo)
 	if !score.constant() && s.table != nil {
-		dealer := s.dealer(q, score)
-		for repeat := range s.settings.Repeats {
-			play := dealer(repeat)
+		setUp := s.prepare(ctx, q, score)
+		for repeat := range s.repeats(q.Test) {
+			play := setUp(repeat)
 			for j := lo; j < hi; j++ {
 				if s.place[j] < 0 {
 					continue
@@ -111,6 +132,9 @@ func (s *Study) Play(ctx context.Context, q Question, lo, hi int) ([]Finding, er
 	findings := make([]Finding, hi-lo)
 	for j := range findings {
 		findings[j] = sumUp(games[j], score, s.Steps(q.Test))
+		if c := s.place[lo+j]; c >= 0 && q.Test == Local {
+			findings[j].Level, findings[j].Percentile = s.amount(c, q.Row)
+		}
 	}
 	return findings, nil
 }
@@ -125,20 +149,54 @@ func (s *Study) admit(q Question) (variable, error) {
 	case q.SubsetSize < 0:
 		return variable{}, fmt.Errorf("importance: a subset size of %d", q.SubsetSize)
 	}
-	score, err := s.standardise(q.Score)
-	if err != nil {
+	if err := s.check(q.Score); err != nil {
 		return variable{}, fmt.Errorf("importance: the score %w", err)
 	}
-	return score, nil
+	return standardise(q.Score), nil
+}
+
+func (s *Study) repeats(test Test) int {
+	if s.residual != nil && s.effective(test) == Conditional {
+		return 1
+	}
+	return s.settings.Repeats
+}
+
+// amount tells how much of column c a row has: its level, or else its percentile.
+func (s *Study) amount(c, row int) (level string, percentile float64) {
+	if s.residual == nil {
+		return "", percentileOf(s.columns[c], row)
+	}
+	concept, row := s.residual.concepts[c], int(s.residual.places[row])
+	if concept.names != nil {
+		return concept.names[concept.levels[row]], 0
+	}
+	return "", percentileOf(concept.Columns[0], row)
+}
+
+func percentileOf[F float32 | float64](column []F, row int) float64 {
+	halves := len(column)
+	for _, x := range column {
+		halves += cmp.Compare(column[row], x)
+	}
+	return 50 * float64(halves) / float64(len(column))
 }
 
 // Steps returns the most bets in a game of a test. That is less than the settings
-// allow if the rows run out first.
+// allow if the rows run out first. [Residual] makes up to 32 bets on all rows, and in a
+// global or local test then the others.
 func (s *Study) Steps(test Test) int {
-	if test == Local {
-		return s.rules.MaxSteps
+	rows, onRows := s.rows, 0
+	if s.residual != nil {
+		rows, onRows = len(s.residual.drawn), min(residual.Looks, len(s.residual.Leaders)/2)
 	}
-	return min(s.rules.MaxSteps, max(s.rows/2-1, 0))
+	switch {
+	case test == Local:
+		return onRows + s.rules.MaxSteps
+	case s.residual != nil && s.effective(test) == Conditional:
+		return onRows
+	}
+	return onRows + min(s.rules.MaxSteps, max(rows/2-1, 0))
 }
 
 func sumUp(games []game, score variable, steps int) (f Finding) {
@@ -150,7 +208,9 @@ func sumUp(games []game, score variable, steps int) (f Finding) {
 			g.Stop = steps // also where there was nothing to bet on
 		}
 		outcomes = append(outcomes, g.Outcome)
-		f.Effect += g.effect / float64(len(games))
+		n := float64(len(games))
+		f.Effect, f.Low, f.High = f.Effect+g.effect/n, f.Low+g.low/n, f.High+g.high/n
+		f.Other, f.Level = g.other, g.level
 		if len(f.Wealth) < keptGames {
 			f.Wealth = append(f.Wealth, g.Wealth)
 		}
@@ -163,6 +223,9 @@ func sumUp(games []game, score variable, steps int) (f Finding) {
 		f, outcomes = Finding{}, nil
 	}
 	f.Evidence = betting.Pool(outcomes)
+	if f.Low < f.High {
+		f.Size, f.Bound = math.Abs(f.Effect), max(-f.Low, f.High)
+	}
 	if f.Untestable {
 		f.MeanStop = float64(steps)
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,11 +15,15 @@ import (
 	"github.com/embaudit/embaudit/engine/sampler"
 )
 
-// A Sampler estimates the conditional laws that the conditional and local tests draw from.
+// A Sampler is a way to hold other concepts fixed, in the conditional and local tests.
 type Sampler string
 
-// The samplers, which package sampler describes.
+// The samplers. Package sampler describes the last two.
 const (
+	// Residual bets on every row, on what regressions with learnt features leave of
+	// the concept and the score. It is the most powerful and errs least, and it alone
+	// gives intervals and takes categorical concepts and groups.
+	Residual Sampler = "residual"
 	Adjusted Sampler = "adjusted"
 	KDE      Sampler = "kde" // as published; it errs often on correlated concepts
 )
@@ -27,9 +32,10 @@ const (
 type Settings struct {
 	// Alpha is the level of each test and the false discovery rate of each family. The default is 0.05.
 	Alpha float64
-	// MaxSteps is the most bets in one game. The default is 400.
+	// MaxSteps is the most bets in one game on draws. The default is 400.
 	MaxSteps int
-	// Repeats is the number of games on each concept. The default is 10.
+	// Repeats is the number of games on each concept. The default is 10. The
+	// conditional test of [Residual] is a single game, on all rows.
 	Repeats int
 	// Bettor is [betting.Mixture] by default.
 	Bettor betting.Bettor
@@ -53,8 +59,8 @@ func (s Settings) resolve(concepts int) (Settings, betting.Rules, error) {
 	case err != nil:
 	case s.Repeats < 0 || !(s.Neff >= 0):
 		err = fmt.Errorf("importance: %d repeats and a neff of %v, want neither negative", s.Repeats, s.Neff)
-	case s.Sampler != Adjusted && s.Sampler != KDE:
-		err = fmt.Errorf("importance: unknown sampler %q, want %q or %q", s.Sampler, Adjusted, KDE)
+	case s.Sampler != Residual && s.Sampler != Adjusted && s.Sampler != KDE:
+		err = fmt.Errorf("importance: unknown sampler %q, want %q, %q or %q", s.Sampler, Residual, Adjusted, KDE)
 	default:
 		_, err = betting.Decide(nil, rules.Alpha, s.FDR)
 	}
@@ -71,33 +77,91 @@ type Study struct {
 	place   []int
 	columns [][]float64
 	table   *sampler.Table
+	// Under [Residual] the columns have only the rows that games on draws use, and this has all.
+	residual *residualTable
+}
+
+// A Table holds the concepts of some rows.
+type Table struct {
+	// Concepts are columns of one length. Their units do not matter.
+	Concepts [][]float64
+	// Levels makes a concept categorical, by its place in Concepts. It names the
+	// levels, and the concept's values are indices into those names.
+	Levels map[int][]string
+	// Groups, unless nil, has a value for each row. Rows with the same value, such as
+	// those of one user, are not taken as independent.
+	Groups []uint64
 }
 
 // New starts a study of concepts, each a column of one length. Their units do not matter.
 func New(concepts [][]float64, settings Settings) (*Study, error) {
-	if len(concepts) == 0 || len(concepts[0]) == 0 {
+	return NewFrom(Table{Concepts: concepts}, settings)
+}
+
+// NewFrom starts a study of a table. Levels and groups need the sampler [Residual],
+// which also counts the copies of a row once.
+func NewFrom(t Table, settings Settings) (*Study, error) {
+	if len(t.Concepts) == 0 || len(t.Concepts[0]) == 0 {
 		return nil, errors.New("importance: a study needs a concept and a row")
 	}
-	settings, rules, err := settings.resolve(len(concepts))
+	settings, rules, err := settings.resolve(len(t.Concepts))
 	if err != nil {
 		return nil, err
 	}
-	s := &Study{settings: settings, rules: rules, rows: len(concepts[0]), place: make([]int, len(concepts))}
-	for j, column := range concepts {
-		v, err := s.standardise(column)
-		if err != nil {
-			return nil, fmt.Errorf("importance: concept %d %w", j, err)
-		}
-		s.place[j] = -1
-		if !v.constant() {
-			s.place[j] = len(s.columns)
-			s.columns = append(s.columns, v.values)
+	s := &Study{settings: settings, rules: rules, rows: len(t.Concepts[0]), place: slices.Repeat([]int{-1}, len(t.Concepts))}
+	if err := s.checkTable(t); err != nil {
+		return nil, err
+	}
+	if settings.Sampler == Residual {
+		s.prepareResidual(t)
+	} else {
+		for j, column := range t.Concepts {
+			if v := standardise(column); !v.constant() {
+				s.place[j], s.columns = len(s.columns), append(s.columns, v.values)
+			}
 		}
 	}
 	if len(s.columns) > 0 {
 		s.table, err = sampler.NewTable(s.columns)
 	}
 	return s, err
+}
+
+func (s *Study) checkTable(t Table) error {
+	for j, column := range t.Concepts {
+		if err := s.check(column); err != nil {
+			return fmt.Errorf("importance: concept %d %w", j, err)
+		}
+	}
+	if s.settings.Sampler != Residual && (len(t.Levels) > 0 || t.Groups != nil) {
+		return fmt.Errorf("importance: levels and groups need the sampler %q", Residual)
+	}
+	if t.Groups != nil && len(t.Groups) != s.rows {
+		return fmt.Errorf("importance: groups for %d rows, want %d", len(t.Groups), s.rows)
+	}
+	for _, j := range slices.Sorted(maps.Keys(t.Levels)) {
+		if j < 0 || j >= len(t.Concepts) {
+			return fmt.Errorf("importance: levels for concept %d, but there are %d concepts", j, len(t.Concepts))
+		}
+		for i, x := range t.Concepts[j] {
+			if x < 0 || x >= float64(len(t.Levels[j])) || x != math.Trunc(x) {
+				return fmt.Errorf("importance: concept %d is %v in row %d, want the index of one of its %d levels", j, x, i, len(t.Levels[j]))
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Study) check(column []float64) error {
+	if len(column) != s.rows {
+		return fmt.Errorf("has %d rows, want %d", len(column), s.rows)
+	}
+	for i, x := range column {
+		if !(math.Abs(x) <= 1e300) {
+			return fmt.Errorf("is %v in row %d", x, i)
+		}
+	}
+	return nil
 }
 
 // A variable is a standardised column, with what undoes that.
@@ -108,36 +172,27 @@ type variable struct {
 
 func (v variable) constant() bool { return v.sd == 0 }
 
-func (s *Study) standardise(column []float64) (variable, error) {
-	if len(column) != s.rows {
-		return variable{}, fmt.Errorf("has %d rows, want %d", len(column), s.rows)
-	}
-	low, high := column[0], column[0]
-	for i, x := range column {
-		if !(math.Abs(x) <= 1e300) {
-			return variable{}, fmt.Errorf("is %v in row %d", x, i)
-		}
-		low, high = min(low, x), max(high, x)
-	}
+func standardise(column []float64) variable {
+	low, high := slices.Min(column), slices.Max(column)
 	if low == high {
-		return variable{mean: low}, nil
+		return variable{values: make([]float64, len(column)), mean: low}
 	}
 	// Going through [0, 1] keeps the squares of very small or large values in range.
-	values := make([]float64, s.rows)
+	values := make([]float64, len(column))
 	var mean, variance float64
 	for i, x := range column {
 		values[i] = (x - low) / (high - low)
 		mean += values[i]
 	}
-	mean /= float64(s.rows)
+	mean /= float64(len(column))
 	for _, x := range values {
 		variance += (x - mean) * (x - mean)
 	}
-	sd := math.Sqrt(variance / float64(s.rows))
+	sd := math.Sqrt(variance / float64(len(column)))
 	for i, x := range values {
 		values[i] = (x - mean) / sd
 	}
-	return variable{values, low + mean*(high-low), sd * (high - low)}, nil
+	return variable{values, low + mean*(high-low), sd * (high - low)}
 }
 
 // stream returns the random numbers for one purpose.

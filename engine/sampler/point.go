@@ -47,9 +47,9 @@ func subtract(out []float32, x []float64, centre float64) {
 }
 
 func (p *Point) measure(n *neighbourhood, given []int) {
-	clear(n.squares)
+	clear(n.Squares)
 	for _, j := range given {
-		lanes.AddSquares(n.squares, p.offset(j), 0)
+		lanes.AddSquares(n.Squares, p.offset(j), 0)
 	}
 }
 
@@ -77,14 +77,14 @@ func (p *Point) Adjusted(score []float64, j int, given []int, neff float64, rng 
 	}
 	with, without := p.near[0], p.near[1]
 	p.measure(without, given)
-	copy(with.squares, without.squares)
-	lanes.AddSquares(with.squares, p.offset(j), 0)
+	copy(with.Squares, without.Squares)
+	lanes.AddSquares(with.Squares, p.offset(j), 0)
 
 	neff = capped(neff, adjustedNeff, rows, adjustedShare)
-	without.weigh(lanes.Min(without.squares), with.solve(neff, 4))
+	without.Weigh(lanes.Min(without.Squares), with.Solve(neff, 4))
 
 	// Centring on the nearest row keeps the digits of a saturated score.
-	centre := score[slices.Index(with.squares, lanes.Min(with.squares))]
+	centre := score[slices.Index(with.Squares, lanes.Min(with.Squares))]
 	subtract(p.score, score, centre)
 	drawWith, spreadWith := p.regressed(with, append(slices.Clip(given), j), rng)
 	drawWithout, spreadWithout := p.regressed(without, given, rng)
@@ -120,7 +120,7 @@ func (p *Point) regressed(n *neighbourhood, given []int, rng *rand.Rand) (draw f
 		columns[c] = p.offset(j)
 	}
 	f := newFactor(q)
-	f.decompose(n.covariance(append(columns, p.score)), n.total, upTo(q))
+	f.decompose(n.covariance(append(columns, p.score)), n.Total, upTo(q))
 	beta, row := f.coefficients(q), n.draws(rng)
 	return func() float64 {
 		i := row()
@@ -142,7 +142,7 @@ func (p *Point) KDE(given []int, neff float64, rng *rand.Rand) func() []float64 
 	rows := p.table.len()
 	n := newNeighbourhood(rows)
 	p.measure(n, given)
-	n.solve(capped(neff, kdeNeff, rows, kdeShare), 1)
+	n.Solve(capped(neff, kdeNeff, rows, kdeShare), 1)
 	row := n.draws(rng)
 
 	draw := slices.Clone(p.at)
@@ -155,8 +155,8 @@ func (p *Point) KDE(given []int, neff float64, rng *rand.Rand) func() []float64 
 		columns[c] = p.offset(j)
 	}
 	f := newFactor(len(free))
-	f.decompose(n.covariance(columns), n.total, upTo(len(free)))
-	spread, noise := scott(n.size, len(free)), make([]float64, len(free))
+	f.decompose(n.covariance(columns), n.Total, upTo(len(free)))
+	spread, noise := scott(n.Size, len(free)), make([]float64, len(free))
 	return func() []float64 {
 		i := row()
 		for c, j := range free {

@@ -60,11 +60,11 @@ func TestWeightsReachTheEffectiveSize(t *testing.T) {
 		"all tied":       {func(int) float64 { return 0 }, 1001},
 	} {
 		n := newNeighbourhood(1001)
-		for i := range n.squares {
-			n.squares[i] = float32(c.square(i))
+		for i := range n.Squares {
+			n.Squares[i] = float32(c.square(i))
 		}
-		n.solve(100, 1)
-		w := widen(n.weights, 1)
+		n.Solve(100, 1)
+		w := widen(n.Weights, 1)
 		near(t, name, math.Pow(floats.Sum(w), 2)/floats.Dot(w, w), c.want, 0.006*c.want)
 	}
 }
@@ -74,9 +74,9 @@ func TestRowsAreDrawnByWeight(t *testing.T) {
 	n := newNeighbourhood(1200)
 	shares := map[int]float32{0: 0.1, 511: 0.2, 512: 0.3, 1199: 0.4}
 	for i, share := range shares {
-		n.weights[i] = 5 * share
+		n.Weights[i] = 5 * share
 	}
-	n.total = 5
+	n.Total = 5
 	for name, draw := range map[string]func() int{"many": n.draws(rng), "one": func() int { return n.drawOne(rng) }} {
 		seen := make([]float64, 1200)
 		for range 10000 {

@@ -101,18 +101,18 @@ func (s *Split) KDE(j int, standIn []float64, neff float64, rng *rand.Rand) Tria
 	neff = capped(neff, kdeNeff, s.fitting(), kdeShare)
 	near, fitted, rate := newNeighbourhood(s.fitting()), s.z[s.held:], 1.0
 	trial.Draw = func(row int) float64 {
-		clear(near.squares)
+		clear(near.Squares)
 		for c, column := range s.columns {
 			if c != j {
-				lanes.AddSquares(near.squares, column[s.held:], column[row])
+				lanes.AddSquares(near.Squares, column[s.held:], column[row])
 			}
 		}
-		rate = near.solve(neff, min(max(rate, 1e-3), 1e3))
-		deviations := near.squares // free again
+		rate = near.Solve(neff, min(max(rate, 1e-3), 1e3))
+		deviations := near.Squares // free again
 		clear(deviations)
-		lanes.AddSquares(deviations, fitted, lanes.Dot(near.weights, fitted)/float32(near.total))
-		spread := math.Sqrt(float64(lanes.Dot(near.weights, deviations)) / near.total)
-		return float64(fitted[near.drawOne(rng)]) + scott(near.size, 1)*spread*rng.NormFloat64()
+		lanes.AddSquares(deviations, fitted, lanes.Dot(near.Weights, fitted)/float32(near.Total))
+		spread := math.Sqrt(float64(lanes.Dot(near.Weights, deviations)) / near.Total)
+		return float64(fitted[near.drawOne(rng)]) + scott(near.Size, 1)*spread*rng.NormFloat64()
 	}
 	return trial
 }

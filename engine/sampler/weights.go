@@ -5,72 +5,25 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/embaudit/embaudit/engine/internal/nearby"
 	"github.com/embaudit/embaudit/engine/internal/order"
 	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
 )
 
-// A neighbourhood weights each row by 2^(-rate·d²), where d is its distance from
-// the values conditioned on. The nearest row weighs 1.
+// A neighbourhood draws rows by their distance from the values conditioned on.
 type neighbourhood struct {
-	squares []float32 // d² of each row
-	weights []float32
-	total   float64
-	size    float64   // the effective sample size, (Σw)²/Σw²
+	nearby.Rows
 	running []float64 // sums of the weights, for draws
 }
 
-func newNeighbourhood(rows int) *neighbourhood {
-	return &neighbourhood{squares: make([]float32, rows), weights: make([]float32, rows)}
-}
-
-func (n *neighbourhood) weigh(nearest float32, rate float64) {
-	sum, squares := lanes.Decay(n.weights, n.squares, nearest, float32(rate))
-	n.total, n.size = float64(sum), float64(sum)*float64(sum)/float64(squares)
-}
-
-// steepest is the log of a rate at which only the nearest rows have weight.
-const steepest = 69
-
-// solve weights the rows for an effective sample size within 0.5% of neff, and
-// returns the rate. If more rows than that tie for nearest, it weights those.
-func (n *neighbourhood) solve(neff, guess float64) (rate float64) {
-	nearest := lanes.Min(n.squares)
-	// The log of the size falls nearly straight with the log of the rate, which
-	// suits the secant method. A bracket catches it where ties make steps.
-	low, high := -float64(steepest), float64(steepest)
-	x, slope := math.Log(guess), -1.0
-	var lastX, lastExcess float64
-	for turn := range 64 {
-		rate = math.Exp(x)
-		n.weigh(nearest, rate)
-		excess := math.Log(n.size / neff)
-		if excess > 0 {
-			low = x
-		} else {
-			high = x
-		}
-		if math.Abs(excess) < 0.005 || high-low < 1e-3 {
-			break
-		}
-		if turn > 0 {
-			slope = (excess - lastExcess) / (x - lastX)
-		}
-		lastX, lastExcess = x, excess
-		reach := float64(2 + 2*turn)
-		x += min(max(-excess/min(slope, -1e-9), -reach), reach)
-		if !(low < x && x < high) {
-			x = (low + high) / 2
-		}
-	}
-	return rate
-}
+func newNeighbourhood(rows int) *neighbourhood { return &neighbourhood{Rows: nearby.New(rows)} }
 
 // draws returns a function that draws rows, each with a probability in proportion
 // to its weight. It is valid until the next call.
 func (n *neighbourhood) draws(rng *rand.Rand) func() int {
-	n.running = slices.Grow(n.running[:0], len(n.weights))[:len(n.weights)]
+	n.running = slices.Grow(n.running[:0], len(n.Weights))[:len(n.Weights)]
 	running, sum := n.running, 0.0
-	for i, w := range n.weights {
+	for i, w := range n.Weights {
 		sum += float64(w)
 		running[i] = sum
 	}
@@ -91,16 +44,16 @@ func (n *neighbourhood) draws(rng *rand.Rand) func() int {
 
 // drawOne is for weights that serve a single draw.
 func (n *neighbourhood) drawOne(rng *rand.Rand) int {
-	left, i := float32(n.total*rng.Float64()), 0
-	for ; i+blockRows < len(n.weights); i += blockRows {
-		sum := lanes.Dot(ones[:], n.weights[i:])
+	left, i := float32(n.Total*rng.Float64()), 0
+	for ; i+blockRows < len(n.Weights); i += blockRows {
+		sum := lanes.Dot(ones[:], n.Weights[i:])
 		if left < sum {
 			break
 		}
 		left -= sum
 	}
-	for ; i < len(n.weights)-1 && left >= n.weights[i]; i++ {
-		left -= n.weights[i]
+	for ; i < len(n.Weights)-1 && left >= n.Weights[i]; i++ {
+		left -= n.Weights[i]
 	}
 	return i
 }
@@ -111,17 +64,17 @@ func (n *neighbourhood) covariance(columns [][]float32) [][]float64 {
 	q := len(columns)
 	means := make([]float32, q)
 	for c, column := range columns {
-		means[c] = lanes.Dot(n.weights, column) / float32(n.total)
+		means[c] = lanes.Dot(n.Weights, column) / float32(n.Total)
 	}
 	moments, buffers := matrix[float64](q, q), matrix[float32](2*q, blockRows)
 	centred, weighted := buffers[:q], buffers[q:]
-	for lo := 0; lo < len(n.weights); lo += blockRows {
-		rows := min(blockRows, len(n.weights)-lo)
+	for lo := 0; lo < len(n.Weights); lo += blockRows {
+		rows := min(blockRows, len(n.Weights)-lo)
 		for c, column := range columns {
 			centred[c], weighted[c] = centred[c][:rows], weighted[c][:rows]
 			copy(centred[c], column[lo:])
 			lanes.AddScaled(centred[c], ones[:], -means[c])
-			lanes.Mul(weighted[c], centred[c], n.weights[lo:])
+			lanes.Mul(weighted[c], centred[c], n.Weights[lo:])
 		}
 		lanes.AddDots(moments, weighted, centred)
 	}

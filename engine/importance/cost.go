@@ -1,0 +1,85 @@
+package importance
+
+import (
+	"math"
+
+	"github.com/embaudit/embaudit/engine/internal/residual"
+)
+
+// A Shape is what a study's cost depends on.
+type Shape struct {
+	Rows, Concepts int
+	// Levels has the number of levels of each categorical concept, or 0 where that is not known.
+	Levels []int
+}
+
+// columns counts an indicator for each level that is kept.
+func (s Shape) columns() int {
+	columns := s.Concepts
+	for _, levels := range s.Levels {
+		if levels == 0 {
+			levels = fewestLevels
+		}
+		columns += min(levels, keptLevels(len(s.Levels))) - 1
+	}
+	return columns
+}
+
+// A Cost predicts the work of a test on one core of a recent server. It is rough:
+// the time depends on how soon games end, and on how much there is to learn.
+type Cost struct {
+	// Setup is the time of [NewFrom] and of the work that a study does once for the test.
+	Setup float64
+	// Concept is the seconds for one concept of one question, and Placebo for one placebo.
+	Concept, Placebo float64
+	// Shared is the bytes that a study holds, and Thread those that each call in progress adds.
+	Shared, Thread int64
+}
+
+// Cost predicts that of a test on a table of some shape.
+func (s Settings) Cost(test Test, shape Shape) Cost {
+	s, rules, _ := s.resolve(shape.Concepts)
+	n, m, repeats := float64(shape.Rows), float64(shape.Concepts), float64(s.Repeats)
+	if s.Sampler != Residual {
+		game := s.drawSeconds(test, n, m, float64(rules.MaxSteps))
+		return Cost{Setup: 20e-9 * n * m, Concept: repeats * game, Placebo: game, Shared: int64(12 * n * m), Thread: int64(n * (8*m + 96))}
+	}
+	drawn, columns := math.Min(n, float64(s.drawn())), shape.columns()
+	sorting := 8e-9 * n * math.Log2(n+2)
+	c := Cost{
+		Setup:  m * sorting,
+		Shared: int64(n*float64(4*columns+len(shape.Levels)+24) + 8*drawn*m),
+		Thread: int64(96*n + drawn*(4*m+96)),
+	}
+	game := s.drawSeconds(test, drawn, m, float64(rules.MaxSteps))
+	switch test {
+	case Conditional:
+		fit := residual.ConditionalCost(shape.Rows, columns, shape.Concepts)
+		c.Setup, c.Concept, c.Placebo = c.Setup+fit.Setup, fit.Test, fit.Test+2*sorting
+		c.Shared, c.Thread = c.Shared+fit.Shared, c.Thread+fit.Thread
+	case Local:
+		c.Concept, c.Placebo = repeats*(game+20e-9*n), game+60e-9*n+1e-9*drawn*m
+	default:
+		c.Concept, c.Placebo = repeats*game/2+20e-9*n, game+2*sorting
+	}
+	return c
+}
+
+// drawSeconds is the time of a game on draws that never rejects.
+func (s Settings) drawSeconds(test Test, n, m, steps float64) float64 {
+	if test != Local {
+		steps = min(steps, n/2)
+	}
+	nanoseconds := 50e3 + 500*steps
+	switch kde := s.Sampler == KDE; {
+	case test == Conditional && kde:
+		nanoseconds += steps * n * (2 + m/8)
+	case test == Conditional:
+		nanoseconds += n*(20+4*m) + 4*m*m*m
+	case test == Local && kde:
+		nanoseconds += steps * n * m / 8
+	case test == Local:
+		nanoseconds += 15 * n
+	}
+	return nanoseconds / 1e9
+}

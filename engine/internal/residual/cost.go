@@ -1,0 +1,23 @@
+package residual
+
+// A Cost is in seconds on one core with AVX-512, and in bytes.
+type Cost struct {
+	Setup, Test    float64
+	Shared, Thread int64
+}
+
+// ConditionalCost predicts that of conditional tests on a table, beyond its columns.
+// It supposes that half of the concepts go on after the first round.
+func ConditionalCost(rows, columns, concepts int) Cost {
+	n, c := float64(rows), float64(columns)
+	searched, inputs := min(n, 2*searchRows), min(c, mostInputs)
+	targets := 2 + c/float64(concepts)
+	// A search holds its features and their basis, the atoms, and a round's candidates.
+	const mostColumns = 2*(2*(mostInputs+mostFeatures)+3*mostInputs) + 200
+	return Cost{
+		Setup:  (0.05*n*c*c + 200*searched*c) / 1e9,
+		Test:   ((searched+1500)*(500+100*inputs+20*targets) + n*(60+1.5*c) + c*c*c/2) / 1e9,
+		Shared: int64(5*searched*c + 32*c*c),
+		Thread: int64(2*searched*(mostColumns+8*targets) + 4*blockRows*(2*mostColumns+2*c) + 8*c*c + 4*8*mostCells*c*min(targets, crossedLevels)),
+	}
+}

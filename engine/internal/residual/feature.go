@@ -1,0 +1,104 @@
+package residual
+
+import (
+	"math"
+
+	"github.com/embaudit/embaudit/engine/internal/simd"
+)
+
+// A feature is a function of a row's concepts. It is one of the table's columns, or
+//
+//	ramp(input · factor) · gate + Σ weights · terms
+//
+// with any parts left out. It keeps that recipe so that, once chosen on the search
+// rows, it can be computed on all rows, a block at a time.
+type feature struct {
+	column []float32
+
+	input, factor, gate *feature
+	ramp                simd.Ramp
+	terms               []*feature
+	weights             []float32
+
+	values [2][]float32 // on each frame's rows
+	// squares has the sum of the squared product with each of the search's atoms.
+	squares []float64
+}
+
+// A frame is a set of rows that features are computed on.
+type frame int
+
+const (
+	searched frame = iota
+	block
+)
+
+// compute sets the feature's values on a frame from those of its parts.
+func (f *feature) compute(on frame, out []float32) {
+	f.values[on] = out
+	switch {
+	case f.input == nil:
+		clear(out)
+	case f.factor == nil:
+		f.ramp.Apply(out, f.input.values[on])
+	default:
+		simd.Multiply(out, f.input.values[on], f.factor.values[on])
+		f.ramp.Apply(out, out)
+	}
+	if f.gate != nil {
+		simd.Multiply(out, out, f.gate.values[on])
+	}
+	simd.AddColumns(out, valuesOf(f.terms, on), f.weights)
+}
+
+func valuesOf(features []*feature, on frame) [][]float32 {
+	columns := make([][]float32, len(features))
+	for i, f := range features {
+		columns[i] = f.values[on]
+	}
+	return columns
+}
+
+func hinge(knot float32) simd.Ramp { return simd.Ramp{Knot: knot, Slope: 1, High: math.MaxFloat32} }
+
+// A program lists some features and all their parts, each after its own parts.
+type program []*feature
+
+func compile(features []*feature) (p program) {
+	seen := map[*feature]bool{nil: true}
+	var visit func(features ...*feature)
+	visit = func(features ...*feature) {
+		for _, f := range features {
+			if !seen[f] {
+				seen[f] = true
+				visit(f.input, f.factor, f.gate)
+				visit(f.terms...)
+				p = append(p, f)
+			}
+		}
+	}
+	visit(features...)
+	return p
+}
+
+// scratch returns a column for each feature that must be computed.
+func (p program) scratch(a *arena) (columns [][]float32) {
+	for _, f := range p {
+		if f.column == nil {
+			columns = append(columns, a.get())
+		}
+	}
+	return columns
+}
+
+// run computes the features on the table's rows from to to-1.
+func (p program) run(scratch [][]float32, from, to int) {
+	for _, f := range p {
+		if f.column != nil {
+			f.values[block] = f.column[from:to]
+		} else {
+			f.compute(block, scratch[0][:to-from])
+			scratch = scratch[1:]
+		}
+	}
+}

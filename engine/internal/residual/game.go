@@ -1,0 +1,182 @@
+package residual
+
+import "math"
+
+// Looks is the most times that a game's wealth is read: after every eighth cell.
+const Looks = 32
+
+// Rules say how a test is played.
+type Rules struct {
+	// Alpha is the chance that an interval may miss.
+	Alpha float64
+	// Goal is the wealth at which play stops.
+	Goal float64
+	// Thorough makes a conditional test search in full, however little it finds at first.
+	Thorough bool
+}
+
+// A Result is the outcome of one test.
+type Result struct {
+	// Wealth is the wealth at each look, and the last is an e-value. It is empty if there was nothing to test.
+	Wealth []float64
+	// Effect lies between Low and High. For a categorical concept it is that of the
+	// column Level, and no level's effect is likely to be farther from 0 than both.
+	Effect, Low, High float64
+	Level             int
+	// Other is the size that some other payoff's mean is shown to reach, or 0.
+	Other float64
+}
+
+// A payoff is a quantity whose mean is within its margin of 0 under the null.
+type payoff struct {
+	sums   []float64 // over the rows of each cell
+	margin float64
+	// lean is the part of the margin that covers a bias of known sign, with that sign.
+	// The true mean cannot be off by that part in the bias's own direction.
+	lean  float64
+	share float64 // of the bettor's wealth, for both signs together
+}
+
+// A game bets on the cells in turn. When x is a cell's payoff less its margin, a
+// stake λ has the wealth exp(λ·Σx - λ²·V/2), where V is the larger of Σx² and the
+// rows so far. That is a supermartingale if the cells are independent and each
+// payoff is symmetric about 0, and nearly one otherwise.
+type game struct {
+	sizes  []float64 // the rows in each cell
+	rows   float64
+	stakes []stake
+}
+
+type stake struct{ size, weight float64 }
+
+// newGame chooses the stakes. Most weight goes to 3/√rows, which is the best stake
+// for an effect at the edge of detection. Rows in groups may vary together, which
+// calls for stakes up to √clustering times smaller.
+func newGame(sizes []float64, clustering float64) *game {
+	g := &game{sizes: sizes}
+	for _, size := range sizes {
+		g.rows += size
+	}
+	halvings := int(math.Round(math.Log2(max(clustering, 1)) / 2))
+	const largest, smallest = 3, -8
+	for k := smallest - halvings; k <= largest; k++ {
+		s := stake{size: math.Ldexp(3, k) / math.Sqrt(g.rows)}
+		for base := max(k, smallest); base <= min(k+halvings, largest); base++ {
+			switch base {
+			case 0:
+				s.weight += 0.7
+			case -1:
+				s.weight += 0.1
+			default:
+				s.weight += 0.02
+			}
+		}
+		s.weight /= float64(halvings + 1)
+		g.stakes = append(g.stakes, s)
+	}
+	return g
+}
+
+func (g *game) wealth(sum, variance float64) (wealth float64) {
+	for _, s := range g.stakes {
+		if exponent := s.size * (sum - s.size*variance/2); exponent > -30 {
+			wealth += s.weight * math.Exp(exponent)
+		}
+	}
+	return wealth
+}
+
+// smallShare marks the payoffs that are too many to follow while they are losing.
+const smallShare = 0.01
+
+// play returns the wealth at each look, until it reaches the goal.
+func (g *game) play(payoffs []payoff, goal float64) []float64 {
+	cells := len(g.sizes)
+	looks := min(Looks, cells/2)
+	path := make([]float64, looks)
+	for _, p := range payoffs {
+		for _, sign := range [2]float64{1, -1} {
+			var sum, squares, rows float64
+			for look := range path {
+				// A look takes as many cells from each half.
+				for c := look * cells / 2 / looks; c < (look+1)*cells/2/looks; c++ {
+					for _, cell := range [2]int{c, c + cells/2} {
+						x := sign*p.sums[cell] - p.margin*g.sizes[cell]
+						sum, squares, rows = sum+x, squares+x*x, rows+g.sizes[cell]
+					}
+				}
+				// Leaving a part of the wealth out is always safe.
+				if variance := max(squares, rows); p.share > smallShare || sum > 0 && sum*sum > 2*variance {
+					path[look] += p.share / 2 * g.wealth(sum, variance)
+				}
+			}
+		}
+	}
+	for look, wealth := range path {
+		if wealth >= goal {
+			return path[:look+1]
+		}
+	}
+	return path
+}
+
+func (g *game) mean(p payoff) (mean float64) {
+	for _, sum := range p.sums {
+		mean += sum / g.rows
+	}
+	return mean
+}
+
+// reach returns how far the true mean of a payoff may be above (1) or below (-1) the
+// observed one. Against any mean beyond that, the game would multiply wealth by the odds.
+func (g *game) reach(p payoff, side, odds, limit float64) float64 {
+	mean := g.mean(p)
+	var deviations, cross, sizes float64
+	for c, size := range g.sizes {
+		d := side * (mean*size - p.sums[c])
+		deviations, cross, sizes = deviations+d*d, cross+d*size, sizes+size*size
+	}
+	near, far := 0.0, limit
+	for range 20 {
+		t := (near + far) / 2
+		if g.wealth(t*g.rows, max(deviations+2*t*cross+t*t*sizes, g.rows)) >= odds {
+			far = t
+		} else {
+			near = t
+		}
+	}
+	return far + p.margin - max(side*p.lean, 0)
+}
+
+// measure sets the effect from a payoff for each level, and the size that any of
+// the others is shown to reach. No mean is farther than limit from 0.
+func (g *game) measure(r *Result, levels, others []payoff, alpha, limit float64) {
+	odds, farthest := 2*float64(len(levels))/alpha, 0.0
+	for level, p := range levels {
+		if p.share == 0 {
+			continue
+		}
+		mean := min(max(g.mean(p), -limit), limit)
+		low, high := max(mean-g.reach(p, -1, odds, 2*limit), -limit), min(mean+g.reach(p, 1, odds, 2*limit), limit)
+		if farthest == 0 || math.Abs(mean) > math.Abs(r.Effect) {
+			r.Level, r.Effect, r.Low, r.High = level, mean, low, high
+		}
+		farthest = max(farthest, -low, high)
+	}
+	if r.High >= -r.Low {
+		r.High = farthest
+	} else {
+		r.Low = -farthest
+	}
+	var shares float64
+	for _, p := range others {
+		shares += p.share
+	}
+	for _, p := range others {
+		// Below two standard errors nothing is shown, and the search for a bound can be spared.
+		if mean := g.mean(p); math.Abs(mean) > r.Other+p.margin+2/math.Sqrt(g.rows) {
+			size := math.Abs(mean)
+			r.Other = max(r.Other, size-g.reach(p, -math.Copysign(1, mean), 2*shares/(p.share*alpha), size))
+		}
+	}
+}

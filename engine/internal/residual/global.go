@@ -1,0 +1,74 @@
+package residual
+
+import (
+	"math"
+
+	"github.com/embaudit/embaudit/engine/internal/simd"
+)
+
+// Global tests whether z and the score y are independent.
+//
+// It bets on pairs of rows from different groups. The payoff is the difference of
+// their z times that of their y, and likewise for the magnitudes. Under the null,
+// exchanging the two z only changes its sign, so the level is exact. The effect
+// is the correlation over all rows.
+func (t *Table) Global(z, y *Variable, rules Rules) Result {
+	if len(t.Leaders) < FewestGroups {
+		return Result{}
+	}
+	left, right := withMagnitude(z), withMagnitude(y)
+	pairs := len(t.Leaders) / 2
+	cells := min(mostCells, pairs) &^ 1
+	bounds, sizes := make([]int, cells+1), make([]float64, cells)
+	for c := range cells {
+		bounds[c+1] = (c + 1) * pairs / cells
+		sizes[c] = float64(bounds[c+1] - bounds[c])
+	}
+	levels, others := productPayoffs(t.differences(left), t.differences(right), len(z.Columns), bounds)
+	r := Result{Wealth: newGame(sizes, 1).play(append(levels, others...), rules.Goal)}
+
+	levels, others = productPayoffs(left, right, len(z.Columns), t.cells)
+	newGame(t.sizes(), t.clustering).measure(&r, levels, others, rules.Alpha, 1)
+	return r
+}
+
+// differences returns those of each column between pairs of leaders, with a variance of about 1.
+func (l *Layout) differences(columns [][]float32) [][]float32 {
+	all := make([][]float32, len(columns))
+	for c, column := range columns {
+		all[c] = make([]float32, len(l.Leaders)/2)
+		for i := range all[c] {
+			all[c][i] = (column[l.Leaders[2*i]] - column[l.Leaders[2*i+1]]) / math.Sqrt2
+		}
+	}
+	return all
+}
+
+// productPayoffs multiplies each column on the left with each on the right. The main
+// payoffs are those of the first count on the left with the first on the right.
+func productPayoffs(left, right [][]float32, count int, bounds []int) (levels, others []payoff) {
+	const otherShare = 0.3
+	product := make([]float32, len(left[0]))
+	for a := range left {
+		for b := range right {
+			simd.Multiply(product, left[a], right[b])
+			p := payoff{sums: sumCells(product, bounds)}
+			if a < count && b == 0 {
+				p.share = (1 - otherShare) / float64(count)
+				levels = append(levels, p)
+			} else {
+				p.share = otherShare / float64(len(left)*len(right)-count)
+				others = append(others, p)
+			}
+		}
+	}
+	return levels, others
+}
+
+func sumCells(column []float32, bounds []int) []float64 {
+	sums := make([]float64, len(bounds)-1)
+	for c := range sums {
+		sums[c] = total(column[bounds[c]:bounds[c+1]])
+	}
+	return sums
+}

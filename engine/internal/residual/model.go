@@ -1,0 +1,98 @@
+package residual
+
+import (
+	"slices"
+
+	"github.com/embaudit/embaudit/engine/internal/simd"
+)
+
+// A linearFit regresses targets on some of the table's columns, over a whole half.
+type linearFit struct {
+	columns  []int
+	factor   cholesky
+	products [][]float64 // of each target with those columns
+}
+
+func (t *Table) fitLinear(h *half, columns []int, targets [][]float32) linearFit {
+	f := linearFit{columns: columns}
+	for i, c := range columns {
+		f.factor.add(pick(h.products[c*len(t.columns):], columns[:i+1]))
+	}
+	f.products = dots(window(targets, h.from, h.to), window(pick(t.columns, columns), h.from, h.to))
+	return f
+}
+
+// A model is one half's regression of the targets on the other concepts.
+type model struct {
+	*search
+	linearFit linearFit
+	leaves    []*feature // the columns of the linear fit
+	columns   [][]float32
+
+	program program
+	terms   []*feature
+	weights [][]float32 // of the terms, for each target
+}
+
+// newModel starts the model of concept z, which stands in the place of concept j, and of the score y.
+func (t *Table) newModel(h *half, w *workspace, j int, z, y *Variable, targets [][]float32) *model {
+	m := &model{linearFit: t.fitLinear(h, t.without(j), targets), columns: targets}
+	leaves := make([]*feature, len(t.columns))
+	for _, c := range m.linearFit.columns {
+		leaves[c] = &feature{column: t.columns[c], values: [2][]float32{searched: h.columns[c]}}
+	}
+	m.leaves = pick(leaves, m.linearFit.columns)
+	inputs, linear := m.linearFit.columns[1:], m.leaves
+	if len(inputs) > mostInputs {
+		// The columns that the search does not see count through the linear predictions.
+		inputs = t.shortlist(h, w, j, z, y)
+		linear = append([]*feature{leaves[0]}, pick(leaves, inputs)...)
+		for _, products := range m.linearFit.products {
+			index := &feature{terms: m.leaves, weights: narrow(m.linearFit.factor.solve(products), 1)}
+			index.compute(searched, w.search.get()[:len(h.rows)])
+			linear = append(linear, index)
+		}
+	}
+	m.search = newSearch(h, w, inputs, linear, targets, len(z.Columns))
+	return m
+}
+
+// refit regresses the targets on the columns and the chosen features, over the whole half.
+func (m *model) refit() {
+	chosen := m.chosen()
+	m.terms = slices.Concat(m.leaves, chosen)
+	m.program = compile(m.terms)
+	scratch := m.program.scratch(m.blocks)
+	defer m.blocks.put(scratch...)
+
+	width := len(m.terms) + len(m.columns)
+	sums := make([]float64, len(chosen)*width)
+	for from := m.from; from < m.to && len(chosen) > 0; from += blockRows {
+		to := min(from+blockRows, m.to)
+		m.program.run(scratch, from, to)
+		values := valuesOf(chosen, block)
+		simd.AddDots(sums, values, append(valuesOf(m.terms, block), window(m.columns, from, to)...), 0, padWithZeros(values, to-from))
+	}
+	rows, factor := rowsOf(sums, len(chosen)), slices.Clip(m.linearFit.factor)
+	for _, products := range rows {
+		factor.add(products)
+	}
+	m.weights = m.weights[:0]
+	for t, linear := range m.linearFit.products {
+		products := slices.Clone(linear)
+		for _, row := range rows {
+			products = append(products, row[len(m.terms)+t])
+		}
+		m.weights = append(m.weights, narrow(factor.solve(products), -1))
+	}
+}
+
+// residuals sets out to those of each target on the table's rows from to to-1.
+func (m *model) residuals(out, scratch [][]float32, from, to int) {
+	m.program.run(scratch, from, to)
+	terms := valuesOf(m.terms, block)
+	for t, column := range m.columns {
+		copy(out[t], column[from:to])
+		simd.AddColumns(out[t][:to-from], terms, m.weights[t])
+	}
+}

@@ -1,0 +1,60 @@
+package residual
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/embaudit/embaudit/engine/internal/simd"
+)
+
+// mostInputs is the most columns that a search makes features of. Its cost grows
+// with their square.
+const mostInputs = 32
+
+// shortlist returns the columns, other than concept j's, that matter most to z and to y.
+func (t *Table) shortlist(h *half, w *workspace, j int, z, y *Variable) (inputs []int) {
+	var orders [2][]int
+	for i, relevance := range [][]float64{t.relevance(h, w, z, j), t.relevance(h, w, y, -1)} {
+		orders[i] = make([]int, len(relevance))
+		floats.ArgsortStable(slices.Clone(relevance), orders[i])
+		slices.Reverse(orders[i])
+	}
+	for i := 0; len(inputs) < mostInputs; i++ {
+		if c := orders[i%2][i/2]; c > 0 && t.owners[c] != j && !slices.Contains(inputs, c) {
+			inputs = append(inputs, c)
+		}
+	}
+	slices.Sort(inputs)
+	return inputs
+}
+
+// relevance rates each column by what it explains of a variable, alone or times
+// another, beyond the linear fit. It leaves out concept j, and is computed once for
+// each variable: a score's serves every concept, and a concept's every score.
+func (t *Table) relevance(h *half, w *workspace, v *Variable, j int) []float64 {
+	hint := &v.hints[h.index]
+	hint.Do(func() {
+		const commonLevels, linearShare = 4, 0.1
+		targets := v.Columns[:min(len(v.Columns), commonLevels)]
+		fit := t.fitLinear(h, t.without(j), targets)
+		columns, squares := pick(h.columns, fit.columns), h.pairSquares()
+		n, residual := float64(len(h.rows)), w.search.get()[:len(h.rows)]
+		defer w.search.put(residual)
+		hint.relevance = make([]float64, len(t.columns))
+		for i, target := range targets {
+			beta := fit.factor.solve(fit.products[i])
+			simd.AddColumns(h.gather(residual, target), columns, narrow(beta, -1))
+			variance := simd.Dot(residual, residual)/n + 1e-6
+			for a, sums := range sumTriples(&w.block, residual, columns, columns) {
+				var gain float64
+				for b, sum := range sums {
+					gain = max(gain, sum*sum/(squares[fit.columns[a]][fit.columns[b]]+1e-3*n))
+				}
+				rating := &hint.relevance[fit.columns[a]]
+				*rating = max(*rating, (gain+linearShare*n*beta[a]*beta[a])/variance)
+			}
+		}
+	})
+	return hint.relevance
+}

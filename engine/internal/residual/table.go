@@ -1,0 +1,179 @@
+package residual
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/embaudit/embaudit/engine/internal/simd"
+)
+
+// A Variable is a concept or a score, in the order of a layout.
+type Variable struct {
+	// Columns are standardised: the normal scores of an amount, or an indicator for
+	// each level of a categorical concept, commonest first.
+	Columns [][]float32
+
+	hints [2]struct { // for each half, kept from one test to the next
+		sync.Once
+		relevance []float64
+	}
+}
+
+// NewVariable returns the variable with these columns.
+func NewVariable(columns ...[]float32) *Variable { return &Variable{Columns: columns} }
+
+// A Table holds the concepts, and the work that their tests share. It is safe for concurrent use.
+type Table struct {
+	*Layout
+	Concepts []*Variable
+
+	columns [][]float32 // a constant 1, and then those of each concept
+	owners  []int       // the concept of each column, or -1
+	halves  func() [2]*half
+	arenas  sync.Pool
+}
+
+// NewTable returns the table of concepts that vary.
+func NewTable(l *Layout, concepts []*Variable) *Table {
+	ones := newColumn(l.len())
+	for i := range ones {
+		ones[i] = 1
+	}
+	t := &Table{Layout: l, Concepts: concepts, columns: [][]float32{ones}, owners: []int{-1}}
+	for j, c := range concepts {
+		t.columns = append(t.columns, c.Columns...)
+		t.owners = append(t.owners, slices.Repeat([]int{j}, len(c.Columns))...)
+	}
+	t.halves = sync.OnceValue(t.newHalves)
+	return t
+}
+
+// without lists the columns but those of concept j. The constant comes first.
+func (t *Table) without(j int) (columns []int) {
+	for c, owner := range t.owners {
+		if c == 0 || owner != j {
+			columns = append(columns, c)
+		}
+	}
+	return columns
+}
+
+// searchRows is the most rows of a half that features are chosen on.
+const searchRows = 10_240
+
+// A half is the rows that one model is fitted on.
+type half struct {
+	index    int
+	from, to int
+	products []float64 // of every two columns, over all of these rows
+
+	// The rest is about the search rows, which are spread evenly over the half.
+	rows      []int32
+	groupEnds []int // nil if each row is its own group
+	columns   [][]float32
+	bins      [][]uint8
+	edges     [][]float32 // a value is in bin b if it is above b of its column's edges
+	// pairSquares has the sum of the squared product of every two columns.
+	pairSquares func() [][]float64
+}
+
+func (t *Table) newHalves() (halves [2]*half) {
+	for i := range halves {
+		h := &half{index: i}
+		h.from, h.to = t.span(i)
+		h.products = gram(t.columns, h.from, h.to)
+		h.rows = make([]int32, min(h.to-h.from, searchRows))
+		for k := range h.rows {
+			h.rows[k] = int32(h.from + k*(h.to-h.from)/len(h.rows))
+			if t.groups != nil && k > 0 && t.groups[h.rows[k]] != t.groups[h.rows[k-1]] {
+				h.groupEnds = append(h.groupEnds, k)
+			}
+		}
+		if t.groups != nil {
+			h.groupEnds = append(h.groupEnds, len(h.rows))
+		}
+		storage := arena{rows: len(h.rows)}
+		for _, column := range t.columns {
+			h.columns = append(h.columns, h.gather(storage.get(), column))
+		}
+		h.pairSquares = sync.OnceValue(func() [][]float64 {
+			return sumSquares(&arena{rows: blockRows}, len(h.rows), h.columns, h.columns)
+		})
+		halves[i] = h
+	}
+	for c := range t.columns {
+		sorted := slices.Concat(halves[0].columns[c], halves[1].columns[c])
+		slices.Sort(sorted)
+		for _, h := range halves {
+			h.bin(c, sorted)
+		}
+	}
+	return halves
+}
+
+// gather sets out to the search rows of a column.
+func (h *half) gather(out, column []float32) []float32 {
+	for k, row := range h.rows {
+		out[k] = column[row]
+	}
+	return out
+}
+
+// gram returns the products of every two columns over some rows. Only the lower triangle is sure to be set.
+func gram(columns [][]float32, from, to int) []float64 {
+	const band = 12 // a narrow one wastes little above the diagonal
+	k := len(columns)
+	products, sums := make([]float64, k*k), make([]float64, band*k)
+	for lo := 0; lo < k; lo += band {
+		hi := min(lo+band, k)
+		clear(sums)
+		simd.AddDots(sums, columns[lo:hi], columns[:hi], from, to)
+		for i := lo; i < hi; i++ {
+			copy(products[i*k:], sums[(i-lo)*hi:][:hi])
+		}
+	}
+	return products
+}
+
+// dots returns the product of each of a with each of b, a row for each of a.
+func dots(a, b [][]float32) [][]float64 {
+	if len(a) == 0 {
+		return nil
+	}
+	sums := make([]float64, len(a)*len(b))
+	simd.AddDots(sums, a, b, 0, len(a[0]))
+	return rowsOf(sums, len(a))
+}
+
+func rowsOf(values []float64, count int) [][]float64 {
+	rows, width := make([][]float64, count), len(values)/max(count, 1)
+	for i := range rows {
+		rows[i] = values[i*width:][:width:width]
+	}
+	return rows
+}
+
+func pick[T any](list []T, indices []int) []T {
+	picked := make([]T, len(indices))
+	for i, index := range indices {
+		picked[i] = list[index]
+	}
+	return picked
+}
+
+// window returns rows from to to-1 of each column.
+func window(columns [][]float32, from, to int) [][]float32 {
+	parts := make([][]float32, len(columns))
+	for c, column := range columns {
+		parts[c] = column[from:to]
+	}
+	return parts
+}
+
+func narrow(x []float64, scale float64) []float32 {
+	narrowed := make([]float32, len(x))
+	for i, v := range x {
+		narrowed[i] = float32(scale * v)
+	}
+	return narrowed
+}
