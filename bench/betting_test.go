@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"math"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -66,14 +64,11 @@ func BenchmarkBetting(b *testing.B) {
 
 // numpyBetting returns the seconds a test takes in each NumPy version.
 func numpyBetting(b *testing.B, args ...string) (seconds map[string]float64) {
-	if err := exec.Command("python3", "-c", "import scipy, sklearn").Run(); err != nil {
+	if !hasNumPy() {
 		b.Log("no comparison: python3 needs NumPy, SciPy and scikit-learn")
 		return nil
 	}
-	cmd := exec.Command("python3", append([]string{"betting.py"}, args...)...)
-	cmd.Env = append(os.Environ(), "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "PYTHONDONTWRITEBYTECODE=1")
-	cmd.Stderr = os.Stderr
-	out, err := cmd.Output()
+	out, err := python(append([]string{"betting.py"}, args...)...).Output()
 	if err != nil {
 		b.Fatal(err)
 	}
