@@ -7,7 +7,8 @@ SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 KERNELS := ./engine/gram ./engine/critic ./engine/internal/simd/...
 CONCURRENT := ./engine/gram ./engine/critic ./storage ./storage/table ./internal/s3 ./pipeline \
-	./pipeline/internal/cache ./pipeline/internal/executor/... ./pipeline/internal/record ./pipeline/internal/stage
+	./pipeline/internal/cache ./pipeline/internal/executor/... ./pipeline/internal/record ./pipeline/internal/ingest \
+	./pipeline/internal/summary ./pipeline/internal/task
 
 .PHONY: build demo cluster-demo test race test-arm64 test-avx512 lint generate reference bench compare dist clean
 
@@ -50,6 +51,7 @@ generate:
 # The schemas, the record of the API, and the tables in docs/.
 reference: build
 	go test ./internal/surface -update
+	go test ./pipeline -run PayloadsChange -update
 
 # The NumPy ratios need bench/requirements.txt, and the cluster's need its servers.
 bench: build

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/embaudit/embaudit/pipeline/internal/ingest"
+
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/compare"
 	"github.com/embaudit/embaudit/pipeline/internal/gate"
 	"github.com/embaudit/embaudit/pipeline/internal/preview"
-	"github.com/embaudit/embaudit/pipeline/internal/stage"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -24,7 +26,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	p.run.Baseline = baseline.Location()
 
 	rows, err := p.ingest(ctx)
-	if IsInvalid(err) { // a refusal leaves nothing behind
+	if IsInvalid(err) && !task.IsShortage(err) { // a refusal leaves nothing behind
 		return nil, errors.Join(err, p.lease.Discard(ctx))
 	} else if err != nil {
 		return nil, err
@@ -33,19 +35,19 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 
 	if p.summary != nil {
 		inherited, _ := baseline.Gamma(rows.Data)
-		if err := p.runner.Summarize(ctx, p.summary, rows, cmp.Or(float64(p.spec.Summary.Gamma), inherited), a); err != nil {
+		if err := p.summary.Run(ctx, p.runner, rows, cmp.Or(float64(p.spec.Summary.Gamma), inherited), a); err != nil {
 			return nil, err
 		}
-		p.local.Forget(time.Now()) // the shards make room for the later stages
 	}
 
-	if p.importance != nil {
-		if err := p.runner.TestConcepts(ctx, p.importance, rows, a); err != nil {
+	if p.concepts != nil {
+		if err := p.concepts.Run(ctx, p.runner, rows, a); err != nil {
 			return nil, err
 		}
 	}
 
 	p.runner.Begin("reduce")
+	p.local.Forget(time.Now())
 	if err := baseline.Compare(ctx, p.spec, a); err != nil {
 		return nil, err
 	}
@@ -59,7 +61,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.Previews, err = preview.Load(ctx, p.table, root, shown); err != nil {
+	if a.Previews, err = preview.Load(ctx, p.data.Table, root, shown); err != nil {
 		return nil, err
 	}
 	a.Result.Gates = gate.Check(p.spec, a.Result)
@@ -67,13 +69,23 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 }
 
 // ingest shards the input, and makes the checks that need all of its rows.
-func (p *producer) ingest(ctx context.Context) (*stage.Ingested, error) {
-	rows, err := p.runner.Ingest(ctx)
-	if err == nil && p.summary != nil {
-		err = p.summary.Check(ctx, p.spec.Summary, rows)
+func (p *producer) ingest(ctx context.Context) (*ingest.Outcome, error) {
+	r := p.runner
+	r.Costs = p.costs(p.data.Size())
+	r.Begin("ingest")
+	rows, err := p.data.Run(ctx, r)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && p.importance != nil {
-		err = p.importance.CheckIDs(rows)
+	r.Costs = p.costs(rows.Size) // no longer an estimate
+	if err = fits(r.Costs, p.resources, !r.Remote); err == nil && p.summary != nil {
+		err = p.summary.Prepare(ctx, r, rows)
+	}
+	if err == nil && p.concepts != nil {
+		err = p.concepts.Prepare(ctx, r, rows)
+	}
+	if err == nil {
+		err = rows.CheckIDs(ctx, r)
 	}
 	return rows, err
 }

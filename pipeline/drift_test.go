@@ -1,7 +1,6 @@
 package pipeline_test
 
 import (
-	"log/slog"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -10,9 +9,9 @@ import (
 	"github.com/embaudit/embaudit/engine/drift"
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/internal/testenv"
-	"github.com/embaudit/embaudit/pipeline/internal/stage"
+	"github.com/embaudit/embaudit/pipeline/internal/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/task/tasktest"
 	"github.com/embaudit/embaudit/pipeline/result"
-	"github.com/embaudit/embaudit/storage"
 	"github.com/embaudit/embaudit/storage/shard"
 	"github.com/embaudit/embaudit/storage/table"
 )
@@ -31,16 +30,11 @@ func (s *schedule) pets() *shard.Rows {
 // sample returns the drift sample that an audit of the given rows keeps.
 func (s *schedule) sample(rows gram.Matrix) gram.Matrix {
 	testenv.WriteNPY(s, s.spec.Data.Path, rows.Data, rows.Dims)
-	t, err := table.Open(s.Context(), s.spec.Data.Path, table.Options{})
+	plan, err := ingest.NewPlan(s.Context(), s.spec)
 	s.must(err)
-	scratch, err := storage.New(s.dir + "/scratch")
-	s.must(err)
-	defer func() { s.must(os.RemoveAll(scratch.Location(""))) }()
-	runner := &stage.Runner{
-		Spec: s.spec, Table: t, Scratch: scratch.Unsynced(), Threads: 1, Memory: 1 << 28,
-		Log: slog.New(slog.DiscardHandler), Progress: func(string, int64, int64) {},
-	}
-	ingested, err := runner.Ingest(s.Context())
+	runner := tasktest.NewRunner(s, plan.Cost(plan.Size()))
+	defer func() { s.must(os.RemoveAll(runner.Scratch.Location(""))) }()
+	ingested, err := plan.Run(s.Context(), runner)
 	s.must(err)
 	return gram.Matrix{Data: ingested.Sample.Vectors, Dims: rows.Dims}
 }

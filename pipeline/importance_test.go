@@ -18,7 +18,7 @@ import (
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/pipeline"
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
-	"github.com/embaudit/embaudit/pipeline/internal/stage"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
@@ -219,7 +219,7 @@ func TestAThousandClassesInTheLeastMemory(t *testing.T) {
 	t.Parallel()
 	const rows, dims, classes = 1500, 8, 1000
 	s, vectors := banked(t, rows, 3, classes, "summary=false", "importance.tests=[global]", "importance.score=softmax")
-	r := mustRun(t, s, pipeline.Options{Resources: pipeline.Resources{Memory: stage.MinMemory}}).Result
+	r := mustRun(t, s, pipeline.Options{Resources: pipeline.Resources{Memory: task.MinMemory}}).Result
 
 	cosine := func(bank []float64, j, i int) float64 {
 		v, x := bank[j*dims:][:dims], vectors[0][i*dims:][:dims]
@@ -246,7 +246,7 @@ func TestVerdictsDependOnTheSeedAlone(t *testing.T) {
 	s, _ := banked(t, 300, 5, 3, "importance.fdr=greedy", "importance.max_steps=30")
 	whole := mustRun(t, s, pipeline.Options{Resources: pipeline.Resources{Threads: 2}}).Result
 	want := resultBytes(t, s)
-	mustRun(t, s, pipeline.Options{Resources: pipeline.Resources{Threads: 1, Memory: stage.MinMemory}})
+	mustRun(t, s, pipeline.Options{Resources: pipeline.Resources{Threads: 1, Memory: task.MinMemory}})
 	if resultBytes(t, s) != want {
 		t.Error("the threads or the memory changed the result")
 	}

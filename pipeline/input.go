@@ -4,56 +4,67 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/embaudit/embaudit/pipeline/internal/stage"
+	"github.com/embaudit/embaudit/pipeline/internal/compare"
+	"github.com/embaudit/embaudit/pipeline/internal/concepts"
+	"github.com/embaudit/embaudit/pipeline/internal/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/summary"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/pipeline/spec"
-	"github.com/embaudit/embaudit/storage/table"
 )
 
-// An input is a spec and its files, checked as far as their headers allow, so
-// that few faults wait until after the long stages.
+// An input is a spec and the plans of its steps, checked as far as the files'
+// headers allow, so that few faults wait until after the long stages.
 type input struct {
-	spec       *spec.Spec
-	table      *table.Table
-	summary    *stage.SummaryPlan    // nil under `summary: false`
-	importance *stage.ImportancePlan // nil without concepts and classes
+	spec     *spec.Spec
+	data     *ingest.Plan
+	summary  *summary.Plan  // nil under `summary: false`
+	concepts *concepts.Plan // nil without concepts and classes
 }
 
 func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
-	t, err := table.Open(ctx, s.Data.Path, stage.TableOptions(s))
+	data, err := ingest.NewPlan(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	in := &input{spec: s, table: t}
+	in := &input{spec: s, data: data}
 	if !s.Summary.Skip {
-		if in.summary, err = stage.PlanSummary(ctx, s, t.Schema()); err != nil {
+		if in.summary, err = summary.NewPlan(ctx, s, data); err != nil {
 			return nil, err
 		}
 	}
 	if s.Importance.Enabled() {
-		if in.importance, err = stage.PlanImportance(ctx, s, t.Schema()); err != nil {
+		if in.concepts, err = concepts.NewPlan(ctx, s, data); err != nil {
 			return nil, err
 		}
 	}
 	return in, nil
 }
 
+// costs states what each stage takes, on a dataset of that size.
+func (in *input) costs(size dataset.Size) task.Costs {
+	costs, verdicts := task.Costs{in.data.Cost(size)}, 0
+	if in.summary != nil {
+		costs = append(costs, in.summary.Costs(size)...)
+	}
+	if in.concepts != nil {
+		costs, verdicts = append(costs, in.concepts.Costs(size)...), in.concepts.Verdicts()
+	}
+	comparing, kept := compare.Memory(in.spec, size, verdicts)
+	costs[0].Kept += kept
+	return append(costs, reduceCost(size, verdicts, comparing))
+}
+
 // fits refuses a memory bound that the producer could not keep.
-func (in *input) fits(memory int64, local bool) error {
-	producer, worker := stage.LeastMemory(in.spec, in.table.Schema())
-	if local {
-		producer = max(producer, worker)
-	}
-	if memory < producer {
-		return invalid("--memory is %s, and this audit needs %s; raise it, or lower data.shard_rows or summary.landmarks", size(memory), size(producer))
-	}
-	return nil
+func fits(costs task.Costs, r task.Resources, doesTasks bool) error {
+	return costs.OfProducer(doesTasks).Check(r, "--memory")
 }
 
 func (in *input) describe(log *slog.Logger) {
-	schema := in.table.Schema()
+	schema := in.data.Table.Schema()
 	attrs := []any{"files", schema.Files, "size", size(schema.Bytes), "dims", schema.Dims}
 	for _, column := range [][2]string{{"vector", schema.Vector}, {"id", schema.ID}, {"label", schema.Label}, {"preview", schema.Preview}} {
 		if column[1] != "" {

@@ -13,7 +13,7 @@ import (
 	"github.com/embaudit/embaudit/internal/machine"
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster"
-	"github.com/embaudit/embaudit/pipeline/internal/stage"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
 	"github.com/embaudit/embaudit/storage/table"
@@ -57,7 +57,7 @@ type Resources struct {
 }
 
 // resolve fills in the defaults, and returns the CPU path too.
-func (r Resources) resolve() (stage.Resources, string, error) {
+func (r Resources) resolve() (task.Resources, string, error) {
 	r.Threads, r.Memory = cmp.Or(r.Threads, machine.Threads()), cmp.Or(r.Memory, machine.Memory())
 	path, err := gram.CPUPath()
 	switch {
@@ -65,16 +65,16 @@ func (r Resources) resolve() (stage.Resources, string, error) {
 		err = invalid("%v", err)
 	case r.Threads < 0 || r.CacheSize < 0:
 		err = invalid("--threads and --cache-size cannot be negative")
-	case r.Memory < stage.MinMemory:
-		err = invalid("--memory is %s, and the least is %s", size(r.Memory), size(stage.MinMemory))
+	case r.Memory < task.MinMemory:
+		err = invalid("--memory is %s, and the least is %s", size(r.Memory), size(task.MinMemory))
 	}
-	return stage.Resources(r).Fit(), path, err
+	return task.Resources(r).Fit(), path, err
 }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }
 
 func (o Options) cluster(runID string) cluster.Config {
-	return cluster.Config{URL: o.Redis, Namespace: o.Namespace, RunID: runID, Version: stage.Version, WorkerWait: o.WorkerWait, Log: o.Log}
+	return cluster.Config{URL: o.Redis, Namespace: o.Namespace, RunID: runID, Version: task.Version, WorkerWait: o.WorkerWait, Log: o.Log}
 }
 
 func orSilent(log *slog.Logger) *slog.Logger { return cmp.Or(log, slog.New(slog.DiscardHandler)) }
@@ -83,7 +83,7 @@ func orSilent(log *slog.Logger) *slog.Logger { return cmp.Or(log, slog.New(slog.
 // that trying again cannot help. After any other error, a rerun resumes.
 func IsInvalid(err error) bool {
 	return is[*spec.Error](err) || is[*table.Error](err) || is[*audit.UnreadableError](err) ||
-		errors.Is(err, storage.ErrConfig) || errors.Is(err, cluster.ErrConfig)
+		task.IsShortage(err) || errors.Is(err, storage.ErrConfig) || errors.Is(err, cluster.ErrConfig)
 }
 
 func is[E error](err error) bool {

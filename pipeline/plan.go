@@ -7,8 +7,11 @@ import (
 	"os"
 	"time"
 
+	"github.com/embaudit/embaudit/internal/machine"
+	"github.com/embaudit/embaudit/pipeline/internal/summary"
+
 	"github.com/embaudit/embaudit/pipeline/internal/cache"
-	"github.com/embaudit/embaudit/pipeline/internal/stage"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
 	"github.com/embaudit/embaudit/storage/table"
@@ -20,6 +23,10 @@ type PlanOptions struct {
 	Workers int
 	// Resources are those of each process. The defaults are this machine's.
 	Resources
+	// NetworkRate is the bytes a second between one process and S3, each way; 200 MB if 0.
+	NetworkRate int64
+	// NetworkLatency is the time that S3 takes to answer a request; 20 ms if 0.
+	NetworkLatency time.Duration
 }
 
 // An Estimate is what an audit is expected to take.
@@ -51,86 +58,93 @@ type StageEstimate struct {
 }
 
 // Plan checks a spec and its input's header, and estimates the audit. It
-// writes nothing. It times the kernels and the first rows on this machine, and
-// reads the whole input only if the header does not count the rows.
+// writes nothing. It times the kernels and the first rows on this machine. The
+// rows of a large text file are estimated from its size.
 func Plan(ctx context.Context, s *spec.Spec, opts PlanOptions) (*Estimate, error) {
 	resources, _, err := opts.resolve()
 	if err != nil {
 		return nil, err
 	}
-	if opts.Workers < 0 {
-		return nil, invalid("--workers cannot be negative")
+	if opts.Workers < 0 || opts.NetworkRate < 0 || opts.NetworkLatency < 0 {
+		return nil, invalid("--workers, --network-rate and --network-latency cannot be negative")
 	}
 	in, err := openInput(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	resources.CacheSize = cmp.Or(resources.CacheSize, cache.DefaultDiskSize(cmp.Or(resources.CacheDir, os.TempDir())))
-	job := stage.Job{Dims: in.table.Schema().Dims, Workers: opts.Workers, Resources: resources, Remote: storage.IsS3(s.WorkDir())}
-	if job.Rows, job.ReadRate, err = taste(ctx, in.table); err != nil {
+	m := task.Machines{Workers: opts.Workers, Resources: resources, Input: opts.linkTo(s.Data.Path), Scratch: opts.linkTo(s.WorkDir())}
+	size := in.data.Size()
+	var counted int64
+	if counted, m.RowSeconds, err = taste(ctx, in.data.Table); err != nil {
 		return nil, err
 	}
-	f, err := job.Forecast(ctx, s)
-	if err != nil {
-		return nil, err
-	}
+	size.Rows = cmp.Or(counted, size.Rows)
 
-	producer, worker := stage.LeastMemory(s, table.Schema{Rows: job.Rows, Dims: job.Dims})
+	costs := in.costs(size)
 	e := &Estimate{
-		Rows: job.Rows, Dims: job.Dims, Shards: f.Shards, ShardRows: f.ShardRows, Threads: resources.Threads,
-		LeastMemory: max(producer, worker), AmpleMemory: max(producer, worker, resources.ToHold(f.Owned)), Scratch: f.Scratch,
+		Rows: size.Rows, Dims: size.Dims, Shards: size.Shards, ShardRows: size.ShardRows, Threads: resources.Threads,
+		LeastMemory: task.MemoryFor(max(costs.OfProducer(opts.Workers == 0).Bytes, costs.OfWorker().Bytes)),
 	}
-	if f.Nystrom {
-		e.Means = "nystrom"
-	} else if in.summary != nil {
-		e.Means = "exact"
+	var owned int64
+	if in.summary != nil {
+		if err := in.summary.CheckRows(counted); counted > 0 && err != nil {
+			return nil, err
+		}
+		if e.Means, owned = "exact", summary.Owned(size, m); in.summary.Estimates(size.Rows) {
+			e.Means = "nystrom"
+		}
 	}
-	if in.importance != nil {
-		tasks, coreSeconds, memory := in.importance.Cost(job.Rows)
-		threads := min(tasks, max(1, opts.Workers)*resources.Threads)
-		f.Stages = append(f.Stages, stage.Step{Name: "importance", Tasks: tasks, Seconds: coreSeconds / float64(max(1, threads))})
-		e.LeastMemory, e.AmpleMemory = max(e.LeastMemory, memory), max(e.AmpleMemory, memory)
+	e.AmpleMemory = max(e.LeastMemory, m.ToHold(owned))
+	for _, c := range costs.Expected() {
+		stage := StageEstimate{c.Stage, c.Tasks + c.Rounds*m.Processes(), time.Duration(c.Seconds(m) * float64(time.Second))}
+		e.Stages = append(e.Stages, stage)
+		e.Tasks, e.Time, e.Scratch = e.Tasks+stage.Tasks, e.Time+stage.Time, e.Scratch+c.Scratch
 	}
-	for _, step := range f.Stages {
-		took := time.Duration(step.Seconds * float64(time.Second))
-		e.Stages = append(e.Stages, StageEstimate{step.Name, step.Tasks, took})
-		e.Tasks, e.Time = e.Tasks+step.Tasks, e.Time+took
-	}
-	e.warn(s, job, f.Owned)
-	return e, nil
+	e.warn(s, m, owned)
+	return e, ctx.Err()
 }
 
-// taste counts a table's rows, and measures how many are read in a second.
-func taste(ctx context.Context, t *table.Table) (rows int64, rate float64, err error) {
+func (o PlanOptions) linkTo(location string) task.Link {
+	if !storage.IsS3(location) {
+		return task.Link{Rate: 2e9}
+	}
+	return task.Link{Remote: true, Rate: float64(cmp.Or(o.NetworkRate, 200e6)), Latency: cmp.Or(o.NetworkLatency, 20*time.Millisecond).Seconds()}
+}
+
+// taste reads for a moment. It returns a core's time for a row, and the number of rows if that was all of them.
+func taste(ctx context.Context, t *table.Table) (counted int64, rowSeconds float64, err error) {
 	const enough = 200 * time.Millisecond
-	began, known := time.Now(), t.Schema().Rows
+	began, used, rows := time.Now(), machine.CPUTime(), int64(0)
 	for batch, err := range t.Scan(ctx, table.Position{}) {
 		if err != nil {
 			return 0, 0, err
 		}
 		rows += int64(len(batch.Rows) + len(batch.Skipped))
-		if known >= 0 && time.Since(began) > enough {
+		if counted = rows; time.Since(began) > enough && rows > 1<<12 {
+			counted = 0
 			break
 		}
 	}
-	return max(rows, known), float64(rows) / time.Since(began).Seconds(), nil
+	// The clock would count the wait for S3, and the CPU time counts other work in this process.
+	return counted, min(time.Since(began), machine.CPUTime()-used).Seconds() / float64(rows), nil
 }
 
-func (e *Estimate) warn(s *spec.Spec, job stage.Job, owned int64) {
+func (e *Estimate) warn(s *spec.Spec, m task.Machines, owned int64) {
 	add := func(format string, args ...any) { e.Warnings = append(e.Warnings, fmt.Sprintf(format, args...)) }
-	r := job.Resources
+	r := m.Resources
 	if r.Memory < e.LeastMemory {
 		add("The audit needs a --memory of %s, and would be refused with %s.", size(e.LeastMemory), size(r.Memory))
 	}
-	if job.Remote && owned > max(r.CacheMemory(), r.CacheSize) {
+	if m.Scratch.Remote && owned > max(m.CacheRoom(), r.CacheSize) {
 		add("A worker's %s of shards do not fit its caches (%s in memory, %s on disk), so every greedy round downloads the rest again. Add workers, --memory or --cache-size.",
-			size(owned), size(r.CacheMemory()), size(r.CacheSize))
-	} else if owned > r.CacheMemory() {
+			size(owned), size(m.CacheRoom()), size(r.CacheSize))
+	} else if owned > m.CacheRoom() {
 		add("A worker's %s of shards do not fit its memory cache of %s, so every greedy round streams the rest from disk. A --memory of %s would hold them.",
-			size(owned), size(r.CacheMemory()), size(e.AmpleMemory))
+			size(owned), size(m.CacheRoom()), size(e.AmpleMemory))
 	}
-	if e.Means != "" && job.Workers > e.Shards {
-		add("Only %d of the %d workers can own a shard in the greedy rounds.", e.Shards, job.Workers)
+	if e.Means != "" && m.Workers > e.Shards {
+		add("Only %d of the %d workers can own a shard in the greedy rounds.", e.Shards, m.Workers)
 	}
 	if e.Means != "" && s.Summary.PerLabel {
 		add("The time is an upper bound: it counts all pairs of rows, and per_label needs only those that share a label.")

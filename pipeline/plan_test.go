@@ -39,7 +39,7 @@ func TestPlanWarnsOfShardsThatDoNotFit(t *testing.T) {
 	t.Parallel()
 	s := specOver(t, []float32{1}, 1, nil)
 	s.Data.Path = testenv.WriteFile(t, filepath.Join(t.TempDir(), "x.csv"), "dim_0,dim_1\n"+strings.Repeat("1,2\n", 77))
-	opts := pipeline.PlanOptions{Workers: 2, Resources: pipeline.Resources{Memory: 100 << 20, CacheSize: 1}}
+	opts := pipeline.PlanOptions{Workers: 2, Resources: pipeline.Resources{Memory: 80 << 20, CacheSize: 1}}
 	for work, want := range map[string]string{"scratch": "streams the rest from disk", "s3://bucket/scratch": "downloads the rest again"} {
 		s.Work = work // a plan never touches it
 		e, err := pipeline.Plan(t.Context(), s, opts)

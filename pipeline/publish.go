@@ -7,11 +7,31 @@ import (
 	"slices"
 	"time"
 
+	"github.com/embaudit/embaudit/pipeline/internal/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
+
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/report"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage"
 )
+
+// verdictBytes is what a verdict takes on its way into result.json, the tables and the report.
+const verdictBytes = 1600
+
+// reduceCost is that of the last stage, in which the producer compares and publishes.
+func reduceCost(size dataset.Size, verdicts int, comparing int64) task.Cost {
+	sample, tables := size.Whole(ingest.SampleRows), int64(verdicts)*verdictBytes
+	cost := task.Cost{Stage: "reduce", Producer: max(comparing, 2*sample+tables)}
+	if tables > sample {
+		cost.Remedy = "name fewer classes in importance.only"
+	}
+	cost.Seconds = func(m task.Machines) float64 {
+		return 0.05 + float64(verdicts)*2e-5 + 12*m.Scratch.Latency + m.Move(m.Scratch, sample+tables/3, 1)
+	}
+	return cost
+}
 
 // publish writes the audit to out, in place of any earlier one.
 func (p *producer) publish(ctx context.Context, a *audit.Audit) error {
@@ -46,12 +66,12 @@ func (p *producer) publish(ctx context.Context, a *audit.Audit) error {
 
 // describeRun completes p.run and returns it as run.json.
 func (p *producer) describeRun() (_ []byte, err error) {
-	run, schema := p.run, p.table.Schema()
+	run, schema := p.run, p.data.Table.Schema()
 	if run.Spec, err = json.Marshal(p.spec.Absolute()); err != nil {
 		return nil, err
 	}
 	run.Input = result.Input{
-		Identity: p.table.Identity(), Files: schema.Files, Bytes: schema.Bytes,
+		Identity: p.data.Table.Identity(), Files: schema.Files, Bytes: schema.Bytes,
 		Vector: schema.Vector, ID: schema.ID, Label: schema.Label, Preview: schema.Preview,
 	}
 	paths := []string{p.self.CPUPath}

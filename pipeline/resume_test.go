@@ -71,8 +71,8 @@ func TestResourcesDoNotChangeTheResult(t *testing.T) {
 	for _, resources := range []pipeline.Resources{
 		{Threads: 1},
 		{Threads: 5},
-		{Memory: 80 << 20, CacheDir: t.TempDir()},               // nothing is pinned, and state spills
-		{Memory: 80 << 20, CacheDir: t.TempDir(), CacheSize: 1}, // state is replayed in every round
+		{Memory: 80 << 20, CacheDir: t.TempDir()},
+		{Memory: 80 << 20, CacheDir: t.TempDir(), CacheSize: 1},
 	} {
 		mustRun(t, s, pipeline.Options{Resources: resources})
 		if resultBytes(t, s) != want {
@@ -152,8 +152,8 @@ func TestDamagedScratchIsBuiltAgain(t *testing.T) {
 
 func TestMemoryThatCannotBeKeptIsRefused(t *testing.T) {
 	t.Parallel()
-	values, _ := testenv.Blobs(12, 5000, 2, 2)
-	s := specOver(t, values, 2, nil, "summary={means: nystrom, landmarks: 4000}")
+	values, _ := testenv.Blobs(12, 9000, 2, 2)
+	s := specOver(t, values, 2, nil, "summary={means: nystrom, landmarks: 8000}") // whose solve takes 256 MB
 	for memory, want := range map[int64]string{1 << 20: "the least is", 128 << 20: "this audit needs"} {
 		_, err := pipeline.Run(t.Context(), s, pipeline.Options{Resources: pipeline.Resources{Memory: memory}})
 		if !pipeline.IsInvalid(err) || !strings.Contains(err.Error(), want) {

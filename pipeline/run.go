@@ -11,7 +11,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
 	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster"
 	"github.com/embaudit/embaudit/pipeline/internal/record"
-	"github.com/embaudit/embaudit/pipeline/internal/stage"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
@@ -49,7 +49,7 @@ func run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := in.fits(resources.Memory, opts.Redis == ""); err != nil {
+	if err := fits(in.costs(in.data.Size()), resources, opts.Redis == ""); err != nil {
 		return nil, err
 	}
 	in.describe(opts.Log)
@@ -82,16 +82,16 @@ type producer struct {
 	*input
 	opts      Options
 	lease     *record.Run
-	resources stage.Resources
+	resources task.Resources
 	self      executor.Worker
 	run       *result.Run
 
-	local  *stage.Worker // does the tasks when there is no queue
-	runner *stage.Runner
+	local  *task.Worker // does the tasks when there is no queue
+	runner *task.Runner
 }
 
 func (p *producer) produce(ctx context.Context) (*Outcome, error) {
-	p.local = stage.NewWorker(p.resources)
+	p.local = task.NewWorker(p.resources)
 	defer p.local.Close()
 	tasks := executor.NewPool(p.self, p.local.Handle)
 	if p.opts.Redis != "" {
@@ -105,14 +105,13 @@ func (p *producer) produce(ctx context.Context) (*Outcome, error) {
 			p.opts.Log.Warn("cannot tidy up the queue; `producer clean --redis` removes what is left", "error", err)
 		}
 	}()
-	p.runner = &stage.Runner{
-		Spec: p.spec, Table: p.table, Scratch: p.lease.Scratch().Unsynced(), Executor: tasks,
-		Threads: p.resources.Threads, Memory: p.resources.TableMemory(), TempDir: p.local.TempDir,
+	p.runner = &task.Runner{
+		Scratch: p.lease.Scratch().Unsynced(), Executor: tasks, Local: p.local, Remote: p.opts.Redis != "",
 		Log: p.opts.Log, Progress: p.progress,
 	}
 
 	a, err := p.audit(ctx)
-	if stage.IsDamage(err) {
+	if task.IsDamage(err) {
 		p.opts.Log.Warn("building the scratch again", "cause", err)
 		if err := p.lease.Discard(ctx); err != nil {
 			return nil, err

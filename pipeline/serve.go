@@ -14,7 +14,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
 	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster"
 	"github.com/embaudit/embaudit/pipeline/internal/monitor"
-	"github.com/embaudit/embaudit/pipeline/internal/stage"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
 )
 
 // WorkerOptions say which queue a worker serves, and with what.
@@ -39,25 +39,25 @@ type WorkerOptions struct {
 // returns nil. It waits for Redis whenever that is away.
 func Serve(ctx context.Context, opts WorkerOptions) (err error) {
 	log := orSilent(opts.Log)
-	queue := cluster.Config{URL: opts.Redis, Namespace: opts.Namespace, Version: stage.Version, Log: log}
+	queue := cluster.Config{URL: opts.Redis, Namespace: opts.Namespace, Version: task.Version, Log: log}
 	resources, cpuPath, err := opts.resolve()
 	if err := cmp.Or(opts.check(), queue.Check(), err); err != nil {
 		return err
 	}
 
-	stages := stage.NewWorker(resources)
-	defer func() { err = errors.Join(err, stages.Close()) }()
+	tasks := task.NewWorker(resources)
+	defer func() { err = errors.Join(err, tasks.Close()) }()
 	// A cache that cannot be written would fail only on large data, hours later.
 	if opts.CacheDir != "" {
-		if _, err := stages.TempDir(); err != nil {
+		if _, err := tasks.TempDir(); err != nil {
 			return invalid("--cache-dir: %v", err)
 		}
 	}
 
 	host, _ := os.Hostname()
 	self := executor.Worker{Name: fmt.Sprintf("%s:%d", host, os.Getpid()), CPUPath: cpuPath, Threads: resources.Threads}
-	m := monitor.New(resources.Threads, stages.Stats)
-	worker := cluster.NewWorker(queue, self, m.Count(stages.Handle))
+	m := monitor.New(resources.Threads, tasks.Stats)
+	worker := cluster.NewWorker(queue, self, m.Count(tasks.Handle))
 
 	if opts.Listen != "" {
 		listener, err := net.Listen("tcp", opts.Listen)
@@ -73,7 +73,7 @@ func Serve(ctx context.Context, opts WorkerOptions) (err error) {
 		go func() { _ = server.Serve(listener) }()
 		log.Info("listening", "addr", listener.Addr().String())
 	}
-	log.Info("worker starting", "memory", size(resources.Memory), "memory_for_shards", size(resources.CacheMemory()))
+	log.Info("worker starting", "memory", size(resources.Memory), "memory_for_shards", size(task.Machines{Resources: resources}.CacheRoom()))
 	return worker.Serve(ctx, opts.DrainTimeout)
 }
 

@@ -34,6 +34,8 @@ this machine's. Nothing is written.`,
 		return err
 	})
 	cmd.Flags().IntVar(&opts.Workers, "workers", 0, "workers to plan for (default: none, the producer does the tasks)")
+	cli.SizeFlag(cmd.Flags(), &opts.NetworkRate, "network-rate", "bytes a second between one process and S3, each way (default: 200MB)")
+	cmd.Flags().DurationVar(&opts.NetworkLatency, "network-latency", 0, "time that S3 takes to answer a request (default: 20ms)")
 	cli.ResourceFlags(cmd.Flags(), &opts.Resources)
 	return cmd
 }
@@ -47,7 +49,7 @@ func printEstimate(w io.Writer, e *pipeline.Estimate, workers int) {
 		l.line("Means", "%s", e.Means)
 	}
 	l.line("Tasks", "about %s", humanize.Comma(int64(e.Tasks)))
-	l.line("Memory", "at least %s for each process; %s holds all of a worker's shards", bytes(e.LeastMemory), bytes(e.AmpleMemory))
+	l.line("Memory", "at least %s MiB for each process; %s holds all of a worker's shards", humanize.Comma(e.LeastMemory>>20), bytes(e.AmpleMemory))
 	l.line("Scratch", "about %s", bytes(e.Scratch))
 	where := fmt.Sprintf("%d threads", e.Threads)
 	if workers > 0 {

@@ -3,6 +3,9 @@ package machine
 
 import (
 	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/pbnjay/memory"
@@ -19,4 +22,11 @@ func Memory() int64 {
 		return int64(limit / 10 * 9)
 	}
 	return int64(total / 2)
+}
+
+// CPUTime returns the time that this process has spent on all cores.
+func CPUTime() time.Duration {
+	var usage unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // it fails only on wrong arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

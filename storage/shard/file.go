@@ -75,15 +75,17 @@ func splitText(column []byte, rows int) []string {
 	return values
 }
 
-func (e *Entry) read(ctx context.Context, store *storage.Store, columns map[string][]byte) error {
-	file, err := store.Open(ctx, e.Key)
+func (e *Entry) read(ctx context.Context, store *storage.Store, columns map[string][]byte) (err error) {
+	defer func() {
+		if errors.Is(err, storage.ErrChanged) {
+			err = fmt.Errorf("shard %s is %w: it does not have its %d bytes", store.Location(e.Key), ErrDamaged, e.Size)
+		}
+	}()
+	file, err := store.OpenKnown(ctx, storage.Object{Key: e.Key, Size: e.Size})
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if file.Size() != e.Size {
-		return fmt.Errorf("shard %s is %w: it has %d bytes, not %d", store.Location(e.Key), ErrDamaged, file.Size(), e.Size)
-	}
 	for name, into := range columns {
 		if len(into) == 0 {
 			continue

@@ -18,9 +18,9 @@ import (
 // ResourceFlags adds the flags that bound a process.
 func ResourceFlags(flags *pflag.FlagSet, r *pipeline.Resources) {
 	flags.IntVar(&r.Threads, "threads", 0, "threads to compute on (default: the usable cores)")
-	flags.Var((*size)(&r.Memory), "memory", "bound on memory, such as 4GiB (default: 90% of the container's limit, or half of the machine's)")
+	SizeFlag(flags, &r.Memory, "memory", "bound on memory, such as 4GiB (default: 90% of the container's limit, or half of the machine's)")
 	flags.StringVar(&r.CacheDir, "cache-dir", "", "`folder` for what does not fit in memory (default: the temporary folder)")
-	flags.Var((*size)(&r.CacheSize), "cache-size", "bound on the disk cache (default: half of the free space)")
+	SizeFlag(flags, &r.CacheSize, "cache-size", "bound on the disk cache (default: half of the free space)")
 }
 
 // QueueFlags adds the flags that name a queue.
@@ -40,6 +40,11 @@ func Confine(r pipeline.Resources) {
 	if r.Threads > runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(min(r.Threads, runtime.NumCPU()))
 	}
+}
+
+// SizeFlag adds a flag that takes a number of bytes.
+func SizeFlag(flags *pflag.FlagSet, bytes *int64, name, usage string) {
+	flags.Var((*size)(bytes), name, usage)
 }
 
 // A size is a flag's number of bytes.

@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/embaudit/embaudit/pipeline/spec"
@@ -25,8 +26,8 @@ type Bank struct {
 	// Identity changes whenever the measurements would.
 	Identity []string
 
-	vectors [][]float64 // of unit length
-	columns []int       // or indices into a batch's columns
+	Vectors []task.Floats // of unit length
+	Columns []int         // or indices into a batch's columns
 }
 
 // Open reads the bank that a spec gives under key, for data with the given
@@ -36,11 +37,11 @@ func Open(ctx context.Context, key string, source spec.Bank, dims int, columns [
 		return openVectors(ctx, key, source, dims, limit)
 	}
 	if len(source.Columns) > limit {
-		return nil, fault(key+".columns", "names %d columns, and the limit is %d", len(source.Columns), limit)
+		return nil, task.Refuse(key+".columns", "names %d columns, and the limit is %d", len(source.Columns), limit)
 	}
 	b := &Bank{Names: source.Columns, Identity: source.Columns}
 	for _, name := range b.Names {
-		b.columns = append(b.columns, slices.Index(columns, name))
+		b.Columns = append(b.Columns, slices.Index(columns, name))
 	}
 	return b, nil
 }
@@ -51,7 +52,7 @@ func openVectors(ctx context.Context, key string, source spec.Bank, dims, limit 
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
 	if width := t.Schema().Dims; width != dims {
-		return nil, fault(key+".path", "%s has vectors of width %d, but the data's have width %d; embed both with the same model", source.Path, width, dims)
+		return nil, task.Refuse(key+".path", "%s has vectors of width %d, but the data's have width %d; embed both with the same model", source.Path, width, dims)
 	}
 	limit = min(limit, maxValues/dims)
 	b := &Bank{Identity: []string{t.Identity()}}
@@ -59,11 +60,11 @@ func openVectors(ctx context.Context, key string, source spec.Bank, dims, limit 
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)
 		}
-		if len(b.vectors)+len(batch.Rows) > limit {
-			return nil, fault(key+".path", "%s has more than %d vectors, which is the limit", source.Path, limit)
+		if len(b.Vectors)+len(batch.Rows) > limit {
+			return nil, task.Refuse(key+".path", "%s has more than %d vectors, which is the limit", source.Path, limit)
 		}
 		for i := range batch.Rows {
-			b.vectors = append(b.vectors, unit(make([]float64, dims), batch, i))
+			b.Vectors = append(b.Vectors, unit(make([]float64, dims), batch, i))
 			b.Names = append(b.Names, ID(batch, i))
 		}
 	}
@@ -71,22 +72,18 @@ func openVectors(ctx context.Context, key string, source spec.Bank, dims, limit 
 		if b.Names, err = table.Names(ctx, source.Names); err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)
 		}
-		if len(b.Names) != len(b.vectors) {
-			return nil, fault(key+".names", "%s has %d names, but %s has %d vectors", source.Names, len(b.Names), source.Path, len(b.vectors))
+		if len(b.Names) != len(b.Vectors) {
+			return nil, task.Refuse(key+".names", "%s has %d names, but %s has %d vectors", source.Names, len(b.Names), source.Path, len(b.Vectors))
 		}
 	}
 	seen := make(map[string]bool, len(b.Names))
 	for _, name := range b.Names {
 		if seen[name] {
-			return nil, fault(key, "has the name %q twice; give each vector a name of its own", name)
+			return nil, task.Refuse(key, "has the name %q twice; give each vector a name of its own", name)
 		}
 		seen[name] = true
 	}
 	return b, nil
-}
-
-func fault(key, format string, args ...any) error {
-	return &spec.Error{Key: key, Message: fmt.Sprintf(format, args...)}
 }
 
 // ID returns the id of a batch's ith row, which is its number if the table has no ids.
@@ -115,10 +112,10 @@ func unit(v []float64, batch *table.Batch, i int) []float64 {
 
 // Size returns the bytes that the bank takes.
 func (b *Bank) Size() int64 {
-	if b.vectors == nil {
+	if b.Vectors == nil {
 		return 0
 	}
-	return 8 * int64(len(b.vectors)*len(b.vectors[0]))
+	return 8 * int64(len(b.Vectors)*len(b.Vectors[0]))
 }
 
 // All returns the index of every member.
@@ -136,30 +133,24 @@ const softmaxScale = 100
 // Measure appends to out[c] the values of member members[c] in rows lo to hi-1 of
 // a batch: its column, or the cosines with its vector. With softmax, cosines become
 // probabilities over the whole bank.
-func (b *Bank) Measure(out [][]float64, members []int, softmax bool, batch *table.Batch, lo, hi, threads int) {
-	if b.vectors == nil {
+func (b *Bank) Measure(out [][]float64, members []int, softmax bool, batch *table.Batch, lo, hi int) {
+	if b.Vectors == nil {
 		for c, j := range members {
-			out[c] = append(out[c], batch.Columns[b.columns[j]][lo:hi]...)
+			out[c] = append(out[c], batch.Columns[b.Columns[j]][lo:hi]...)
 		}
 		return
 	}
 	for c := range out {
-		out[c] = append(out[c], make([]float64, hi-lo)...)
+		out[c] = slices.Grow(out[c], hi-lo)
 	}
 	const block = 16 // rows that share a pass over the bank
-	var group errgroup.Group
-	group.SetLimit(threads)
 	for from := lo; from < hi; from += block {
-		group.Go(func() error {
-			for i, values := range b.scores(members, softmax, batch, from, min(from+block, hi)) {
-				for c, j := range members {
-					out[c][len(out[c])-(hi-from-i)] = values[j]
-				}
+		for _, values := range b.scores(members, softmax, batch, from, min(from+block, hi)) {
+			for c, j := range members {
+				out[c] = append(out[c], values[j])
 			}
-			return nil
-		})
+		}
 	}
-	_ = group.Wait() // none fails
 }
 
 // scores returns, for each row, a value for each of the bank's members, of which
@@ -170,11 +161,11 @@ func (b *Bank) scores(members []int, softmax bool, batch *table.Batch, lo, hi in
 	}
 	rows, scores := make([][]float64, hi-lo), make([][]float64, hi-lo)
 	for i := range rows {
-		rows[i], scores[i] = unit(make([]float64, len(b.vectors[0])), batch, lo+i), make([]float64, len(b.vectors))
+		rows[i], scores[i] = unit(make([]float64, len(b.Vectors[0])), batch, lo+i), make([]float64, len(b.Vectors))
 	}
 	for _, j := range members {
 		for i, row := range rows {
-			scores[i][j] = floats.Dot(row, b.vectors[j])
+			scores[i][j] = floats.Dot(row, b.Vectors[j])
 		}
 	}
 	if softmax {

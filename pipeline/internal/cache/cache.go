@@ -1,9 +1,8 @@
-// Package cache keeps a worker's shards and their per-row state within a
-// memory and a disk budget. All of it can be rebuilt from storage.
+// Package cache keeps a worker's shards, and what it computes from them, within
+// a memory and a disk budget. All of it can be rebuilt from storage.
 package cache
 
 import (
-	"context"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +18,8 @@ const (
 	statePrefix = "state:"
 	valuePrefix = "value:"
 )
+
+func isShard(it *item) bool { return strings.HasPrefix(it.key, shardPrefix) }
 
 // A Cache is safe for concurrent use.
 type Cache struct {
@@ -37,45 +38,8 @@ func New(memory int64, dir string, diskSize int64) *Cache {
 	return c
 }
 
-func shardKey(store *storage.Store, e *shard.Entry) string {
-	return shardPrefix + store.Location(e.Key)
-}
-
-// Shard returns a shard's numbers and vectors, to be read until release is called.
-func (c *Cache) Shard(ctx context.Context, store *storage.Store, e *shard.Entry) (rows *shard.Rows, release func(), err error) {
-	s := c.memory.request(shardKey(store, e), e.Size, time.Now())
-	if s == nil {
-		rows = c.spare.Get().(*shard.Rows)
-		return rows, func() { c.spare.Put(rows) }, c.load(ctx, store, e, rows)
-	}
-	rows, err = fillSlot(s, func() (*shard.Rows, error) {
-		rows := new(shard.Rows)
-		return rows, c.load(ctx, store, e, rows)
-	})
-	return rows, func() {}, err
-}
-
-func (c *Cache) load(ctx context.Context, store *storage.Store, e *shard.Entry, rows *shard.Rows) error {
-	c.loads.Add(1)
-	if !storage.IsS3(store.Location(e.Key)) {
-		return e.ReadVectors(ctx, store, rows)
-	}
-	key := shardKey(store, e)
-	if s := c.disk.request(key, e.Size, time.Now()); s != nil {
-		s.Lock()
-		defer s.Unlock()
-		if c.disk.readShard(ctx, key, e, rows) == nil {
-			return nil
-		}
-		c.downloads.Add(1)
-		if c.disk.download(ctx, key, store, e.Key) == nil && c.disk.readShard(ctx, key, e, rows) == nil {
-			return nil
-		}
-	}
-	// Whether the disk is full or the shard is bad, the store has the last word.
-	c.downloads.Add(1)
-	return e.ReadVectors(ctx, store, rows)
-}
+// Lend takes bytes of the cache's memory for a task, or gives them back if they are negative.
+func (c *Cache) Lend(bytes int64) { c.memory.lend(bytes) }
 
 // Value returns what load returns, from memory if it is held. The value is
 // shared, so it must not be changed.
@@ -101,10 +65,10 @@ func fillSlot[T any](s *slot, load func() (T, error)) (T, error) {
 
 // Release frees the memory of shards that another worker now owns, and the
 // states with the given keys. The shards' files stay, in case they come back.
-func (c *Cache) Release(store *storage.Store, shards []*shard.Entry, states []string) {
+func (c *Cache) Release(store *storage.Store, shards []*Shard, states []string) {
 	keys := map[string]bool{}
 	for _, e := range shards {
-		keys[shardKey(store, e)] = true
+		keys[e.heldAs(store)] = true
 	}
 	for _, key := range states {
 		keys[statePrefix+key] = true
@@ -134,7 +98,6 @@ type Stats struct {
 
 // Stats returns the current figures.
 func (c *Cache) Stats() Stats {
-	isShard := func(it *item) bool { return strings.HasPrefix(it.key, shardPrefix) }
 	s := Stats{ShardLoads: c.loads.Load(), ShardDownloads: c.downloads.Load()}
 	s.ShardsHeld, s.MemoryBytes = c.memory.tally(isShard)
 	_, s.DiskBytes = c.disk.tally(isShard)

@@ -19,7 +19,7 @@ func TestSpilledStateComesBackUnlessDamaged(t *testing.T) {
 	history.Add(critic.Pick{Row: 1, Vector: []float32{1}})
 	seen := func() (n int) {
 		fresh := func() (*critic.Shard, error) { return critic.NewShard(make([]float64, 3)), nil }
-		if err := c.WithState("k", 3, fresh, func(s *critic.Shard) { n = s.Seen(); s.Best(history, rows) }); err != nil {
+		if err := WithState(c, "k", 60, fresh, func(s *critic.Shard) { n = s.Seen(); s.Best(history, rows) }); err != nil {
 			t.Fatal(err)
 		}
 		return n

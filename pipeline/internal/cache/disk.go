@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/embaudit/embaudit/storage"
-	"github.com/embaudit/embaudit/storage/shard"
 )
 
 const folderPattern = "embaudit-cache-*"
@@ -120,8 +119,8 @@ func (d *disk) open(key string, flag int) (*os.File, error) {
 	return os.OpenFile(filepath.Join(dir, fileName(key)), flag, 0o600)
 }
 
-func (d *disk) download(ctx context.Context, key string, store *storage.Store, object string) error {
-	from, err := store.Open(ctx, object)
+func (d *disk) download(ctx context.Context, key string, store *storage.Store, object storage.Object) error {
+	from, err := store.OpenKnown(ctx, object)
 	if err != nil {
 		return err
 	}
@@ -135,18 +134,17 @@ func (d *disk) download(ctx context.Context, key string, store *storage.Store, o
 	return errors.Join(err, body.Close(), to.Close())
 }
 
-func (d *disk) readShard(ctx context.Context, key string, e *shard.Entry, rows *shard.Rows) error {
+// store returns the folder as a Store, whose keys are those of [fileName].
+func (d *disk) store() (*storage.Store, error) {
 	dir, err := d.folder()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	store, err := storage.New(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	local := *e
-	local.Key = fileName(key)
-	return local.ReadVectors(ctx, store, rows)
+	return store.Unsynced(), nil
 }
 
 func (d *disk) close() error {

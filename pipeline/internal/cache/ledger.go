@@ -17,12 +17,16 @@ const headStart = time.Minute
 // that have gone unused since its own last request but one. In a cycle there
 // are none: what fits stays pinned and the rest streams. When the work moves
 // on, the old items fall idle and give way.
+//
+// Shards are the bulk, and the cheapest to load again for their size. So they
+// also give way to any other kind of item, and to tasks that borrow memory.
 type ledger struct {
 	capacity int64
 	evicted  func(key string) // optional; called with mu held
 
 	mu    sync.Mutex
 	used  int64
+	lent  int64
 	items map[string]*item
 	held  list.List // of *item, the most recently used first
 }
@@ -58,18 +62,21 @@ func (l *ledger) request(key string, size int64, now time.Time) *slot {
 	switch {
 	case it.place != nil:
 		l.held.MoveToFront(it.place)
-	case l.makeRoom(size, idleSince):
+	case l.makeRoom(it, idleSince):
 		it.place, it.slot = l.held.PushFront(it), new(slot)
 		l.used += it.size
 	}
 	return it.slot
 }
 
-func (l *ledger) makeRoom(size int64, idleSince time.Time) bool {
-	if size > l.capacity {
+func (l *ledger) makeRoom(it *item, idleSince time.Time) bool {
+	if l.lent+it.size > l.capacity {
 		return false
 	}
-	for l.used+size > l.capacity {
+	if !isShard(it) {
+		l.evictFor(it.size, isShard)
+	}
+	for !l.fits(it.size) {
 		oldest := l.held.Back().Value.(*item)
 		if !oldest.last.Before(idleSince) {
 			return false
@@ -77,6 +84,27 @@ func (l *ledger) makeRoom(size int64, idleSince time.Time) bool {
 		l.evict(oldest)
 	}
 	return true
+}
+
+func (l *ledger) fits(size int64) bool { return l.used+l.lent+size <= l.capacity }
+
+// evictFor evicts items that match, the least recently used first, until size fits.
+func (l *ledger) evictFor(size int64, match func(*item) bool) {
+	for e := l.held.Back(); e != nil && !l.fits(size); {
+		it := e.Value.(*item)
+		if e = e.Prev(); match(it) {
+			l.evict(it)
+		}
+	}
+}
+
+// lend takes bytes from the capacity, or gives them back if they are negative.
+func (l *ledger) lend(bytes int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lent += bytes
+	l.evictFor(0, isShard)
+	l.evictFor(0, func(*item) bool { return true })
 }
 
 func (l *ledger) evict(it *item) {
@@ -113,4 +141,14 @@ func (l *ledger) tally(match func(*item) bool) (count int, used int64) {
 		}
 	}
 	return count, l.used
+}
+
+// peek returns the item's slot if it is held, and does not count as a request.
+func (l *ledger) peek(key string) *slot {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if it := l.items[key]; it != nil {
+		return it.slot
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"encoding"
 	"encoding/binary"
 	"io"
 	"os"
@@ -9,33 +10,32 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
-
-	"github.com/embaudit/embaudit/engine/critic"
 )
 
-// stateRowBytes bounds what a critic.Shard takes for each row.
-const stateRowBytes = 21
-
-// StateSize is the memory counted for the greedy state of so many rows.
-func StateSize(rows int64) int64 { return stateRowBytes * rows }
+// A State is a pointer to something that tasks change, and that can spill to disk.
+type State[S any] interface {
+	*S
+	encoding.BinaryAppender
+	encoding.BinaryUnmarshaler
+}
 
 // A spill is the memory through which a state passes on its way to and from disk.
 type spill struct {
-	state critic.Shard
+	state any
 	bytes []byte
 }
 
 var spills = sync.Pool{New: func() any { return new(spill) }}
 
-// WithState calls use on a shard's greedy state. The state is kept in memory,
-// or else on disk; when it is in neither, fresh makes it anew.
-func (c *Cache) WithState(key string, rows int, fresh func() (*critic.Shard, error), use func(*critic.Shard)) error {
+// WithState calls use on a state of about size bytes. The state is kept in
+// memory, or else on disk; when it is in neither, fresh makes it anew.
+func WithState[S any, P State[S]](c *Cache, key string, size int64, fresh func() (P, error), use func(P)) error {
 	key = statePrefix + key
-	size, now := StateSize(int64(rows)), time.Now()
+	now := time.Now()
 	if s := c.memory.request(key, size, now); s != nil {
-		state, err := fillSlot(s, func() (*critic.Shard, error) {
-			if spilled := new(spill); c.disk.readState(key, spilled) {
-				return &spilled.state, nil
+		state, err := fillSlot(s, func() (P, error) {
+			if state := P(new(S)); c.disk.readState(key, state, new(spill)) {
+				return state, nil
 			}
 			return fresh()
 		})
@@ -54,8 +54,12 @@ func (c *Cache) WithState(key string, rows int, fresh func() (*critic.Shard, err
 		s.Lock()
 		defer s.Unlock()
 	}
-	state := &spilled.state
-	if !c.disk.readState(key, spilled) {
+	state, ok := spilled.state.(P)
+	if !ok {
+		state = new(S)
+		spilled.state = state
+	}
+	if !c.disk.readState(key, state, spilled) {
 		var err error
 		if state, err = fresh(); err != nil {
 			return err
@@ -68,7 +72,7 @@ func (c *Cache) WithState(key string, rows int, fresh func() (*critic.Shard, err
 	return nil
 }
 
-func (d *disk) readState(key string, into *spill) bool {
+func (d *disk) readState(key string, state encoding.BinaryUnmarshaler, through *spill) bool {
 	f, err := d.open(key, os.O_RDONLY)
 	if err != nil {
 		return false
@@ -78,17 +82,17 @@ func (d *disk) readState(key string, into *spill) bool {
 	if err != nil || info.Size() < 8 {
 		return false
 	}
-	into.bytes = slices.Grow(into.bytes[:0], int(info.Size()))[:info.Size()]
-	if _, err := io.ReadFull(f, into.bytes); err != nil {
+	through.bytes = slices.Grow(through.bytes[:0], int(info.Size()))[:info.Size()]
+	if _, err := io.ReadFull(f, through.bytes); err != nil {
 		return false
 	}
-	body, sum := into.bytes[:len(into.bytes)-8], into.bytes[len(into.bytes)-8:]
-	return xxh3.Hash(body) == binary.LittleEndian.Uint64(sum) && into.state.UnmarshalBinary(body) == nil
+	body, sum := through.bytes[:len(through.bytes)-8], through.bytes[len(through.bytes)-8:]
+	return xxh3.Hash(body) == binary.LittleEndian.Uint64(sum) && state.UnmarshalBinary(body) == nil
 }
 
 // writeState overwrites in place, since a state's size never changes and
 // truncating would make the file system find new blocks in every round.
-func (d *disk) writeState(key string, state *critic.Shard, through *spill) error {
+func (d *disk) writeState(key string, state encoding.BinaryAppender, through *spill) error {
 	body, err := state.AppendBinary(through.bytes[:0])
 	if err != nil {
 		return err

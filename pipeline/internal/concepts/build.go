@@ -1,0 +1,162 @@
+package concepts
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/embaudit/embaudit/pipeline/internal/task"
+
+	"github.com/zeebo/xxh3"
+)
+
+var tileTask = task.Define("columns", storeTiles)
+
+// buildTable has the workers store the narrow table, and sets the place of each
+// explained row. The rows are measured where their shards are, and then joined into chunks.
+func (r *run) buildTable(ctx context.Context, explained []explainedRow) (narrowTable, error) {
+	count := int64(r.SampleRows)
+	if r.input.Data.Rows <= count {
+		count = r.input.InputRows // so that skipped rows take no good row's place
+	}
+	rows, classes := smallestHashes(r.input.InputRows, int(count), int64(r.settings.Seed), "importance"), slices.Clone(r.audited)
+	var wanted []int64
+	for _, e := range explained {
+		wanted, classes = append(wanted, e.Row), append(classes, e.class)
+	}
+	rows, wanted, classes = distinct(append(rows, wanted...)), distinct(wanted), distinct(classes)
+
+	t := narrowTable{Concepts: len(r.concepts.Names), Classes: len(classes)}
+	t.ChunkRows = t.chunkRows(len(rows))
+	inputs, err := r.planMeasuring(ctx, rows, classes, t.ChunkRows)
+	if err != nil {
+		return t, err
+	}
+	outputs, err := measureTask.Run(ctx, r.Runner, inputs)
+	if err != nil {
+		return t, err
+	}
+	t.Key = task.Key("narrow", outputs)
+
+	var chunks []chunking
+	filled := t.ChunkRows
+	for i, in := range inputs {
+		if filled += len(in.Rows); filled > t.ChunkRows {
+			chunks, filled = append(chunks, chunking{Table: t, Chunk: len(chunks), Classes: classes}), len(in.Rows)
+		}
+		last := &chunks[len(chunks)-1]
+		from, _ := slices.BinarySearch(wanted, in.Rows[0])
+		to, _ := slices.BinarySearch(wanted, in.Rows[len(in.Rows)-1]+1)
+		last.Measured, last.Explained = append(last.Measured, outputs[i]), append(last.Explained, wanted[from:to]...)
+	}
+	places := map[int64]int{}
+	if err := tileTask.Collect(ctx, r.Runner, chunks, func(i int, out chunked) {
+		for k, row := range chunks[i].Explained {
+			places[row] = t.Rows + out.Places[k]
+		}
+		t.Rows, t.Chunks = t.Rows+out.Rows, t.Chunks+1
+	}); err != nil {
+		return t, err
+	}
+	if t.Rows == 0 {
+		return t, task.Refuse("importance.sample_rows", "all %d sampled rows are bad; raise it", len(rows))
+	}
+	for i, e := range explained {
+		explained[i].place = places[e.Row]
+	}
+	return t, nil
+}
+
+// chunkRows returns the most rows in a chunk, when there are so many in all.
+func (t narrowTable) chunkRows(rows int) int {
+	return max(1, min(rows, chunkBytes/(8*(t.Concepts+t.Classes))))
+}
+
+func distinct[T cmp.Ordered](values []T) []T {
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// smallestHashes samples count of the numbers below n. Rows added to a table
+// change few of its picks, so that nightly audits compare like with like.
+func smallestHashes(n int64, count int, seed int64, purpose string) []int64 {
+	type hashed struct {
+		hash uint64
+		row  int64
+	}
+	var kept []hashed
+	bar, salt := uint64(math.MaxUint64), xxh3.HashStringSeed(purpose, uint64(seed))
+	prune := func() {
+		slices.SortFunc(kept, func(a, b hashed) int { return cmp.Compare(a.hash, b.hash) })
+		if len(kept) > count {
+			kept, bar = kept[:count], kept[count].hash
+		}
+	}
+	var number [8]byte
+	for row := range n {
+		binary.LittleEndian.PutUint64(number[:], uint64(row))
+		if hash := xxh3.HashSeed(number[:], salt); hash <= bar {
+			if kept = append(kept, hashed{hash, row}); len(kept) > 2*count {
+				prune()
+			}
+		}
+	}
+	prune()
+	rows := make([]int64, len(kept))
+	for i, k := range kept {
+		rows[i] = k.row
+	}
+	return rows
+}
+
+type chunking struct {
+	Table     narrowTable
+	Chunk     int
+	Measured  []task.Ref[measured]
+	Classes   []int
+	Explained []int64
+}
+
+func (c chunking) String() string { return fmt.Sprint("of chunk ", c.Chunk) }
+
+type chunked struct {
+	Rows   int
+	Places []int // of the explained rows, in the chunk
+}
+
+func storeTiles(ctx context.Context, env *task.Env, in chunking) (out chunked, err error) {
+	var rows []int64
+	columns := make(narrowTile, in.Table.Concepts+len(in.Classes))
+	if err := task.ReadAll(ctx, env.Scratch, in.Measured, task.SmallOutputs, func(_ int, m measured) {
+		rows = append(rows, m.Rows...)
+		for c, values := range m.Columns {
+			columns[c] = append(slices.Grow(columns[c], in.Table.ChunkRows-len(columns[c])), values...)
+		}
+	}); err != nil {
+		return out, err
+	}
+	out.Rows = len(rows)
+	for _, row := range in.Explained {
+		place, _ := slices.BinarySearch(rows, row)
+		out.Places = append(out.Places, place)
+	}
+
+	tiles := map[int]narrowTile{conceptsGroup: columns[:in.Table.Concepts]}
+	for c, k := range in.Classes {
+		if tiles[k/groupClasses] == nil {
+			tiles[k/groupClasses] = make(narrowTile, groupClasses)
+		}
+		tiles[k/groupClasses][k%groupClasses] = columns[in.Table.Concepts+c]
+	}
+	var group errgroup.Group
+	group.SetLimit(task.SmallOutputs)
+	for number, tile := range tiles {
+		group.Go(func() error { return in.Table.tile(in.Chunk, number).Put(ctx, env.Scratch, tile) })
+	}
+	return out, group.Wait()
+}

@@ -1,0 +1,113 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/embaudit/embaudit/pipeline/internal/task"
+)
+
+var tallyTask = task.Define("tally", tallyHashes)
+
+// A Tally is the rows that share a hash.
+type Tally struct {
+	Hash  uint64
+	First int64 // the position of the first
+	Rows  int64
+}
+
+const (
+	tallyRows  = 1 << 18 // in one task, and on average in one bucket
+	tallyBytes = 24
+
+	// TallyMemory is what a task takes that makes tallies, or reads a [Bucket].
+	TallyMemory = 3 * tallyRows * tallyBytes
+)
+
+// Buckets is the number that so many rows are tallied in, by as many tasks.
+func Buckets(rows int64) int { return int((rows + tallyRows - 1) / tallyRows) }
+
+// A Bucket is the tallies of one range of hashes, in a piece from each stretch of the rows.
+type Bucket struct {
+	Number int
+	Pieces []task.Piece
+}
+
+func (b Bucket) String() string { return fmt.Sprint("of bucket ", b.Number) }
+
+type tallying struct {
+	Hashes  []task.Piece // of consecutive shards
+	First   int64        // the position of their first row
+	Buckets int
+}
+
+func (t tallying) String() string { return fmt.Sprint("from position ", t.First) }
+
+// Tally brings together the rows that share a hash, in buckets that each fit one
+// task. The function hashes chooses [Side.Hashes] or [Side.IDs].
+func (d *Dataset) Tally(ctx context.Context, r *task.Runner, hashes func(Side) task.Piece) ([]Bucket, error) {
+	buckets := make([]Bucket, Buckets(d.Rows))
+	var inputs []tallying
+	for i, s := range d.Shards {
+		if i == 0 || d.Position(i, s.Rows)-inputs[len(inputs)-1].First > tallyRows {
+			inputs = append(inputs, tallying{First: d.Position(i, 0), Buckets: len(buckets)})
+		}
+		last := &inputs[len(inputs)-1]
+		last.Hashes = append(last.Hashes, hashes(s.Side))
+	}
+	return buckets, tallyTask.Collect(ctx, r, inputs, func(_ int, pieces []task.Piece) {
+		for b, piece := range pieces {
+			buckets[b] = Bucket{b, append(buckets[b].Pieces, piece)}
+		}
+	})
+}
+
+func tallyHashes(ctx context.Context, env *task.Env, in tallying) ([]task.Piece, error) {
+	tallies := make([]Tally, 0, tallyRows)
+	err := task.InOrder(in.Hashes, task.SmallOutputs, func(p task.Piece) ([]uint64, error) { return Hashes(ctx, env, p) }, func(_ int, hashes []uint64) {
+		for _, hash := range hashes {
+			tallies = append(tallies, Tally{hash, in.First + int64(len(tallies)), 1})
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	tallies = merged(tallies)
+	contents := make([][]byte, in.Buckets)
+	for b := range contents {
+		n, _ := slices.BinarySearchFunc(tallies, uint64(b+1), func(t Tally, next uint64) int {
+			bucket, _ := bits.Mul64(t.Hash, uint64(in.Buckets))
+			return cmp.Compare(bucket, next)
+		})
+		contents[b], tallies = task.Bytes(tallies[:n]), tallies[n:]
+	}
+	return task.PutPieces(ctx, env.Scratch, task.Key("tallies", in), contents...)
+}
+
+// Read returns the bucket's tallies, one for each hash, in the order of the hashes.
+func (b Bucket) Read(ctx context.Context, env *task.Env) ([]Tally, error) {
+	var tallies []Tally
+	err := task.InOrder(b.Pieces, task.SmallOutputs, func(p task.Piece) ([]byte, error) { return p.Get(ctx, env.Scratch) },
+		func(_ int, data []byte) { tallies = append(tallies, task.Values[Tally](data)...) })
+	if len(b.Pieces) > 1 {
+		tallies = merged(tallies)
+	}
+	return tallies, err
+}
+
+// merged sorts the tallies and joins those of one hash.
+func merged(tallies []Tally) []Tally {
+	slices.SortFunc(tallies, func(a, b Tally) int { return cmp.Compare(a.Hash, b.Hash) })
+	kept := tallies[:0]
+	for _, t := range tallies {
+		if last := len(kept) - 1; last >= 0 && kept[last].Hash == t.Hash {
+			kept[last] = Tally{t.Hash, min(t.First, kept[last].First), t.Rows + kept[last].Rows}
+		} else {
+			kept = append(kept, t)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,77 @@
+package ingest
+
+import (
+	"math"
+
+	"github.com/embaudit/embaudit/pipeline/internal/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
+)
+
+const (
+	readerMemory = 16 << 20 // the most that the scan of a split holds, bar oversized pages
+	shardRate    = 1e9      // bytes a second that one core centres, hashes and checksums
+	// filesAtOnce is about how many small files a task, and how many headers the producer, fetch together.
+	filesAtOnce, headersAtOnce = 4, 64
+)
+
+// Size estimates the dataset from the headers and the first rows.
+func (p *Plan) Size() dataset.Size {
+	s := dataset.Size{Dims: p.Table.Schema().Dims, ShardRows: p.shardRows(), Text: p.text, Extra: p.extra}
+	for _, split := range p.splits() {
+		s.Rows += split.Rows
+		s.Shards += int((split.Rows + int64(s.ShardRows) - 1) / int64(s.ShardRows))
+	}
+	s.Parts = min(s.Shards, dataset.MaxParts)
+	return s
+}
+
+// shardRows is how many usual rows fill a shard.
+func (p *Plan) shardRows() int {
+	return int(min(int64(p.ShardRows), 1+dataset.SideBytes/max(1, p.text+p.extra)))
+}
+
+func (p *Plan) sizeOf(d *dataset.Dataset) dataset.Size {
+	s := dataset.Size{Rows: d.Rows, Dims: d.Dims, Shards: len(d.Shards), Parts: len(d.Parts), Extra: p.extra}
+	var text int64
+	for _, shard := range d.Shards {
+		s.ShardRows = max(s.ShardRows, shard.Rows)
+		text += int64(shard.Columns["id"].Size + shard.Columns["label"].Size)
+	}
+	s.Text = max(p.text, text/d.Rows) // the first rows may have had the shorter ids
+	return s
+}
+
+// Cost states what the stage "ingest" takes.
+func (p *Plan) Cost(size dataset.Size) task.Cost {
+	splits, schema := p.splits(), p.Table.Schema()
+	var largest int64
+	for _, s := range splits {
+		largest = max(largest, s.Rows)
+	}
+	var sample, share int64
+	if p.sampled {
+		sample, share = size.Whole(SampleRows), size.Whole(shareRows(largest, size.Rows))
+	}
+	// One shard fills while another is stored, which copies its columns, and for S3 all of it.
+	filling := int64(math.Ceil(math.Min(2, float64(largest)/float64(size.ShardRows))))
+	shard := size.Whole(size.ShardRows) + int64(size.ShardRows)*size.Extra
+	reading := min(readerMemory, 2<<20+4*schema.Bytes) + (filling+1)*shard + 2*share
+	return task.Cost{
+		Stage: "ingest", Tasks: len(splits), Scratch: size.Stored() + min(4*sample, size.Stored()),
+		Task: max(reading, min(dataset.TallyMemory, 72*size.Rows)), Producer: sample + sample/2, Kept: sample + size.Manifest(),
+		Remedy: "lower data.shard_rows",
+		Seconds: func(m task.Machines) float64 {
+			n := len(splits)
+			compute := m.Spread(float64(size.Rows)*m.RowSeconds+float64(size.Stored())/shardRate, n)
+			down, up := m.Move(m.Input, schema.Bytes, n), m.Move(m.Scratch, size.Stored(), n)
+			requests := float64(schema.Files)/headersAtOnce + m.Spread(float64(max(n, schema.Files/filesAtOnce)), n) + 4
+			seconds := max(compute+down, up) + min(down, up)/float64(max(1, n/m.Processes())) + requests*m.Input.Latency +
+				m.Overhead(n, 1) + m.Move(m.Scratch, sample, 1)
+			if schema.ID != "" {
+				buckets := dataset.Buckets(size.Rows)
+				seconds += m.Spread(float64(size.Rows)*3e-7, buckets) + 2*m.Overhead(buckets, 3+buckets/task.SmallOutputs)
+			}
+			return seconds
+		},
+	}
+}

@@ -1,0 +1,7 @@
+// Package ingest is the step that reads the input, once, and leaves it as a dataset.
+//
+// The producer reads headers and the first rows, and cuts the input into splits.
+// A task turns one split into shards, and keeps its share of the drift sample.
+// The producer then goes through the outputs in order and numbers the rows, since
+// a split of a text file cannot know how many come before it.
+package ingest

@@ -1,0 +1,8 @@
+// Package summary is the step that finds prototypes and criticisms, by MMD-critic.
+//
+// Its stages, in order: gamma chooses the kernel's width; group sorts the rows by
+// label, under per_label; tiles, or landmarks and nystrom, sum the kernel; means
+// gives each row its kernel mean; prototypes and criticisms take a round for each
+// pick; refine gives exact means to the rows that estimates picked; coverage and
+// holdout measure how well the prototypes stand for the data.
+package summary
