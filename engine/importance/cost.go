@@ -45,22 +45,22 @@ func (s Settings) Cost(test Test, shape Shape) Cost {
 		return Cost{Setup: 20e-9 * n * m, Concept: repeats * game, Placebo: game, Shared: int64(12 * n * m), Thread: int64(n * (8*m + 96))}
 	}
 	drawn, columns := math.Min(n, float64(s.drawn())), shape.columns()
-	sorting := 8e-9 * n * math.Log2(n+2)
+	sorting := 4e-9 * n * math.Log2(n+2)
 	c := Cost{
 		Setup:  m * sorting,
 		Shared: int64(n*float64(4*columns+len(shape.Levels)+24) + 8*drawn*m),
-		Thread: int64(96*n + drawn*(4*m+96)),
+		Thread: int64(128*n + drawn*(4*m+96)),
 	}
 	game := s.drawSeconds(test, drawn, m, float64(rules.MaxSteps))
 	switch test {
 	case Conditional:
 		fit := residual.ConditionalCost(shape.Rows, columns, shape.Concepts)
-		c.Setup, c.Concept, c.Placebo = c.Setup+fit.Setup, fit.Test, fit.Test+2*sorting
+		c.Setup, c.Concept, c.Placebo = c.Setup+fit.Setup, fit.Test, fit.Test/2+2*sorting
 		c.Shared, c.Thread = c.Shared+fit.Shared, c.Thread+fit.Thread
 	case Local:
-		c.Concept, c.Placebo = repeats*(game+20e-9*n), game+60e-9*n+1e-9*drawn*m
+		c.Concept, c.Placebo = repeats*(game+20e-9*n), game+100e-9*n+1e-9*drawn*m
 	default:
-		c.Concept, c.Placebo = repeats*game/2+20e-9*n, game+2*sorting
+		c.Concept, c.Placebo = repeats*game+30e-9*n, game+2*sorting
 	}
 	return c
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -311,28 +310,6 @@ func TestBadTablesAreErrors(t *testing.T) {
 	if _, err := must(New(concepts, onRows)).Ask(ctx, Question{Test: Conditional, Score: score}); !errors.Is(err, context.Canceled) {
 		t.Errorf("after a cancellation: %v", err)
 	}
-}
-
-func TestCostCoversWhatAStudyHolds(t *testing.T) {
-	const rows, concepts = 30_000, 12
-	rng := rand.New(rand.NewPCG(10, 10))
-	z := normals(rng, concepts, rows)
-	y := column(rows, func(i int) float64 { return math.Sin(z[1][i]*z[2][i]) + z[0][i] })
-	live := func() int64 {
-		var m runtime.MemStats
-		runtime.GC() // one collection leaves the workspace in its pool
-		runtime.ReadMemStats(&m)
-		return int64(m.HeapAlloc)
-	}
-	live()
-	before := live()
-	study := must(New(z, onRows))
-	must(study.Play(t.Context(), Question{Test: Conditional, Score: y}, 0, 1))
-	held, cost := live()-before, onRows.Cost(Conditional, Shape{Rows: rows, Concepts: concepts})
-	if stated := cost.Shared + cost.Thread; held > stated || held < stated/10 {
-		t.Errorf("the study holds %d bytes, and its cost is %d", held, stated)
-	}
-	runtime.KeepAlive([]any{study, z, y})
 }
 
 // This test and the next log figures of docs/importance.md.

@@ -13,26 +13,28 @@ const (
 	mostBins  = 256
 )
 
-// bin divides the search rows by their rank in column c, given that column's
-// ascending values in both halves.
+// bin divides the search rows of each half by their rank in column c, among those of both.
 //
 // The halves' edges are staggered. With the same edges, both would misplace a step
 // alike, and the margin could not see that error.
-func (h *half) bin(c int, sorted []float32) {
-	var edges []float32
-	for b := range mostBins - 1 {
-		below := sorted[int((float64(b)+0.75-0.5*float64(h.index))/(mostBins-1)*float64(len(sorted)))]
-		if next, _ := slices.BinarySearch(sorted, math.Nextafter32(below, math.MaxFloat32)); next < len(sorted) {
-			edges = append(edges, (below+sorted[next])/2)
+func bin(halves [2]*half, c int) {
+	values := slices.Concat(halves[0].columns[c], halves[1].columns[c])
+	sorted, first := ranked(values), 0
+	for _, h := range halves {
+		var edges []float32
+		bins, passed := make([]uint8, len(h.rows)), 0
+		for rank, k := range sorted {
+			// Between two different values, an edge comes once the rank has passed a further mark.
+			marks := int(float64(rank)/float64(len(sorted))*(mostBins-1) + 0.25 + 0.5*float64(h.index))
+			if marks > passed && k.key != sorted[rank-1].key {
+				edges, passed = append(edges, (values[sorted[rank-1].row]+values[k.row])/2), marks
+			}
+			if i := int(k.row) - first; i >= 0 && i < len(bins) {
+				bins[i] = uint8(len(edges))
+			}
 		}
+		h.edges, h.bins, first = append(h.edges, edges), append(h.bins, bins), len(bins)
 	}
-	edges = slices.Compact(edges)
-	bins := make([]uint8, len(h.rows))
-	for i, x := range h.columns[c][:len(bins)] {
-		b, _ := slices.BinarySearch(edges, x)
-		bins[i] = uint8(b)
-	}
-	h.edges, h.bins = append(h.edges, edges), append(h.bins, bins)
 }
 
 // A tally holds a number of rows in its low bits, and the sum of their values, in

@@ -1,7 +1,6 @@
 package residual
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -24,12 +23,7 @@ func Standardised(values []float64) []float32 {
 // NormalScores returns the standardised normal quantiles of the values' ranks. Equal
 // values share their middle rank.
 func NormalScores(values []float64) []float32 {
-	n := len(values)
-	sorted := make([]keyed[float64], n)
-	for i, v := range values {
-		sorted[i] = keyed[float64]{v, int32(i)}
-	}
-	slices.SortFunc(sorted, compareKeys)
+	n, sorted := len(values), ranked(values)
 	column := newColumn(n)
 	for from, to := 0, 0; from < n; from = to {
 		for to < n && sorted[to].key == sorted[from].key {
@@ -42,13 +36,6 @@ func NormalScores(values []float64) []float32 {
 	}
 	return standardise(column)
 }
-
-type keyed[K cmp.Ordered] struct {
-	key K
-	row int32
-}
-
-func compareKeys[K cmp.Ordered](a, b keyed[K]) int { return cmp.Compare(a.key, b.key) }
 
 func standardise(column []float32) []float32 {
 	var sum, squares float64

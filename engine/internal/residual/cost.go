@@ -15,8 +15,8 @@ func ConditionalCost(rows, columns, concepts int) Cost {
 	// A search holds its features and their basis, the atoms, and a round's candidates.
 	const mostColumns = 2*(2*(mostInputs+mostFeatures)+3*mostInputs) + 200
 	return Cost{
-		Setup:  (0.05*n*c*c + 200*searched*c) / 1e9,
-		Test:   ((searched+1500)*(500+100*inputs+20*targets) + n*(60+1.5*c) + c*c*c/2) / 1e9,
+		Setup:  (0.05*n*c*c + 60*searched*c) / 1e9,
+		Test:   ((searched+500)*(600+140*inputs+20*targets) + n*(160+1.5*c) + c*c*c/2) / 1e9,
 		Shared: int64(5*searched*c + 32*c*c),
 		Thread: int64(2*searched*(mostColumns+8*targets) + 4*blockRows*(2*mostColumns+2*c) + 8*c*c + 4*8*mostCells*c*min(targets, crossedLevels)),
 	}

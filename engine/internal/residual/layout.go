@@ -52,15 +52,14 @@ func Deal(rows []int32, groups []uint64, rng *rand.Rand) *Layout {
 func gatherGroups(rows []int32, groups []uint64, rng *rand.Rand) (starts []int32) {
 	if groups != nil {
 		places := map[uint64]uint64{}
-		sorted := make([]keyed[uint64], len(rows))
+		sorted := make([]keyed, len(rows))
 		for i, row := range rows {
 			if _, ok := places[groups[row]]; !ok {
 				places[groups[row]] = rng.Uint64()
 			}
-			sorted[i] = keyed[uint64]{places[groups[row]], row}
+			sorted[i] = keyed{places[groups[row]], row}
 		}
-		slices.SortStableFunc(sorted, compareKeys)
-		for i, k := range sorted {
+		for i, k := range sortByKey(sorted) {
 			rows[i] = k.row
 		}
 	}

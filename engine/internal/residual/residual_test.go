@@ -1,6 +1,7 @@
 package residual
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -195,6 +196,21 @@ func TestTheGameIsFairAndItsIntervalsCover(t *testing.T) {
 		}
 		if rejected > alpha*trials || missed > alpha*trials || found < 0.8*trials {
 			t.Errorf("clustering %v: of %d trials, %d reject a null, %d intervals miss, and %d find a shift", clustering, trials, rejected, missed, found)
+		}
+	}
+}
+
+func TestRanked(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	values := []float64{0, math.Copysign(0, -1), 0, 5e-324, -5e-324, 1e300, -1e300}
+	for range 3000 {
+		values = append(values, rng.NormFloat64(), float64(rng.IntN(9)-4))
+	}
+	want := numbers(len(values))
+	slices.SortStableFunc(want, func(a, b int32) int { return cmp.Compare(values[a], values[b]) })
+	for i, k := range ranked(values) {
+		if k.row != want[i] {
+			t.Fatalf("rank %d has row %d, want %d", i, k.row, want[i])
 		}
 	}
 }

@@ -102,11 +102,7 @@ func (t *Table) newHalves() (halves [2]*half) {
 		halves[i] = h
 	}
 	for c := range t.columns {
-		sorted := slices.Concat(halves[0].columns[c], halves[1].columns[c])
-		slices.Sort(sorted)
-		for _, h := range halves {
-			h.bin(c, sorted)
-		}
+		bin(halves, c)
 	}
 	return halves
 }
