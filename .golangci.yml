@@ -59,6 +59,8 @@ linters:
       - {linters: [errcheck], source: 'defer .*\.Close\(\)'}
       # avo is made to be dot-imported, so that a generator reads like assembly.
       - {linters: [revive], text: dot-imports, source: mmcloughlin/avo}
+      # The table's tests share helpers that import it, so they must lie outside it.
+      - {linters: [revive], text: dot-imports, path: storage/table/.*_test\.go}
 
 formatters:
   enable: [gofmt, goimports]

@@ -6,7 +6,7 @@ DIST ?= dist
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 KERNELS := ./engine/gram ./engine/critic ./engine/internal/simd/...
-CONCURRENT := ./engine/gram ./engine/critic ./storage ./storage/table ./internal/s3 ./pipeline \
+CONCURRENT := ./engine/gram ./engine/critic ./storage ./storage/table/... ./internal/s3 ./pipeline \
 	./pipeline/internal/cache ./pipeline/internal/executor/... ./pipeline/internal/record ./pipeline/internal/ingest \
 	./pipeline/internal/summary ./pipeline/internal/task
 

@@ -4,6 +4,9 @@ import (
 	"encoding/hex"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/embaudit/embaudit/storage/table/internal/columnar"
+	"github.com/embaudit/embaudit/storage/table/internal/input"
 )
 
 // A Batch is about a megabyte of rows. It is valid until the next one is asked
@@ -35,15 +38,15 @@ type Batch struct {
 // A buffer is a Batch and the memory behind it.
 type buffer struct {
 	Batch
-	cells []cells // one for each binding
+	cells []columnar.Cells // one for each binding
 }
 
 func (t *Table) newBuffer() *buffer { return newBuffer(t.scanned()) }
 
 func newBuffer(bindings []binding) *buffer {
-	b := &buffer{cells: make([]cells, len(bindings))}
+	b := &buffer{cells: make([]columnar.Cells, len(bindings))}
 	for i, binding := range bindings {
-		b.cells[i].request = binding.request
+		b.cells[i].Request = binding.Request
 	}
 	return b
 }
@@ -54,7 +57,7 @@ const batchBytes = 1 << 20
 func (t *Table) batchRows() int64 {
 	const overhead = 64
 	row := overhead*(1+len(t.texts)) + 8*len(t.columns) + 4*t.schema.Dims
-	if t.vector != nil && t.vector[0].form == asFloat64 {
+	if t.vector != nil && t.vector[0].Form == columnar.AsFloat64 {
 		row += 4 * t.schema.Dims
 	}
 	return int64(max(batchBytes/row, 1))
@@ -73,22 +76,22 @@ func (s *scanner) assemble(b *buffer) error {
 	vector, rest := b.cells[:len(s.vector)], b.cells[len(s.vector):]
 	switch {
 	case len(vector) == 0:
-	case vector[0].form == asFloat32:
-		b.Float32 = interleave(b.Float32, vector, func(c *cells) []float32 { return c.float32s })
+	case vector[0].Form == columnar.AsFloat32:
+		b.Float32 = interleave(b.Float32, vector, func(c *columnar.Cells) []float32 { return c.Float32s })
 	default:
-		b.Float64 = interleave(b.Float64, vector, func(c *cells) []float64 { return c.float64s })
+		b.Float64 = interleave(b.Float64, vector, func(c *columnar.Cells) []float64 { return c.Float64s })
 	}
 	columns, texts, rest := rest[:len(s.columns)], rest[len(s.columns):][:len(s.texts)], rest[len(s.columns)+len(s.texts):]
 	b.Columns, b.Categories, b.Texts = b.Columns[:0], b.Categories[:0], b.Texts[:0]
 	for _, c := range columns {
-		if b.Columns = append(b.Columns, c.float64s); s.options.Categorical {
-			b.Categories = append(b.Categories, printable(c.texts))
+		if b.Columns = append(b.Columns, c.Float64s); s.options.Categorical {
+			b.Categories = append(b.Categories, printable(c.Texts))
 		}
 	}
 	for _, c := range texts {
-		b.Texts = append(b.Texts, printable(c.texts))
+		b.Texts = append(b.Texts, printable(c.Texts))
 	}
-	b.IDs, b.Labels = printable(rest[0].texts), printable(rest[1].texts)
+	b.IDs, b.Labels = printable(rest[0].Texts), printable(rest[1].Texts)
 
 	bad := s.badRows(b)
 	b.Skipped = b.Skipped[:0]
@@ -122,27 +125,27 @@ func (s *scanner) assemble(b *buffer) error {
 
 // badRows returns the first fault of each row, or nil if no row has any.
 func (s *scanner) badRows(b *buffer) (bad []*Error) {
-	flag := func(index int, fault *Error) {
+	flag := func(w *walker, column string, f columnar.Fault) {
 		if bad == nil {
 			bad = make([]*Error, len(b.Rows))
 		}
-		if bad[index] == nil {
-			bad[index] = fault
+		if bad[f.Index] == nil {
+			bad[f.Index] = w.errorAt(b.Rows[f.Index], column, f)
 		}
 	}
-	for i := range b.cells {
-		for _, f := range b.cells[i].faults {
-			flag(f.index, f.Error)
+	for i, c := range s.bindings {
+		w := s.data
+		if c.source != w.source {
+			w = s.metadata
+		}
+		for _, f := range b.cells[i].Faults {
+			flag(w, c.Name, f)
 		}
 	}
 	if dims := s.schema.Dims; s.options.NonZero && dims > 0 {
-		for i, row := range b.Rows {
+		for i := range b.Rows {
 			if isZero(b.Float32, i, dims) || isZero(b.Float64, i, dims) {
-				start := s.data.startOf(row)
-				flag(i, &Error{
-					File: s.data.source.parts[start.File].location(), Row: row, FileRow: row - start.Row, Column: s.schema.Vector,
-					Problem: "the vector is zero, so it has no direction for a cosine or for normalize",
-				})
+				flag(s.data, s.schema.Vector, columnar.Fault{Index: i, Problem: "the vector is zero, so it has no direction for a cosine or for normalize"})
 			}
 		}
 	}
@@ -154,12 +157,12 @@ func isZero[T float32 | float64](values []T, row, dims int) bool {
 }
 
 // interleave returns the rows of vectors that are stored in the given columns.
-func interleave[T any](dst []T, columns []cells, values func(*cells) []T) []T {
+func interleave[T any](dst []T, columns []columnar.Cells, values func(*columnar.Cells) []T) []T {
 	if len(columns) == 1 {
 		return values(&columns[0])
 	}
 	dims := len(columns)
-	dst = resize(dst, columns[0].rows*dims)
+	dst = input.Resize(dst, columns[0].Rows*dims)
 	j := 0
 	for ; j+4 <= dims; j += 4 {
 		a, b, c, d := values(&columns[j]), values(&columns[j+1]), values(&columns[j+2]), values(&columns[j+3])

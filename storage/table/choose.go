@@ -5,6 +5,9 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/embaudit/embaudit/storage/table/internal/columnar"
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
 // roleNames are the names of the columns that are used without being asked for.
@@ -12,14 +15,14 @@ var roleNames = []string{"id", "ids", "label", "labels", "preview", "previews"}
 
 // A lookup finds fields by name.
 type lookup struct {
-	fields []field
+	fields []columnar.Field
 	folded map[string][]int
 }
 
-func newLookup(fields []field) lookup {
+func newLookup(fields []columnar.Field) lookup {
 	l := lookup{fields, make(map[string][]int, len(fields))}
 	for i, f := range fields {
-		key := strings.ToLower(f.name)
+		key := strings.ToLower(f.Name)
 		l.folded[key] = append(l.folded[key], i)
 	}
 	return l
@@ -29,9 +32,9 @@ func newLookup(fields []field) lookup {
 func (l lookup) find(name string) (int, *Error) {
 	matches := l.folded[strings.ToLower(name)]
 	if len(matches) > 1 {
-		matches = slices.DeleteFunc(slices.Clone(matches), func(i int) bool { return l.fields[i].name != name })
+		matches = slices.DeleteFunc(slices.Clone(matches), func(i int) bool { return l.fields[i].Name != name })
 		if len(matches) != 1 {
-			return -1, refuse("more than one column is named %s", quote(name)).advise("rename or remove the others")
+			return -1, refuse("more than one column is named %s", refusal.Quote(name)).advise("rename or remove the others")
 		}
 	}
 	if len(matches) == 0 {
@@ -40,18 +43,10 @@ func (l lookup) find(name string) (int, *Error) {
 	return matches[0], nil
 }
 
-func (f field) whyUnread() *Error {
-	why := *f.unread
-	why.Column = f.name
-	return &why
-}
-
-func namesOf(fields []field) []string {
-	names := make([]string, len(fields))
-	for i, f := range fields {
-		names[i] = f.name
-	}
-	return names
+func whyUnread(f columnar.Field) *Error {
+	why := errorOf(f.Unread)
+	why.Column = f.Name
+	return why
 }
 
 // choose binds each role to a column, going by the first file that has rows.
@@ -64,10 +59,10 @@ func (t *Table) choose() error {
 			return err
 		case b.source == nil:
 			return t.missing(name)
-		case f.kind != kindNumber && f.kind != kindText:
-			return refuse("column %s does not hold one number or truth value in each row", quote(f.name)).in(b.source.first)
+		case f.Kind != columnar.KindNumber && f.Kind != columnar.KindText:
+			return refuse("column %s does not hold one number or truth value in each row", refusal.Quote(f.Name)).in(b.source.first)
 		}
-		b.form = asFloat64
+		b.Form = columnar.AsFloat64
 		t.columns = append(t.columns, b)
 	}
 	for _, name := range o.Texts {
@@ -77,10 +72,10 @@ func (t *Table) choose() error {
 			return err
 		case b.source == nil:
 			return t.missing(name)
-		case f.unread != nil:
-			return f.whyUnread().in(b.source.first)
-		case f.kind == kindOther || f.kind == kindVector:
-			return refuse("column %s does not hold one text or number in each row", quote(f.name)).in(b.source.first)
+		case f.Unread != nil:
+			return whyUnread(f).in(b.source.first)
+		case f.Kind == columnar.KindOther || f.Kind == columnar.KindVector:
+			return refuse("column %s does not hold one text or number in each row", refusal.Quote(f.Name)).in(b.source.first)
 		}
 		t.texts = append(t.texts, b)
 	}
@@ -88,18 +83,18 @@ func (t *Table) choose() error {
 	if t.id, err = t.bindText(o.ID, "id"); err != nil {
 		return err
 	}
-	if b, f, _ := t.bind("__index_level_0__"); t.id.source == nil && f.kind == kindText {
+	if b, f, _ := t.bind("__index_level_0__"); t.id.source == nil && f.Kind == columnar.KindText {
 		t.id = b // a pandas index of text
 	}
 	if t.label, err = t.bindText(o.Label, "label"); err != nil {
 		return err
 	}
-	t.schema.ID, t.schema.Label = t.id.name, t.label.name
+	t.schema.ID, t.schema.Label = t.id.Name, t.label.Name
 	if err := t.choosePreview(); err != nil {
 		return err
 	}
 	if t.metadata != nil && t.requests(t.metadata) == nil {
-		return refuse("none of the metadata's columns is used; it has %s", quoteAll(namesOf(t.metadata.fields))).
+		return refuse("none of the metadata's columns is used; it has %s", refusal.QuoteAll(columnar.NamesOf(t.metadata.fields))).
 			in(t.metadata.first).advise("name one in data.id, data.label or data.preview")
 	}
 	if o.NoVector {
@@ -111,9 +106,9 @@ func (t *Table) choose() error {
 	}
 	t.schema.Vector = name
 	for _, f := range fields {
-		r := request{name: f.name, form: asFloat32, width: 1}
-		if len(fields) == 1 && f.kind != kindNumber {
-			r.vector, r.width = true, f.dims
+		r := columnar.Request{Name: f.Name, Form: columnar.AsFloat32, Width: 1}
+		if len(fields) == 1 && f.Kind != columnar.KindNumber {
+			r.Vector, r.Width = true, f.Dims
 		}
 		t.vector = append(t.vector, binding{t.data, r})
 	}
@@ -125,24 +120,24 @@ func (t *Table) findCategories(ctx context.Context) error {
 	for _, s := range t.sources() {
 		var candidates []*binding
 		for i, b := range t.columns {
-			if _, f, _ := t.bind(b.name); t.options.Categorical && b.source == s && f.kind == kindText {
+			if _, f, _ := t.bind(b.Name); t.options.Categorical && b.source == s && f.Kind == columnar.KindText {
 				candidates = append(candidates, &t.columns[i])
 			}
 		}
 		if candidates == nil {
 			continue
 		}
-		first, err := s.firstTexts(ctx, convert(candidates, func(b *binding) string { return b.name }))
+		first, err := s.firstTexts(ctx, convert(candidates, func(b *binding) string { return b.Name }))
 		if err != nil {
 			return err
 		}
 		for i, b := range candidates {
-			values := first[i].texts
-			if folders := s.partitionValues(b.name); folders != nil {
+			values := first[i].Texts
+			if folders := s.partitionValues(b.Name); folders != nil {
 				values = folders // the first file has only one of them
 			}
 			if mostlyWords(values) {
-				b.form = asText
+				b.Form = columnar.AsText
 			}
 		}
 	}
@@ -163,9 +158,9 @@ func (s *source) partitionValues(name string) (values []string) {
 func mostlyWords(values []string) bool {
 	lead := 0
 	for _, value := range values {
-		if _, problem := parseCell(value, false); problem == "" {
+		if _, problem := columnar.ParseCell(value, false); problem == "" {
 			lead--
-		} else if !isBlank(value) {
+		} else if strings.TrimSpace(value) != "" {
 			lead++
 		}
 	}
@@ -173,17 +168,17 @@ func mostlyWords(values []string) bool {
 }
 
 // bind finds a column in the metadata, or else in the data.
-func (t *Table) bind(name string) (binding, field, error) {
+func (t *Table) bind(name string) (binding, columnar.Field, error) {
 	for _, s := range slices.Backward(t.sources()) {
 		i, err := s.find(name)
 		if err != nil {
-			return binding{}, field{}, err.in(s.first)
+			return binding{}, columnar.Field{}, err.in(s.first)
 		}
 		if i >= 0 {
-			return binding{s, request{name: s.fields[i].name, width: 1}}, s.fields[i], nil
+			return binding{s, columnar.Request{Name: s.fields[i].Name, Width: 1}}, s.fields[i], nil
 		}
 	}
-	return binding{}, field{}, nil
+	return binding{}, columnar.Field{}, nil
 }
 
 // bindText finds the column given for a role, or the one named after the role.
@@ -197,14 +192,14 @@ func (t *Table) bindText(given, role string) (binding, error) {
 		switch {
 		case err != nil:
 			return binding{}, err
-		case f.unread != nil:
-			return binding{}, f.whyUnread().in(b.source.first)
-		case f.kind != kindOther && f.kind != kindVector:
+		case f.Unread != nil:
+			return binding{}, whyUnread(f).in(b.source.first)
+		case f.Kind != columnar.KindOther && f.Kind != columnar.KindVector:
 			return b, nil
 		case given != "" && b.source == nil:
 			return binding{}, t.missing(given)
 		case given != "":
-			return binding{}, refuse("column %s cannot be the %s: it does not hold one text or number in each row", quote(f.name), role).in(b.source.first)
+			return binding{}, refuse("column %s cannot be the %s: it does not hold one text or number in each row", refusal.Quote(f.Name), role).in(b.source.first)
 		}
 	}
 	return binding{}, nil
@@ -213,9 +208,9 @@ func (t *Table) bindText(given, role string) (binding, error) {
 func (t *Table) choosePreview() error {
 	// Hugging Face stores an image as a struct of its bytes and its path.
 	name := cmp.Or(t.options.Preview, "preview")
-	if b, f, _ := t.bind(name + ".bytes"); f.kind == kindBinary {
-		t.previewBytes, t.schema.Preview = b, b.name[:len(b.name)-len(".bytes")]
-		if b, f, _ := t.bind(name + ".path"); f.kind == kindText {
+	if b, f, _ := t.bind(name + ".bytes"); f.Kind == columnar.KindBinary {
+		t.previewBytes, t.schema.Preview = b, b.Name[:len(b.Name)-len(".bytes")]
+		if b, f, _ := t.bind(name + ".path"); f.Kind == columnar.KindText {
 			t.previewText = b
 		}
 		return nil
@@ -224,8 +219,8 @@ func (t *Table) choosePreview() error {
 	if err != nil || b.source == nil {
 		return err
 	}
-	t.schema.Preview = b.name
-	if _, f, _ := t.bind(b.name); f.kind == kindBinary {
+	t.schema.Preview = b.Name
+	if _, f, _ := t.bind(b.Name); f.Kind == columnar.KindBinary {
 		t.previewBytes = b
 	} else {
 		t.previewText = b
@@ -237,20 +232,20 @@ func (t *Table) missing(name string) *Error {
 	var names []string
 	file := ""
 	for _, s := range t.sources() {
-		names, file = append(namesOf(s.fields), names...), s.first
+		names, file = append(columnar.NamesOf(s.fields), names...), s.first
 	}
-	return refuse("there is no column %s; the columns are %s", quote(name), quoteAll(names)).in(file)
+	return refuse("there is no column %s; the columns are %s", refusal.Quote(name), refusal.QuoteAll(names)).in(file)
 }
 
 // agree checks that the vectors of one more file have the shape of the first's.
-func (t *Table) agree(s *source, fields []field) error {
+func (t *Table) agree(s *source, fields []columnar.Field) error {
 	if s != t.data || t.vector == nil {
 		return nil
 	}
 	want, got := len(t.vector), 0
-	if first := t.vector[0]; first.vector {
-		if i, _ := newLookup(fields).find(first.name); i >= 0 {
-			want, got = first.width, fields[i].dims
+	if first := t.vector[0]; first.Vector {
+		if i, _ := newLookup(fields).find(first.Name); i >= 0 {
+			want, got = first.Width, fields[i].Dims
 		}
 	} else {
 		_, found, _ := t.findVector(fields)

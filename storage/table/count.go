@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/embaudit/embaudit/storage/table/internal/format"
 )
 
 var (
@@ -16,7 +18,7 @@ type count struct {
 	part        *part
 	from, to    int64
 	rows, lines int64
-	marks       []mark // numbered from the start of the range
+	marks       []format.Mark // numbered from the start of the range
 	err         error
 }
 
@@ -34,7 +36,7 @@ func (s *source) countText(ctx context.Context) error {
 		for to := p.Body + countedAtOnce; p.Body >= 0 && to < p.Size; from, to = to, to+countedAtOnce {
 			counts[p] = append(counts[p], &count{part: p, from: from, to: to})
 		}
-		counts[p] = append(counts[p], &count{part: p, from: from, to: toEnd})
+		counts[p] = append(counts[p], &count{part: p, from: from, to: format.ToEnd})
 		all = append(all, counts[p]...)
 	}
 	_ = concurrently(len(all), s.readers(), func(i int) error { all[i].run(ctx, s); return nil })
@@ -43,7 +45,7 @@ func (s *source) countText(ctx context.Context) error {
 		if i := slices.IndexFunc(ranges, func(c *count) bool { return c.err != nil }); i >= 0 {
 			failed := ranges[i]
 			if errors.Is(failed.err, ErrCut) {
-				failed.to, ranges = toEnd, ranges[:i+1]
+				failed.to, ranges = format.ToEnd, ranges[:i+1]
 				failed.run(ctx, s)
 			}
 			if _, fault := errors.AsType[*Error](failed.err); fault {
@@ -53,7 +55,7 @@ func (s *source) countText(ctx context.Context) error {
 			}
 		}
 		if ranges != nil {
-			p.layout = joinCounts(ranges)
+			p.Layout = joinCounts(ranges)
 		}
 	}
 	s.number()
@@ -63,18 +65,18 @@ func (s *source) countText(ctx context.Context) error {
 func (c *count) run(ctx context.Context, s *source) {
 	c.rows, c.marks = 0, nil
 	c.err = s.inspect(ctx, c.part, func(o *openPart) error {
-		opened, err := o.reader.open(o.file, nil, span{layout: &c.part.layout, From: c.from, To: c.to})
+		opened, err := o.reader.Open(o.File, nil, format.Span{Layout: &c.part.Layout, From: c.from, To: c.to})
 		if err != nil {
 			return err
 		}
-		text := opened.(lineCursor)
+		text := opened.(format.LineCursor)
 		for {
-			m, seekable := text.mark()
-			passed, err := text.next(16, false)
+			m, seekable := text.Mark()
+			passed, err := text.Next(16, false)
 			if err != nil {
 				return err
 			} else if passed == 0 {
-				end, _ := text.mark()
+				end, _ := text.Mark()
 				c.lines = end.Line
 				return c.part.verify(ctx)
 			}
@@ -88,7 +90,7 @@ func (c *count) run(ctx context.Context, s *source) {
 }
 
 // joinCounts returns the layout of a file, from the counts of its ranges in order.
-func joinCounts(ranges []*count) (l layout) {
+func joinCounts(ranges []*count) (l format.Layout) {
 	lines := int64(0)
 	for _, c := range ranges {
 		for _, m := range c.marks {

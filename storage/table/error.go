@@ -2,22 +2,10 @@ package table
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"unicode"
-)
 
-// The limits lie far above real use. They keep a damaged file, or one that is
-// not a table at all, from exhausting memory.
-const (
-	maxDims      = 1 << 16   // numbers in a vector
-	maxColumns   = 1 << 17   // columns in a file
-	maxNames     = 1 << 20   // lines in a list of names
-	maxLine      = 64 << 20  // bytes in a line or record of text
-	maxHeader    = 256 << 20 // bytes in the header or footer of a binary file
-	maxPage      = 1 << 30   // bytes in a Parquet page or a binary cell
-	maxNesting   = 32        // levels in a schema
-	maxMagnitude = 1e15      // squared distances stay finite in float32
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
 // An Error is a fault of the input. Reading the same files again meets it again.
@@ -45,7 +33,7 @@ func (e *Error) Error() string {
 		place = append(place, fmt.Sprintf("line %d", e.Line))
 	}
 	if e.Column != "" {
-		place = append(place, "column "+quote(e.Column))
+		place = append(place, "column "+refusal.Quote(e.Column))
 	}
 	message := e.File + ": "
 	if place != nil {
@@ -63,10 +51,14 @@ func (e *Error) Error() string {
 	}, message)
 }
 
-// refuse returns an Error about no row in particular. Readers leave its File
-// to [file.blame].
+// refuse returns an Error about no row in particular.
 func refuse(format string, args ...any) *Error {
 	return &Error{Row: -1, Problem: fmt.Sprintf(format, args...)}
+}
+
+// errorOf returns the Error for a reader's refusal, as yet without a File.
+func errorOf(r *refusal.Error) *Error {
+	return &Error{Row: -1, Line: r.Line, Problem: r.Problem, Advice: r.Advice}
 }
 
 // damaged returns the Error for a file that makes no sense to its reader.
@@ -75,28 +67,4 @@ func damaged(cause error) *Error {
 }
 
 func (e *Error) in(file string) *Error       { e.File = file; return e }
-func (e *Error) onLine(line int64) *Error    { e.Line = line; return e }
 func (e *Error) advise(advice string) *Error { e.Advice = advice; return e }
-
-// quote makes a user's text safe and short enough for a message.
-func quote[S string | []byte](text S) string {
-	const most = 60
-	if len(text) > most {
-		return strconv.Quote(strings.ToValidUTF8(string(text[:most]), "")) + "..."
-	}
-	return strconv.Quote(string(text))
-}
-
-// quoteAll lists the first few of names for a message.
-func quoteAll(names []string) string {
-	const most = 12
-	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, quote(name))
-	}
-	list := strings.Join(quoted, ", ")
-	if len(names) > most {
-		list += fmt.Sprintf(" and %d more", len(names)-most)
-	}
-	return list
-}

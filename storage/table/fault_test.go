@@ -1,4 +1,4 @@
-package table
+package table_test
 
 import (
 	"context"
@@ -15,11 +15,14 @@ import (
 	"time"
 
 	"github.com/embaudit/embaudit/internal/testenv"
+	. "github.com/embaudit/embaudit/storage/table"
+	"github.com/embaudit/embaudit/storage/table/internal/input"
+	. "github.com/embaudit/embaudit/storage/table/internal/tabletest"
 )
 
 // A flaky content fails, with err, the reads that take in the byte at off.
 type flaky struct {
-	content
+	input.Content
 	off  int64
 	err  error
 	hits *atomic.Int64
@@ -28,23 +31,23 @@ type flaky struct {
 func (f flaky) ReadAt(p []byte, off int64) (int, error) {
 	if off <= f.off && f.off < off+int64(len(p)) {
 		f.hits.Add(1)
-		n, _ := f.content.ReadAt(p[:f.off-off], off)
+		n, _ := f.Content.ReadAt(p[:f.off-off], off)
 		return n, f.err
 	}
-	return f.content.ReadAt(p, off)
+	return f.Content.ReadAt(p, off)
 }
 
 func (f flaky) Section(off, n int64) io.ReadCloser {
 	return io.NopCloser(io.NewSectionReader(f, off, n))
 }
 
-func intercept(t testing.TB, hook func(*file)) {
-	before := onOpen
-	onOpen = hook
-	t.Cleanup(func() { onOpen = before })
+func intercept(t testing.TB, hook func(*input.File)) {
+	before := *OnOpen
+	*OnOpen = hook
+	t.Cleanup(func() { *OnOpen = before })
 }
 
-func isPrefix(got, want contents) bool {
+func isPrefix(got, want Contents) bool {
 	n := len(got.Rows)
 	return n <= len(want.Rows) && slices.Equal(got.Rows, want.Rows[:n]) && slices.EqualFunc(got.Embedding, want.Embedding[:n], slices.Equal) &&
 		(got.ID == nil || slices.Equal(got.ID, want.ID[:n]))
@@ -54,29 +57,29 @@ func TestFailedReads(t *testing.T)         { testFailedReads(t, 6) }
 func TestFailedReadsAtLength(t *testing.T) { testenv.Slow(t); testFailedReads(t, 60) }
 
 func testFailedReads(t *testing.T, offsets int) {
-	want, all := large()
-	for row := range largeRows {
+	want, all := Large()
+	for row := range LargeRows {
 		want.ID = append(want.ID, fmt.Sprint("row-", row))
 	}
 	for name, data := range all {
 		t.Run(name, func(t *testing.T) {
-			path, failures := save(t, name, data), 0
+			path, failures := Save(t, name, data), 0
 			for i := range offsets + 1 {
 				// An early EOF is the failure most easily taken for the end of the data.
 				fault := flaky{off: int64(i * (len(data) - 1) / offsets), err: []error{io.EOF, io.ErrUnexpectedEOF, os.ErrDeadlineExceeded}[i%3], hits: new(atomic.Int64)}
-				intercept(t, func(f *file) {
+				intercept(t, func(f *input.File) {
 					wrapped := fault
-					wrapped.content = f.content
-					f.content, f.remote = wrapped, i%2 == 1
+					wrapped.Content = f.Content
+					f.Content, f.Remote = wrapped, i%2 == 1
 				})
-				got, err := load(t, path, Options{SkipBadRows: true})
+				got, err := Load(t, path, Options{SkipBadRows: true})
 				_, blamed := errors.AsType[*Error](err)
 				switch {
 				case blamed || got.Skipped != nil:
 					t.Errorf("byte %d: the input is blamed: %v, skipped %v", fault.off, err, got.Skipped)
 				case !isPrefix(got, want):
 					t.Errorf("byte %d: the rows are wrong", fault.off)
-				case err == nil && (len(got.Rows) < largeRows || fault.hits.Load() > 0):
+				case err == nil && (len(got.Rows) < LargeRows || fault.hits.Load() > 0):
 					t.Errorf("byte %d: %d rows after %d failed reads, and no error", fault.off, len(got.Rows), fault.hits.Load())
 				case err != nil:
 					failures++
@@ -96,13 +99,13 @@ func TestDamageAtLength(t *testing.T) { testenv.Slow(t); testDamage(t, 150) }
 // what is seen must be blamed on the input, and a cut must always be.
 func testDamage(t *testing.T, trials int) {
 	random, dir := rand.New(rand.NewPCG(3, 4)), t.TempDir()
-	for _, entry := range must(os.ReadDir("testdata/forms")) {
+	for _, entry := range Must(os.ReadDir("testdata/forms")) {
 		if entry.IsDir() {
 			continue
 		}
 		name := entry.Name()
 		for trial := range trials {
-			data := []byte(fixture(name))
+			data := []byte(Fixture(name))
 			at := random.IntN(len(data))
 			switch trial % 4 {
 			case 0:
@@ -116,9 +119,9 @@ func testDamage(t *testing.T, trials int) {
 				data[at] = byte(random.IntN(256))
 			}
 			path := filepath.Join(dir, name)
-			check(os.WriteFile(path, data, 0o644))
-			_, err := load(t, path, Options{})
-			if _, blamed := errors.AsType[*Error](err); !blamed && (err != nil || trial%4 == 0 && !formatNamed(name).text) {
+			Check(os.WriteFile(path, data, 0o644))
+			_, err := Load(t, path, Options{})
+			if _, blamed := errors.AsType[*Error](err); !blamed && (err != nil || trial%4 == 0 && !IsText(name)) {
 				t.Errorf("%s, trial %d at byte %d: got %v, want an *Error", name, trial, at, err)
 			}
 		}
@@ -126,20 +129,20 @@ func testDamage(t *testing.T, trials int) {
 }
 
 func TestChecksums(t *testing.T) {
-	_, all := large()
+	_, all := Large()
 	for _, name := range []string{"stored.npz", "deflated.npz", "fortran.npz", "gzipped.csv.gz", "a.parquet"} {
 		data := []byte(all[name])
 		data[len(data)/2] ^= 1
-		_, err := load(t, save(t, name, string(data)), Options{SkipBadRows: true})
-		refused(t, err)
+		_, err := Load(t, Save(t, name, string(data)), Options{SkipBadRows: true})
+		Refused(t, err)
 	}
 	cut := all["gzipped.csv.gz"]
-	_, err := load(t, save(t, "cut.csv.gz", cut[:len(cut)-4]), Options{SkipBadRows: true})
-	refused(t, err, "truncated")
+	_, err := Load(t, Save(t, "cut.csv.gz", cut[:len(cut)-4]), Options{SkipBadRows: true})
+	Refused(t, err, "truncated")
 }
 
 func TestChangedFile(t *testing.T) {
-	_, all := large()
+	_, all := Large()
 	changes := map[string]func(path string) error{
 		"touched":   func(path string) error { return os.Chtimes(path, time.Time{}, time.Now().Add(time.Hour)) },
 		"truncated": func(path string) error { return os.Truncate(path, 1000) },
@@ -149,15 +152,15 @@ func TestChangedFile(t *testing.T) {
 		for _, name := range []string{"a.npy", "a.parquet", "a.csv"} {
 			for _, during := range []bool{false, true} {
 				t.Run(fmt.Sprint(how, name, during), func(t *testing.T) {
-					path := save(t, name, all[name])
-					table := must(Open(t.Context(), path, Options{}))
+					path := Save(t, name, all[name])
+					table := Must(Open(t.Context(), path, Options{}))
 					if during {
-						intercept(t, func(f *file) { f.content = &meddler{content: f.content, change: func() { _ = change(path) }} })
+						intercept(t, func(f *input.File) { f.Content = &meddler{Content: f.Content, change: func() { _ = change(path) }} })
 					} else {
-						check(change(path))
+						Check(change(path))
 					}
 					last := scanEnd(t.Context(), table)
-					_, fetching := fetch(t, table, []int64{5})
+					_, fetching := Fetch(t, table, []int64{5})
 					for _, err := range []error{last, fetching} {
 						if _, blamed := errors.AsType[*Error](err); err == nil || blamed || !strings.Contains(err.Error(), "changed") {
 							t.Errorf("got %v, want a plain error about the change", err)
@@ -174,7 +177,7 @@ func TestChangedFile(t *testing.T) {
 
 // A meddler changes the file once a read has reached well into it.
 type meddler struct {
-	content
+	input.Content
 	change func()
 	read   atomic.Int64
 }
@@ -183,7 +186,7 @@ func (m *meddler) ReadAt(p []byte, off int64) (int, error) {
 	if m.read.Add(int64(len(p))) > 400_000 {
 		m.change()
 	}
-	return m.content.ReadAt(p, off)
+	return m.Content.ReadAt(p, off)
 }
 
 func (m *meddler) Section(off, n int64) io.ReadCloser {
@@ -192,17 +195,17 @@ func (m *meddler) Section(off, n int64) io.ReadCloser {
 
 // A tracked content counts itself while it is open.
 type tracked struct {
-	content
+	input.Content
 	open *atomic.Int64
 }
 
-func (c tracked) Close() error { c.open.Add(-1); return c.content.Close() }
+func (c tracked) Close() error { c.open.Add(-1); return c.Content.Close() }
 
 func TestStoppingClosesFiles(t *testing.T) {
-	_, all := large()
+	_, all := Large()
 	var open atomic.Int64
-	intercept(t, func(f *file) { open.Add(1); f.content = tracked{f.content, &open} })
-	table := must(Open(t.Context(), save(t, "a.parquet", all["a.parquet"]), Options{}))
+	intercept(t, func(f *input.File) { open.Add(1); f.Content = tracked{f.Content, &open} })
+	table := Must(Open(t.Context(), Save(t, "a.parquet", all["a.parquet"]), Options{}))
 	for range table.Scan(t.Context(), Position{}) {
 		break
 	}
@@ -214,7 +217,7 @@ func TestStoppingClosesFiles(t *testing.T) {
 	if last := scanEnd(ctx, table); !errors.Is(last, context.Canceled) {
 		t.Errorf("a cancelled scan ended with %v", last)
 	}
-	same(t, "open files", open.Load(), 0)
+	Same(t, "open files", open.Load(), 0)
 }
 
 // scanEnd returns the error with which a whole scan ends.

@@ -6,6 +6,10 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+
+	"github.com/embaudit/embaudit/storage/table/internal/columnar"
+	"github.com/embaudit/embaudit/storage/table/internal/format"
+	"github.com/embaudit/embaudit/storage/table/internal/input"
 )
 
 // A Preview is a row's preview as it is stored: text or a path, or the bytes of
@@ -56,10 +60,10 @@ func (t *Table) Previews(ctx context.Context, rows []int64) (map[int64]Preview, 
 	for i, row := range b.Rows {
 		var p Preview
 		if t.previewText.source != nil {
-			p.Text = b.cells[0].texts[i]
+			p.Text = b.cells[0].Texts[i]
 		}
-		if t.previewBytes.source != nil && b.cells[1].texts[i] != "" {
-			p.Bytes = []byte(b.cells[1].texts[i])
+		if t.previewBytes.source != nil && b.cells[1].Texts[i] != "" {
+			p.Bytes = []byte(b.cells[1].Texts[i])
 		}
 		if p.Text != "" || p.Bytes != nil {
 			previews[row] = p
@@ -71,7 +75,7 @@ func (t *Table) Previews(ctx context.Context, rows []int64) (map[int64]Preview, 
 func (t *Table) newFetcher(ctx context.Context, bindings []binding) *scanner {
 	s := t.newScanner(ctx, t.data.from(Position{}), t.metadata.from(Position{}), bindings)
 	for _, w := range s.walkers() {
-		w.sparse = true
+		w.sparse = w.source.counted() // otherwise every row before the last must be read
 	}
 	return s
 }
@@ -136,10 +140,10 @@ func (w *walker) pickConcurrently(rows []int64) error {
 		return s.noRow(rows[i])
 	}
 	groups := s.group(rows)
-	picked := make([][]*cells, len(groups))
+	picked := make([][]*columnar.Cells, len(groups))
 	err := concurrently(len(groups), s.readers(), func(i int) error {
 		group := groups[i]
-		picked[i] = convert(w.cells, func(c *cells) *cells { return &cells{request: c.request} })
+		picked[i] = convert(w.cells, func(c *columnar.Cells) *columnar.Cells { return &columnar.Cells{Request: c.Request} })
 		own := s.walk(w.ctx, s.between(group[0], group[len(group)-1]+1), picked[i])
 		defer own.close()
 		own.sparse = true
@@ -150,7 +154,7 @@ func (w *walker) pickConcurrently(rows []int64) error {
 	}
 	for _, group := range picked {
 		for i, c := range group {
-			w.cells[i].extend(c)
+			w.cells[i].Extend(c)
 		}
 	}
 	return nil
@@ -165,8 +169,8 @@ func (s *source) group(rows []int64) (groups [][]int64) {
 		if b-a > row {
 			return true // in another file
 		}
-		m := p.markOf(row)
-		return scale(p.Size, b-a, p.Rows) > near && (b-a > row-m.Row || m.Step > 0 && b-a > m.Step/stepsPerWaste)
+		m := p.MarkOf(row)
+		return input.Scale(p.Size, b-a, p.Rows) > near && (b-a > row-m.Row || m.Step > 0 && b-a > m.Step/format.StepsPerWaste)
 	}
 	start := 0
 	for i := 1; i <= len(rows); i++ {

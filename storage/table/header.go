@@ -4,11 +4,16 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/embaudit/embaudit/storage/table/internal/columnar"
+	"github.com/embaudit/embaudit/storage/table/internal/format"
+	"github.com/embaudit/embaudit/storage/table/internal/input"
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
 // A header is a file's parsed header. Any number of scans may share it.
 type header struct {
-	reader    reader
+	reader    format.Reader
 	lookup             // of the reader's fields, then those of the partitions
 	constants []string // the values of the partitions
 	size      int64    // about its bytes in memory
@@ -38,41 +43,46 @@ func (c *headerCache) add(p *part, h *header) {
 
 // An openPart is a file with its header read.
 type openPart struct {
-	*file
+	*input.File
 	*header
+	part *part
 }
 
-func (s *source) openFile(ctx context.Context, p *part) (*file, error) {
-	f, err := openFile(ctx, p)
+func (o *openPart) guard(ctx context.Context, step func() error) error {
+	return o.part.guard(ctx, o.File, step)
+}
+
+func (s *source) openFile(ctx context.Context, p *part) (*input.File, error) {
+	f, err := p.open(ctx)
 	if err == nil {
-		f.headerSize = s.headerSize
+		f.HeaderSize = s.headerSize
 	}
 	return f, err
 }
 
-// withHeader reads the header of f, or recalls it. If it fails, it closes f.
-func (s *source) withHeader(p *part, f *file) (*openPart, error) {
+// withHeader reads the header of f, or takes it from the cache. If it fails, it closes f.
+func (s *source) withHeader(ctx context.Context, p *part, f *input.File) (*openPart, error) {
 	p.parsing.Lock()
 	defer p.parsing.Unlock()
 	if h := p.header.Load(); h != nil {
-		return &openPart{f, h}, nil
+		return &openPart{f, h, p}, nil
 	}
 	h := new(header)
-	if err := f.guard(func() (err error) { h.reader, err = openReader(f, s.hints); return err }); err != nil {
-		f.close()
+	if err := p.guard(ctx, f, func() (err error) { h.reader, err = openReader(f, s.hints); return err }); err != nil {
+		f.Close()
 		return nil, err
 	}
-	fields := slices.Clip(h.reader.fields())
+	fields := slices.Clip(h.reader.Fields())
 	names, values := p.partitions()
 	for i, name := range names {
-		if !slices.ContainsFunc(fields, func(f field) bool { return f.name == name }) {
-			fields, h.constants = append(fields, field{name: name, kind: kindText}), append(h.constants, values[i])
+		if !slices.ContainsFunc(fields, func(f columnar.Field) bool { return f.Name == name }) {
+			fields, h.constants = append(fields, columnar.Field{Name: name, Kind: columnar.KindText}), append(h.constants, values[i])
 		}
 	}
 	const fieldSize = 300
-	h.lookup, h.size = newLookup(fields), f.longestRead+fieldSize*int64(len(fields)+1)
+	h.lookup, h.size = newLookup(fields), f.LongestHeader()+fieldSize*int64(len(fields)+1)
 	s.headers.add(p, h)
-	return &openPart{f, h}, nil
+	return &openPart{f, h, p}, nil
 }
 
 // inspect opens a file for the length of one step.
@@ -81,33 +91,33 @@ func (s *source) inspect(ctx context.Context, p *part, step func(*openPart) erro
 	if err != nil {
 		return err
 	}
-	o, err := s.withHeader(p, f)
+	o, err := s.withHeader(ctx, p, f)
 	if err != nil {
 		return err
 	}
-	defer o.close()
-	return o.guard(func() error { return step(o) })
+	defer o.Close()
+	return o.guard(ctx, func() error { return step(o) })
 }
 
 // resolve finds the fields for some cells: those that the file stores, and
 // those that its folders stand for, as indices of h.constants.
-func (h *header) resolve(wanted []*cells) (stored, constant []column, err error) {
+func (h *header) resolve(wanted []*columnar.Cells) (stored, constant []format.Column, err error) {
 	for _, c := range wanted {
-		i, fault := h.find(c.name)
+		i, fault := h.find(c.Name)
 		if fault != nil {
 			return nil, nil, fault
 		}
 		if i < 0 {
-			return nil, nil, refuse("there is no column %s, as in the files before; the columns are %s", quote(c.name), quoteAll(namesOf(h.fields))).
+			return nil, nil, refuse("there is no column %s, as in the files before; the columns are %s", refusal.Quote(c.Name), refusal.QuoteAll(columnar.NamesOf(h.fields))).
 				advise("narrow the path to the files of one table")
 		}
-		if k := h.fields[i].kind; k == kindOther || k == kindVector && !c.vector {
-			return nil, nil, refuse("column %s has another type than in the files before", quote(c.name))
+		if k := h.fields[i].Kind; k == columnar.KindOther || k == columnar.KindVector && !c.Vector {
+			return nil, nil, refuse("column %s has another type than in the files before", refusal.Quote(c.Name))
 		}
 		if own := len(h.fields) - len(h.constants); i >= own {
-			constant = append(constant, column{i - own, c})
+			constant = append(constant, format.Column{Field: i - own, Cells: c})
 		} else {
-			stored = append(stored, column{i, c})
+			stored = append(stored, format.Column{Field: i, Cells: c})
 		}
 	}
 	return stored, constant, nil

@@ -18,12 +18,14 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/embaudit/embaudit/storage"
+	"github.com/embaudit/embaudit/storage/table/internal/format"
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
 // A part is one file of a table, as it was when it was listed.
 type part struct {
 	storage.Object
-	layout
+	format.Layout
 	store  *storage.Store
 	root   string // the store's location as the user gave it, for messages
 	double bool   // float32 could lose digits of its vectors
@@ -173,7 +175,7 @@ func tableFiles(ctx context.Context, location string, all []*part) ([]*part, err
 			if err != nil {
 				return nil, err
 			}
-			return nil, refuse("this is a Hugging Face DatasetDict with the splits %s", quoteAll(splits)).
+			return nil, refuse("this is a Hugging Face DatasetDict with the splits %s", refusal.QuoteAll(splits)).
 				in(location).advise("add the split that you mean to the path")
 		case strings.HasPrefix(p.Key, "_delta_log/"):
 			return nil, refuse("this is a Delta Lake table, whose folder also holds deleted rows").in(location).advise("export it as Parquet")
@@ -192,7 +194,7 @@ func tableFiles(ctx context.Context, location string, all []*part) ([]*part, err
 // savedDataset returns the files that a Hugging Face state.json names, without
 // the caches that lie beside them, or nil if state is some other file.
 func savedDataset(ctx context.Context, state *part, parts []*part) ([]*part, error) {
-	if state.Size > maxLine {
+	if state.Size > refusal.MaxLine {
 		return nil, nil
 	}
 	data, err := state.store.Get(ctx, state.Key)
@@ -207,7 +209,7 @@ func savedDataset(ctx context.Context, state *part, parts []*part) ([]*part, err
 	for _, file := range dataset.Files {
 		i := slices.IndexFunc(parts, func(p *part) bool { return p.Key == file.Filename })
 		if i < 0 {
-			return nil, refuse("it names %s, which is missing", quote(file.Filename)).in(state.location()).advise("copy the whole folder again")
+			return nil, refuse("it names %s, which is missing", refusal.Quote(file.Filename)).in(state.location()).advise("copy the whole folder again")
 		}
 		saved = append(saved, parts[i])
 	}
@@ -249,7 +251,7 @@ var auditOutputs = []string{"audit", "criticisms", "importance", "prototypes", "
 func recognised(parts []*part) []*part {
 	keep := func(p *part) bool { return formatNamed(p.Key) != nil }
 	if !slices.ContainsFunc(parts, keep) {
-		keep = func(p *part) bool { return slices.Contains([]string{"", ".json", ".txt"}, extension(p.Key)) }
+		keep = func(p *part) bool { return slices.Contains([]string{"", ".json", ".txt"}, format.Extension(p.Key)) }
 	}
 	return slices.DeleteFunc(parts, func(p *part) bool { return !keep(p) })
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/embaudit/embaudit/storage"
+	"github.com/embaudit/embaudit/storage/table/internal/columnar"
+	"github.com/embaudit/embaudit/storage/table/internal/format"
 )
 
 // encodingVersion changes whenever the types below, or those in them, do.
@@ -25,22 +27,19 @@ type encodedTable struct {
 
 type encodedSource struct {
 	Location, Root, AbsoluteRoot string
-	Hints                        hints
+	Hints                        format.Hints
 	HeaderSize                   int64
 	Parts                        []encodedPart
 }
 
 type encodedPart struct {
 	Object storage.Object
-	Layout layout
+	Layout format.Layout
 }
 
 type encodedBinding struct {
-	Source int // counted from 1; 0 if there is no such column
-	Name   string
-	Form   form
-	Vector bool
-	Width  int
+	Source  int // counted from 1; 0 if there is no such column
+	Request columnar.Request
 }
 
 // MarshalBinary encodes the table for another process of the same version: its
@@ -60,12 +59,12 @@ func (t *Table) MarshalBinary() ([]byte, error) {
 		}
 		encoded := encodedSource{Location: s.location, Root: s.parts[0].root, AbsoluteRoot: absolute, Hints: s.hints, HeaderSize: s.headerSize}
 		for _, p := range s.parts {
-			encoded.Parts = append(encoded.Parts, encodedPart{p.Object, p.layout})
+			encoded.Parts = append(encoded.Parts, encodedPart{p.Object, p.Layout})
 		}
 		e.Sources = append(e.Sources, encoded)
 	}
 	encode := func(b binding) encodedBinding {
-		return encodedBinding{numbers[b.source], b.name, b.form, b.vector, b.width}
+		return encodedBinding{numbers[b.source], b.Request}
 	}
 	e.Vector, e.Columns, e.Texts = convert(t.vector, encode), convert(t.columns, encode), convert(t.texts, encode)
 	e.ID, e.Label, e.PreviewText, e.PreviewData = encode(t.id), encode(t.label), encode(t.previewText), encode(t.previewBytes)
@@ -91,13 +90,13 @@ func (t *Table) UnmarshalBinary(data []byte) error {
 			return err
 		}
 		parts := convert(encoded.Parts, func(p encodedPart) *part {
-			return &part{Object: p.Object, layout: p.Layout, store: store, root: encoded.Root}
+			return &part{Object: p.Object, Layout: p.Layout, store: store, root: encoded.Root}
 		})
 		sources[i+1] = &source{location: encoded.Location, parts: parts, hints: encoded.Hints, headerSize: encoded.HeaderSize}
 		sources[i+1].number()
 	}
 	decode := func(b encodedBinding) binding {
-		return binding{sources[uint(b.Source)%3], request{b.Name, b.Form, b.Vector, b.Width}}
+		return binding{sources[uint(b.Source)%3], b.Request}
 	}
 	*t = Table{
 		options: e.Options, schema: e.Schema, data: sources[1], metadata: sources[2],

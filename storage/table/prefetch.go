@@ -1,6 +1,10 @@
 package table
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/embaudit/embaudit/storage/table/internal/input"
+)
 
 // In S3 a request takes as long as a megabyte or two does. So a small file is
 // fetched whole, and the next ones arrive while it is decoded.
@@ -14,18 +18,18 @@ const (
 type prefetch struct {
 	index int // of the file
 	done  chan struct{}
-	file  *file
+	file  *input.File
 	err   error
 }
 
 // wantsWhole reports whether the walker should fetch a file in one request.
 func (w *walker) wantsWhole(index int) bool {
 	p := w.source.parts[index]
-	return p.remote() && p.Size <= smallFile && !w.sparse && w.spanOf(index).whole()
+	return p.remote() && p.Size <= smallFile && !w.sparse && w.spanOf(index).Whole()
 }
 
 // openCurrent opens the current file, and starts to fetch the small ones that follow.
-func (w *walker) openCurrent() (*file, error) {
+func (w *walker) openCurrent() (*input.File, error) {
 	current := w.start.File
 	for len(w.prefetched) > 0 && w.prefetched[0].index < current {
 		w.dropPrefetch()
@@ -59,8 +63,8 @@ func (w *walker) prefetch(index int) *prefetch {
 		defer close(p.done)
 		f, err := w.source.openFile(w.ctx, w.source.parts[index])
 		if err == nil {
-			if err = f.blame(f.preload([]extent{{0, f.size}})); err != nil {
-				f.close()
+			if err = w.source.parts[index].blame(w.ctx, f, f.Preload([]input.Extent{{Off: 0, Size: f.Size}})); err != nil {
+				f.Close()
 				f = nil
 			}
 		}
@@ -73,6 +77,6 @@ func (w *walker) dropPrefetch() {
 	p := w.prefetched[0]
 	w.prefetched = slices.Delete(w.prefetched, 0, 1)
 	if <-p.done; p.file != nil {
-		p.file.close()
+		p.file.Close()
 	}
 }

@@ -1,4 +1,4 @@
-package table
+package table_test
 
 import (
 	"errors"
@@ -16,6 +16,8 @@ import (
 
 	"github.com/embaudit/embaudit/internal/testserver"
 	"github.com/embaudit/embaudit/storage"
+	. "github.com/embaudit/embaudit/storage/table"
+	. "github.com/embaudit/embaudit/storage/table/internal/tabletest"
 )
 
 // A meter counts the requests for each object, and the bytes that GETs ask for.
@@ -54,7 +56,7 @@ func meteredBucket(t *testing.T) (*storage.Store, *meter) {
 	front := httptest.NewServer(proxy)
 	t.Cleanup(front.Close)
 	testserver.Setenv(t, server.EnvVia(front.Listener.Addr().String())...)
-	return must(storage.New("s3://" + testserver.Bucket)), m
+	return Must(storage.New("s3://" + testserver.Bucket)), m
 }
 
 func TestRequestsAndBytes(t *testing.T) {
@@ -74,30 +76,33 @@ func TestRequestsAndBytes(t *testing.T) {
 		rows[i] = row{values[i*dims:][:dims], fmt.Sprint("r", i), random.Float64(), fmt.Sprint("row ", i)}
 	}
 	bucket, m := meteredBucket(t)
-	put := func(key, data string) { check(bucket.Put(t.Context(), key, []byte(data))) }
+	put := func(key, data string) { Check(bucket.Put(t.Context(), key, []byte(data))) }
 	for i := range 40 {
-		put(fmt.Sprintf("small/%d.parquet", i), parquetOf(rows[i*800:][:800]))
-		put(fmt.Sprintf("arrays/%d.npy", i), npy("<f4", "800, 128", false, little(values[i*800*dims:][:800*dims])))
+		put(fmt.Sprintf("small/%d.parquet", i), ParquetOf(rows[i*800:][:800]))
+		put(fmt.Sprintf("arrays/%d.npy", i), NPY("<f4", "800, 128", false, Little(values[i*800*dims:][:800*dims])))
 	}
-	put("groups.parquet", parquetOf(rows, parquet.MaxRowsPerRowGroup(500)))
-	put("indexed.parquet", parquetOf(rows, parquet.PageBufferSize(64<<10)))
-	put("a.npy", npy("<f4", "32000, 128", false, little(values)))
+	for i := range 8 {
+		put(fmt.Sprintf("texts/%d.csv", i), strings.Repeat("0.5,1.5,2.5,3.5,4.5,5.5,6.5,7.5,8.5,9.5\n", 10_000))
+	}
+	put("groups.parquet", ParquetOf(rows, parquet.MaxRowsPerRowGroup(500)))
+	put("indexed.parquet", ParquetOf(rows, parquet.PageBufferSize(64<<10)))
+	put("a.npy", NPY("<f4", "32000, 128", false, Little(values)))
 	put("a.csv", strings.Repeat(strings.Repeat("0.1234567,", 20)+"0.5\n", total))
 
 	for _, name := range []string{"small", "arrays", "groups.parquet", "indexed.parquet", "a.npy", "a.csv"} {
 		t.Run(name, func(t *testing.T) {
 			m.take()
-			table := must(Open(t.Context(), bucket.Location(name), Options{}))
-			previews := must(table.Previews(t.Context(), []int64{3, 700, 9000, 20_000, total - 1}))
+			table := Must(Open(t.Context(), bucket.Location(name), Options{}))
+			previews := Must(table.Previews(t.Context(), []int64{3, 700, 9000, 20_000, total - 1}))
 			if table.Schema().Preview != "" {
-				same(t, "a preview", previews[9000].Text, "row 9000")
+				Same(t, "a preview", previews[9000].Text, "row 9000")
 			}
 			opening, header := m.take()
 			got, splits := scanSplits(t, table, 4000)
 			scanning, body := m.take()
 			size := float64(table.Schema().Bytes)
 			t.Logf("Open and Previews: %.1f%%, at most %d requests a file; %d splits: %.1f%%, at most %d", 100*float64(header)/size, opening, len(splits), 100*float64(body)/size, scanning)
-			same(t, "rows", len(got.Contents.Rows), total)
+			Same(t, "rows", len(got.Contents.Rows), total)
 			if float64(header) > 0.06*size || float64(header+body) > 1.2*size || len(splits) < 6 {
 				t.Error("too many bytes, or too few splits")
 			}
@@ -107,8 +112,14 @@ func TestRequestsAndBytes(t *testing.T) {
 		})
 	}
 
+	m.take()
+	Same(t, "rows of text", len(MustLoad(t, bucket.Location("texts"), Options{}).Rows), 80_000)
+	if most, _ := m.take(); most != 2 {
+		t.Errorf("a small CSV file took %d requests", most)
+	}
+
 	for _, name := range []string{"small/3.parquet", "a.npy"} {
-		table := must(Open(t.Context(), bucket.Location(name), Options{}))
+		table := Must(Open(t.Context(), bucket.Location(name), Options{}))
 		put(name, strings.Repeat("x", int(table.Schema().Bytes)))
 		err := scanEnd(t.Context(), table)
 		if _, blamed := errors.AsType[*Error](err); err == nil || blamed || !strings.Contains(err.Error(), "changed while") {

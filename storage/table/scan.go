@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"iter"
 	"math"
+
+	"github.com/embaudit/embaudit/storage/table/internal/columnar"
 )
 
 // A Position is the start of one of a table's files.
@@ -128,7 +130,7 @@ func (s *scanner) read(b *buffer) error {
 		}
 		for _, w := range s.walkers() {
 			for _, c := range w.cells {
-				for _, text := range c.texts[min(len(b.Rows), len(c.texts)):] {
+				for _, text := range c.Texts[min(len(b.Rows), len(c.Texts)):] {
 					room -= len(text)
 				}
 			}
@@ -154,7 +156,7 @@ func (t *Table) newScanner(ctx context.Context, data, metadata stretch, bindings
 	for _, b := range bindings {
 		for _, w := range s.walkers() {
 			if b.source == w.source {
-				w.cells = append(w.cells, &cells{request: b.request})
+				w.cells = append(w.cells, &columnar.Cells{Request: b.Request})
 			}
 		}
 	}
@@ -181,9 +183,9 @@ func (s *scanner) fill(b *buffer) {
 		next := w.cells
 		for i, binding := range s.bindings {
 			if binding.source == w.source {
-				// Cursors point at the walker's cells, so it is the memory that changes hands.
+				// Cursors point at the walker's cells, so the slices move and the cells stay.
 				*next[0] = b.cells[i]
-				next[0].reset()
+				next[0].Reset()
 				next = next[1:]
 			}
 		}

@@ -8,13 +8,17 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/embaudit/embaudit/storage/table/internal/columnar"
+	"github.com/embaudit/embaudit/storage/table/internal/format"
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
 // A source is a list of files read as one table: the data, or the metadata.
 type source struct {
 	location string
 	parts    []*part
-	hints    hints
+	hints    format.Hints
 	starts   []int64 // the first row of each file, then the end; nil unless all are counted
 
 	headers    headerCache
@@ -24,14 +28,14 @@ type source struct {
 	lookup        // of its fields
 }
 
-func newSource(location string, parts []*part, h hints) (*source, error) {
+func newSource(location string, parts []*part, h format.Hints) (*source, error) {
 	if len(parts) == 0 {
 		return nil, refuse("no file that matches is a table").in(location)
 	}
 	for _, p := range parts[1:] {
 		if formatNamed(p.Key) != formatNamed(parts[0].Key) {
-			return nil, refuse("the files are of more than one format, as %s and %s", quote(parts[0].Key), quote(p.Key)).
-				in(location).advise("name one file, or use a glob such as *" + extension(p.Key))
+			return nil, refuse("the files are of more than one format, as %s and %s", refusal.Quote(parts[0].Key), refusal.Quote(p.Key)).
+				in(location).advise("name one file, or use a glob such as *" + format.Extension(p.Key))
 		}
 	}
 	return &source{location: location, parts: parts, hints: h}, nil
@@ -41,9 +45,9 @@ func newSource(location string, parts []*part, h hints) (*source, error) {
 func (s *source) readFields(ctx context.Context) error {
 	for _, p := range s.parts {
 		err := s.inspect(ctx, p, func(o *openPart) error {
-			l, err := o.reader.layout(o.file, nil)
+			l, err := o.reader.Layout(o.File, nil)
 			if l.Rows != 0 && err == nil {
-				s.first, s.lookup, s.headerSize = o.location, o.lookup, min(o.longestRead, 1<<20)
+				s.first, s.lookup, s.headerSize = o.Location, o.lookup, min(o.LongestHeader(), 1<<20)
 			}
 			return err
 		})
@@ -56,13 +60,13 @@ func (s *source) readFields(ctx context.Context) error {
 
 // survey reads every file's header, to count its rows and to find now what
 // would stop a scan later. It returns the error of the first file that has one.
-func (s *source) survey(ctx context.Context, agree func([]field) error, requests []request) error {
-	wanted := make([]*cells, len(requests))
+func (s *source) survey(ctx context.Context, agree func([]columnar.Field) error, requests []columnar.Request) error {
+	wanted := make([]*columnar.Cells, len(requests))
 	for i, r := range requests {
-		wanted[i] = &cells{request: r}
+		wanted[i] = &columnar.Cells{Request: r}
 	}
 	survey := func(o *openPart) (err error) {
-		if o.part.layout, err = o.reader.layout(o.file, nil); o.part.Rows == 0 || err != nil {
+		if o.part.Layout, err = o.reader.Layout(o.File, nil); o.part.Rows == 0 || err != nil {
 			return err
 		}
 		if err := agree(o.fields); err != nil {
@@ -72,8 +76,8 @@ func (s *source) survey(ctx context.Context, agree func([]field) error, requests
 		if err != nil {
 			return err
 		}
-		o.part.double = slices.ContainsFunc(stored, func(c column) bool { return c.form == asFloat32 && !o.fields[c.field].single })
-		o.part.layout, err = o.reader.layout(o.file, stored)
+		o.part.double = slices.ContainsFunc(stored, func(c format.Column) bool { return c.Form == columnar.AsFloat32 && !o.fields[c.Field].Single })
+		o.part.Layout, err = o.reader.Layout(o.File, stored)
 		return err
 	}
 
@@ -81,7 +85,7 @@ func (s *source) survey(ctx context.Context, agree func([]field) error, requests
 	if s.parts[0].remote() {
 		// Text is sampled, which takes more memory than to read a header.
 		limit = int(max(min(96, 32<<20/(s.headerSize+1)), 8))
-		if named := formatNamed(s.parts[0].Key); named == nil || named.text {
+		if named := formatNamed(s.parts[0].Key); named == nil || named.Text {
 			limit = 64
 		}
 	}
@@ -151,9 +155,11 @@ func (s *source) locate(row int64) (file int, fileRow int64) {
 }
 
 // firstTexts returns the first rows of some columns, as text.
-func (s *source) firstTexts(ctx context.Context, names []string) ([]*cells, error) {
+func (s *source) firstTexts(ctx context.Context, names []string) ([]*columnar.Cells, error) {
 	const enough = 1024
-	wanted := convert(names, func(name string) *cells { return &cells{request: request{name: name, width: 1}} })
+	wanted := convert(names, func(name string) *columnar.Cells {
+		return &columnar.Cells{Request: columnar.Request{Name: name, Width: 1}}
+	})
 	w := s.walk(ctx, s.from(Position{}), wanted)
 	defer w.close()
 	w.sparse = true
@@ -168,15 +174,15 @@ func (s *source) firstTexts(ctx context.Context, names []string) ([]*cells, erro
 
 // usualLength returns the most common length among the first vectors, so that
 // a bad first row is blamed itself.
-func (s *source) usualLength(ctx context.Context, r request) (int, error) {
+func (s *source) usualLength(ctx context.Context, r columnar.Request) (int, error) {
 	const enough = 32
-	c := &cells{request: r}
-	w := s.walk(ctx, s.from(Position{}), []*cells{c})
+	c := &columnar.Cells{Request: r}
+	w := s.walk(ctx, s.from(Position{}), []*columnar.Cells{c})
 	defer w.close()
 	w.sparse = true
 	var first *Error
 	for {
-		c.reset()
+		c.Reset()
 		n, err := w.advance(enough, true)
 		if err != nil {
 			return 0, err
@@ -187,11 +193,13 @@ func (s *source) usualLength(ctx context.Context, r request) (int, error) {
 			return 0, first.advise("no row holds a usable vector")
 		}
 		counts, usual := map[int]int{}, 0
-		for _, f := range c.faults {
-			first = cmp.Or(first, f.Error)
-			if f.length > 0 {
-				if counts[f.length]++; counts[f.length] > counts[usual] {
-					usual = f.length
+		for _, f := range c.Faults {
+			if first == nil {
+				first = w.errorAt(w.row-n+int64(f.Index), c.Name, f)
+			}
+			if f.Length > 0 {
+				if counts[f.Length]++; counts[f.Length] > counts[usual] {
+					usual = f.Length
 				}
 			}
 		}

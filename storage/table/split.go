@@ -2,14 +2,16 @@ package table
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/embaudit/embaudit/storage/table/internal/format"
+	"github.com/embaudit/embaudit/storage/table/internal/input"
 )
 
 // ErrCut matches the error of a split that ends inside a quoted cell of a CSV
 // file. The splits after it are misplaced: pass it to [Table.Splits] for new ones.
-var ErrCut = errors.New("the file was cut inside a quoted cell")
+var ErrCut = format.ErrCut
 
 // A Split is a stretch of rows that can be read alone. It holds no location, so
 // it is the same wherever the table lies.
@@ -38,7 +40,7 @@ type Offset struct {
 // The files in which the uncut splits end are left whole: see [ErrCut].
 func (t *Table) Splits(rows int64, uncut ...Split) []Split {
 	parts := t.data.parts
-	if t.metadata != nil && !(t.data.counted() && t.metadata.counted()) {
+	if t.metadata != nil && (!t.data.counted() || !t.metadata.counted()) {
 		whole := Split{Files: len(parts), Placed: true, Bytes: t.schema.Bytes}
 		for _, p := range parts {
 			whole.Rows += p.estimate()
@@ -86,19 +88,20 @@ func (p *part) cuts(rows int64) (cuts []int64) {
 		return nil
 	}
 	if p.Rows < 0 {
-		size := max(scale(p.Size, rows, p.Estimate), 1)
+		size := max(input.Scale(p.Size, rows, p.Estimate), 1)
 		for at := p.Body + size; p.Body >= 0 && at+size/4 < p.Size; at += size {
 			cuts = append(cuts, at)
 		}
 		return cuts
 	}
+	plausible := p.Rows/8 <= p.Size // a damaged header may claim rows for billions of pieces
 	start := int64(0)
 	for i, m := range p.Marks {
-		end := p.endOf(i)
+		end := p.EndOf(i)
 		if m.Row > start && end-start > rows && (m.Step != 1 || m.Row-start >= rows) {
 			start, cuts = m.Row, append(cuts, m.Row)
 		}
-		for step := max(rows, m.Step); m.Step > 0 && end-start-step > m.Step/2; {
+		for step := max(rows, m.Step); plausible && m.Step > 0 && end-start-step > m.Step/2; {
 			start += step
 			cuts = append(cuts, start)
 		}
@@ -117,19 +120,14 @@ func (p *part) piece(i int, from, to, before int64) Split {
 		if to == 0 {
 			to = p.Size
 		}
-		s.Rows, s.Bytes = max(scale(p.Estimate, to-from, p.Size), 1), to-from
+		s.Rows, s.Bytes = max(input.Scale(p.Estimate, to-from, p.Size), 1), to-from
 	case p.Rows > 0:
 		if to == 0 {
 			to = p.Rows
 		}
-		s.Rows, s.Bytes = to-from, scale(p.Size, to, p.Rows)-scale(p.Size, from, p.Rows)
+		s.Rows, s.Bytes = to-from, input.Scale(p.Size, to, p.Rows)-input.Scale(p.Size, from, p.Rows)
 	}
 	return s
-}
-
-// scale returns n*part/whole, without overflow.
-func scale(n, part, whole int64) int64 {
-	return int64(float64(n) * (float64(part) / float64(whole)))
 }
 
 // followable reports whether the metadata can be entered at a row for little
@@ -144,16 +142,13 @@ func (t *Table) followable(row, bytes int64) bool {
 		return true
 	}
 	p := t.metadata.parts[file]
-	m := p.markOf(row)
+	m := p.MarkOf(row)
 	wasted := row - m.Row
 	if m.Step > 0 {
-		wasted = min(wasted, m.Step/stepsPerWaste)
+		wasted = min(wasted, m.Step/format.StepsPerWaste)
 	}
-	return scale(p.Size, wasted, p.Rows) <= max(bytes/stepsPerWaste, 128<<10)
+	return input.Scale(p.Size, wasted, p.Rows) <= max(bytes/format.StepsPerWaste, 128<<10)
 }
-
-// stepsPerWaste is how many bytes a split should use for each that it reads only to find its start.
-const stepsPerWaste = 8
 
 // ScanSplit passes the rows of a split to use, and returns where they end. Rows,
 // errors and the end are numbered from s.Start. It reads a little ahead of use.
@@ -218,7 +213,7 @@ func (p Placement) End(end Offset) (Offset, error) {
 	end.Row, end.Sum = end.Row+p.Shift, end.Sum^p.previous.Sum
 	switch {
 	case s.To == 0 && end.Sum != 0:
-		return Offset{}, damaged(errChecksum).in(p.file)
+		return Offset{}, damaged(format.ErrChecksum).in(p.file)
 	case s.To > 0 && s.From > 0 && !s.Placed:
 		end.FileRow, end.Line = end.FileRow+p.previous.FileRow, end.Line+p.previous.Line
 	}

@@ -6,6 +6,10 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+
+	"github.com/embaudit/embaudit/storage/table/internal/columnar"
+	"github.com/embaudit/embaudit/storage/table/internal/format"
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
 // Options says which columns to read, and what to do with bad rows. Letter case
@@ -63,7 +67,7 @@ type Table struct {
 // A binding is a column of the data or of the metadata. The zero value is none.
 type binding struct {
 	source *source
-	request
+	columnar.Request
 }
 
 // Open lists the files at location, reads their headers and chooses columns.
@@ -82,7 +86,7 @@ func Open(ctx context.Context, location string, opts Options) (*Table, error) {
 		return nil, err
 	}
 	for _, s := range t.sources() {
-		if err := s.survey(ctx, func(fields []field) error { return t.agree(s, fields) }, t.requests(s)); err != nil {
+		if err := s.survey(ctx, func(fields []columnar.Field) error { return t.agree(s, fields) }, t.requests(s)); err != nil {
 			return nil, err
 		}
 	}
@@ -116,7 +120,7 @@ func (t *Table) Schema() Schema { return t.schema }
 // into [Batch.Categories]. With [Options.Categorical], that is a column of text
 // in whose first rows most values are neither numbers nor truth values.
 func (t *Table) Categorical() []bool {
-	return convert(t.columns, func(b binding) bool { return b.form == asText })
+	return convert(t.columns, func(b binding) bool { return b.Form == columnar.AsText })
 }
 
 // Identity returns a digest of the names, sizes and versions of the table's
@@ -155,7 +159,7 @@ func (t *Table) list(ctx context.Context, location string) error {
 	}
 
 	o := t.options
-	h := hints{Names: slices.Concat(roleNames, []string{o.Vector, o.ID, o.Label, o.Preview}, o.Columns, o.Texts), Bare: o.NoVector}
+	h := format.Hints{Names: slices.Concat(roleNames, []string{o.Vector, o.ID, o.Label, o.Preview}, o.Columns, o.Texts), Bare: o.NoVector}
 	if t.data, err = newSource(location, data, h); err != nil || metadata == nil {
 		return err
 	}
@@ -171,11 +175,11 @@ func (t *Table) scanned() []binding {
 }
 
 // requests returns all that may be asked of s.
-func (t *Table) requests(s *source) []request {
-	var requests []request
+func (t *Table) requests(s *source) []columnar.Request {
+	var requests []columnar.Request
 	for _, b := range append(t.scanned(), t.previewText, t.previewBytes) {
 		if b.source == s {
-			requests = append(requests, b.request)
+			requests = append(requests, b.Request)
 		}
 	}
 	return requests
@@ -186,23 +190,23 @@ func (t *Table) measure(ctx context.Context) error {
 	if t.vector == nil {
 		return nil
 	}
-	precision := asFloat32
+	precision := columnar.AsFloat32
 	if slices.ContainsFunc(t.data.parts, func(p *part) bool { return p.double }) {
-		precision = asFloat64
+		precision = columnar.AsFloat64
 	}
 	for i := range t.vector {
-		t.vector[i].form = precision
+		t.vector[i].Form = precision
 	}
 	first := &t.vector[0]
-	if first.width == 0 {
-		width, err := t.data.usualLength(ctx, first.request)
+	if first.Width == 0 {
+		width, err := t.data.usualLength(ctx, first.Request)
 		if err != nil {
 			return err
 		}
-		first.width = width
+		first.Width = width
 	}
-	if t.schema.Dims = first.width * len(t.vector); t.schema.Dims > maxDims {
-		return refuse("the vectors have %d dimensions, over the limit of %d", t.schema.Dims, maxDims).
+	if t.schema.Dims = first.Width * len(t.vector); t.schema.Dims > refusal.MaxDims {
+		return refuse("the vectors have %d dimensions, over the limit of %d", t.schema.Dims, refusal.MaxDims).
 			in(t.data.location).advise("each row should hold one embedding")
 	}
 	return nil

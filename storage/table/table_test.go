@@ -1,4 +1,4 @@
-package table
+package table_test
 
 import (
 	"fmt"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/embaudit/embaudit/internal/testserver"
 	"github.com/embaudit/embaudit/storage"
+	. "github.com/embaudit/embaudit/storage/table"
+	. "github.com/embaudit/embaudit/storage/table/internal/tabletest"
 )
 
 // oneRow returns a CSV file whose row has the given id.
@@ -19,47 +21,47 @@ func TestLayouts(t *testing.T) {
 	a, b, c, stray := oneRow("a"), oneRow("b"), oneRow("c"), oneRow("stray")
 	for name, l := range map[string]struct {
 		path  string
-		files files
+		files Files
 	}{
-		"numbered":   {"", files{"part-2.csv": a, "part-10.csv": b, "part-10a.csv.gz": gzipped(c), "part-3.csv": "", "part-4.csv": "id,x0,x1\n"}},
-		"clutter":    {"", files{"1.csv": a, "2.csv": b, "z/3.csv": c, "README.md": "", "a.png": "", "info.json": "{}", "_SUCCESS": "", ".0.csv": stray, ".git/0.csv": stray, "_temporary/0.csv": stray}},
-		"audit":      {"", files{"1.csv": a + "b,1,2\nc,1,2\n", "out/run.json": "", "out/result.json": "", "out/prototypes.csv": stray, "out/audit/1/sample.arrow": ""}},
-		"audit here": {"", files{"1.csv": a + "b,1,2\nc,1,2\n", "run.json": "", "result.json": "", "criticisms.parquet": "", "audit/1/sample.arrow": ""}},
-		"unfinished": {"", files{"1.csv": a + "b,1,2\nc,1,2\n", "out/.embaudit.lock": "", "out/importance.csv": stray}},
-		"no endings": {"", files{"000000_0": a, "000001_0": b, "000002_0": c}},
-		"glob":       {"x/*-{1,2,3}.csv", files{"x/a-1.csv": a, "x/a-2.csv": b, "x/b-3.csv": c, "x/a-4.csv": stray, "x/y/a-1.csv": stray}},
-		"deep glob":  {"**/*.csv", files{"1.csv": a, "x/y/2.csv": b, "z/3.csv": c, "z/3.tsv": stray}},
-		"folders":    {"day*", files{"day1/1.csv": a, "day2/1.csv": b, "day2/2.csv": c, "day2/notes.md": "", "other/1.csv": stray}},
-		"brackets":   {"[v1]/*.csv", files{"[v1]/1.csv": a, "[v1]/2.csv": b, "[v1]/3.csv": c}},
-		"saved":      {"", files{"state.json": `{"_data_files": [{"filename": "1.csv"}]}`, "1.csv": a + "b,1,2\nc,1,2\n", "cache-1.csv": stray}},
-		"projector":  {"", files{"tensors.tsv": "1.5\t2\n1\t2\n1\t2\n", "metadata.tsv": "id\tn\na\t1\nb\t2\nc\t3\n"}},
+		"numbered":   {"", Files{"part-2.csv": a, "part-10.csv": b, "part-10a.csv.gz": Gzipped(c), "part-3.csv": "", "part-4.csv": "id,x0,x1\n"}},
+		"clutter":    {"", Files{"1.csv": a, "2.csv": b, "z/3.csv": c, "README.md": "", "a.png": "", "info.json": "{}", "_SUCCESS": "", ".0.csv": stray, ".git/0.csv": stray, "_temporary/0.csv": stray}},
+		"audit":      {"", Files{"1.csv": a + "b,1,2\nc,1,2\n", "out/run.json": "", "out/result.json": "", "out/prototypes.csv": stray, "out/audit/1/sample.arrow": ""}},
+		"audit here": {"", Files{"1.csv": a + "b,1,2\nc,1,2\n", "run.json": "", "result.json": "", "criticisms.parquet": "", "audit/1/sample.arrow": ""}},
+		"unfinished": {"", Files{"1.csv": a + "b,1,2\nc,1,2\n", "out/.embaudit.lock": "", "out/importance.csv": stray}},
+		"no endings": {"", Files{"000000_0": a, "000001_0": b, "000002_0": c}},
+		"glob":       {"x/*-{1,2,3}.csv", Files{"x/a-1.csv": a, "x/a-2.csv": b, "x/b-3.csv": c, "x/a-4.csv": stray, "x/y/a-1.csv": stray}},
+		"deep glob":  {"**/*.csv", Files{"1.csv": a, "x/y/2.csv": b, "z/3.csv": c, "z/3.tsv": stray}},
+		"folders":    {"day*", Files{"day1/1.csv": a, "day2/1.csv": b, "day2/2.csv": c, "day2/notes.md": "", "other/1.csv": stray}},
+		"brackets":   {"[v1]/*.csv", Files{"[v1]/1.csv": a, "[v1]/2.csv": b, "[v1]/3.csv": c}},
+		"saved":      {"", Files{"state.json": `{"_data_files": [{"filename": "1.csv"}]}`, "1.csv": a + "b,1,2\nc,1,2\n", "cache-1.csv": stray}},
+		"projector":  {"", Files{"tensors.tsv": "1.5\t2\n1\t2\n1\t2\n", "metadata.tsv": "id\tn\na\t1\nb\t2\nc\t3\n"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			same(t, "ids", mustLoad(t, filepath.Join(l.files.write(t), l.path), Options{}).ID, []string{"a", "b", "c"})
+			Same(t, "ids", MustLoad(t, filepath.Join(l.files.Write(t), l.path), Options{}).ID, []string{"a", "b", "c"})
 		})
 	}
 }
 
 func TestLayoutRefusals(t *testing.T) {
-	matrix := func(dims int) string { return npy("|u1", fmt.Sprint("1, ", dims), false, strings.Repeat("1", dims)) }
+	matrix := func(dims int) string { return NPY("|u1", fmt.Sprint("1, ", dims), false, strings.Repeat("1", dims)) }
 	for cause, l := range map[string]struct {
 		path  string
-		files files
+		files Files
 	}{
 		"no such file":                   {"missing.npy", nil},
-		"no file matches":                {"*.npy", files{"a.csv": ""}},
-		"holds no Parquet":               {"", files{"a.png": ""}},
-		"more than one format":           {"", files{"a.csv": oneRow("a"), "a.npy": matrix(2)}},
-		"Delta Lake":                     {"", files{"a.parquet": "", "_delta_log/0.json": ""}},
-		`"2.arrow", which is missing`:    {"", files{"state.json": `{"_data_files": [{"filename": "2.arrow"}]}`}},
-		"2.npy: its vectors have 3 dim":  {"", files{"1.npy": matrix(2), "2.npy": matrix(3)}},
-		"2.npy: the file is empty":       {"", files{"1.npy": matrix(2), "2.npy": ""}},
-		"2.csv: its vectors have 3 dim":  {"", files{"1.csv": oneRow("a"), "2.csv": "id,x0,x1,x2\na,1,2,3\n"}},
-		`2.csv: there is no column "id"`: {"", files{"1.csv": oneRow("a"), "2.csv": "x0,x1\n1,2\n"}},
+		"no file matches":                {"*.npy", Files{"a.csv": ""}},
+		"holds no Parquet":               {"", Files{"a.png": ""}},
+		"more than one format":           {"", Files{"a.csv": oneRow("a"), "a.npy": matrix(2)}},
+		"Delta Lake":                     {"", Files{"a.parquet": "", "_delta_log/0.json": ""}},
+		`"2.arrow", which is missing`:    {"", Files{"state.json": `{"_data_files": [{"filename": "2.arrow"}]}`}},
+		"2.npy: its vectors have 3 dim":  {"", Files{"1.npy": matrix(2), "2.npy": matrix(3)}},
+		"2.npy: the file is empty":       {"", Files{"1.npy": matrix(2), "2.npy": ""}},
+		"2.csv: its vectors have 3 dim":  {"", Files{"1.csv": oneRow("a"), "2.csv": "id,x0,x1,x2\na,1,2,3\n"}},
+		`2.csv: there is no column "id"`: {"", Files{"1.csv": oneRow("a"), "2.csv": "x0,x1\n1,2\n"}},
 	} {
 		t.Run(cause, func(t *testing.T) {
-			_, err := Open(t.Context(), filepath.Join(l.files.write(t), l.path), Options{})
-			refused(t, err, cause)
+			_, err := Open(t.Context(), filepath.Join(l.files.Write(t), l.path), Options{})
+			Refused(t, err, cause)
 		})
 	}
 }
@@ -69,20 +71,20 @@ func TestPandasIndexOfText(t *testing.T) {
 		Vector []float32 `parquet:"v,list"`
 		Index  string    `parquet:"__index_level_0__"`
 	}
-	for name, data := range (files{"a.parquet": parquetOf([]row{{[]float32{1}, "a"}}), "a.csv": ",x0,x1\na,1,2\n"}) {
-		same(t, name, mustLoad(t, save(t, name, data), Options{}).ID, []string{"a"})
+	for name, data := range (Files{"a.parquet": ParquetOf([]row{{[]float32{1}, "a"}}), "a.csv": ",x0,x1\na,1,2\n"}) {
+		Same(t, name, MustLoad(t, Save(t, name, data), Options{}).ID, []string{"a"})
 	}
 }
 
 func TestPartitions(t *testing.T) {
-	dir := files{"w=0.5/label=a%2Fb/0.csv": oneRow("a"), "w=2/label=__HIVE_DEFAULT_PARTITION__/0.csv": oneRow("b")}.write(t)
-	got := mustLoad(t, dir, Options{Columns: []string{"w"}})
-	same(t, "labels", got.Label, []string{"a/b", ""})
-	same(t, "columns", got.Columns, [][]float64{{0.5, 2}})
+	dir := Files{"w=0.5/label=a%2Fb/0.csv": oneRow("a"), "w=2/label=__HIVE_DEFAULT_PARTITION__/0.csv": oneRow("b")}.Write(t)
+	got := MustLoad(t, dir, Options{Columns: []string{"w"}})
+	Same(t, "labels", got.Label, []string{"a/b", ""})
+	Same(t, "columns", got.Columns, [][]float64{{0.5, 2}})
 }
 
 func TestChoosingColumns(t *testing.T) {
-	path := save(t, "a.csv", "Key,class,text,v,e1,e0,p,q,fur\nk,c,hello,\"[1,2,3]\",5,4,6,7,yes\n")
+	path := Save(t, "a.csv", "Key,class,text,v,e1,e0,p,q,fur\nk,c,hello,\"[1,2,3]\",5,4,6,7,yes\n")
 	for _, c := range []struct {
 		opts   Options
 		schema Schema
@@ -95,12 +97,12 @@ func TestChoosingColumns(t *testing.T) {
 		{Options{Columns: []string{"e0", "e1"}}, Schema{Dims: 3, Vector: "v"}, []float64{1, 2, 3}},
 		{Options{NoVector: true, Columns: []string{"fur"}}, Schema{}, nil},
 	} {
-		c.schema.Rows, c.schema.Files, c.schema.Bytes = -1, 1, must(os.Stat(path)).Size()
-		same(t, "schema", must(Open(t.Context(), path, c.opts)).Schema(), c.schema)
-		if got := mustLoad(t, path, c.opts); c.vector != nil {
-			same(t, "vectors", got.Embedding, [][]float64{c.vector})
+		c.schema.Rows, c.schema.Files, c.schema.Bytes = -1, 1, Must(os.Stat(path)).Size()
+		Same(t, "schema", Must(Open(t.Context(), path, c.opts)).Schema(), c.schema)
+		if got := MustLoad(t, path, c.opts); c.vector != nil {
+			Same(t, "vectors", got.Embedding, [][]float64{c.vector})
 		} else {
-			same(t, "table", got, contents{Rows: []int64{0}, Columns: [][]float64{{1}}})
+			Same(t, "table", got, Contents{Rows: []int64{0}, Columns: [][]float64{{1}}})
 		}
 	}
 	for cause, opts := range map[string]Options{
@@ -110,86 +112,86 @@ func TestChoosingColumns(t *testing.T) {
 		`no column "tail"`:                         {Vector: "v", Columns: []string{"tail"}},
 		`"v" cannot be the label`:                  {Vector: "e*", Label: "v"},
 		`"hello" is not a number`:                  {Vector: "v", Columns: []string{"text"}},
-		`none of the metadata's columns`:           {Vector: "v", Metadata: save(t, "m.csv", "name,kind\na,b\n")},
+		`none of the metadata's columns`:           {Vector: "v", Metadata: Save(t, "m.csv", "name,kind\na,b\n")},
 	} {
-		_, err := load(t, path, opts)
-		refused(t, err, cause)
+		_, err := Load(t, path, opts)
+		Refused(t, err, cause)
 	}
 }
 
 func TestFilesInStepWithMetadata(t *testing.T) {
-	dir := files{
-		"0.npy":   npy("<f4", "2, 2", false, little([]float32{1, 2, 3, 4})),
-		"1.npy":   npy("<f4", "0, 2", false, ""),
-		"2.npy":   npy("<f8", "3, 2", false, little([]float64{0.1, 6, 0, 0, 7, 8})),
+	dir := Files{
+		"0.npy":   NPY("<f4", "2, 2", false, Little([]float32{1, 2, 3, 4})),
+		"1.npy":   NPY("<f4", "0, 2", false, ""),
+		"2.npy":   NPY("<f8", "3, 2", false, Little([]float64{0.1, 6, 0, 0, 7, 8})),
 		"m/0.csv": "id,w,preview\na,1,\nb,2,B\nc,3,C\n", "m/1.csv": "preview,w,id\nD,4,d\nE,5,e\n",
-	}.write(t)
+	}.Write(t)
 	opts := Options{Metadata: filepath.Join(dir, "m"), Columns: []string{"w"}, NonZero: true}
-	_, err := load(t, dir, opts)
-	refused(t, err, "2.npy: row 3 (row 1 of this file)", "zero")
+	_, err := Load(t, dir, opts)
+	Refused(t, err, "2.npy: row 3 (row 1 of this file)", "zero")
 
 	opts.SkipBadRows = true
-	table := must(Open(t.Context(), dir, opts))
+	table := Must(Open(t.Context(), dir, opts))
 	var starts []Position
 	for b := range table.Scan(t.Context(), Position{}) {
 		starts = append(starts, b.Start)
 	}
-	same(t, "starts", starts, []Position{{0, 0}, {2, 2}})
-	var rest contents
+	Same(t, "starts", starts, []Position{{File: 0, Row: 0}, {File: 2, Row: 2}})
+	var rest Contents
 	for b := range table.Scan(t.Context(), starts[1]) {
-		rest.add(b, 2)
+		rest.Add(b, 2)
 	}
-	want := contents{Rows: []int64{2, 4}, Embedding: [][]float64{{0.1, 6}, {7, 8}}, ID: []string{"c", "e"}, Columns: [][]float64{{3, 5}}, Skipped: []int64{3}}
-	same(t, "resumed scan", rest, want)
-	same(t, "fetch", must(fetch(t, table, []int64{2, 3, 4})), want)
-	same(t, "previews", must(table.Previews(t.Context(), []int64{0, 1, 4})), map[int64]Preview{1: {Text: "B"}, 4: {Text: "E"}})
+	want := Contents{Rows: []int64{2, 4}, Embedding: [][]float64{{0.1, 6}, {7, 8}}, ID: []string{"c", "e"}, Columns: [][]float64{{3, 5}}, Skipped: []int64{3}}
+	Same(t, "resumed scan", rest, want)
+	Same(t, "fetch", Must(Fetch(t, table, []int64{2, 3, 4})), want)
+	Same(t, "previews", Must(table.Previews(t.Context(), []int64{0, 1, 4})), map[int64]Preview{1: {Text: "B"}, 4: {Text: "E"}})
 	for _, rows := range [][]int64{{5}, {2, 1}} {
-		if _, err := fetch(t, table, rows); err == nil {
+		if _, err := Fetch(t, table, rows); err == nil {
 			t.Errorf("fetching %v succeeded", rows)
 		}
 	}
 
-	for rows, metadata := range map[int]string{4: save(t, "m.csv", "id\na\nb\nc\nd\n"), 6: save(t, "m.csv", "id\na\nb\nc\nd\ne\nf\n"), 1: save(t, "m.npy", npy("|S1", "1,", false, "a"))} {
-		_, err := load(t, filepath.Join(dir, "*.npy"), Options{Metadata: metadata})
-		refused(t, err, fmt.Sprintf("the metadata has %d rows", rows), "has 5")
+	for rows, metadata := range map[int]string{4: Save(t, "m.csv", "id\na\nb\nc\nd\n"), 6: Save(t, "m.csv", "id\na\nb\nc\nd\ne\nf\n"), 1: Save(t, "m.npy", NPY("|S1", "1,", false, "a"))} {
+		_, err := Load(t, filepath.Join(dir, "*.npy"), Options{Metadata: metadata})
+		Refused(t, err, fmt.Sprintf("the metadata has %d rows", rows), "has 5")
 	}
 
-	check(os.WriteFile(filepath.Join(dir, "m/1.csv"), []byte("id,w,preview\nd,4,\ne,5,\n"), 0o644))
-	if must(Open(t.Context(), dir, opts)).Identity() == table.Identity() {
+	Check(os.WriteFile(filepath.Join(dir, "m/1.csv"), []byte("id,w,preview\nd,4,\ne,5,\n"), 0o644))
+	if Must(Open(t.Context(), dir, opts)).Identity() == table.Identity() {
 		t.Error("other metadata gives the same identity")
 	}
 }
 
 func TestErrorKeepsTextHarmless(t *testing.T) {
-	_, err := load(t, save(t, "\x1b[2J.csv", "x0,x1\n1,2\n1,2\n\x1b[2J"+strings.Repeat("é", 500)+",2\n"), Options{})
-	if message := refusal(t, err, `\x1b[2Jé`).Error(); strings.Contains(message, "\x1b") || len(message) > 400 {
+	_, err := Load(t, Save(t, "\x1b[2J.csv", "x0,x1\n1,2\n1,2\n\x1b[2J"+strings.Repeat("é", 500)+",2\n"), Options{})
+	if message := RefusedWith(t, err, `\x1b[2Jé`).Error(); strings.Contains(message, "\x1b") || len(message) > 400 {
 		t.Errorf("got %q", message)
 	}
 }
 
 func TestS3(t *testing.T) {
 	testserver.Setenv(t, testserver.StartMinIO(t, testserver.Options{}).Env()...)
-	bucket := must(storage.New("s3://" + testserver.Bucket))
-	check(filepath.WalkDir("testdata/forms", func(path string, entry fs.DirEntry, err error) error {
+	bucket := Must(storage.New("s3://" + testserver.Bucket))
+	Check(filepath.WalkDir("testdata/forms", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		return bucket.Put(t.Context(), path, must(os.ReadFile(path)))
+		return bucket.Put(t.Context(), path, Must(os.ReadFile(path)))
 	}))
-	paths := append(must(filepath.Glob("testdata/forms/*")), "testdata/forms/codec_*.parquet")
+	paths := append(Must(filepath.Glob("testdata/forms/*")), "testdata/forms/codec_*.parquet")
 	for _, path := range paths {
-		want, wantErr := load(t, path, Options{})
-		got, err := load(t, bucket.Location(path), Options{})
-		same(t, path, got, want)
-		same(t, path, strings.ReplaceAll(fmt.Sprint(err), bucket.Location("")+"/", ""), fmt.Sprint(wantErr))
+		want, wantErr := Load(t, path, Options{})
+		got, err := Load(t, bucket.Location(path), Options{})
+		Same(t, path, got, want)
+		Same(t, path, strings.ReplaceAll(fmt.Sprint(err), bucket.Location("")+"/", ""), fmt.Sprint(wantErr))
 	}
-	want, all := large()
+	want, all := Large()
 	for name, data := range all {
-		check(bucket.Put(t.Context(), name, []byte(data)))
-		same(t, name, mustLoad(t, bucket.Location(name), Options{}).Embedding, want.Embedding)
+		Check(bucket.Put(t.Context(), name, []byte(data)))
+		Same(t, name, MustLoad(t, bucket.Location(name), Options{}).Embedding, want.Embedding)
 	}
 	_, err := Open(t.Context(), bucket.Location("missing.npy"), Options{})
-	refused(t, err, "no such file")
+	Refused(t, err, "no such file")
 }
 
 func TestTextsAndCategories(t *testing.T) {
@@ -199,32 +201,32 @@ func TestTextsAndCategories(t *testing.T) {
 		Fur    string    `parquet:"fur"`
 		User   int32     `parquet:"user"`
 	}
-	for name, data := range (files{
-		"a.parquet": parquetOf([]row{{[]float32{1}, "red", "yes", 7}, {[]float32{2}, "", "oops", 8}, {[]float32{3}, "1", "0.5", 9}, {[]float32{4}, "blue", "no", 7}}),
+	for name, data := range (Files{
+		"a.parquet": ParquetOf([]row{{[]float32{1}, "red", "yes", 7}, {[]float32{2}, "", "oops", 8}, {[]float32{3}, "1", "0.5", 9}, {[]float32{4}, "blue", "no", 7}}),
 		"a.csv":     "v,colour,fur,user\n[1],red,yes,7\n[2],,oops,8\n[3],1,0.5,9\n[4],blue,no,7\n",
 		"a.jsonl": `{"v":[1],"colour":"red","fur":"yes","user":7}` + "\n" + `{"v":[2],"colour":null,"fur":"oops","user":8}` + "\n" +
 			`{"v":[3],"colour":"1","fur":"0.5","user":9}` + "\n" + `{"v":[4],"colour":"blue","fur":"no","user":7}`,
 	}) {
-		path := save(t, name, data)
-		table := travel(must(Open(t.Context(), path, Options{Columns: []string{"colour", "fur"}, Categorical: true, Texts: []string{"user"}, SkipBadRows: true})))
-		same(t, name, table.Categorical(), []bool{true, false})
+		path := Save(t, name, data)
+		table := travel(Must(Open(t.Context(), path, Options{Columns: []string{"colour", "fur"}, Categorical: true, Texts: []string{"user"}, SkipBadRows: true})))
+		Same(t, name, table.Categorical(), []bool{true, false})
 		batches := 0
 		for b, err := range table.Scan(t.Context(), Position{}) {
-			check(err)
+			Check(err)
 			batches++
-			same(t, name, [][]string{b.Categories[0], b.Texts[0]}, [][]string{{"red", "1", "blue"}, {"7", "9", "7"}})
-			same(t, name, b.Columns[1], []float64{1, 0.5, 0})
+			Same(t, name, [][]string{b.Categories[0], b.Texts[0]}, [][]string{{"red", "1", "blue"}, {"7", "9", "7"}})
+			Same(t, name, b.Columns[1], []float64{1, 0.5, 0})
 		}
-		same(t, "batches", batches, 1)
+		Same(t, "batches", batches, 1)
 		_, err := Open(t.Context(), path, Options{Texts: []string{"v"}})
-		refused(t, err, "one text or number")
+		Refused(t, err, "one text or number")
 	}
 }
 
 func TestLongTextsMakeShortBatches(t *testing.T) {
-	path := save(t, "a.csv", "id,x0,x1\n"+strings.Repeat(strings.Repeat("a", 2000)+",1,2\n", 2000))
-	for b := range must(Open(t.Context(), path, Options{})).Scan(t.Context(), Position{}) {
-		if bytes := 2000 * len(b.IDs); bytes > 2*batchBytes {
+	path := Save(t, "a.csv", "id,x0,x1\n"+strings.Repeat(strings.Repeat("a", 2000)+",1,2\n", 2000))
+	for b := range Must(Open(t.Context(), path, Options{})).Scan(t.Context(), Position{}) {
+		if bytes := 2000 * len(b.IDs); bytes > 2*BatchBytes {
 			t.Errorf("a batch has %d bytes of ids", bytes)
 		}
 	}

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"sort"
 	"strconv"
+
+	"github.com/embaudit/embaudit/storage/table/internal/columnar"
+	"github.com/embaudit/embaudit/storage/table/internal/format"
 )
 
 // A stretch is consecutive rows of a source.
@@ -35,26 +38,26 @@ func (s *source) between(from, to int64) stretch {
 	return stretch{start: Position{first, from - offset}, end: min(last, len(s.parts)), row: from, from: offset, to: end}
 }
 
-// A walker moves forward through a stretch, filling cells. The stretch is what is left.
+// A walker moves forward through a stretch, filling cells. Its stretch is the part not yet finished.
 type walker struct {
 	stretch
 	ctx    context.Context
 	cancel context.CancelFunc
 	source *source
-	cells  []*cells
+	cells  []*columnar.Cells
 	sparse bool       // only a few rows are wanted
 	starts []Position // of the files entered so far
 
 	prefetched []*prefetch
 	open       *openPart // nil between files
-	cursor     cursor
-	stored     []column
-	constant   []column
+	cursor     format.Cursor
+	stored     []format.Column
+	constant   []format.Column
 
 	reached Offset // less its Row, if the stretch ended inside a file
 }
 
-func (s *source) walk(ctx context.Context, rows stretch, wanted []*cells) *walker {
+func (s *source) walk(ctx context.Context, rows stretch, wanted []*columnar.Cells) *walker {
 	ctx, cancel := context.WithCancel(ctx)
 	return &walker{stretch: rows, ctx: ctx, cancel: cancel, source: s, cells: wanted}
 }
@@ -69,14 +72,14 @@ func (w *walker) close() {
 
 func (w *walker) closeFile() {
 	if w.open != nil {
-		w.open.close()
+		w.open.Close()
 		w.open, w.cursor = nil, nil
 	}
 }
 
 // spanOf returns the stretch's share of the current file, or of a later one.
-func (w *walker) spanOf(index int) span {
-	s := span{layout: &w.source.parts[index].layout, To: toEnd}
+func (w *walker) spanOf(index int) format.Span {
+	s := format.Span{Layout: &w.source.parts[index].Layout, To: format.ToEnd}
 	if index == w.start.File {
 		s.From, s.Line = w.from, w.line
 	}
@@ -120,7 +123,7 @@ func (w *walker) advance(n int64, keep bool) (passed int64, err error) {
 func (w *walker) advanceInFile(n int64, keep bool) (passed int64, err error) {
 	p, s := w.source.parts[w.start.File], w.spanOf(w.start.File)
 	if w.open == nil {
-		if p.Rows == 0 || !keep && p.Rows > 0 && p.Rows <= n && s.whole() {
+		if p.Rows == 0 || !keep && p.Rows > 0 && p.Rows <= n && s.Whole() {
 			w.row += p.Rows
 			w.nextFile()
 			return p.Rows, nil
@@ -151,37 +154,37 @@ func (w *walker) nextFile() {
 	w.start, w.from, w.line = Position{w.start.File + 1, w.row}, 0, 0
 }
 
-func (w *walker) enter(p *part, s span) error {
+func (w *walker) enter(p *part, s format.Span) error {
 	f, err := w.openCurrent()
 	if err != nil {
 		return err
 	}
-	f.sparse = w.sparse
-	if w.open, err = w.source.withHeader(p, f); err != nil {
+	f.Sparse = w.sparse
+	if w.open, err = w.source.withHeader(w.ctx, p, f); err != nil {
 		return err
 	}
 	w.starts = append(w.starts, w.start)
-	return w.open.guard(func() (err error) {
+	return w.open.guard(w.ctx, func() (err error) {
 		if w.stored, w.constant, err = w.open.resolve(w.cells); err == nil {
-			w.cursor, err = w.open.reader.open(f, w.stored, s)
+			w.cursor, err = w.open.reader.Open(f, w.stored, s)
 		}
 		return err
 	})
 }
 
-func (w *walker) leave(p *part, s span) error {
+func (w *walker) leave(p *part, s format.Span) error {
 	defer w.closeFile()
 	rows := w.row - w.start.Row
 	if p.Rows >= 0 && rows != min(p.Rows, s.To) {
-		return w.open.blame(fmt.Errorf("it holds %d rows where its header says %d", rows, p.Rows))
+		return p.blame(w.ctx, w.open.File, fmt.Errorf("it holds %d rows where its header says %d", rows, p.Rows))
 	}
-	if summing, ok := w.cursor.(summingCursor); ok {
-		w.reached.Sum ^= summing.sum()
+	if summing, ok := w.cursor.(format.SummingCursor); ok {
+		w.reached.Sum ^= summing.Sum()
 	}
-	if s.To != toEnd {
+	if s.To != format.ToEnd {
 		w.reached.FileRow = rows
-		if text, ok := w.cursor.(lineCursor); ok {
-			m, _ := text.mark()
+		if text, ok := w.cursor.(format.LineCursor); ok {
+			m, _ := text.Mark()
 			w.reached.Line = m.Line
 		}
 	}
@@ -196,41 +199,46 @@ func (w *walker) step(n int64, keep bool) (passed int64, err error) {
 	}
 	from := 0
 	if len(w.cells) > 0 {
-		from = w.cells[0].rows
+		from = w.cells[0].Rows
 	}
-	if err := w.open.guard(func() (err error) { passed, err = w.cursor.next(n, keep); return err }); err != nil {
+	if err := w.open.guard(w.ctx, func() (err error) { passed, err = w.cursor.Next(n, keep); return err }); err != nil {
 		return 0, err
 	}
 	if keep {
 		for _, c := range w.constant {
 			for range passed {
-				c.addText(w.open.constants[c.field], false)
+				c.AddText(w.open.constants[c.Field], false)
 			}
 		}
 		for _, c := range w.stored {
-			if classes := w.open.fields[c.field].classes; classes != nil && c.form == asText {
-				nameClasses(c.texts[from:], classes)
+			if classes := w.open.fields[c.Field].Classes; classes != nil && c.Form == columnar.AsText {
+				nameClasses(c.Texts[from:], classes)
 			}
 		}
 		for _, c := range w.cells {
-			c.checkRange(from)
-			w.locate(c, from)
+			c.CheckRange(from)
+			w.noteLines(c, from)
 		}
 	}
 	w.row += passed
 	return passed, nil
 }
 
-// locate tells the faults among the rows just read where they lie.
-func (w *walker) locate(c *cells, from int) {
-	for i := len(c.faults) - 1; i >= 0 && c.faults[i].index >= from; i-- {
-		f := c.faults[i]
-		f.File, f.Row = w.open.location, w.row+int64(f.index-from)
-		f.FileRow = f.Row - w.start.Row
-		if text, ok := w.cursor.(lineCursor); ok {
-			f.Line = text.line(f.index - from)
-		}
+// noteLines gives the faults among the rows just read their lines, in text.
+func (w *walker) noteLines(c *columnar.Cells, from int) {
+	text, ok := w.cursor.(format.LineCursor)
+	for i := len(c.Faults) - 1; ok && i >= 0 && c.Faults[i].Index >= from; i-- {
+		c.Faults[i].Line = text.Line(c.Faults[i].Index - from)
 	}
+}
+
+// errorAt returns the Error for a fault in a row that was read.
+func (w *walker) errorAt(row int64, column string, f columnar.Fault) *Error {
+	if f.WholeRow {
+		column = ""
+	}
+	start := w.startOf(row)
+	return &Error{File: w.source.parts[start.File].location(), Row: row, FileRow: row - start.Row, Line: f.Line, Column: column, Problem: f.Problem}
 }
 
 // nameClasses replaces class numbers by their names. Hugging Face writes -1 for none.

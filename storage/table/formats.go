@@ -1,0 +1,89 @@
+package table
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/embaudit/embaudit/storage/table/internal/format"
+	"github.com/embaudit/embaudit/storage/table/internal/input"
+	"github.com/embaudit/embaudit/storage/table/internal/ipc"
+	"github.com/embaudit/embaudit/storage/table/internal/numpy"
+	"github.com/embaudit/embaudit/storage/table/internal/parquet"
+	"github.com/embaudit/embaudit/storage/table/internal/text"
+)
+
+var formats = []*format.Format{parquet.Format, ipc.Format, numpy.NPY, numpy.NPZ, numpy.Safetensors, numpy.Vecs, text.JSONLines, text.CSV}
+
+// strangers are files that people may hope to be read, by their first bytes.
+var strangers = []struct{ magic, what, advice string }{
+	{"version https://git-lfs", "a Git LFS pointer, not the data", "fetch it with `git lfs pull`"},
+	{"\x89HDF", "an HDF5 file", "save the array with numpy.save"},
+	{"\x80\x02", "a Python pickle", "save the array with numpy.save"},
+	{"\x80\x03", "a Python pickle", "save the array with numpy.save"},
+	{"\x80\x04", "a Python pickle", "save the array with numpy.save"},
+	{"\x80\x05", "a Python pickle", "save the array with numpy.save"},
+	{"FEA1", "a Feather file of version 1", "save it as version 2 or as Parquet"},
+	{"\x28\xb5\x2f\xfd", "compressed with zstd", "decompress it, or use gzip"},
+	{"\xfd7zXZ", "compressed with xz", "decompress it, or use gzip"},
+	{"BZh91AY", "compressed with bzip2", "decompress it, or use gzip"},
+	{"\xd0\xcf\x11\xe0", "an Excel workbook", "save it as CSV"},
+}
+
+// formatNamed returns the format that a file's name suggests, or nil.
+func formatNamed(name string) *format.Format {
+	ext := format.Extension(name)
+	for _, known := range formats {
+		if slices.Contains(known.Extensions, ext) {
+			return known
+		}
+	}
+	return nil
+}
+
+// openReader reads the header of f. Its first bytes count for more than its name.
+func openReader(f *input.File, h format.Hints) (format.Reader, error) {
+	named := formatNamed(f.Location)
+	if named != nil && named.Tail != "" && f.Size > 32 {
+		// Its header is at its end, and to read its start too would double the requests.
+		size := int64(len(named.Tail))
+		if tail, err := f.Bytes(f.Size-size, size); err != nil {
+			return nil, err
+		} else if string(tail) == named.Tail {
+			return named.Open(f, h)
+		}
+	}
+	ahead := int64(4 << 10)
+	if f.Remote && (named == nil || named.Text) {
+		ahead = text.HeadSize // so that one request serves the sample too
+	}
+	head, err := f.BytesAhead(0, min(f.Size, 32), ahead+f.HeaderSize)
+	if err != nil {
+		return nil, err
+	}
+	binary := named != nil && !named.Text
+	if binary && f.Size == 0 {
+		return nil, refuse("the file is empty").advise("write or copy it again")
+	}
+	if binary && named.Magic == nil && !bytes.HasPrefix(head, []byte(strangers[0].magic)) {
+		return named.Open(f, h) // it starts with a length, which may look like any magic
+	}
+	for _, known := range formats {
+		for _, magic := range known.Magic {
+			if bytes.HasPrefix(head, []byte(magic)) {
+				return known.Open(f, h)
+			}
+		}
+	}
+	for _, s := range strangers {
+		if bytes.HasPrefix(head, []byte(s.magic)) {
+			return nil, refuse("the file is %s", s.what).advise(s.advice)
+		}
+	}
+	switch {
+	case binary && bytes.HasPrefix(head, []byte(text.GzipMagic)):
+		return nil, refuse("the file is gzipped, which only text formats may be").advise("decompress it")
+	case binary:
+		return named.Open(f, h)
+	}
+	return text.CSV.Open(f, h)
+}

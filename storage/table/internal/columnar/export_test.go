@@ -1,0 +1,3 @@
+package columnar
+
+var SpillThreshold = &spillAbove

@@ -1,0 +1,203 @@
+package ipc
+
+import (
+	"errors"
+
+	"github.com/embaudit/embaudit/storage/table/internal/columnar"
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
+)
+
+// A bufferLayout is how Arrow arranges the buffers of a type.
+type bufferLayout uint8
+
+const (
+	layoutOther     bufferLayout = iota
+	layoutNull                   // no buffers
+	layoutFixed                  // validity, values
+	layoutBits                   // validity, a bit for each value
+	layoutBytes                  // validity, offsets, bytes
+	layoutViews                  // validity, views, any number of buffers of bytes
+	layoutList                   // validity, offsets; one child
+	layoutFixedList              // validity; one child
+	layoutStruct                 // validity; any children
+)
+
+// An arrowType is a node in the tree of a schema.
+type arrowType struct {
+	name     string
+	layout   bufferLayout
+	buffers  int
+	scalar   columnar.Scalar
+	offsets  columnar.Scalar
+	length   int64 // of a fixed-size list
+	children []*arrowType
+	parent   *arrowType
+
+	// A dictionary-encoded type is stored as integers.
+	dictionary   *arrowType
+	dictionaryID int64
+}
+
+// The members of the union Type.
+const (
+	arrowNull = iota + 1
+	arrowInt
+	arrowFloat
+	arrowBinary
+	arrowUtf8
+	arrowBool
+	arrowDecimal
+	arrowDate
+	arrowTime
+	arrowTimestamp
+	arrowInterval
+	arrowList
+	arrowStruct
+	arrowUnion
+	arrowFixedSizeBinary
+	arrowFixedSizeList
+	arrowMap
+	arrowDuration
+	arrowLargeBinary
+	arrowLargeUtf8
+	arrowLargeList
+	arrowRunEndEncoded
+	arrowBinaryView
+	arrowUtf8View
+	arrowListView
+	arrowLargeListView
+)
+
+// parseArrowTypes reads a vector of Field. The budget counts down the nodes of a schema.
+func parseArrowTypes(fields []flat, parent *arrowType, depth int, budget *int) ([]*arrowType, error) {
+	if *budget -= len(fields); *budget < 0 {
+		return nil, refusal.TooManyColumns()
+	}
+	if depth > refusal.MaxNesting {
+		return nil, errors.New("its schema is not a tree")
+	}
+	types := make([]*arrowType, len(fields))
+	for i, f := range fields {
+		t, err := parseArrowType(f.int(2, 1), f.child(3))
+		if err != nil {
+			return nil, err
+		}
+		if t.children, err = parseArrowTypes(f.children(5), t, depth+1, budget); err != nil {
+			return nil, err
+		}
+		if (t.layout == layoutList || t.layout == layoutFixedList) && len(t.children) != 1 {
+			return nil, errors.New("a list in its schema has no type of element")
+		}
+		if t.scalar.Size == 16 && flatMetadata(f, 6, "ARROW:extension:name") == "arrow.uuid" {
+			t.scalar.Class = columnar.ClassUUID
+		}
+		if encoding := f.child(4); f.has(4) {
+			t = &arrowType{layout: layoutFixed, buffers: 2, scalar: columnar.Int32Type, dictionary: t, dictionaryID: encoding.int(0, 8)}
+			if encoding.has(1) {
+				t.scalar = arrowInteger(encoding.child(1))
+			}
+		}
+		t.name, t.parent = f.string(0), parent
+		types[i] = t
+	}
+	return types, nil
+}
+
+func parseArrowType(tag int64, details flat) (*arrowType, error) {
+	fixed := func(s columnar.Scalar) (*arrowType, error) {
+		return &arrowType{layout: layoutFixed, buffers: 2, scalar: s}, nil
+	}
+	s, offsets := columnar.Scalar{Class: columnar.ClassBinary}, columnar.Int32Type
+	if tag == arrowUtf8 || tag == arrowLargeUtf8 || tag == arrowUtf8View {
+		s.Class = columnar.ClassString
+	}
+	if tag == arrowLargeBinary || tag == arrowLargeUtf8 || tag == arrowLargeList {
+		offsets = columnar.Int64Type
+	}
+	switch tag {
+	case arrowNull:
+		return &arrowType{layout: layoutNull}, nil
+	case arrowInt:
+		return fixed(arrowInteger(details))
+	case arrowFloat:
+		if precision := details.int(0, 2); precision >= 0 && precision <= 2 {
+			return fixed(columnar.Scalar{Class: columnar.ClassFloat, Size: 2 << precision})
+		}
+	case arrowDecimal:
+		bits := int64(128)
+		if details.has(2) {
+			bits = details.int(2, 4)
+		}
+		if bits >= 32 && bits <= 256 {
+			return fixed(columnar.DecimalType(int(bits/8), int(details.int(1, 4)), false))
+		}
+	case arrowDate:
+		if inDays := details.has(0) && details.int(0, 2) == 0; inDays {
+			return fixed(columnar.Scalar{Class: columnar.ClassDate, Size: 4})
+		}
+		return fixed(columnar.Scalar{})
+	case arrowFixedSizeBinary:
+		if s.Size = int(details.int(0, 4)); s.Size > 0 {
+			return fixed(s)
+		}
+		return fixed(columnar.Scalar{})
+	case arrowTime, arrowTimestamp, arrowInterval, arrowDuration:
+		return fixed(columnar.Scalar{})
+	case arrowBool:
+		return &arrowType{layout: layoutBits, buffers: 2, scalar: columnar.BoolType}, nil
+	case arrowBinary, arrowUtf8, arrowLargeBinary, arrowLargeUtf8:
+		return &arrowType{layout: layoutBytes, buffers: 3, scalar: s, offsets: offsets}, nil
+	case arrowBinaryView, arrowUtf8View:
+		return &arrowType{layout: layoutViews, buffers: 2, scalar: s}, nil
+	case arrowList, arrowLargeList:
+		return &arrowType{layout: layoutList, buffers: 2, offsets: offsets}, nil
+	case arrowFixedSizeList:
+		if length := details.int(0, 4); length >= 0 {
+			return &arrowType{layout: layoutFixedList, buffers: 1, length: length}, nil
+		}
+	case arrowStruct:
+		return &arrowType{layout: layoutStruct, buffers: 1}, nil
+	case arrowUnion:
+		return &arrowType{buffers: 1 + int(details.int(0, 2)&1)}, nil // a dense one has offsets too
+	case arrowMap:
+		return &arrowType{buffers: 2}, nil
+	case arrowRunEndEncoded:
+		return &arrowType{}, nil
+	case arrowListView, arrowLargeListView:
+		return &arrowType{buffers: 3}, nil
+	}
+	return nil, errors.New("its schema has a type that Arrow does not define")
+}
+
+func arrowInteger(details flat) columnar.Scalar {
+	s := columnar.Scalar{Class: columnar.ClassUint, Size: int(details.int(0, 4) / 8)}
+	if details.int(1, 1) != 0 {
+		s.Class = columnar.ClassInt
+	}
+	if s.Size != 1 && s.Size != 2 && s.Size != 4 && s.Size != 8 {
+		return columnar.Scalar{}
+	}
+	return s
+}
+
+// field describes a column of type t, which is not a struct.
+func (t *arrowType) field(name string) columnar.Field {
+	if t.dictionary != nil {
+		if len(t.dictionary.children) > 0 || !t.scalar.Numeric() {
+			return columnar.Field{Name: name}
+		}
+		return t.dictionary.scalar.Field(name, false)
+	}
+	element, dims := t, int64(1)
+	for element.layout == layoutList || element.layout == layoutFixedList {
+		element, dims = element.children[0], min(dims*element.length, 1<<31)
+	}
+	if element.dictionary != nil {
+		return columnar.Field{Name: name}
+	}
+	f := element.scalar.Field(name, element != t)
+	if element != t {
+		f.Dims = int(dims)
+	}
+	return f
+}

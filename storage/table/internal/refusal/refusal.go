@@ -1,0 +1,82 @@
+package refusal
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// The limits lie far above real use. They keep a damaged file, or one that is
+// not a table at all, from exhausting memory.
+const (
+	MaxDims      = 1 << 16   // numbers in a vector
+	MaxColumns   = 1 << 17   // columns in a file
+	MaxNames     = 1 << 20   // lines in a list of names
+	MaxLine      = 64 << 20  // bytes in a line or record of text
+	MaxHeader    = 256 << 20 // bytes in the header or footer of a binary file
+	MaxPage      = 1 << 30   // bytes in a Parquet page or a binary cell
+	MaxNesting   = 32        // levels in a schema
+	MaxMagnitude = 1e15      // squared distances stay finite in float32
+)
+
+// ErrTruncated is wrapped by the error of a file that is shorter than it says.
+var ErrTruncated = errors.New("it ends early")
+
+// An Error says why a file cannot be read, in words for its owner.
+type Error struct {
+	Problem string
+	Advice  string // what to do about it; may be empty
+	Line    int64  // counted from 1; 0 if none
+}
+
+// New returns an Error whose Problem is formatted as by [fmt.Sprintf].
+func New(format string, args ...any) *Error {
+	return &Error{Problem: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Problem }
+
+// OnLine sets the line, and returns e.
+func (e *Error) OnLine(line int64) *Error { e.Line = line; return e }
+
+// Advise sets the advice, and returns e.
+func (e *Error) Advise(advice string) *Error { e.Advice = advice; return e }
+
+// Recovered runs a step of a parser, and returns its panic as an error.
+func Recovered(step func() error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("%v", r)
+		}
+	}()
+	return step()
+}
+
+// Quote makes a user's text safe and short enough for a message.
+func Quote[S string | []byte](text S) string {
+	const most = 60
+	if len(text) > most {
+		return strconv.Quote(strings.ToValidUTF8(string(text[:most]), "")) + "..."
+	}
+	return strconv.Quote(string(text))
+}
+
+// QuoteAll lists the first few of names for a message.
+func QuoteAll(names []string) string {
+	const most = 12
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, Quote(name))
+	}
+	list := strings.Join(quoted, ", ")
+	if len(names) > most {
+		list += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return list
+}
+
+// TooManyColumns refuses a file that has more than MaxColumns.
+func TooManyColumns() *Error {
+	return New("the file has more than %d columns, which is the limit", MaxColumns).Advise("each row should hold one embedding")
+}
