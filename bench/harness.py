@@ -18,6 +18,18 @@ Matrix = NDArray[np.float32]
 BIN = Path(__file__).resolve().parent.parent / "bin"
 FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")  # Debian's dataset-fashion-mnist
 MIB = 1 << 20
+RELEASE = "e13f84b"
+
+
+def released_producer() -> Path:
+    """Builds the last release once, from this repository's history."""
+    producer = BIN / f"producer-{RELEASE}"
+    if not producer.exists():
+        with tempfile.TemporaryDirectory() as tree:
+            source = subprocess.run(["git", "archive", RELEASE], cwd=BIN.parent, check=True, capture_output=True).stdout
+            subprocess.run(["tar", "-x"], cwd=tree, input=source, check=True)
+            subprocess.run(["go", "build", "-o", producer, "./cmd/producer"], cwd=tree, check=True)
+    return producer
 
 
 def fashion(rows: int) -> Matrix:

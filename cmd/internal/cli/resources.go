@@ -31,8 +31,9 @@ func QueueFlags(flags *pflag.FlagSet, url, namespace *string) {
 
 // Confine tells the Go runtime of the bounds, which only a whole process can do.
 func Confine(r pipeline.Resources) {
-	// The runtime's limit is soft, and leaves out the program's own data.
-	limit := cmp.Or(r.Memory, machine.Memory()) / 10 * 9
+	// The runtime's limit is soft, and leaves out the program's own code.
+	const code = 16 << 20
+	limit := max(cmp.Or(r.Memory, machine.Memory())/10*9-code, code)
 	debug.SetMemoryLimit(min(limit, debug.SetMemoryLimit(-1)))
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50) // the heap is mostly floats, which cost nothing to scan

@@ -56,10 +56,14 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 	filling := int64(math.Ceil(math.Min(2, float64(largest)/float64(size.ShardRows))))
 	shard := size.Whole(size.ShardRows) + int64(size.ShardRows)*size.Extra
 	reading := min(readerMemory, 2<<20+4*schema.Bytes) + (filling+1)*shard + 2*share
+	var remedy string
+	if (filling+1)*shard > sample {
+		remedy = "lower data.shard_rows"
+	}
 	return task.Cost{
 		Stage: "ingest", Tasks: len(splits), Scratch: size.Stored() + min(4*sample, size.Stored()),
 		Task: max(reading, min(dataset.TallyMemory, 72*size.Rows)), Producer: sample + sample/2, Kept: sample + size.Manifest(),
-		Remedy: "lower data.shard_rows",
+		Remedy: remedy,
 		Seconds: func(m task.Machines) float64 {
 			n := len(splits)
 			compute := m.Spread(float64(size.Rows)*m.RowSeconds+float64(size.Stored())/shardRate, n)

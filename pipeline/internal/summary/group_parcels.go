@@ -88,8 +88,11 @@ func (c collecting) Home() executor.Home {
 }
 
 func collectRows(ctx context.Context, env *task.Env, in collecting) (dataset.Shard, error) {
-	rows, groups := dataset.Blank(in.Rows, in.Dims), make([]int, in.Rows)
-	rows.Labels = make([]string, in.Rows)
+	rows, groups := env.Cache.Spare(), make([]int, in.Rows)
+	*rows = shard.Rows{
+		Numbers: slices.Grow(rows.Numbers, in.Rows)[:in.Rows], Labels: make([]string, in.Rows),
+		Vectors: slices.Grow(rows.Vectors, in.Rows*in.Dims)[:in.Rows*in.Dims], Dims: in.Dims,
+	}
 	err := task.InOrder(in.Pieces, task.SmallOutputs, func(p task.Piece) ([]byte, error) { return p.Get(ctx, env.Scratch) }, func(_ int, data []byte) {
 		n := int(task.Values[int64](data[:8])[0])
 		places, vectors := task.Values[placement](data[8:][:24*n]), data[8+24*n:]

@@ -57,6 +57,9 @@ func (costs Costs) largest(bytes func(Cost) int64) (need Need) {
 	for _, c := range costs {
 		if n := bytes(c); n > need.Bytes {
 			need = Need{c.Stage, n, c.Remedy}
+			if c.Task+c.Producer+c.Kept < n/2 { // most is kept from earlier stages, which its remedy cannot help
+				need.Remedy = ""
+			}
 		}
 	}
 	return need
