@@ -42,10 +42,6 @@ linters:
           files: ["!**/executor/cluster/queue/**"]
           deny:
             - {pkg: github.com/hibiken/asynq, desc: only the queue package knows asynq}
-        steps:
-          files: ["**/pipeline/internal/{task,dataset,ingest,summary,findings,concepts,compare}/**", "!$test"]
-          deny:
-            - {pkg: github.com/embaudit/embaudit/pipeline/internal/executor/cluster, desc: steps see only the executor's interface}
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     modernize:

@@ -161,3 +161,51 @@ func TestMemoryThatCannotBeKeptIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestExplainingAnotherRowReusesTheSummary(t *testing.T) {
+	t.Parallel()
+	s, _ := banked(t, 300, 3, 2, "data.shard_rows=100", "summary={prototypes: 8, criticisms: 8}", "importance.explain=['1']")
+	mustRun(t, s, pipeline.Options{KeepScratch: true})
+	outcome := mustRun(t, with(t, s, "importance.explain=['250']"), pipeline.Options{})
+	for _, stage := range outcome.Run.Stages {
+		if stage.Name == "concepts" {
+			break
+		}
+		if stage.Units == 0 || stage.Reused != stage.Units {
+			t.Errorf("done again: %+v", stage)
+		}
+	}
+	if len(verdictsOn(outcome.Result, "local", "250")) != 3 {
+		t.Errorf("the new row is not explained: %+v", outcome.Result.Importance)
+	}
+}
+
+func TestTooManyConceptsForTheMemoryAreRefusedAtTheStart(t *testing.T) {
+	t.Parallel()
+	s, _ := banked(t, 20_000, 2000, 2, "importance.tests=[global]")
+	opts := pipeline.Options{Resources: pipeline.Resources{Memory: 256 << 20}}
+	opts.Progress = func(stage string, _, _ int64) { t.Fatalf("reached the stage %s", stage) }
+	if _, err := pipeline.Run(t.Context(), s, opts); !pipeline.IsInvalid(err) || !strings.Contains(err.Error(), "lower importance.sample_rows") {
+		t.Fatalf("got %v", err)
+	}
+	fewer, err := pipeline.Plan(t.Context(), with(t, s, "importance.sample_rows=2000"), pipeline.PlanOptions{})
+	if err != nil || fewer.LeastMemory > opts.Memory {
+		t.Errorf("the advice does not help: %+v, %v", fewer, err)
+	}
+}
+
+// The first release left testdata/scratch-1.
+func TestScratchOfAnOlderVersionDoesNotFailARerun(t *testing.T) {
+	t.Parallel()
+	s := everyStage(t)
+	summarize(t, s)
+	want, files := resultBytes(t, s), len(listFiles(t, s.Out))
+	interrupt(t, s, "gamma", 0.5)
+	scratch, _ := filepath.Glob(filepath.Join(s.WorkDir(), "*", "scratch"))
+	if err := os.CopyFS(scratch[0], os.DirFS("testdata/scratch-1")); err != nil {
+		t.Fatal(err)
+	}
+	if summarize(t, s); resultBytes(t, s) != want || len(listFiles(t, s.Out)) != files {
+		t.Errorf("the result differs, or scratch is left: %v", listFiles(t, s.Out))
+	}
+}

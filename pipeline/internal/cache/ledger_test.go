@@ -51,3 +51,28 @@ func TestIdleItemsGiveWay(t *testing.T) {
 		t.Error("an item larger than the capacity was held, or evicted others")
 	}
 }
+
+func TestShardsGiveWayToOtherItemsAndToTasks(t *testing.T) {
+	l, now := &ledger{capacity: 10}, time.Now()
+	held := func() (shards int, others int64) {
+		shards, used := l.tally(isShard)
+		return shards, used - int64(shards)
+	}
+	for i := range 12 {
+		l.request(fmt.Sprint(shardPrefix, i), 1, now)
+	}
+	l.request(valuePrefix+"probes", 3, now)
+	for _, c := range []struct {
+		lend   int64
+		shards int
+		others int64
+	}{{0, 7, 3}, {5, 2, 3}, {4, 0, 0}, {-9, 0, 0}} {
+		l.lend(c.lend)
+		if shards, others := held(); shards != c.shards || others != c.others {
+			t.Errorf("after lending %d more it holds %d shards and %d else, want %+v", c.lend, shards, others, c)
+		}
+	}
+	if l.request(valuePrefix+"study", 10, now) == nil {
+		t.Error("what was lent did not come back")
+	}
+}
