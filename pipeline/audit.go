@@ -40,6 +40,10 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 		}
 	}
 
+	if p.findings != nil {
+		p.findings.Run(rows, a)
+	}
+
 	if p.concepts != nil {
 		if err := p.concepts.Run(ctx, p.runner, rows, a); err != nil {
 			return nil, err
@@ -80,6 +84,9 @@ func (p *producer) ingest(ctx context.Context) (*ingest.Outcome, error) {
 	r.Costs = p.costs(rows.Size) // no longer an estimate
 	if err = fits(r.Costs, p.resources, !r.Remote); err == nil && p.summary != nil {
 		err = p.summary.Prepare(ctx, r, rows)
+	}
+	if err == nil && p.findings != nil {
+		err = p.findings.Prepare(ctx, r, rows)
 	}
 	if err == nil && p.concepts != nil {
 		err = p.concepts.Prepare(ctx, r, rows)

@@ -7,6 +7,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/compare"
 	"github.com/embaudit/embaudit/pipeline/internal/concepts"
 	"github.com/embaudit/embaudit/pipeline/internal/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/findings"
 	"github.com/embaudit/embaudit/pipeline/internal/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/summary"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
@@ -19,6 +20,7 @@ type input struct {
 	spec     *spec.Spec
 	data     *ingest.Plan
 	summary  *summary.Plan  // nil under `summary: false`
+	findings *findings.Plan // nil under `findings: false`
 	concepts *concepts.Plan // nil without concepts and classes
 }
 
@@ -35,6 +37,9 @@ func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 		if in.summary, err = summary.NewPlan(ctx, s, data); err != nil {
 			return nil, err
 		}
+	}
+	if s.Findings {
+		in.findings = findings.NewPlan(s, data)
 	}
 	if s.Importance.Enabled() {
 		if in.concepts, err = concepts.NewPlan(ctx, s, data); err != nil {

@@ -39,7 +39,7 @@ importance: {concepts: {columns: [a, b]}, classes: {columns: [score]}, repeats: 
 out: first
 summary: {prototypes: 5, criticisms: 0}` + concepts,
 
-		`data: {path: two.csv, vector: dim_*}
+		`data: {path: two.csv, vector: dim_*, segment: label}
 out: second
 summary: {prototypes: 5, means: nystrom, landmarks: 32, holdout: {path: one.csv}}
 baseline: first

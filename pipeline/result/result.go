@@ -24,6 +24,8 @@ type Result struct {
 	Data Data `json:"data"`
 	// Prototypes and criticisms. Absent under `summary: false`.
 	Summary *Summary `json:"summary,omitempty"`
+	// What the data consists of, and the rows that deserve a look. Absent under `findings: false`.
+	Findings *Findings `json:"findings,omitempty"`
 	// The settings of the concept tests. Absent when they did not run.
 	Tests *Tests `json:"tests,omitempty"`
 	// A verdict for each concept in each family of tests.

@@ -19,6 +19,9 @@ type Spec struct {
 	Seed int64 `json:"seed"`
 	// Prototypes and criticisms. `false` skips them.
 	Summary Summary `json:"summary"`
+	// The counts of labels and segments, and for each row whether it is an
+	// outlier, a copy or wrongly labelled. `false` skips them.
+	Findings bool `json:"findings"`
 	// Concept tests. They run when concepts and classes are given.
 	Importance Importance `json:"importance"`
 	// The audit to compare with: an earlier `out`, or, when `out` contains
@@ -43,6 +46,9 @@ type Data struct {
 	ID string `json:"id,omitempty"`
 	// The column of labels. By default `label`, if there is one.
 	Label string `json:"label,omitempty"`
+	// A column that says where a row came from, such as its locale, customer or
+	// camera. Rows are counted by it.
+	Segment string `json:"segment,omitempty"`
 	// The column that the report shows for a row: text, an image's bytes or an
 	// image's path. By default `preview`, if there is one.
 	Preview string `json:"preview,omitempty"`
@@ -183,8 +189,9 @@ const (
 // Default returns the default settings. Data.Path and Out remain to be set.
 func Default() *Spec {
 	return &Spec{
-		Data:    Data{OnBadRow: "fail"},
-		Summary: Summary{Regularizer: "logdet", LogDetWeight: 1, Side: "both", Means: "auto", Landmarks: 2048},
+		Data:     Data{OnBadRow: "fail"},
+		Summary:  Summary{Regularizer: "logdet", LogDetWeight: 1, Side: "both", Means: "auto", Landmarks: 2048},
+		Findings: true,
 		Importance: Importance{
 			Score: "cosine", Tests: []string{"global", "conditional", "local"},
 			Alpha: 0.05, MaxSteps: 400, Repeats: 10, SampleRows: 20000,

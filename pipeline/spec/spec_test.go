@@ -80,7 +80,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		"summary: {side: over}":                     `"over" is not one of both, under`,
 		"summary: {per_label: 2}":                   "is not true or false",
 		"summary: 5":                                "summary: expected keys",
-		"summary: false":                            "nothing is left to do",
+		"summary: false\nfindings: false":           "nothing is left to do",
 		"work: {date}":                              "in quotes",
 		"work: gs://bucket":                         "local path or begin with s3://",
 		"work: s3://key:secret@bucket/x":            "work: must be s3://bucket/key",

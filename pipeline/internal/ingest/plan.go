@@ -47,6 +47,9 @@ func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
 		NonZero:     s.Data.Normalize || cosines,
 		SkipBadRows: s.Data.OnBadRow == "skip",
 	}}
+	if s.Data.Segment != "" {
+		p.options.Texts = append(p.options.Texts, s.Data.Segment)
+	}
 	var err error
 	if p.Table, err = table.Open(ctx, s.Data.Path, p.options); err != nil {
 		return nil, err
@@ -69,6 +72,9 @@ func (p *Plan) Beside(ctx context.Context, name string, t *table.Table, options 
 
 // Columns returns the names of the columns in a batch of the dataset.
 func (p *Plan) Columns() []string { return p.options.Columns }
+
+// Texts returns the names of the columns that [dataset.Dataset.Texts] reads.
+func (p *Plan) Texts() []string { return p.options.Texts }
 
 // Remote reports whether the input is in S3.
 func (p *Plan) Remote() bool { return storage.IsS3(p.spec.Data.Path) }
