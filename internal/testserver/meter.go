@@ -28,6 +28,7 @@ type Meter struct {
 	t         testing.TB
 	target    string
 	network   Network
+	latency   atomic.Int64
 	transport *http.Transport
 
 	mu        sync.Mutex
@@ -49,9 +50,13 @@ type transfer struct {
 // NewMeter returns a meter for the server at target, which speaks plain HTTP.
 func NewMeter(t testing.TB, target string, network Network) *Meter {
 	m := &Meter{t: t, target: target, network: network, transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}}
+	m.SetLatency(network.Latency)
 	t.Cleanup(m.transport.CloseIdleConnections)
 	return m
 }
+
+// SetLatency changes the delay of later requests.
+func (m *Meter) SetLatency(d time.Duration) { m.latency.Store(int64(d)) }
 
 // Addr returns a new loopback address for one process to reach the server by,
 // until the test ends.
@@ -64,7 +69,10 @@ func (m *Meter) Addr(process string) string {
 		m.transfers = append(m.transfers, t)
 		m.mu.Unlock()
 
-		time.Sleep(m.network.Latency)
+		select {
+		case <-time.After(time.Duration(m.latency.Load())):
+		case <-m.t.Context().Done():
+		}
 		r.Body = &meteredBody{r.Body, r.Context(), up, &t.up}
 		proxy := httputil.ReverseProxy{
 			// The Host header stays, since the signature covers it.

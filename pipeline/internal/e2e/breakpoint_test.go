@@ -29,7 +29,7 @@ type sentTask struct{ kind, name, payload string }
 // A breakpoint holds the worker that makes the nth start of a task of one kind.
 type breakpoint struct {
 	kind     string
-	pick     int // of a greedy round, if it matters
+	name     string // how the task's name ends, if it matters
 	nth      int
 	attempt  string // once hit
 	worker   chan string
@@ -49,7 +49,11 @@ func (t *tap) breakAt(kind string, nth int) *breakpoint {
 
 // breakAtPick waits for the greedy round of a pick, counted from 1.
 func (t *tap) breakAtPick(pick int) *breakpoint {
-	return t.set(&breakpoint{kind: "gain", pick: pick, nth: 1})
+	return t.set(atPick(pick))
+}
+
+func atPick(pick int) *breakpoint {
+	return &breakpoint{kind: "gain", name: " pick " + strconv.Itoa(pick), nth: 1}
 }
 
 func (t *tap) set(b *breakpoint) *breakpoint {
@@ -63,7 +67,7 @@ func (t *tap) set(b *breakpoint) *breakpoint {
 }
 
 func (b *breakpoint) matches(task sentTask) bool {
-	return b.kind == task.kind && (b.pick == 0 || strings.HasSuffix(task.name, " pick "+strconv.Itoa(b.pick)))
+	return b.kind == task.kind && strings.HasSuffix(task.name, b.name)
 }
 
 func (t *tap) Sending(m queue.Message) {

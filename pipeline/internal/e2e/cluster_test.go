@@ -29,7 +29,10 @@ func TestCluster(t *testing.T) {
 	}{ // the longest first
 		{"worker killed in every stage", killWorkerInEveryStage},
 		{"worker killed in every Nystrom stage", killWorkerInNystromStages},
+		{"worker killed in every per_label stage", killWorkerInPerLabelStages},
 		{"producer killed and rerun", killProducer},
+		{"producer killed in ingest", killProducerInIngest},
+		{"slow worker", slowWorker},
 		{"producer frozen and replaced", freezeProducer},
 		{"Redis away", cutRedis},
 		{"S3 away", cutS3},
@@ -39,12 +42,15 @@ func TestCluster(t *testing.T) {
 		{"damaged cache", damageCache},
 		{"damaged shard", damageShard},
 		{"each shard loaded once", countShardLoads},
+		{"bad rows", badRows},
+		{"input that only the producer reaches", inputOnlyAtProducer},
 		{"one worker", oneWorker},
 		{"three workers", threeWorkers},
 		{"two audits", twoAudits},
 		{"two producers", twoProducers},
 		{"drain", drainWorker},
 		{"cancel", cancelRun},
+		{"worker too small", smallWorker},
 		{"no worker", noWorker},
 		{"shared folder and secured Redis", sharedFolder},
 	}
@@ -70,6 +76,7 @@ func oneWorker(s *site) {
 }
 
 func threeWorkers(s *site) {
+	s.summarise(siteRows, siteDims, siteRows/siteShards, "prototypes: 30, criticisms: 10") // a hold-out would add shards
 	workers := s.addWorkers(3)
 	last := s.tap.breakAtPick(sitePicks)
 	p := s.producer("run")
@@ -190,6 +197,18 @@ func cancelRun(s *site) {
 func noWorker(s *site) {
 	s.addWorkers(1, "--namespace", "elsewhere")
 	s.producer("run", "--worker-wait", "3s").awaitExit(1, "no worker is alive", `no worker in namespace \"default\" for 3s`)
+}
+
+// smallWorker has too little memory for a late stage, which must not take until then to show.
+func smallWorker(s *site) {
+	s.addWorkers(1, "--memory", "128MiB")
+	values, _ := testenv.Blobs(1, 20_000, siteDims, 5)
+	data := testenv.WriteNPY(s, filepath.Join(s.TempDir(), "rows.npy"), values, siteDims)
+	p := startDaemon(s.TB, "producer", s.env, "run", "--data", data, "--out", s.out(), "--set", "summary.means=nystrom", "--set", "summary.landmarks=8192")
+	p.awaitExit(2, "a worker's --memory", "summary.landmarks")
+	if done := s.loggedByWorkers("task done"); done > 0 {
+		s.Errorf("the worker did %d tasks first", done)
+	}
 }
 
 func sharedFolder(s *site) {

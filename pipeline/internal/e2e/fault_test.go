@@ -4,11 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/embaudit/embaudit/internal/testenv"
+	"github.com/embaudit/embaudit/internal/testserver"
 )
 
 const outage = 10 * time.Second
@@ -38,9 +38,11 @@ func killAt(s *site, breakpoints []*breakpoint, args ...string) {
 
 func killWorkerInEveryStage(s *site) {
 	breakpoints := []*breakpoint{
-		{kind: "gather", nth: 3}, {kind: "tile", nth: 20}, {kind: "means", nth: 2},
-		{kind: "gain", pick: 12, nth: 1}, {kind: "gain", pick: 35, nth: 1}, // a prototype and a criticism
-		{kind: "coverage", nth: 1}, {kind: "games", nth: 1}, {kind: "placebos", nth: 1},
+		{kind: "ingest", nth: 5}, {kind: "find", nth: 1}, {kind: "tally", nth: 1}, {kind: "repeats", nth: 1},
+		{kind: "gather", nth: 1}, {kind: "tile", nth: 20}, {kind: "means", nth: 2},
+		atPick(12), atPick(35), // a prototype and a criticism
+		{kind: "coverage", nth: 1}, {kind: "holdout", nth: 2}, {kind: "predict", nth: 1}, {kind: "measure", nth: 2}, {kind: "columns", nth: 1},
+		{kind: "games", nth: 1}, {kind: "placebos", nth: 1},
 	}
 	killAt(s, breakpoints)
 	for task := range s.tap.startsByTask() {
@@ -57,6 +59,38 @@ func killWorkerInNystromStages(s *site) {
 		{kind: "probe", nth: 1}, {kind: "fit", nth: 1}, {kind: "means", nth: 2},
 		{kind: "shortlist", nth: 1}, {kind: "probe", nth: 1}, // the second refines the picks
 	}, args...)
+}
+
+func killWorkerInPerLabelStages(s *site) {
+	args := []string{"--set", "summary.per_label=true"}
+	s.want = s.bucket.runLocally(s.TB, args...)
+	killAt(s, []*breakpoint{{kind: "labels", nth: 1}, {kind: "scatter", nth: 2}, {kind: "group", nth: 2}}, args...)
+}
+
+// slowWorker has a worker take its share of the shards, and then wait long for every request.
+func slowWorker(s *site) {
+	s.addWorkers(2)
+	s.meter = testserver.NewMeter(s, s.bucket.Addr, testserver.Network{})
+	slow, network := s.addWorkers(1)[0], s.meter
+	s.meter = nil
+	tiles, last := s.tap.breakAt("tile", 1), s.tap.breakAtPick(1)
+	p := s.producer("run")
+	s.heldAt(tiles, p)
+	network.SetLatency(patience)
+	tiles.release()
+
+	s.heldAt(last, p) // so the tiles and the means are done
+	name := slow.awaitLog("serving tasks").Worker
+	if !slices.ContainsFunc(p.logged("task is overdue"), func(l logLine) bool { return l.Worker == name }) {
+		s.Error("no task of the slow worker was taken over")
+	}
+	slow.awaitLog("task stopped")
+	network.SetLatency(0)
+	last.release()
+	s.finish(p)
+	if lost := p.logged("worker lost"); len(lost) > 0 {
+		s.Errorf("a live worker was taken for lost: %v", lost)
+	}
 }
 
 // freezeWorker wakes a worker in a later round, after another has taken its slot.
@@ -181,12 +215,14 @@ func scramble(data []byte) string {
 	return string(data)
 }
 
-// damageCache gives a worker too little memory to hold a shard, so that every
-// round reads them all, and their state, from its cache folder.
+// damageCache gives a worker too little memory to hold its shards, so that every
+// round reads some, and their state, from its cache folder.
 func damageCache(s *site) {
+	const shards = 15
+	s.summarise(shards*10_000, 64, 10_000, "prototypes: 10, criticisms: 2, means: nystrom, landmarks: 32")
 	cache := s.TempDir()
-	s.addWorkers(1, "--memory", "128MiB", "--cache-dir", cache)
-	a := s.tap.breakAtPick(15)
+	s.addWorkers(1, "--memory", "80MiB", "--cache-dir", cache)
+	a := s.tap.breakAtPick(5)
 	p := s.producer("run")
 	w := s.heldAt(a, p)
 	before := w.metric("shard_downloads_total")
@@ -200,8 +236,8 @@ func damageCache(s *site) {
 	}
 	a.release()
 	s.finish(p)
-	if after := w.metric("shard_downloads_total"); before != siteShards || after != 2*siteShards {
-		s.Errorf("%d downloads before %d files were damaged and %d after, want each of %d shards once and once again", before, len(files), after, siteShards)
+	if after := w.metric("shard_downloads_total"); before != 0 || after == 0 || after > shards {
+		s.Errorf("%d downloads before %d files were damaged and %d after, want none and then each streamed shard once", before, len(files), after)
 	}
 }
 
@@ -209,10 +245,12 @@ func damageShard(s *site) {
 	s.addWorkers(1)
 	a := s.tap.breakAt("gather", 1) // the first task to read a shard
 	p := s.producer("run")
-	s.heldAt(a, p)
-	shards := slices.DeleteFunc(s.scratch(), func(key string) bool { return !strings.HasSuffix(key, ".arrow") })
+	maker := s.heldAt(a, p)
+	shards := slices.DeleteFunc(s.scratch(), func(key string) bool { return !isShard(key) })
 	key := shards[siteShards/2]
 	s.bucket.upload(s, testenv.WriteFile(s, filepath.Join(s.TempDir(), "shard"), scramble(s.bucket.read(s, key))), key)
+	s.addWorkers(1)
+	maker.kill() // it has a sound copy
 	a.release()
 	s.finish(p)
 	p.awaitExit(0, "building the scratch again", key)

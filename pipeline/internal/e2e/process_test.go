@@ -26,21 +26,27 @@ type daemon struct {
 	tb     testing.TB
 	cmd    *exec.Cmd
 	exited chan struct{}
+	stdout bytes.Buffer // to be read once it has exited
 
 	mu     sync.Mutex
 	stderr bytes.Buffer
 }
 
 type logLine struct {
-	Time                               time.Time
-	Msg, Kind, Task, Run, Worker, Addr string
+	Time                                      time.Time
+	Msg, Error, Kind, Task, Run, Worker, Addr string
 }
 
 func startDaemon(tb testing.TB, binary string, env []string, args ...string) *daemon {
 	tb.Helper()
+	return startDaemonIn(tb, "", binary, env, args...)
+}
+
+func startDaemonIn(tb testing.TB, dir, binary string, env []string, args ...string) *daemon {
+	tb.Helper()
 	d := &daemon{tb: tb, cmd: exec.Command(testenv.Binary(tb, binary), args...), exited: make(chan struct{})}
 	d.cmd.Env = append(append(os.Environ(), "EMBAUDIT_LOG_FORMAT=json", "TMPDIR="+tb.TempDir()), env...)
-	d.cmd.Stderr = d
+	d.cmd.Dir, d.cmd.Stdout, d.cmd.Stderr = dir, &d.stdout, d
 	if err := d.cmd.Start(); err != nil {
 		tb.Fatal(err)
 	}
@@ -106,6 +112,12 @@ func (d *daemon) awaitLog(prefix string) logLine {
 		d.tb.Fatalf("%s exited without logging %q", d.cmd.Path, prefix)
 	}
 	return lines[0]
+}
+
+// lastError returns what a producer said as it gave up.
+func (d *daemon) lastError() string {
+	lines := d.logged("")
+	return lines[len(lines)-1].Msg + " " + lines[len(lines)-1].Error
 }
 
 // awaitExit checks the exit code, and that the log holds each phrase.

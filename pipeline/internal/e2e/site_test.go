@@ -29,23 +29,28 @@ const (
 	sitePicks          = 40 // prototypes and criticisms
 )
 
-// A bucket is an S3 server that holds a small audit's input, with the result
+// A bucket is an S3 server that holds an audit's input, with the result
 // that one process computes from the same files on disk.
 type bucket struct {
 	*testserver.MinIO
 	spec  string // names no input and no out
 	local string // the folder of the input
+	input string // and its prefix in the bucket
 	want  []byte
 	sites atomic.Int32
 }
 
+func emptyBucket(tb testing.TB) *bucket {
+	return &bucket{MinIO: testserver.StartMinIO(tb, testserver.Options{}), local: tb.TempDir(), input: "input"}
+}
+
 func newBucket(tb testing.TB) *bucket {
-	b := &bucket{MinIO: testserver.StartMinIO(tb, testserver.Options{}), local: tb.TempDir()}
+	b := emptyBucket(tb)
 	values, blobs := testenv.Blobs(1, siteRows, siteDims, 5)
 	concepts, _ := testenv.Blobs(2, 6, siteDims, 6)
-	labels := "label\n"
-	for _, blob := range blobs {
-		labels += strconv.Itoa(blob) + "\n"
+	labels := "id,label\n"
+	for row, blob := range blobs {
+		labels += fmt.Sprintf("%d,%d\n", row, blob)
 	}
 	at := func(name string) string { return filepath.Join(b.local, name) }
 	testenv.WriteNPY(tb, at("rows.npy"), values, siteDims)
@@ -54,13 +59,8 @@ func newBucket(tb testing.TB) *bucket {
 	testenv.WriteFile(tb, at("concepts.txt"), "a\nb\nc\nd\n")
 	testenv.WriteNPY(tb, at("classes.npy"), concepts[4*siteDims:], siteDims)
 	testenv.WriteFile(tb, at("classes.txt"), "x\ny\n")
-	names, _ := fs.Glob(os.DirFS(b.local), "*")
-	for _, name := range names {
-		b.upload(tb, at(name), "input/"+name)
-	}
-
-	b.spec = `
-data: {path: IN/rows.npy, metadata: IN/labels.csv, shard_rows: ` + strconv.Itoa(siteRows/siteShards) + `}
+	b.publish(tb, `
+data: {path: IN/rows.npy, metadata: IN/labels.csv, shard_rows: `+strconv.Itoa(siteRows/siteShards)+`}
 summary:
   prototypes: 30
   criticisms: 10
@@ -71,9 +71,32 @@ importance:
   explain: ["1", "2", "3"]
   max_steps: 20
   repeats: 2
-`
-	b.want = b.runLocally(tb)
+`)
 	return b
+}
+
+// file returns the path for a new file of the input.
+func (b *bucket) file(tb testing.TB, name string) string {
+	name = filepath.Join(b.local, name)
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		tb.Fatal(err)
+	}
+	return name
+}
+
+// publish uploads the input and audits it locally. In spec, IN/ stands for its location.
+func (b *bucket) publish(tb testing.TB, spec string) {
+	err := fs.WalkDir(os.DirFS(b.local), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			b.upload(tb, filepath.Join(b.local, name), path.Join(b.input, name))
+		}
+		return err
+	})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	b.spec = spec
+	b.want = b.runLocally(tb)
 }
 
 func (b *bucket) upload(tb testing.TB, file, key string) {
@@ -111,6 +134,10 @@ func (b *bucket) specFor(tb testing.TB, input string) string {
 	return testenv.WriteFile(tb, filepath.Join(tb.TempDir(), "spec.yaml"), strings.ReplaceAll(b.spec, "IN/", input+"/"))
 }
 
+func (b *bucket) remoteSpec(tb testing.TB) string {
+	return b.specFor(tb, "s3://"+path.Join(testserver.Bucket, b.input))
+}
+
 // runLocally returns the result.json of a run with no Redis and no S3.
 func (b *bucket) runLocally(tb testing.TB, args ...string) []byte {
 	out := tb.TempDir()
@@ -132,6 +159,7 @@ type site struct {
 	toRedis  *testserver.Proxy
 	toS3     *testserver.Proxy
 	tap      *tap
+	meter    *testserver.Meter // if set, it takes the place of toS3
 	env      []string
 	workers  map[string]*daemon // by name
 	specFile string
@@ -142,7 +170,7 @@ func (b *bucket) newSite(tb testing.TB) *site {
 	s := &site{
 		TB: tb, bucket: b, prefix: fmt.Sprint("site", b.sites.Add(1)), workers: map[string]*daemon{},
 		redis: testserver.StartRedis(tb, testserver.Options{}), toS3: testserver.StartProxy(tb, b.Addr),
-		specFile: b.specFor(tb, "s3://"+testserver.Bucket+"/input"), want: b.want,
+		specFile: b.remoteSpec(tb), want: b.want,
 	}
 	s.toRedis = testserver.StartProxy(tb, s.redis.Addr)
 	s.tap = startTap(tb, s.toRedis.Addr)
@@ -150,9 +178,25 @@ func (b *bucket) newSite(tb testing.TB) *site {
 	return s
 }
 
+// summarise replaces the site's audit by a summary of rows of its own.
+func (s *site) summarise(rows, dims, shardRows int, settings string) {
+	s.bucket = &bucket{MinIO: s.bucket.MinIO, local: s.TempDir(), input: s.prefix + "-input"}
+	values, _ := testenv.Blobs(1, rows, dims, 5)
+	testenv.WriteNPY(s, s.bucket.file(s, "rows.npy"), values, dims)
+	s.bucket.publish(s.TB, fmt.Sprintf("data: {path: IN/rows.npy, shard_rows: %d}\nsummary: {%s}\n", shardRows, settings))
+	s.specFile, s.want = s.bucket.remoteSpec(s.TB), s.bucket.want
+}
+
+func (s *site) envFor(process string) []string {
+	if s.meter == nil {
+		return s.env
+	}
+	return slices.Concat(s.env, s.bucket.EnvVia(s.meter.Addr(process)))
+}
+
 func (s *site) addWorkers(n int, args ...string) (added []*daemon) {
 	for range n {
-		added = append(added, startDaemon(s.TB, "worker", s.env,
+		added = append(added, startDaemon(s.TB, "worker", s.envFor(fmt.Sprint("worker ", len(s.workers)+len(added))),
 			append([]string{"--threads", "1", "--listen", "127.0.0.1:0", "--log-level", "debug"}, args...)...))
 	}
 	for _, w := range added {
@@ -161,11 +205,18 @@ func (s *site) addWorkers(n int, args ...string) (added []*daemon) {
 	return added
 }
 
+func (s *site) loggedByWorkers(prefix string) (lines int) {
+	for _, w := range s.workers {
+		lines += len(w.logged(prefix))
+	}
+	return lines
+}
+
 func (s *site) out() string { return "s3://" + path.Join(testserver.Bucket, s.prefix) }
 
 // producer starts a subcommand on the site's audit.
 func (s *site) producer(command string, args ...string) *daemon {
-	return startDaemon(s.TB, "producer", s.env, append([]string{command, s.specFile, "--out", s.out()}, args...)...)
+	return startDaemon(s.TB, "producer", s.envFor("producer"), append([]string{command, s.specFile, "--out", s.out()}, args...)...)
 }
 
 // heldAt waits for a breakpoint to be hit, and returns the worker that it holds.
