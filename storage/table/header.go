@@ -28,14 +28,18 @@ type headerCache struct {
 	size  int64
 }
 
-const headerCacheSize = 4 << 20 // beyond the first and the last header
+// The first and the last header stay, whatever their size.
+const (
+	cachedHeaders     = 16
+	cachedHeaderBytes = 4 << 20
+)
 
 func (c *headerCache) add(p *part, h *header) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p.header.Store(h)
 	c.parts, c.size = append(c.parts, p), c.size+h.size
-	for c.size > headerCacheSize && len(c.parts) > 2 {
+	for len(c.parts) > cachedHeaders || c.size > cachedHeaderBytes && len(c.parts) > 2 {
 		c.size -= c.parts[1].header.Swap(nil).size
 		c.parts = slices.Delete(c.parts, 1, 2)
 	}
@@ -60,8 +64,9 @@ func (s *source) openFile(ctx context.Context, p *part) (*input.File, error) {
 	return f, err
 }
 
-// withHeader reads the header of f, or takes it from the cache. If it fails, it closes f.
-func (s *source) withHeader(ctx context.Context, p *part, f *input.File) (*openPart, error) {
+// withHeader reads the header of f, or takes it from the cache. With keep, it
+// adds it there. If it fails, it closes f.
+func (s *source) withHeader(ctx context.Context, p *part, f *input.File, keep bool) (*openPart, error) {
 	p.parsing.Lock()
 	defer p.parsing.Unlock()
 	if h := p.header.Load(); h != nil {
@@ -81,7 +86,9 @@ func (s *source) withHeader(ctx context.Context, p *part, f *input.File) (*openP
 	}
 	const fieldSize = 300
 	h.lookup, h.size = newLookup(fields), f.LongestHeader()+fieldSize*int64(len(fields)+1)
-	s.headers.add(p, h)
+	if keep {
+		s.headers.add(p, h)
+	}
 	return &openPart{f, h, p}, nil
 }
 
@@ -91,7 +98,7 @@ func (s *source) inspect(ctx context.Context, p *part, step func(*openPart) erro
 	if err != nil {
 		return err
 	}
-	o, err := s.withHeader(ctx, p, f)
+	o, err := s.withHeader(ctx, p, f, true)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 // fetched whole, and the next ones arrive while it is decoded.
 const (
 	smallFile     = 4 << 20
-	prefetchBytes = 8 << 20
+	prefetchBytes = 6 << 20
 	prefetchFiles = 16
 )
 

@@ -160,7 +160,7 @@ func (w *walker) enter(p *part, s format.Span) error {
 		return err
 	}
 	f.Sparse = w.sparse
-	if w.open, err = w.source.withHeader(w.ctx, p, f); err != nil {
+	if w.open, err = w.source.withHeader(w.ctx, p, f, !s.Whole()); err != nil {
 		return err
 	}
 	w.starts = append(w.starts, w.start)

@@ -36,6 +36,7 @@ type File struct {
 	nearby    piece   // the last small read and what follows it, to save requests
 	preloaded []piece // by ascending offset
 	windows   []*Window
+	streams   int      // windows that hold a connection
 	spare     [][]byte // buffers of closed windows
 	closers   []io.Closer
 }

@@ -42,13 +42,14 @@ func (f *File) Window(off, size int64, peers int) (*Window, error) {
 		return io.NopCloser(io.NewSectionReader(f, off+at, size-at)), nil
 	}
 	switch {
-	case f.Remote && peers <= connections:
+	case f.Remote && f.streams < connections: // the first columns are the vectors, which gain the most
+		f.streams++
 		if w.reach, w.expected = 2<<20, size; f.Sparse {
 			w.reach, w.expected = 256<<10, w.ahead
 		}
 		w.open = func(at int64) (io.ReadCloser, error) { return f.Stream(off+at, size-at, w.expected), nil }
 	case f.Remote:
-		w.ahead = max(budget/int64(peers), 4<<10)
+		w.ahead = min(max(budget/int64(max(peers, 1)), 4<<10), 512<<10)
 	}
 	return w, nil
 }
@@ -75,11 +76,17 @@ func (w *Window) Reader() io.Reader { return &windowReader{window: w} }
 
 // Expect tells the window that about part/whole of its bytes will be read, in one run.
 func (w *Window) Expect(part, whole int64) {
-	if part < whole && w.expected > 0 {
-		bytes := Scale(w.Size, part, whole)
-		w.ahead = min(w.ahead, max(bytes/16, 4<<10))
-		w.expected = min(w.expected, bytes+w.ahead)
+	if part >= whole {
+		return
 	}
+	bytes := Scale(w.Size, part, whole)
+	margin := max(bytes/16, 4<<10)
+	if w.expected == 0 { // each read is a request
+		w.ahead = min(w.ahead, bytes+margin)
+		return
+	}
+	w.ahead = min(w.ahead, margin)
+	w.expected = min(w.expected, bytes+w.ahead)
 }
 
 // Unpacked returns a window on the size bytes that start yields, which can
@@ -113,7 +120,7 @@ func (f *File) CloseWindows() {
 		w.close()
 		f.spare = append(f.spare, w.buf[:0])
 	}
-	f.windows = f.windows[:0]
+	f.windows, f.streams = f.windows[:0], 0
 }
 
 func (w *Window) close() {

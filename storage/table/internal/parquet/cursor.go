@@ -33,7 +33,15 @@ func (p *parquetFile) Open(f *input.File, columns []format.Column, s format.Span
 			c.columns = append(c.columns, c.density)
 		}
 	}
+	f.OnClose(c)
 	return c, format.Pass(c, s.From-s.MarkOf(s.From).Row)
+}
+
+func (c *parquetCursor) Close() error {
+	for _, column := range c.columns {
+		column.pages.release()
+	}
+	return nil
 }
 
 func (c *parquetCursor) Next(n int64, keep bool) (int64, error) {

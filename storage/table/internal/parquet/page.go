@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/bits"
 	"runtime"
+	"sync"
 
 	spec "github.com/parquet-go/parquet-go/format"
 
@@ -43,9 +44,41 @@ type pageReader struct {
 	current *page
 	ahead   []*page
 	spare   []*page
+	stored  *page // holds the memory of dictionary
+}
+
+// listPages keeps the large buffers of lists' pages from one chunk to the next.
+// With many small files, to allocate them takes as long as to decode them.
+var listPages = sync.Pool{New: func() any { return emptyPage() }}
+
+func emptyPage() *page { return &page{decoded: make(chan error, 1)} }
+
+func (r *pageReader) newPage(dictionary bool) (p *page) {
+	switch last := len(r.spare) - 1; {
+	case last >= 0 && !dictionary:
+		p, r.spare = r.spare[last], r.spare[:last]
+		return p
+	case r.leaf.maxRepetition > 0:
+		return listPages.Get().(*page)
+	}
+	return emptyPage()
+}
+
+// release gives up a list's pages, unless some are still being decoded.
+func (r *pageReader) release() {
+	if r.leaf.maxRepetition == 0 || len(r.ahead) > 0 {
+		return
+	}
+	for _, p := range append(r.spare, r.current, r.stored) {
+		if p != nil {
+			listPages.Put(p)
+		}
+	}
+	*r = pageReader{}
 }
 
 func (r *pageReader) start(leaf parquetLeaf, s selection, w *input.Window, sparse bool) {
+	r.release()
 	*r = pageReader{leaf: leaf, chunk: s.chunk, window: w, left: s.chunk.Values, indexed: s.indexed, sparse: sparse, current: r.current, spare: r.spare}
 }
 
@@ -99,10 +132,7 @@ func (r *pageReader) read(skip int64) (skipped int64, err error) {
 	if h.Type != spec.DictionaryPage && levels <= skip {
 		return levels, nil
 	}
-	p := &page{decoded: make(chan error, 1)}
-	if last := len(r.spare) - 1; last >= 0 && h.Type != spec.DictionaryPage {
-		p, r.spare = r.spare[last], r.spare[:last]
-	}
+	p := r.newPage(h.Type == spec.DictionaryPage)
 	packed, err := r.window.Take(off, size, &p.packed)
 	if err != nil {
 		return 0, err
@@ -113,6 +143,7 @@ func (r *pageReader) read(skip int64) (skipped int64, err error) {
 	if h.Type == spec.DictionaryPage {
 		data, err := unpackPage(r.chunk.Codec, &p.unpacked, packed, int(h.Size))
 		if err == nil {
+			r.stored = p
 			r.dictionary, err = p.decoder.plain(r.leaf, data, int(h.Dictionary.Values))
 		}
 		return 0, err
