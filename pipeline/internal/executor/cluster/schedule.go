@@ -17,16 +17,16 @@ type schedule struct {
 	patience time.Duration       // the least gain that is worth a download
 	withdraw func(*attempt) bool // takes an attempt out of its queue, if it is still there
 
-	cluster  *snapshot
-	lanes    map[string]*lane // of the available workers, by epoch
-	order    []*lane          // the same, the slow ones last
-	unheld   list.List        // of *job
-	suspects []*job
-	byHome   map[executor.Home][]*job
-	left     int        // jobs that have yet to succeed
-	sent     int        // attempts that have not ended
-	alone    *attempt   // of a suspect
-	planned  []*attempt // in this call of plan
+	cluster    *snapshot
+	lanes      map[string]*lane // of the available workers, by epoch
+	order      []*lane          // the same, the slow ones last
+	unheld     list.List        // of *job
+	suspects   []*job
+	byHome     map[executor.Home][]*job
+	done, left int        // jobs that have succeeded, and the others
+	sent       int        // attempts that have not ended
+	alone      *attempt   // of a suspect
+	planned    []*attempt // in this call of plan
 }
 
 // A lane is one worker's part in a schedule.
@@ -37,6 +37,7 @@ type lane struct {
 	running  int        // of those
 	progress time.Time  // when it last started or ended an attempt, or ceased to be idle
 	failing  bool       // its last attempt failed
+	outrun   bool       // another worker did one of its tasks sooner, despite a late start
 
 	timed int // attempts, which took
 	spent time.Duration
@@ -197,14 +198,14 @@ func (s *schedule) observe(now time.Time, a *attempt, r report) {
 		return
 	case succeeded:
 		l.timed, l.spent, l.progress, l.failing = l.timed+1, l.spent+r.Took, now, false
-		if s.left--; a.doubled {
+		if s.done, s.left = s.done+1, s.left-1; a.doubled {
 			s.hold(a.task.Home, l.Epoch)
 		}
 	case failed:
 		l.progress, l.failing = now, true
 	case overtaken:
 		if a.overdue { // it would have taken at least this long
-			l.timed, l.spent = l.timed+1, l.spent+now.Sub(a.started)
+			l.timed, l.spent, l.outrun = l.timed+1, l.spent+now.Sub(a.started), true
 		}
 	}
 	l.attempts = slices.DeleteFunc(l.attempts, func(other *attempt) bool { return other == a })

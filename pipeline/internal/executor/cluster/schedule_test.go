@@ -161,6 +161,19 @@ func TestSlowWorkerIsRelieved(t *testing.T) {
 	}
 }
 
+// As when a file has a large row group and a small last one.
+func TestLargeTaskIsNotTakenForASlowWorker(t *testing.T) {
+	starts := 0
+	m := newSimulation(equalWorkers(2, 1), func(worker int) time.Duration {
+		starts++
+		return costs(time.Minute, time.Second)(worker)
+	})
+	m.run(numbered(2))
+	if shares := m.round(homes(10)); starts != 2 || !slices.Equal(shares, []int{5, 5}) {
+		t.Errorf("2 tasks started %d times, and a round's shares are then %v", starts, shares)
+	}
+}
+
 // The tiles of the exact means: the first shards have the most tasks.
 func TestUnequalCountsAreEvenedOut(t *testing.T) {
 	const shards, each = 60, 200 * time.Millisecond

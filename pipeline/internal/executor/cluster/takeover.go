@@ -124,7 +124,7 @@ func (l *lane) wait(now time.Time, each time.Duration) time.Duration {
 // double has an idle worker race the oldest attempt that has run far longer
 // than its like. It reports whether there was one.
 func (s *schedule) double(now time.Time, to *lane, usual time.Duration) bool {
-	if usual == 0 {
+	if s.done <= s.left { // the first to end may be the small ones, such as a remainder
 		return false
 	}
 	var oldest *attempt
@@ -152,6 +152,7 @@ func (s *schedule) recordSpeeds() {
 		case l.timed == 0 || usual == 0:
 		case each < 2*usual:
 			delete(s.slow, l.Epoch)
+		case l.timed < 3 && !l.outrun: // its tasks may have been the large ones
 		case time.Duration(l.timed)*(each-usual) > 2*s.patience:
 			s.slow[l.Epoch] = float64(usual) / float64(each)
 		}
