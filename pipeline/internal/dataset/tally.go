@@ -20,7 +20,7 @@ type Tally struct {
 }
 
 const (
-	tallyRows  = 1 << 18 // in one task, and on average in one bucket
+	tallyRows  = 1 << 18 // the most in one task, and on average in one bucket
 	tallyBytes = 24
 
 	// TallyMemory is what a task takes that makes tallies, or reads a [Bucket].
@@ -28,7 +28,11 @@ const (
 )
 
 // Buckets is the number that so many rows are tallied in, by as many tasks.
-func Buckets(rows int64) int { return int((rows + tallyRows - 1) / tallyRows) }
+func Buckets(rows int64) int { return int((rows + bucketRows(rows) - 1) / bucketRows(rows)) }
+
+// bucketRows gives a middling dataset enough tasks for several workers. The pieces
+// grow with the square of their number, so a large one gets as few as it can.
+func bucketRows(rows int64) int64 { return min(max(rows/16+1, 1<<15), tallyRows) }
 
 // A Bucket is the tallies of one range of hashes, in a piece from each stretch of the rows.
 type Bucket struct {
@@ -52,7 +56,7 @@ func (d *Dataset) Tally(ctx context.Context, r *task.Runner, hashes func(Side) t
 	buckets := make([]Bucket, Buckets(d.Rows))
 	var inputs []tallying
 	for i, s := range d.Shards {
-		if i == 0 || d.Position(i, s.Rows)-inputs[len(inputs)-1].First > tallyRows {
+		if i == 0 || d.Position(i, s.Rows)-inputs[len(inputs)-1].First > bucketRows(d.Rows) {
 			inputs = append(inputs, tallying{First: d.Position(i, 0), Buckets: len(buckets)})
 		}
 		last := &inputs[len(inputs)-1]
