@@ -237,6 +237,12 @@ func (t *Table) missing(name string) *Error {
 	return refuse("there is no column %s; the columns are %s", refusal.Quote(name), refusal.QuoteAll(names)).in(file)
 }
 
+func (t *Table) setAgreement() {
+	for _, s := range t.sources() {
+		s.agree = func(fields []columnar.Field) error { return t.agree(s, fields) }
+	}
+}
+
 // agree checks that the vectors of one more file have the shape of the first's.
 func (t *Table) agree(s *source, fields []columnar.Field) error {
 	if s != t.data || t.vector == nil {

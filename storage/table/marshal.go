@@ -27,6 +27,7 @@ type encodedTable struct {
 
 type encodedSource struct {
 	Location, Root, AbsoluteRoot string
+	First                        string
 	Hints                        format.Hints
 	HeaderSize                   int64
 	Parts                        []encodedPart
@@ -57,7 +58,7 @@ func (t *Table) MarshalBinary() ([]byte, error) {
 				return nil, err
 			}
 		}
-		encoded := encodedSource{Location: s.location, Root: s.parts[0].root, AbsoluteRoot: absolute, Hints: s.hints, HeaderSize: s.headerSize}
+		encoded := encodedSource{Location: s.location, Root: s.parts[0].root, AbsoluteRoot: absolute, First: s.first, Hints: s.hints, HeaderSize: s.headerSize}
 		for _, p := range s.parts {
 			encoded.Parts = append(encoded.Parts, encodedPart{p.Object, p.Layout})
 		}
@@ -92,7 +93,7 @@ func (t *Table) UnmarshalBinary(data []byte) error {
 		parts := convert(encoded.Parts, func(p encodedPart) *part {
 			return &part{Object: p.Object, Layout: p.Layout, store: store, root: encoded.Root}
 		})
-		sources[i+1] = &source{location: encoded.Location, parts: parts, hints: encoded.Hints, headerSize: encoded.HeaderSize}
+		sources[i+1] = &source{location: encoded.Location, parts: parts, first: encoded.First, hints: encoded.Hints, headerSize: encoded.HeaderSize}
 		sources[i+1].number()
 	}
 	decode := func(b encodedBinding) binding {
@@ -103,6 +104,7 @@ func (t *Table) UnmarshalBinary(data []byte) error {
 		vector: convert(e.Vector, decode), columns: convert(e.Columns, decode), texts: convert(e.Texts, decode),
 		id: decode(e.ID), label: decode(e.Label), previewText: decode(e.PreviewText), previewBytes: decode(e.PreviewData),
 	}
+	t.setAgreement()
 	return nil
 }
 

@@ -84,12 +84,15 @@ func TestRequestsAndBytes(t *testing.T) {
 	for i := range 8 {
 		put(fmt.Sprintf("texts/%d.csv", i), strings.Repeat("0.5,1.5,2.5,3.5,4.5,5.5,6.5,7.5,8.5,9.5\n", 10_000))
 	}
+	for i := range 200 {
+		put(fmt.Sprintf("lines/%d.jsonl", i), strings.Repeat("["+strings.Repeat("0.1234567,", 20)+"0.5]\n", total/200))
+	}
 	put("groups.parquet", ParquetOf(rows, parquet.MaxRowsPerRowGroup(500)))
 	put("indexed.parquet", ParquetOf(rows, parquet.PageBufferSize(64<<10)))
 	put("a.npy", NPY("<f4", "32000, 128", false, Little(values)))
 	put("a.csv", strings.Repeat(strings.Repeat("0.1234567,", 20)+"0.5\n", total))
 
-	for _, name := range []string{"small", "arrays", "groups.parquet", "indexed.parquet", "a.npy", "a.csv"} {
+	for _, name := range []string{"small", "arrays", "lines", "groups.parquet", "indexed.parquet", "a.npy", "a.csv"} {
 		t.Run(name, func(t *testing.T) {
 			m.take()
 			table := Must(Open(t.Context(), bucket.Location(name), Options{}))

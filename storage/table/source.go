@@ -11,6 +11,7 @@ import (
 
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
 	"github.com/embaudit/embaudit/storage/table/internal/format"
+	"github.com/embaudit/embaudit/storage/table/internal/input"
 	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
@@ -26,6 +27,8 @@ type source struct {
 
 	first  string // the first file that has rows
 	lookup        // of its fields
+	// agree checks that another file's fields go with those.
+	agree func([]columnar.Field) error
 }
 
 func newSource(location string, parts []*part, h format.Hints) (*source, error) {
@@ -60,7 +63,7 @@ func (s *source) readFields(ctx context.Context) error {
 
 // survey reads every file's header, to count its rows and to find now what
 // would stop a scan later. It returns the error of the first file that has one.
-func (s *source) survey(ctx context.Context, agree func([]columnar.Field) error, requests []columnar.Request) error {
+func (s *source) survey(ctx context.Context, requests []columnar.Request) error {
 	wanted := make([]*columnar.Cells, len(requests))
 	for i, r := range requests {
 		wanted[i] = &columnar.Cells{Request: r}
@@ -69,7 +72,7 @@ func (s *source) survey(ctx context.Context, agree func([]columnar.Field) error,
 		if o.part.Layout, err = o.reader.Layout(o.File, nil); o.part.Rows == 0 || err != nil {
 			return err
 		}
-		if err := agree(o.fields); err != nil {
+		if err := s.agree(o.fields); err != nil {
 			return err
 		}
 		stored, _, err := o.resolve(wanted)
@@ -89,13 +92,39 @@ func (s *source) survey(ctx context.Context, agree func([]columnar.Field) error,
 			limit = 64
 		}
 	}
-	if err := concurrently(len(s.parts), limit, func(i int) error { return s.inspect(ctx, s.parts[i], survey) }); err != nil {
+	surveyed, guessed := s.divide()
+	if err := concurrently(len(surveyed), limit, func(i int) error { return s.inspect(ctx, surveyed[i], survey) }); err != nil {
 		return err
+	}
+	var rows, bytes int64
+	for _, p := range surveyed {
+		rows, bytes = rows+p.estimate(), bytes+p.Size
+	}
+	for _, p := range guessed {
+		p.Layout = format.Layout{Rows: -1, Estimate: max(input.Scale(rows, p.Size, bytes), 1), Body: -1}
 	}
 	if s.number(); s.rows() == 0 {
 		return refuse("the table has no rows").in(s.location)
 	}
 	return nil
+}
+
+// divide sets apart the small text files that follow the first few. Their heads
+// are much of them and count no rows, so they are left for the scan to check.
+func (s *source) divide() (surveyed, guessed []*part) {
+	const few = 8
+	named, since := formatNamed(s.parts[0].Key), 0 // the file that has the fields
+	for _, p := range s.parts {
+		if since > 0 || p.location() == s.first {
+			since++
+		}
+		if named != nil && named.Text && !s.hints.Metadata && since > few && p.Size <= smallFile {
+			guessed = append(guessed, p)
+		} else {
+			surveyed = append(surveyed, p)
+		}
+	}
+	return surveyed, guessed
 }
 
 // concurrently calls step for 0 up to n, so many at a time. It starts no more

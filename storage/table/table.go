@@ -85,8 +85,9 @@ func Open(ctx context.Context, location string, opts Options) (*Table, error) {
 	if err := t.choose(); err != nil {
 		return nil, err
 	}
+	t.setAgreement()
 	for _, s := range t.sources() {
-		if err := s.survey(ctx, func(fields []columnar.Field) error { return t.agree(s, fields) }, t.requests(s)); err != nil {
+		if err := s.survey(ctx, t.requests(s)); err != nil {
 			return nil, err
 		}
 	}

@@ -165,12 +165,26 @@ func (w *walker) enter(p *part, s format.Span) error {
 	}
 	w.starts = append(w.starts, w.start)
 	return w.open.guard(w.ctx, func() (err error) {
+		if p.Rows < 0 { // text, which Open may not have surveyed
+			if l, err := w.open.reader.Layout(f, nil); err != nil || l.Rows == 0 {
+				w.cursor, w.stored, w.constant = noRows{}, nil, nil
+				return err
+			}
+			if err := w.source.agree(w.open.fields); err != nil {
+				return err
+			}
+		}
 		if w.stored, w.constant, err = w.open.resolve(w.cells); err == nil {
 			w.cursor, err = w.open.reader.Open(f, w.stored, s)
 		}
 		return err
 	})
 }
+
+// noRows is the cursor of an empty file.
+type noRows struct{}
+
+func (noRows) Next(int64, bool) (int64, error) { return 0, nil }
 
 func (w *walker) leave(p *part, s format.Span) error {
 	defer w.closeFile()

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	readerMemory = 16 << 20 // the most that the scan of a split holds, bar oversized pages
-	shardRate    = 1e9      // bytes a second that one core centres, hashes and checksums
+	// The scan of a split holds so much, and in Parquet two pages for each column beside the vectors.
+	readerMemory, columnMemory = 18 << 20, 2 << 20
+	shardRate                  = 1e9 // bytes a second that one core centres, hashes and checksums
 	// filesAtOnce is about how many small files a task, and how many headers the producer, fetch together.
 	filesAtOnce, headersAtOnce = 4, 64
 )
@@ -44,10 +45,12 @@ func (p *Plan) sizeOf(d *dataset.Dataset) dataset.Size {
 // Cost states what the stage "ingest" takes.
 func (p *Plan) Cost(size dataset.Size) task.Cost {
 	splits, schema := p.splits(), p.Table.Schema()
-	var largest int64
+	var largest, largestBytes int64
 	for _, s := range splits {
-		largest = max(largest, s.Rows)
+		largest, largestBytes = max(largest, s.Rows), max(largestBytes, s.Bytes)
 	}
+	// No page holds more than its column of the split.
+	columns := min(columnMemory*int64(2+len(p.options.Columns)+len(p.options.Texts)), largest*(size.Text+size.Extra))
 	var sample, share int64
 	if p.sampled {
 		sample, share = size.Whole(SampleRows), size.Whole(shareRows(largest, size.Rows))
@@ -55,7 +58,7 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 	// One shard fills while another is stored, which copies its columns, and for S3 all of it.
 	filling := int64(math.Ceil(math.Min(2, float64(largest)/float64(size.ShardRows))))
 	shard := size.Whole(size.ShardRows) + int64(size.ShardRows)*size.Extra
-	reading := min(readerMemory, 2<<20+4*schema.Bytes) + (filling+1)*shard + 2*share
+	reading := min(readerMemory, 4<<20+2*largestBytes) + columns + (filling+1)*shard + 2*share
 	var remedy string
 	if (filling+1)*shard > sample {
 		remedy = "lower data.shard_rows"
