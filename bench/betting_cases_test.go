@@ -206,8 +206,9 @@ func (t *caseTally) add(c knownCase, findings []importance.Finding, took time.Du
 			truth, _ = strconv.ParseFloat(parts[2], 64)
 			known = true
 		}
-		count(&t.intervals, known && !f.Untestable)
-		count(&t.covering, known && !f.Untestable && f.Low <= truth && truth <= f.High)
+		known = known && f.Low < f.High // or else there is no interval
+		count(&t.intervals, known)
+		count(&t.covering, known && f.Low <= truth && truth <= f.High)
 	}
 	count(&t.false, wrong)
 	count(&t.first, findings[0].Status == betting.Important)

@@ -69,6 +69,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 		return nil, err
 	}
 	a.Result.Gates = gate.Check(p.spec, a.Result)
+	a.Result.Warnings = append(a.Result.Warnings, gate.Warnings(a.Result.Gates)...)
 	return a, nil
 }
 

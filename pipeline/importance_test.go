@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -87,10 +88,17 @@ func TestConceptsOfPets(t *testing.T) {
 		t.Errorf("kitten has rank %d and the rankings correlate at %.2f, want 1 and at least 0.85", global["kitten"].Rank, spearman)
 	}
 
+	// Every cosine shares a little with the class's, which the residual test is keen enough to see.
 	conditional := verdictsOn(r, "conditional", "cat")
+	if kitten, puppy := conditional["kitten"], conditional["puppy"]; kitten.Rank != 1 || puppy.Status != "important" || kitten.Effect <= 0 || puppy.Effect >= 0 ||
+		max(math.Abs(conditional["pizza"].Effect), math.Abs(conditional["bicycle"].Effect)) > -puppy.Effect {
+		t.Errorf("kitten should count most for cat, and puppy against it more than pizza or bicycle: %+v", conditional)
+	}
+	adjusted := with(t, s, "summary=false", "importance.sampler=adjusted", "importance.tests=[conditional]", "importance.only=[cat]", "out="+t.TempDir())
+	conditional = verdictsOn(summarize(t, adjusted), "conditional", "cat")
 	for concept, want := range map[string]string{"kitten": "important", "puppy": "important", "pizza": "not_shown", "bicycle": "not_shown"} {
 		if got := conditional[concept].Status; got != want {
-			t.Errorf("given the other concepts, %s is %s, want %s", concept, got, want)
+			t.Errorf("under adjusted, %s is %s, want %s", concept, got, want)
 		}
 	}
 	if conditional["kitten"].Effect <= 0 || conditional["puppy"].Effect >= 0 {
@@ -105,7 +113,7 @@ func TestConceptsOfPets(t *testing.T) {
 	if want := slices.Concat(prototypes[:10], criticisms[:10]); !slices.Equal(explained, want) || len(r.Importance) != 20*(2+2+20) {
 		t.Errorf("%d verdicts, on the rows %v; want 480, on %v", len(r.Importance), explained, want)
 	}
-	if warning := warningOf(r, "placebo"); warning != "" || len(r.Placebos) != 5 {
+	if warning := warningOf(r, "placebo"); warning != "" || len(r.Placebos) != 6 {
 		t.Errorf("placebos %v: %s", r.Placebos, warning)
 	}
 }
@@ -168,7 +176,7 @@ func TestConceptsAsColumns(t *testing.T) {
 	for _, w := range evidence.Wealth {
 		mean := 0.0
 		for _, curve := range w.Curves {
-			mean += math.Pow(10, float64(curve.Log10[len(curve.Bets)-1])) / 3
+			mean += math.Pow(10, float64(curve.Log10[len(curve.Bets)-1])) / float64(len(w.Curves))
 		}
 		near(t, "the curves' final wealth over the e-value", mean/r.Importance[w.Importance].EValue, 1, 0.03)
 	}
@@ -185,14 +193,17 @@ func TestConceptsAsColumns(t *testing.T) {
 
 func TestFewRowsPlayFewerStepsAndSaySo(t *testing.T) {
 	t.Parallel()
-	r := summarize(t, loans(t, 42))
+	if r := summarize(t, loans(t, 42)); !strings.Contains(warningOf(r, "few_rows"), "With 42 rows") {
+		t.Errorf("warnings = %v", r.Warnings)
+	}
+	r := summarize(t, loans(t, 42, "importance.sampler=adjusted"))
 	if warning := warningOf(r, "few_rows"); !strings.Contains(warning, "at most 20 bets") || warningOf(r, "nothing_explained") == "" {
 		t.Errorf("warnings = %v", r.Warnings)
 	}
 	if v := verdictsOn(r, "conditional", "approve")["savings"]; v.MeanStop != 20 {
 		t.Errorf("%+v, want a stop at 20", v)
 	}
-	if r := summarize(t, loans(t, 2, "importance.explain=[rich]")); warningOf(r, "small_table") == "" ||
+	if r := summarize(t, loans(t, 2, "importance.explain=[rich]", "importance.sampler=adjusted")); warningOf(r, "small_table") == "" ||
 		slices.ContainsFunc(r.Importance, func(v result.Importance) bool { return v.Status == "important" }) {
 		t.Errorf("two rows gave %+v and the warnings %v", r.Importance, r.Warnings)
 	}
@@ -252,7 +263,7 @@ func TestVerdictsDependOnTheSeedAlone(t *testing.T) {
 	}
 	alone := with(t, s, "importance.tests=[conditional]", "importance.only=['1']")
 	verdict := verdictsOn(whole, "conditional", "1")["3"]
-	if got := verdictsOn(summarize(t, alone), "conditional", "1")["3"]; got != verdict {
+	if got := verdictsOn(summarize(t, alone), "conditional", "1")["3"]; !reflect.DeepEqual(got, verdict) {
 		t.Errorf("%+v alone, but %+v beside other tests", got, verdict)
 	}
 	if got := verdictsOn(summarize(t, with(t, alone, "seed=1")), "conditional", "1")["3"]; got.EValue == verdict.EValue {

@@ -67,7 +67,13 @@ func TestStoredAuditAsBaseline(t *testing.T) {
 		"data={path: "+storedAudit+"/rows.csv, metadata: null, vector: dim_*, model: synthetic}",
 		"importance={concepts: {columns: [warm, bright, noise]}, classes: {columns: [score]}, explain: [r0], subset_sizes: [1], repeats: 2, max_steps: 60}",
 		"gates={fail_on_drift: true, min_rank_agreement: 0.3}")
-	r := s.expect("the same rows", "passed passed").Result
+	r := s.expect("the first night after an upgrade", "passed waived").Result
+	if !r.Passed() || !r.Changes.MethodChanged || r.Changes.Concepts != nil || !strings.Contains(warningOf(r, "method_changed"), "adjusted") {
+		t.Errorf("changes: %+v, with the warnings %v", r.Changes, r.Warnings)
+	}
+
+	s.must(s.spec.Set("importance.sampler", "adjusted"))
+	r = s.expect("the same rows and method", "passed passed").Result
 	// No bet is played on equal samples, so this also holds the sample's hash in place.
 	if d := r.Drift; d.Bets != 0 || d.BaselineSampleRows != 200 || d.Gamma != r.Summary.Gamma {
 		t.Errorf("drift: %+v", d)

@@ -44,7 +44,11 @@ func printOutcome(w io.Writer, o *pipeline.Outcome) {
 		l.line("Warnings", "%s: %s", warning.Code, warning.Message)
 	}
 	for _, g := range r.Gates {
-		l.line("Gates", "%s %s: %s", g.Name, strings.ReplaceAll(g.Status, "_", " "), g.Message)
+		status := strings.ReplaceAll(g.Status, "_", " ")
+		if g.Inconclusive {
+			status += ", but inconclusive"
+		}
+		l.line("Gates", "%s %s: %s", g.Name, status, g.Message)
 	}
 	l.line("Report", "%s", storage.Join(o.Run.Out, "report.html"))
 }
@@ -102,7 +106,7 @@ func (l *listing) concepts(verdicts []result.Importance) {
 				families = append(families, family)
 			}
 			if v.Status == "important" {
-				important[family] = append(important[family], v.Concept+map[bool]string{true: " (+)", false: " (-)"}[v.Effect >= 0])
+				important[family] = append(important[family], withEffect(v))
 			}
 		}
 		if len(families) == 0 {
@@ -117,6 +121,16 @@ func (l *listing) concepts(verdicts []result.Importance) {
 		}
 		return
 	}
+}
+
+func withEffect(v result.Importance) string {
+	switch {
+	case v.Level != "":
+		return fmt.Sprintf("%s (%s %+.2f)", v.Concept, v.Level, v.Effect)
+	case v.AmountPercentile != nil:
+		return fmt.Sprintf("%s (%+.2f at percentile %.1f)", v.Concept, v.Effect, *v.AmountPercentile)
+	}
+	return fmt.Sprintf("%s (%+.2f)", v.Concept, v.Effect)
 }
 
 func named(id, label string) string {

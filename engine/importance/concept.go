@@ -11,8 +11,10 @@ import (
 // A concept is an amount or a category as [Residual] sees it, in the order of its table.
 type concept struct {
 	*residual.Variable
-	names  []string // of a category's levels, commonest first
-	levels []uint8  // of each row
+	given  []float64 // an amount in the caller's order and units; nil if it is made up
+	names  []string  // of a category's levels, commonest first
+	levels []uint8   // of each row
+	merged int       // the rows in levels that were merged
 }
 
 func newAmount(values []float64) *concept {
@@ -57,7 +59,7 @@ func newCategory(values []float64, names []string, most int) *concept {
 		if rank <= kept {
 			c.names = append(c.names, names[index])
 		} else {
-			c.names[kept] = mergedLevel
+			c.names[kept], c.merged = mergedLevel, max(c.merged, rows[present[kept]])+rows[index]
 		}
 	}
 	for i, v := range values {

@@ -9,20 +9,13 @@ import (
 // A Shape is what a study's cost depends on.
 type Shape struct {
 	Rows, Concepts int
-	// Levels has the number of levels of each categorical concept, or 0 where that is not known.
-	Levels []int
+	// Categories is how many of the concepts are categorical.
+	Categories int
 }
 
-// columns counts an indicator for each level that is kept.
-func (s Shape) columns() int {
-	columns := s.Concepts
-	for _, levels := range s.Levels {
-		if levels == 0 {
-			levels = fewestLevels
-		}
-		columns += min(levels, keptLevels(len(s.Levels))) - 1
-	}
-	return columns
+// columns counts an indicator for each level, if categories have so many.
+func (s Shape) columns(levels int) int {
+	return s.Concepts + s.Categories*(min(levels, keptLevels(s.Categories))-1)
 }
 
 // A Cost predicts the work of a test on one core of a recent server. It is rough:
@@ -44,23 +37,26 @@ func (s Settings) Cost(test Test, shape Shape) Cost {
 		game := s.drawSeconds(test, n, m, float64(rules.MaxSteps))
 		return Cost{Setup: 20e-9 * n * m, Concept: repeats * game, Placebo: game, Shared: int64(12 * n * m), Thread: int64(n * (8*m + 96))}
 	}
-	drawn, columns := math.Min(n, float64(s.drawn())), shape.columns()
+	drawn, columns := math.Min(n, float64(s.drawn())), shape.columns(mostLevels)
 	sorting := 4e-9 * n * math.Log2(n+2)
 	c := Cost{
 		Setup:  m * sorting,
-		Shared: int64(n*float64(4*columns+len(shape.Levels)+24) + 8*drawn*m),
+		Shared: int64(n*float64(8*shape.Concepts+4*columns+shape.Categories+24) + 8*drawn*m),
 		Thread: int64(128*n + drawn*(4*m+96)),
 	}
 	game := s.drawSeconds(test, drawn, m, float64(rules.MaxSteps))
 	switch test {
 	case Conditional:
-		fit := residual.ConditionalCost(shape.Rows, columns, shape.Concepts)
-		c.Setup, c.Concept, c.Placebo = c.Setup+fit.Setup, fit.Test, fit.Test/2+2*sorting
-		c.Shared, c.Thread = c.Shared+fit.Shared, c.Thread+fit.Thread
+		// The time is that of usual categories, and the memory that of the largest.
+		const usualLevels = 12
+		usual := residual.ConditionalCost(shape.Rows, shape.columns(usualLevels), shape.Concepts)
+		c.Setup, c.Concept, c.Placebo = c.Setup+usual.Setup, usual.Test, usual.Test/2+2*sorting
+		most := residual.ConditionalCost(shape.Rows, columns, shape.Concepts)
+		c.Shared, c.Thread = c.Shared+most.Shared, c.Thread+most.Thread
 	case Local:
 		c.Concept, c.Placebo = repeats*(game+20e-9*n), game+100e-9*n+1e-9*drawn*m
 	default:
-		c.Concept, c.Placebo = repeats*game+30e-9*n, game+2*sorting
+		c.Concept, c.Placebo = repeats*game+40e-9*n, game+2*sorting
 	}
 	return c
 }

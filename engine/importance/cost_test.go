@@ -78,7 +78,7 @@ func TestCostCoversWhatAStudyHolds(t *testing.T) {
 	before := live()
 	study := must(New(z, onRows))
 	must(study.Play(t.Context(), Question{Test: Conditional, Score: y}, 0, 1))
-	held, cost := live()-before, onRows.Cost(Conditional, Shape{Rows: rows, Concepts: concepts})
+	held, cost := live()-before+8*rows*concepts, onRows.Cost(Conditional, Shape{Rows: rows, Concepts: concepts})
 	if stated := cost.Shared + cost.Thread; held > stated || held < stated/10 {
 		t.Errorf("the study holds %d bytes, and its cost is %d", held, stated)
 	}

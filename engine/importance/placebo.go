@@ -186,7 +186,7 @@ func (p *placebos) playOnRows(ctx context.Context, rules betting.Rules, j int, q
 		}
 		return at.play(rules, j, p.given(q.SubsetSize, j, driver, rng), rng)
 	default:
-		return t.newGlobalTest(rules, newAmount(raw)).play(z, 0, rng)
+		return t.newGlobalTest(rules, raw).play(z, 0, rng)
 	}
 }
 

@@ -51,7 +51,7 @@ type Finding struct {
 	// Effect is signed. It is the correlation of concept and score (global), that of
 	// their residuals (conditional), or how far knowing the concept moves the mean
 	// score, in its standard deviations (local).
-	// Under [Residual] the correlations are those of normal scores.
+	// Under [Residual] the residuals are those of normal scores.
 	Effect float64
 	// Low and High are the ends of the effect's interval, of confidence 1 - Alpha.
 	// Only [Residual] sets them.

@@ -21,8 +21,9 @@ const drawnRows = 20_000
 type residualTable struct {
 	*residual.Table
 	concepts []*concept
-	places   []int32 // of each of the caller's rows
-	drawn    []int32 // independent rows, for the games on draws
+	places   []int32   // of each of the caller's rows
+	drawn    []int32   // independent rows, for the games on draws
+	merged   []float64 // as in [Contents]
 }
 
 func (s *Study) prepareResidual(t Table) {
@@ -48,7 +49,9 @@ func (s *Study) prepareResidual(t Table) {
 			c = newCategory(layout.Arrange(column), names, keptLevels(len(t.Levels)))
 		} else {
 			c = newAmount(layout.Arrange(column))
+			c.given = column
 		}
+		r.merged = append(r.merged, float64(c.merged)/float64(len(distinct)))
 		if c.varies() {
 			s.place[j], s.columns = len(s.columns), append(s.columns, draw(c.Columns[0], r.drawn))
 			r.concepts, variables = append(r.concepts, c), append(variables, c.Variable)
@@ -67,13 +70,22 @@ func draw[F float32 | float64](column []F, rows []int32) []float64 {
 	return values
 }
 
-// Rows returns how many rows the study tests on, which leaves out the copies
-// under [Residual], and in how many independent groups.
-func (s *Study) Rows() (rows, groups int) {
-	if s.residual == nil {
-		return s.rows, s.rows
+// Contents describe what a study tests on.
+type Contents struct {
+	// Rows leaves out the copies, under [Residual]. They form so many independent Groups.
+	Rows, Groups int
+	// Merged has, for each concept, the share of rows in levels too rare to be tested apart.
+	Merged []float64
+}
+
+// Contents returns those of the study.
+func (s *Study) Contents() Contents {
+	c := Contents{Rows: s.rows, Groups: s.rows, Merged: make([]float64, len(s.place))}
+	if t := s.residual; t != nil {
+		c.Rows, c.Groups = len(t.Rows), len(t.Leaders)
+		copy(c.Merged, t.merged)
 	}
-	return len(s.residual.Rows), len(s.residual.Leaders)
+	return c
 }
 
 // prepareOnRows is [Study.prepare] under [Residual].
@@ -98,7 +110,7 @@ func (s *Study) prepareOnRows(ctx context.Context, q Question, score variable) f
 			}
 		}
 	default:
-		test := t.newGlobalTest(s.rules, newAmount(t.Arrange(q.Score)))
+		test := t.newGlobalTest(s.rules, t.Arrange(q.Score))
 		return func(repeat int) player {
 			return func(j int, rng *rand.Rand) (game, error) { return test.play(t.concepts[j], repeat, rng) }
 		}
@@ -142,19 +154,26 @@ type globalTest struct {
 	table  *residualTable
 	rules  betting.Rules
 	y      *concept
+	score  []float64 // standardised
 	drawn  []float64 // of y
 	played map[*concept]residual.Result
 }
 
-func (t *residualTable) newGlobalTest(rules betting.Rules, y *concept) *globalTest {
-	return &globalTest{t, rules, y, draw(y.Columns[0], t.drawn), map[*concept]residual.Result{}}
+func (t *residualTable) newGlobalTest(rules betting.Rules, score []float64) *globalTest {
+	y := newAmount(score)
+	return &globalTest{t, rules, y, standardise(score).values, draw(y.Columns[0], t.drawn), map[*concept]residual.Result{}}
 }
 
 func (g *globalTest) play(z *concept, repeat int, rng *rand.Rand) (game, error) {
 	onRows, onDraws := halved(g.rules)
 	r, ok := g.played[z]
 	if !ok {
-		r = g.table.Global(z.Variable, g.y.Variable, onRows)
+		r = g.table.Global(z.Variable, g.y.Variable, func(level int) []float64 {
+			if z.given == nil {
+				return widen(z.Columns[level])
+			}
+			return standardise(g.table.Arrange(z.given)).values
+		}, g.score, onRows)
 		g.played[z] = r
 	}
 	// The repeats take a category's levels in turn.

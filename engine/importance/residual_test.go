@@ -64,11 +64,13 @@ func TestResidualSeesOnlyTheOrderOfValues(t *testing.T) {
 	squeezed := func(x []float64) []float64 {
 		return column(len(x), func(i int) float64 { return 1 / (1 + math.Exp(200-20*x[i])) })
 	}
-	for _, test := range []Test{Global, Conditional} {
-		want := ask(t, z, onRows, test, logits)
-		if diff := cmp.Diff(want, ask(t, [][]float64{squeezed(z[0]), z[1], squeezed(z[2])}, onRows, test, squeezed(logits))); diff != "" {
-			t.Errorf("%s:\n%s", test, diff)
-		}
+	bent := [][]float64{squeezed(z[0]), z[1], squeezed(z[2])}
+	if diff := cmp.Diff(ask(t, z, onRows, Conditional, logits), ask(t, bent, onRows, Conditional, squeezed(logits))); diff != "" {
+		t.Error(diff)
+	}
+	// The global effect is that of the values themselves, which one row can swamp.
+	if want, got := ask(t, z, onRows, Global, logits)[0], ask(t, bent, onRows, Global, squeezed(logits))[0]; got.EValue != want.EValue || got.Other < 0.7 {
+		t.Errorf("the global e-value is %v, want %v; another payoff reaches %.2f", got.EValue, want.EValue, got.Other)
 	}
 }
 
@@ -161,6 +163,9 @@ func TestCategories(t *testing.T) {
 			}
 		}
 	}
+	if got, want := must(NewFrom(table, onRows)).Contents().Merged, []float64{15.0 / rows, 0, 0, 0, 1}; !slices.Equal(got, want) {
+		t.Errorf("the shares of merged rows are %v, want %v", got, want)
+	}
 	if got := askTable(t, table, Question{Test: Local, Score: y, Row: rows - 1})[0].Level; got != mergedLevel {
 		t.Errorf("a row of a rare level has the level %q", got)
 	}
@@ -229,7 +234,7 @@ func TestCopiesCountOnce(t *testing.T) {
 			c[i] = math.Floor(c[i] / 9)
 		}
 	}
-	if rows, _ := must(New(flags, onRows)).Rows(); rows != 3000 {
+	if rows := must(New(flags, onRows)).Contents().Rows; rows != 3000 {
 		t.Errorf("rows that agree by chance were dropped: %d of 3000 are left", rows)
 	}
 }

@@ -99,7 +99,7 @@ func New(concepts [][]float64, settings Settings) (*Study, error) {
 }
 
 // NewFrom starts a study of a table. Levels and groups need the sampler [Residual],
-// which also counts the copies of a row once.
+// which also counts the copies of a row once, and keeps the concepts' slices: they must not change.
 func NewFrom(t Table, settings Settings) (*Study, error) {
 	if len(t.Concepts) == 0 || len(t.Concepts[0]) == 0 {
 		return nil, errors.New("importance: a study needs a concept and a row")

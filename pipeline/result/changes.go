@@ -50,6 +50,9 @@ type Changes struct {
 	// Whether the audits differ in `data.model`, `data.normalize` or the width.
 	// If so, their embeddings are not compared, but their concepts are.
 	EncoderChanged bool `json:"encoder_changed"`
+	// Whether one audit used the `residual` sampler and the other did not. If so,
+	// their concepts are not compared.
+	MethodChanged bool `json:"method_changed,omitempty"`
 	// The parts that could not be compared, and why.
 	NotCompared []NotCompared `json:"not_compared,omitempty"`
 	// The prototypes without a counterpart. Absent when none were compared.
@@ -131,7 +134,8 @@ type FamilyAgreement struct {
 	Family
 	// The concepts that both audits tested.
 	Concepts int `json:"concepts"`
-	// The weighted Kendall τ, from -1 for reversed to 1 for equal. The top ranks count most.
+	// The weighted Kendall τ, from -1 for reversed to 1 for equal. The top ranks count
+	// most, and the order of concepts that neither audit found does not count.
 	RankAgreement float64 `json:"rank_agreement"`
 }
 
@@ -156,9 +160,12 @@ type Gate struct {
 	Name string `json:"name" enum:"fail_on_drift,max_drift_mmd2,min_rank_agreement,must_matter,must_not_matter"`
 	// Whether the audit may pass: the status is `passed` or `waived`.
 	Passed bool `json:"passed"`
-	// The outcome. A gate that needs a baseline is `waived` on the first night.
-	// Any other that lacks what it needs is `not_evaluated`.
+	// The outcome. A gate that needs a baseline is `waived` on the first night, and
+	// one that compares verdicts when their method changed. Any other that lacks what it needs is `not_evaluated`.
 	Status string `json:"status" enum:"passed,failed,not_evaluated,waived"`
+	// Whether a `must_not_matter` without `max_effect` passed, although an effect of
+	// 0.1 cannot be ruled out.
+	Inconclusive bool `json:"inconclusive,omitempty"`
 	// What was found, as a sentence.
 	Message string `json:"message"`
 	// The class, for `must_matter` and `must_not_matter`.

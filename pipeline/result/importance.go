@@ -4,14 +4,18 @@ package result
 type Tests struct {
 	// The level of each test, and the false discovery rate of each family.
 	Alpha float64 `json:"alpha"`
-	// The limit on the bets in one test.
+	// The limit on the bets in one game on draws.
 	MaxSteps int `json:"max_steps"`
 	// How many times each test was played.
 	Repeats int `json:"repeats"`
 	// The rows that the tests drew on.
 	SampleRows int `json:"sample_rows"`
-	// The conditional sampler.
-	Sampler string `json:"sampler" enum:"adjusted,kde"`
+	// Those that are not copies of another. Under `residual` only.
+	DistinctRows int `json:"distinct_rows,omitempty"`
+	// The independent groups that the distinct rows form. Under `residual` only.
+	Groups int `json:"groups,omitempty"`
+	// How other concepts were held fixed.
+	Sampler string `json:"sampler" enum:"residual,adjusted,kde"`
 	// The rule that turned wealth into verdicts.
 	FDR string `json:"fdr" enum:"ebh,greedy"`
 }
@@ -43,6 +47,19 @@ type Importance struct {
 	MeanStop float64 `json:"mean_stop"`
 	// The signed size of the effect.
 	Effect float64 `json:"effect"`
+	// The lower end of the effect's interval, of confidence 1 - α. Under `residual` only.
+	EffectLow *float64 `json:"effect_low,omitempty"`
+	// Its upper end, likewise.
+	EffectHigh *float64 `json:"effect_high,omitempty"`
+	// The size that a curve or an interaction is shown to reach, on the effect's
+	// scale, or 0. Global and conditional tests under `residual` only.
+	OtherEffect *float64 `json:"other_effect,omitempty"`
+	// The level of a categorical concept that the effect describes: the one with
+	// the largest, or in a local test the row's own.
+	Level string `json:"level,omitempty"`
+	// The percentage of rows with less of the concept than the explained row. Local
+	// tests of concepts that are not categorical only.
+	AmountPercentile *float64 `json:"amount_percentile,omitempty"`
 }
 
 // A Placebo counts false rejections.
@@ -50,7 +67,7 @@ type Placebo struct {
 	// The test.
 	Test string `json:"test" enum:"global,conditional,local"`
 	// How the concept was made irrelevant.
-	Kind string `json:"kind" enum:"shuffled,bystander"`
+	Kind string `json:"kind" enum:"shuffled,bystander,proxy"`
 	// The tests played.
 	Tests int `json:"tests"`
 	// Those that rejected.

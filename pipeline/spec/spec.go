@@ -49,6 +49,9 @@ type Data struct {
 	// A column that says where a row came from, such as its locale, customer or
 	// camera. Rows are counted by it.
 	Segment string `json:"segment,omitempty"`
+	// A column whose equal values mark rows that are not independent, such as
+	// those of one user or one video. The concept tests keep them together.
+	Group string `json:"group,omitempty"`
 	// The column that the report shows for a row: text, an image's bytes or an
 	// image's path. By default `preview`, if there is one.
 	Preview string `json:"preview,omitempty"`
@@ -120,9 +123,9 @@ type Importance struct {
 	SubsetSizes []int `json:"subset_sizes,omitempty"`
 	// The level of each test, and the false discovery rate of each family.
 	Alpha float64 `json:"alpha"`
-	// The most bets in one test.
+	// The most bets in one game on draws. The `residual` sampler also bets on every row.
 	MaxSteps int `json:"max_steps"`
-	// How many times each test is played.
+	// How many times each test is played. The `residual` conditional test is played once.
 	Repeats int `json:"repeats"`
 	// The most rows that the tests draw on.
 	SampleRows int `json:"sample_rows"`
@@ -130,22 +133,24 @@ type Importance struct {
 	Kernel string `json:"kernel" enum:"rbf,linear"`
 	// The betting strategy.
 	Bettor string `json:"bettor" enum:"mixture,ons"`
-	// The conditional sampler. `kde` is the published one, which calls
-	// irrelevant concepts important when concepts are correlated.
-	Sampler string `json:"sampler" enum:"adjusted,kde"`
-	// The sampler's effective sample size. `auto` is 500 for `adjusted` and 2,000 for `kde`.
+	// How other concepts are held fixed. `adjusted` and the published `kde` miss
+	// weak effects, and call some irrelevant concepts important.
+	Sampler string `json:"sampler" enum:"residual,adjusted,kde"`
+	// The effective number of rows that count as near. `auto` is 500 for
+	// `adjusted`, 2,000 for `kde`, and from 2,000 up for `residual`.
 	Neff AutoFloat `json:"neff"`
 	// The rule that turns wealth into verdicts. Only `ebh` has a guarantee.
 	FDR string `json:"fdr" enum:"ebh,greedy"`
 }
 
-// A Bank gives concepts or classes, either as vectors or as columns of the data.
+// A Bank gives concepts or classes, as vectors, as columns of the data, or both.
 type Bank struct {
 	// A table with one vector for each.
 	Path string `json:"path,omitempty" spec:"path"`
 	// A text file with the vectors' names, one on each line.
 	Names string `json:"names,omitempty" spec:"path"`
-	// Numeric columns of the data or its metadata, in place of vectors.
+	// Columns of the data or its metadata. A class's must be numeric. A concept's
+	// may be text, which makes it categorical.
 	Columns []string `json:"columns,omitempty"`
 }
 
@@ -166,7 +171,7 @@ type Gates struct {
 	MinRankAgreement *float64 `json:"min_rank_agreement,omitempty"`
 	// Concepts that must be found important.
 	MustMatter []Claim `json:"must_matter,omitempty"`
-	// Concepts that must not be found important.
+	// Concepts whose effect must be small, or at least not be found.
 	MustNotMatter []Claim `json:"must_not_matter,omitempty"`
 }
 
@@ -178,6 +183,9 @@ type Claim struct {
 	Concept string `json:"concept"`
 	// The test. Required.
 	Test string `json:"test" enum:"global,conditional,local"`
+	// For `must_not_matter` only: the largest effect allowed. The gate then passes
+	// only if the effect is shown to be within it, whether important or not.
+	MaxEffect *float64 `json:"max_effect,omitempty"`
 }
 
 // Values of [Spec.Baseline] that name an audit beside a dated [Spec.Out].
@@ -195,7 +203,7 @@ func Default() *Spec {
 		Importance: Importance{
 			Score: "cosine", Tests: []string{"global", "conditional", "local"},
 			Alpha: 0.05, MaxSteps: 400, Repeats: 10, SampleRows: 20000,
-			Kernel: "rbf", Bettor: "mixture", Sampler: "adjusted", FDR: "ebh",
+			Kernel: "rbf", Bettor: "mixture", Sampler: "residual", FDR: "ebh",
 		},
 		Drift: Drift{Alpha: 0.01},
 	}

@@ -30,6 +30,7 @@ func (s *Spec) Validate() error {
 		between("data.shard_rows", int(s.Data.ShardRows), 0, maxShardRows),
 		s.Summary.validate(),
 		s.Importance.validate(),
+		require(s.Data.Group == "" || s.Importance.Sampler == "residual", "data.group", "needs importance.sampler: residual"),
 		require(!s.Summary.Skip || s.Findings || s.Importance.Enabled() || s.Baseline != "" || strings.Contains(s.Out, "{date}"),
 			"summary", "is false, as is findings, and there are no concepts, classes or baseline: nothing is left to do"),
 		require(!beside(s.Baseline) || strings.Contains(s.Out, "{date}"), "baseline", "%s needs {date} in out", s.Baseline),
@@ -102,7 +103,6 @@ func (im Importance) validate() error {
 
 func (b Bank) validate(key string) error {
 	return cmp.Or(
-		require(b.Path == "" || len(b.Columns) == 0, key, "takes either path or columns, not both"),
 		require(b.Names == "" || b.Path != "", key+".names", "goes with path; columns name themselves"),
 		distinct(key+".columns", b.Columns),
 	)
@@ -118,6 +118,7 @@ func (s *Spec) validateGates() error {
 		require(g.MinRankAgreement == nil || s.Importance.Enabled(), "gates.min_rank_agreement", "needs concepts and classes"),
 		between("gates.max_drift_mmd2", *cmp.Or(g.MaxDriftMMD2, new(0.0)), 0, math.MaxFloat64),
 		between("gates.min_rank_agreement", *cmp.Or(g.MinRankAgreement, new(0.0)), -1, 1),
+		require(!slices.ContainsFunc(g.MustMatter, func(c Claim) bool { return c.MaxEffect != nil }), "gates.must_matter", "takes no max_effect; that is for must_not_matter"),
 		s.Importance.validateClaims("gates.must_matter", g.MustMatter),
 		s.Importance.validateClaims("gates.must_not_matter", g.MustNotMatter),
 	)
@@ -129,11 +130,24 @@ func (im Importance) validateClaims(key string, claims []Claim) error {
 			require(im.Enabled(), key, "needs concepts and classes"),
 			require(c.Class != "" && c.Concept != "", key, "each entry needs a class, a concept and a test"),
 			require(slices.Contains(im.Tests, c.Test), key, "names the %s test, which importance.tests leaves out", c.Test),
+			im.validateBound(key, c),
 		); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (im Importance) validateBound(key string, c Claim) error {
+	if c.MaxEffect == nil {
+		return nil
+	}
+	bound := *c.MaxEffect
+	return cmp.Or(
+		require(im.Sampler == "residual", key, "has a max_effect, which needs importance.sampler: residual; only that gives intervals"),
+		require(bound > 0 && bound <= math.MaxFloat64, key, "has a max_effect of %v; it must be above 0", bound),
+		require(bound < 1 || c.Test == "local", key, "has a max_effect of %v, which any effect meets; it is a correlation, so give one below 1, such as 0.1", bound),
+	)
 }
 
 func require(ok bool, key, format string, args ...any) error {

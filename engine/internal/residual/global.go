@@ -3,6 +3,8 @@ package residual
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/embaudit/embaudit/engine/internal/simd"
 )
 
@@ -10,9 +12,11 @@ import (
 //
 // It bets on pairs of rows from different groups. The payoff is the difference of
 // their z times that of their y, and likewise for the magnitudes. Under the null,
-// exchanging the two z only changes its sign, so the level is exact. The effect
-// is the correlation over all rows.
-func (t *Table) Global(z, y *Variable, rules Rules) Result {
+// exchanging the two z only changes its sign, so the level is exact.
+//
+// The effect is the correlation of each level's amount with score, over all rows. These
+// are z and y in the caller's own scale, standardised.
+func (t *Table) Global(z, y *Variable, amount func(level int) []float64, score []float64, rules Rules) Result {
 	if len(t.Leaders) < FewestGroups {
 		return Result{}
 	}
@@ -27,7 +31,16 @@ func (t *Table) Global(z, y *Variable, rules Rules) Result {
 	levels, others := productPayoffs(t.differences(left), t.differences(right), len(z.Columns), bounds)
 	r := Result{Wealth: newGame(sizes, 1).play(append(levels, others...), rules.Goal)}
 
+	// The correlations of normal scores count as other payoffs, since outliers cannot dilute them.
 	levels, others = productPayoffs(left, right, len(z.Columns), t.cells)
+	others = append(others, levels...)
+	for level := range levels {
+		values := amount(level)
+		levels[level].sums = make([]float64, t.cellCount())
+		for c := range t.cellCount() {
+			levels[level].sums[c] = floats.Dot(values[t.cells[c]:t.cells[c+1]], score[t.cells[c]:t.cells[c+1]])
+		}
+	}
 	newGame(t.sizes(), t.clustering).measure(&r, levels, others, rules.Alpha, 1)
 	return r
 }

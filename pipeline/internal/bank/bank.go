@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/embaudit/embaudit/pipeline/internal/task"
-
+	"github.com/zeebo/xxh3"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage/table"
 )
@@ -20,28 +20,42 @@ import (
 // maxValues bounds a bank of vectors, which is held whole.
 const maxValues = 1 << 24
 
-// A Bank is a list of named vectors, or of columns of the data.
+// A Bank is a list of named vectors, and then of columns of the data.
 type Bank struct {
 	Names []string
 	// Identity changes whenever the measurements would.
 	Identity []string
 
 	Vectors []task.Floats // of unit length
-	Columns []int         // or indices into a batch's columns
+	Columns []int         // indices into a batch's columns
+	// Categories are the members whose columns hold text.
+	Categories []int
 }
 
-// Open reads the bank that a spec gives under key, for data with the given
-// width and columns. It refuses one of more than limit members.
-func Open(ctx context.Context, key string, source spec.Bank, dims int, columns []string, limit int) (*Bank, error) {
-	if source.Path != "" {
-		return openVectors(ctx, key, source, dims, limit)
-	}
+// Open reads the bank that a spec gives under key, for a table that reads the
+// named columns. It refuses one of more than limit members.
+func Open(ctx context.Context, key string, source spec.Bank, data *table.Table, columns []string, limit int) (b *Bank, err error) {
 	if len(source.Columns) > limit {
 		return nil, task.Refuse(key+".columns", "names %d columns, and the limit is %d", len(source.Columns), limit)
 	}
-	b := &Bank{Names: source.Columns, Identity: source.Columns}
+	if b = new(Bank); source.Path != "" {
+		if b, err = openVectors(ctx, key, source, data.Schema().Dims, limit-len(source.Columns)); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range source.Columns {
+		c := slices.Index(columns, name)
+		if data.Categorical()[c] {
+			b.Categories = append(b.Categories, len(b.Names))
+		}
+		b.Names, b.Identity, b.Columns = append(b.Names, name), append(b.Identity, name), append(b.Columns, c)
+	}
+	seen := make(map[string]bool, len(b.Names))
 	for _, name := range b.Names {
-		b.Columns = append(b.Columns, slices.Index(columns, name))
+		if seen[name] {
+			return nil, task.Refuse(key, "has the name %q twice; give each vector a name of its own", name)
+		}
+		seen[name] = true
 	}
 	return b, nil
 }
@@ -75,13 +89,6 @@ func openVectors(ctx context.Context, key string, source spec.Bank, dims, limit 
 		if len(b.Names) != len(b.Vectors) {
 			return nil, task.Refuse(key+".names", "%s has %d names, but %s has %d vectors", source.Names, len(b.Names), source.Path, len(b.Vectors))
 		}
-	}
-	seen := make(map[string]bool, len(b.Names))
-	for _, name := range b.Names {
-		if seen[name] {
-			return nil, task.Refuse(key, "has the name %q twice; give each vector a name of its own", name)
-		}
-		seen[name] = true
 	}
 	return b, nil
 }
@@ -130,34 +137,46 @@ func (b *Bank) All() []int {
 // softmaxScale turns cosines into logits, as CLIP does.
 const softmaxScale = 100
 
-// Measure appends to out[c] the values of member members[c] in rows lo to hi-1 of
-// a batch: its column, or the cosines with its vector. With softmax, cosines become
-// probabilities over the whole bank.
+// Measure appends to out[c] the values of member members[c] in rows lo to hi-1 of a
+// batch: the cosines with its vector, its column, or the [Code] of each text in that.
+// Members must be ascending. With softmax, cosines become probabilities over all the vectors.
 func (b *Bank) Measure(out [][]float64, members []int, softmax bool, batch *table.Batch, lo, hi int) {
-	if b.Vectors == nil {
-		for c, j := range members {
-			out[c] = append(out[c], batch.Columns[b.Columns[j]][lo:hi]...)
-		}
-		return
-	}
-	for c := range out {
+	vectors, _ := slices.BinarySearch(members, len(b.Vectors))
+	for c, j := range members {
 		out[c] = slices.Grow(out[c], hi-lo)
+		switch {
+		case c < vectors:
+		case slices.Contains(b.Categories, j):
+			for _, text := range b.Texts(j, batch)[lo:hi] {
+				out[c] = append(out[c], Code(text))
+			}
+		default:
+			out[c] = append(out[c], batch.Columns[b.Columns[j-len(b.Vectors)]][lo:hi]...)
+		}
 	}
 	const block = 16 // rows that share a pass over the bank
-	for from := lo; from < hi; from += block {
-		for _, values := range b.scores(members, softmax, batch, from, min(from+block, hi)) {
-			for c, j := range members {
+	for from := lo; from < hi && vectors > 0; from += block {
+		for _, values := range b.scores(members[:vectors], softmax, batch, from, min(from+block, hi)) {
+			for c, j := range members[:vectors] {
 				out[c] = append(out[c], values[j])
 			}
 		}
 	}
 }
 
+// Texts returns a batch's values of a member that is a category.
+func (b *Bank) Texts(member int, batch *table.Batch) []string {
+	return batch.Categories[b.Columns[member-len(b.Vectors)]]
+}
+
+// Code returns a whole number that stands for a text. It is a hash, so workers need not agree on a list.
+func Code(text string) float64 { return float64(xxh3.HashString(text) >> 11) }
+
 // scores returns, for each row, a value for each of the bank's members, of which
 // at least those asked for are set.
 func (b *Bank) scores(members []int, softmax bool, batch *table.Batch, lo, hi int) [][]float64 {
 	if softmax {
-		members = b.All()
+		members = b.All()[:len(b.Vectors)]
 	}
 	rows, scores := make([][]float64, hi-lo), make([][]float64, hi-lo)
 	for i := range rows {

@@ -200,6 +200,16 @@ func TestConceptChanges(t *testing.T) {
 	}
 }
 
+func TestTheOrderOfConceptsThatNeitherAuditFoundDoesNotCount(t *testing.T) {
+	for before, want := range map[string]bool{"a! b! e d c": true, "a! b e d c": true, "a! b! e! d c": false, "b! a! c d e": false} {
+		a, baseline := blobs(1, 0), blobs(1, 0)
+		a.Result.Importance, baseline.Result.Importance = family("conditional", "", "a! b! c d e"), family("conditional", "", before)
+		if against(t, a, baseline); *a.Result.Changes.Concepts.RankAgreement == 1 != want {
+			t.Errorf("against %q the agreement is %v", before, *a.Result.Changes.Concepts.RankAgreement)
+		}
+	}
+}
+
 func TestConceptsWithoutCounterparts(t *testing.T) {
 	for _, before := range []string{"", "x! y"} {
 		a, baseline := blobs(1, 0), blobs(1, 0)

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -34,6 +35,14 @@ func compareConcepts(a, baseline *audit.Audit) {
 		}
 		return
 	}
+	if now, then := r.Tests, before.Tests; now != nil && then != nil && (now.Sampler == "residual") != (then.Sampler == "residual") {
+		reason := fmt.Sprintf("The concept tests used the sampler %s, and the baseline's used %s, so their verdicts and ranks cannot be compared. "+
+			"They will be again once the baseline is an audit like this one.", now.Sampler, then.Sampler)
+		r.Changes.MethodChanged = true
+		r.Warnings = append(r.Warnings, result.Warningf("method_changed", "%s", reason))
+		skip(r, reason, "concepts")
+		return
+	}
 	families := sharedFamilies(a, baseline)
 	if len(families) == 0 {
 		skip(r, "The two audits have no test of the same class and concept.", "concepts")
@@ -52,7 +61,7 @@ func compareConcepts(a, baseline *audit.Audit) {
 }
 
 func sameRules(a, b result.Tests) bool {
-	a.SampleRows = b.SampleRows // it follows the size of the table
+	a.SampleRows, a.DistinctRows, a.Groups = b.SampleRows, b.DistinctRows, b.Groups // these follow the table
 	return a == b
 }
 
@@ -91,8 +100,10 @@ func compareFamily(c *result.ConceptChanges, pairs []pair) {
 	first := pairs[0].now
 	family := result.Family{Test: first.Test, Class: first.Class, ID: first.ID, SubsetSize: first.SubsetSize}
 	var now, before []int
+	var found []bool // the order of the others is chance
 	for _, p := range pairs {
 		now, before = append(now, p.now.Rank), append(before, p.before.Rank)
+		found = append(found, important(p.now) || important(p.before))
 		change := result.VerdictChange{
 			Family: family, Concept: p.now.Concept,
 			Rank: p.now.Rank, BaselineRank: p.before.Rank,
@@ -107,7 +118,7 @@ func compareFamily(c *result.ConceptChanges, pairs []pair) {
 	}
 	if len(pairs) >= 2 {
 		c.Families = append(c.Families, result.FamilyAgreement{
-			Family: family, Concepts: len(pairs), RankAgreement: betting.RankAgreement(now, before),
+			Family: family, Concepts: len(pairs), RankAgreement: betting.RankAgreementOn(now, before, found),
 		})
 	}
 }

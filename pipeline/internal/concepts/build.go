@@ -31,7 +31,7 @@ func (r *run) buildTable(ctx context.Context, explained []explainedRow) (narrowT
 	}
 	rows, wanted, classes = distinct(append(rows, wanted...)), distinct(wanted), distinct(classes)
 
-	t := narrowTable{Concepts: len(r.concepts.Names), Classes: len(classes)}
+	t := r.newTable(len(classes))
 	t.ChunkRows = t.chunkRows(len(rows))
 	inputs, err := r.planMeasuring(ctx, rows, classes, t.ChunkRows)
 	if err != nil {
@@ -54,27 +54,47 @@ func (r *run) buildTable(ctx context.Context, explained []explainedRow) (narrowT
 		to, _ := slices.BinarySearch(wanted, in.Rows[len(in.Rows)-1]+1)
 		last.Measured, last.Explained = append(last.Measured, outputs[i]), append(last.Explained, wanted[from:to]...)
 	}
-	places := map[int64]int{}
+	places, found := map[int64]int{}, make([]levels, len(t.Categories))
 	if err := tileTask.Collect(ctx, r.Runner, chunks, func(i int, out chunked) {
 		for k, row := range chunks[i].Explained {
 			places[row] = t.Rows + out.Places[k]
 		}
 		t.Rows, t.Chunks = t.Rows+out.Rows, t.Chunks+1
+		mergeLevels(found, out.Levels)
 	}); err != nil {
 		return t, err
 	}
 	if t.Rows == 0 {
 		return t, task.Refuse("importance.sample_rows", "all %d sampled rows are bad; raise it", len(rows))
 	}
+	for c, j := range t.Categories {
+		if len(found[c]) > maxLevels {
+			return t, task.Refuse("importance.concepts.columns", "%q has more than %d different texts, so it is no category; leave it out, or name it as data.group",
+				r.concepts.Names[j], maxLevels)
+		}
+	}
 	for i, e := range explained {
 		explained[i].place = places[e.Row]
 	}
-	return t, nil
+	if len(found) > 0 {
+		err = t.levels().Put(ctx, r.Scratch, found)
+	}
+	return t, err
+}
+
+func (p *Plan) newTable(classes int) narrowTable {
+	return narrowTable{Concepts: len(p.concepts.Names), Groups: p.grouping.columns(), Classes: classes, Categories: p.concepts.Categories}
+}
+
+func mergeLevels(into, more []levels) {
+	for c := range more {
+		into[c] = into[c].merge(more[c])
+	}
 }
 
 // chunkRows returns the most rows in a chunk, when there are so many in all.
 func (t narrowTable) chunkRows(rows int) int {
-	return max(1, min(rows, chunkBytes/(8*(t.Concepts+t.Classes))))
+	return max(1, min(rows, chunkBytes/(8*(t.inputs()+t.Classes))))
 }
 
 func distinct[T cmp.Ordered](values []T) []T {
@@ -127,13 +147,16 @@ func (c chunking) String() string { return fmt.Sprint("of chunk ", c.Chunk) }
 type chunked struct {
 	Rows   int
 	Places []int // of the explained rows, in the chunk
+	Levels []levels
 }
 
 func storeTiles(ctx context.Context, env *task.Env, in chunking) (out chunked, err error) {
 	var rows []int64
-	columns := make(narrowTile, in.Table.Concepts+len(in.Classes))
+	columns := make(narrowTile, in.Table.inputs()+len(in.Classes))
+	out.Levels = make([]levels, len(in.Table.Categories))
 	if err := task.ReadAll(ctx, env.Scratch, in.Measured, task.SmallOutputs, func(_ int, m measured) {
 		rows = append(rows, m.Rows...)
+		mergeLevels(out.Levels, m.Levels)
 		for c, values := range m.Columns {
 			columns[c] = append(slices.Grow(columns[c], in.Table.ChunkRows-len(columns[c])), values...)
 		}
@@ -146,12 +169,12 @@ func storeTiles(ctx context.Context, env *task.Env, in chunking) (out chunked, e
 		out.Places = append(out.Places, place)
 	}
 
-	tiles := map[int]narrowTile{conceptsGroup: columns[:in.Table.Concepts]}
+	tiles := map[int]narrowTile{conceptsGroup: columns[:in.Table.inputs()]}
 	for c, k := range in.Classes {
 		if tiles[k/groupClasses] == nil {
 			tiles[k/groupClasses] = make(narrowTile, groupClasses)
 		}
-		tiles[k/groupClasses][k%groupClasses] = columns[in.Table.Concepts+c]
+		tiles[k/groupClasses][k%groupClasses] = columns[in.Table.inputs()+c]
 	}
 	var group errgroup.Group
 	group.SetLimit(task.SmallOutputs)

@@ -20,14 +20,15 @@ const (
 
 // A finding is an [importance.Finding] cut down to what the audit keeps.
 type finding struct {
-	Evidence betting.Evidence
-	Effect   float64
-	Curves   []audit.Curve
-	Contrast audit.Contrast
+	Evidence                             betting.Evidence
+	Effect, Low, High, Other, Percentile float64
+	Level                                string
+	Curves                               []audit.Curve
+	Contrast                             audit.Contrast
 }
 
 func condense(f importance.Finding, s importance.Settings) finding {
-	c := finding{Evidence: f.Evidence, Effect: f.Effect}
+	c := finding{Evidence: f.Evidence, Effect: f.Effect, Low: f.Low, High: f.High, Other: f.Other, Percentile: f.Percentile, Level: f.Level}
 	if s.FDR != betting.Greedy {
 		c.Evidence.Peaks = nil
 	}
@@ -75,6 +76,20 @@ func histograms(with, without []float64) audit.Contrast {
 	return c
 }
 
+// describe adds to a verdict what its test measured beside the effect.
+func (p *Plan) describe(v *result.Importance, f finding) {
+	local := v.Row != nil
+	if v.Level = f.Level; local && f.Level == "" {
+		v.AmountPercentile = new(f.Percentile)
+	}
+	if p.residual() {
+		v.EffectLow, v.EffectHigh = new(f.Low), new(f.High)
+	}
+	if p.residual() && !local {
+		v.OtherEffect = new(f.Other)
+	}
+}
+
 // judge adds a family's verdicts to the audit in order of rank, with the evidence for the top ones.
 func (p *Plan) judge(a *audit.Audit, f family, findings []finding, top int) error {
 	evidence := make([]betting.Evidence, len(findings))
@@ -98,6 +113,9 @@ func (p *Plan) judge(a *audit.Audit, f family, findings []finding, top int) erro
 		}
 		if f.explained != nil {
 			verdict.Row, verdict.ID, verdict.SubsetSize = new(f.explained.Row), f.explained.id, new(f.SubsetSize)
+		}
+		if !found.Evidence.Untestable {
+			p.describe(&verdict, found)
 		}
 		a.Result.Importance = append(a.Result.Importance, verdict)
 		switch {

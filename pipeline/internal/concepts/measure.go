@@ -28,6 +28,7 @@ type yardstick struct {
 	Concepts, Classes *bank.Bank
 	Softmax           bool
 	Scored            []int // the classes whose scores are wanted, ascending
+	Grouping          grouping
 }
 
 // A measuring names some rows of one part.
@@ -41,7 +42,7 @@ type measuring struct {
 // planMeasuring divides ascending rows among tasks, at most so many to each.
 func (r *run) planMeasuring(ctx context.Context, rows []int64, classes []int, most int) (inputs []measuring, err error) {
 	d := r.input.Dataset
-	key := task.RefTo[yardstick]("yardstick", []any{r.concepts.Identity, r.classes.Identity, r.Score, classes})
+	key := task.RefTo[yardstick]("yardstick", []any{r.concepts.Identity, r.classes.Identity, r.Score, classes, r.grouping})
 	most = measuredRows(most, d.Dims)
 	for _, row := range rows {
 		part := d.Parts[d.PartOf(d.ShardOfRow(row))]
@@ -50,7 +51,7 @@ func (r *run) planMeasuring(ctx context.Context, rows []int64, classes []int, mo
 		}
 		inputs[len(inputs)-1].Rows = append(inputs[len(inputs)-1].Rows, row)
 	}
-	return inputs, key.Put(ctx, r.Scratch, yardstick{r.concepts, r.classes, r.softmax(), classes})
+	return inputs, key.Put(ctx, r.Scratch, yardstick{r.concepts, r.classes, r.softmax(), classes, r.grouping})
 }
 
 // measuredRows lowers the rows of one task to what its memory and its payload allow.
@@ -83,20 +84,28 @@ func (in measuring) eachBatch(ctx context.Context, env *task.Env, withNames bool
 
 type measured struct {
 	Rows    []int64
-	Columns []task.Floats // the concepts', then the scored classes'
+	Columns []task.Floats // the concepts', the groups if there are any, and the scored classes'
+	Levels  []levels      // of each categorical concept
 }
 
 func measureRows(ctx context.Context, env *task.Env, in measuring) (out measured, err error) {
-	var concepts, scores [][]float64
+	var concepts, groups, scores [][]float64
 	err = in.eachBatch(ctx, env, false, func(y yardstick, batch *table.Batch) {
 		if concepts == nil {
 			concepts, scores = make([][]float64, len(y.Concepts.Names)), make([][]float64, len(y.Scored))
+			groups, out.Levels = make([][]float64, y.Grouping.columns()), make([]levels, len(y.Concepts.Categories))
+		}
+		for c := range groups {
+			groups[c] = y.Grouping.appendCodes(groups[c], batch)
+		}
+		for c, j := range y.Concepts.Categories {
+			out.Levels[c] = out.Levels[c].merge(levelsOf(y.Concepts.Texts(j, batch)))
 		}
 		y.Concepts.Measure(concepts, y.Concepts.All(), false, batch, 0, len(batch.Rows))
 		y.Classes.Measure(scores, y.Scored, y.Softmax, batch, 0, len(batch.Rows))
 		out.Rows = append(out.Rows, batch.Rows...)
 	})
-	for _, column := range slices.Concat(concepts, scores) {
+	for _, column := range slices.Concat(concepts, groups, scores) {
 		out.Columns = append(out.Columns, column)
 	}
 	return out, err

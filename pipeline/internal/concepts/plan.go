@@ -35,21 +35,30 @@ type Plan struct {
 	concepts, classes *bank.Bank
 	audited           []int // the classes of the global and conditional tests
 	summarized        bool
-	named             []int64 // the rows with the ids to explain, after Prepare
+	grouping          grouping
+	claims            []spec.Claim // of the gates
+	named             []int64      // the rows with the ids to explain, after Prepare
 }
 
 // NewPlan reads the banks, and finds what faults it can before any long stage.
 func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error) {
-	im, columns, dims := s.Importance, data.Columns(), data.Table.Schema().Dims
+	im, columns := s.Importance, data.Columns()
 	p := &Plan{Importance: im, summarized: !s.Summary.Skip, settings: importance.Settings{
 		Alpha: im.Alpha, MaxSteps: im.MaxSteps, Repeats: im.Repeats, Neff: float64(im.Neff), Seed: uint64(s.Seed),
 		Bettor: betting.Bettor(im.Bettor), Kernel: betting.Kernel(im.Kernel), FDR: betting.FDR(im.FDR), Sampler: importance.Sampler(im.Sampler),
 	}}
+	p.claims = slices.Concat(s.Gates.MustMatter, s.Gates.MustNotMatter)
+	switch {
+	case s.Data.Group != "":
+		p.grouping = grouping{ByText: true, Text: slices.Index(data.Texts(), s.Data.Group)}
+	case p.residual():
+		p.grouping.ByVector = data.Table.Schema().Dims > 0
+	}
 	var err error
-	if p.concepts, err = bank.Open(ctx, "importance.concepts", im.Concepts, dims, columns, maxConcepts); err != nil {
+	if p.concepts, err = bank.Open(ctx, "importance.concepts", im.Concepts, data.Table, columns, maxConcepts); err != nil {
 		return nil, err
 	}
-	if p.classes, err = bank.Open(ctx, "importance.classes", im.Classes, dims, columns, maxClasses); err != nil {
+	if p.classes, err = bank.Open(ctx, "importance.classes", im.Classes, data.Table, columns, maxClasses); err != nil {
 		return nil, err
 	}
 	if len(p.SubsetSizes) == 0 {
@@ -66,6 +75,8 @@ func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error
 func (p *Plan) runs(test importance.Test) bool {
 	return slices.Contains(p.Tests, string(test))
 }
+
+func (p *Plan) residual() bool { return p.settings.Sampler == importance.Residual }
 
 func (p *Plan) softmax() bool { return p.Score == "softmax" }
 
@@ -103,6 +114,10 @@ func (p *Plan) checkSettings() error {
 	switch verdicts := p.Verdicts(); {
 	case invalid != nil:
 		return task.Refuse("importance.alpha", "is too small; it must be at least 1e-100")
+	case len(p.classes.Categories) > 0:
+		return task.Refuse("importance.classes.columns", "%q holds text, and a class needs a numeric score", p.classes.Names[p.classes.Categories[0]])
+	case len(p.concepts.Categories) > 0 && !p.residual():
+		return task.Refuse("importance.concepts.columns", "%q holds text, and a categorical concept needs importance.sampler: residual", p.concepts.Names[p.concepts.Categories[0]])
 	case p.softmax() && p.Classes.Path == "":
 		return task.Refuse("importance.score", "softmax applies to class vectors; columns are taken as scores already")
 	case m > maxJointConcepts && p.runs(importance.Conditional):
@@ -164,6 +179,7 @@ type family struct {
 	Name       string // and its name
 	Row        int    // local: the place of the row in the sample
 	SubsetSize int
+	Thorough   []int // the concepts that gates name
 
 	explained *explainedRow
 }
@@ -173,14 +189,26 @@ func (p *Plan) families(explained []explainedRow) (list []family) {
 	for _, test := range []importance.Test{importance.Global, importance.Conditional} {
 		for _, k := range p.audited {
 			if p.runs(test) {
-				list = append(list, family{Test: test, Class: k, Name: p.classes.Names[k]})
+				list = append(list, family{Test: test, Class: k, Name: p.classes.Names[k], Thorough: p.gated(test, k)})
 			}
 		}
 	}
 	for i, e := range explained {
 		for _, size := range p.SubsetSizes {
-			list = append(list, family{importance.Local, e.class, p.classes.Names[e.class], e.place, size, &explained[i]})
+			list = append(list, family{
+				Test: importance.Local, Class: e.class, Name: p.classes.Names[e.class], Row: e.place, SubsetSize: size, explained: &explained[i],
+			})
 		}
 	}
 	return list
+}
+
+// gated returns the concepts that gates name in a test of a class.
+func (p *Plan) gated(test importance.Test, class int) (concepts []int) {
+	for _, c := range p.claims {
+		if c.Test == string(test) && c.Class == p.classes.Names[class] {
+			concepts = append(concepts, slices.Index(p.concepts.Names, c.Concept))
+		}
+	}
+	return concepts
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/embaudit/embaudit/engine/importance"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
 )
 
@@ -15,8 +16,17 @@ import (
 // process. So it is stored in tiles: a chunk of the rows by a group of the columns.
 type narrowTable struct {
 	Key                     string
-	Rows, Concepts, Classes int // the classes that are stored
+	Rows, Concepts, Classes int   // the classes that are stored
+	Groups                  int   // 1 if a column of groups follows the concepts
+	Categories              []int // the concepts whose values are the codes of levels
 	Chunks, ChunkRows       int
+}
+
+// inputs is the number of columns in a tile of the concepts.
+func (t narrowTable) inputs() int { return t.Concepts + t.Groups }
+
+func (t narrowTable) shape() importance.Shape {
+	return importance.Shape{Rows: t.Rows, Concepts: t.Concepts, Categories: len(t.Categories)}
 }
 
 const (
@@ -29,6 +39,10 @@ const (
 type narrowTile []task.Floats
 
 var _ = task.Stored[narrowTile]("tile of the concept table")
+
+var _ = task.Stored[[]levels]("levels of the concept table")
+
+func (t narrowTable) levels() task.Ref[[]levels] { return task.Ref[[]levels](t.Key + ".levels") }
 
 func (t narrowTable) tile(chunk, group int) task.Ref[narrowTile] {
 	return task.Ref[narrowTile](fmt.Sprintf("%s.tiles/%d.%d", t.Key, chunk, group))
@@ -47,13 +61,31 @@ func (t narrowTable) window(columns int) int {
 	return min(max(chunkBytes/(8*t.ChunkRows*columns), 1), task.SmallOutputs)
 }
 
-func (t narrowTable) readConcepts(ctx context.Context, env *task.Env) ([][]float64, error) {
-	columns := make([][]float64, t.Concepts)
-	return columns, task.ReadAll(ctx, env.Scratch, t.tiles(conceptsGroup), t.window(t.Concepts), func(_ int, tile narrowTile) {
+func (t narrowTable) readConcepts(ctx context.Context, env *task.Env) (read importance.Table, err error) {
+	columns := make([][]float64, t.inputs())
+	if err := task.ReadAll(ctx, env.Scratch, t.tiles(conceptsGroup), t.window(t.inputs()), func(_ int, tile narrowTile) {
 		for j := range columns {
 			columns[j] = append(slices.Grow(columns[j], t.Rows-len(columns[j])), tile[j]...)
 		}
-	})
+	}); err != nil {
+		return read, err
+	}
+	read.Concepts = columns[:t.Concepts]
+	for _, groups := range columns[t.Concepts:] {
+		read.Groups = make([]uint64, len(groups))
+		for i, code := range groups {
+			read.Groups[i] = uint64(code)
+		}
+	}
+	if len(t.Categories) == 0 {
+		return read, nil
+	}
+	all, err := t.levels().Get(ctx, env.Scratch)
+	read.Levels = map[int][]string{}
+	for c, levels := range all {
+		read.Levels[t.Categories[c]] = levels.index(columns[t.Categories[c]])
+	}
+	return read, err
 }
 
 // scoresAtOnce is the most classes whose scores a task holds.

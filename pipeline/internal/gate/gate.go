@@ -1,7 +1,8 @@
 // Package gate holds a finished audit against the conditions in its spec.
 //
 // A gate passes only on evidence. One that lacks what it needs does not pass,
-// except that the first night of a schedule cannot be faulted for having no baseline.
+// except that a night cannot be faulted for being the first of a schedule, or the
+// first with another method of testing concepts.
 package gate
 
 import (
@@ -30,10 +31,10 @@ func Check(s *spec.Spec, r *result.Result) []result.Gate {
 		add("min_rank_agreement", spec.Claim{}, ranksAgree(r, *limit))
 	}
 	for _, c := range s.Gates.MustMatter {
-		add("must_matter", c, claim(r, c, true))
+		add("must_matter", c, mustMatter(r, c))
 	}
 	for _, c := range s.Gates.MustNotMatter {
-		add("must_not_matter", c, claim(r, c, false))
+		add("must_not_matter", c, mustNotMatter(r, c))
 	}
 	return gates
 }
@@ -57,6 +58,9 @@ func smallDrift(r *result.Result, limit float64) result.Gate {
 }
 
 func ranksAgree(r *result.Result, limit float64) result.Gate {
+	if r.Changes != nil && r.Changes.MethodChanged {
+		return outcome(result.GateWaived, "The baseline's concepts were tested by another method, so there are no rankings to compare yet.")
+	}
 	if r.Changes == nil || r.Changes.Concepts == nil {
 		return notCompared(r, "concepts")
 	}
@@ -77,43 +81,6 @@ func notCompared(r *result.Result, part string) result.Gate {
 		return outcome(result.GateNotEvaluated, "%s", changes.NotCompared[i].Reason)
 	}
 	return outcome(result.GateNotEvaluated, "No baseline was compared.")
-}
-
-// claim checks every verdict that c names: one for a global or conditional test,
-// and one for each explained row of the class and subset size for a local test.
-func claim(r *result.Result, c spec.Claim, mustMatter bool) result.Gate {
-	verdicts := map[string]int{}
-	var families, all int
-	for _, v := range r.Importance {
-		if v.Test != c.Test || v.Class != c.Class {
-			continue
-		}
-		families++
-		if v.Concept == c.Concept {
-			verdicts[v.Status]++
-			all++
-		}
-	}
-	important, against := verdicts["important"], verdicts["important"]
-	if mustMatter {
-		against = verdicts["not_shown"]
-	}
-	switch {
-	case families == 0 && c.Test == "local":
-		return outcome(result.GateNotEvaluated, "No row that is predicted as %q was explained; name one in importance.explain.", c.Class)
-	case families == 0:
-		return outcome(result.GateNotEvaluated, "The %s test did not run for a class %q; check its spelling and importance.only.", c.Test, c.Class)
-	case all == 0:
-		return outcome(result.GateNotEvaluated, "No concept %q was tested; check its spelling.", c.Concept)
-	case against == 0 && verdicts["untestable"] > 0:
-		return outcome(result.GateNotEvaluated, "%q is untestable for %q in the %s test, as happens when the concept or the score is constant.", c.Concept, c.Class, c.Test)
-	case c.Test == "local":
-		return judge(against == 0, "%q is important for %q in %d of %d local tests.", c.Concept, c.Class, important, all)
-	case important > 0:
-		return judge(against == 0, "%q is important for %q in the %s test.", c.Concept, c.Class, c.Test)
-	default:
-		return judge(against == 0, "%q was not shown to be important for %q in the %s test.", c.Concept, c.Class, c.Test)
-	}
 }
 
 func judge(met bool, format string, args ...any) result.Gate {

@@ -43,12 +43,16 @@ func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
 		Vector: s.Data.Vector, Metadata: s.Data.Metadata,
 		ID: s.Data.ID, Label: s.Data.Label, Preview: s.Data.Preview,
 		Columns:     slices.Compact(slices.Sorted(slices.Values(columns))),
+		Categorical: len(im.Concepts.Columns) > 0,
 		NoVector:    s.Summary.Skip && im.Enabled() && !cosines && s.Data.Vector == "",
 		NonZero:     s.Data.Normalize || cosines,
 		SkipBadRows: s.Data.OnBadRow == "skip",
 	}}
 	if s.Data.Segment != "" {
 		p.options.Texts = append(p.options.Texts, s.Data.Segment)
+	}
+	if s.Data.Group != "" && im.Enabled() {
+		p.options.Texts = append(p.options.Texts, s.Data.Group)
 	}
 	var err error
 	if p.Table, err = table.Open(ctx, s.Data.Path, p.options); err != nil {

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
@@ -44,6 +46,10 @@ type family struct {
 	Rate     []float64         `json:"rate"`
 	Stop     []float64         `json:"stop"`
 	EValue   []float64         `json:"evalue"`
+	Interval []*[2]float64     `json:"interval,omitempty"`
+	Other    []float64         `json:"other,omitempty"`
+	Level    []string          `json:"level,omitempty"`
+	Amount   []*float64        `json:"amount,omitempty"` // a percentile
 	Wealth   [][]audit.Curve   `json:"wealth,omitempty"`
 	Contrast []*audit.Contrast `json:"contrast,omitempty"`
 
@@ -82,7 +88,9 @@ func (p *page) addTests(a *audit.Audit) {
 			f.Rate = append(f.Rate, round(v.RejectionRate, 2))
 			f.Stop = append(f.Stop, round(v.MeanStop, 3))
 			f.EValue = append(f.EValue, round(v.EValue, 2))
+			f.addMeasures(v)
 		}
+		f.Interval, f.Other, f.Level, f.Amount = unlessBlank(f.Interval), unlessBlank(f.Other), unlessBlank(f.Level), unlessBlank(f.Amount)
 		if f.Size != nil {
 			t.Sizes = addNew(t.Sizes, *f.Size)
 		} else {
@@ -92,6 +100,29 @@ func (p *page) addTests(a *audit.Audit) {
 	}
 	p.Script.Tests = t
 	p.addEvidence(a)
+}
+
+// addMeasures adds what only some verdicts have.
+func (f *family) addMeasures(v result.Importance) {
+	var interval *[2]float64
+	if v.EffectLow != nil && v.EffectHigh != nil {
+		interval = &[2]float64{round(*v.EffectLow, 3), round(*v.EffectHigh, 3)}
+	}
+	var amount *float64
+	if v.AmountPercentile != nil {
+		amount = new(math.Round(100**v.AmountPercentile) / 100)
+	}
+	f.Interval, f.Amount = append(f.Interval, interval), append(f.Amount, amount)
+	f.Other, f.Level = append(f.Other, round(*cmp.Or(v.OtherEffect, new(0.0)), 2)), append(f.Level, clip(v.Level))
+}
+
+// unlessBlank drops a column that has only zero values.
+func unlessBlank[T comparable](column []T) []T {
+	var zero T
+	if slices.ContainsFunc(column, func(v T) bool { return v != zero }) {
+		return column
+	}
+	return nil
 }
 
 // split finds the families, each of which starts at rank 1.

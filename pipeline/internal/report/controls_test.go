@@ -8,6 +8,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/embaudit/embaudit/internal/testenv"
+	"github.com/embaudit/embaudit/pipeline/result"
 )
 
 func TestKeyboard(t *testing.T) {
@@ -58,6 +59,22 @@ func TestKeyboard(t *testing.T) {
 	b.want(fmt.Sprintf("%s === %q", paper, light), false)
 	b.press("#theme", kb.Enter)
 	b.want(paper, light)
+}
+
+func TestIntervalsLevelsAndAmounts(t *testing.T) {
+	f := small
+	f.residual, f.suffix = true, "<i>"
+	a := f.audit()
+	a.Result.Tests.Sampler = "residual"
+	a.Result.Gates = []result.Gate{{Name: "must_not_matter", Status: result.GatePassed, Passed: true, Inconclusive: true}}
+	b := open(t, render(t, a))
+	b.want(`$$("#verdict .badge.good, #verdict .panel.good").length`, 0)
+	b.wantText("#verdict .badge", "inconclusive")
+	const cells = `[...$$("%s tr")[%d].cells].map(e => e.textContent).join("|")`
+	b.want(fmt.Sprintf(cells, "#class-ranking", 1), "1|concept 0<i>|important||+0.80|+0.70 to +0.90|1,000")
+	b.want(fmt.Sprintf(cells, "#class-ranking", 2), "2|concept 1<i>|important|level 1<i>|−0.40curved|−0.50 to −0.30|1,000")
+	b.want(`$$("#row-ranking tr").map(e => e.cells[2].textContent)`, "This row has,lowest 0.5%,level 1<i>,highest 34%,highest 0.5%")
+	b.wantSound()
 }
 
 func TestHostileTextStaysText(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 type fixture struct {
 	prototypes, classes, concepts int
 	suffix                        string
+	residual                      bool // the verdicts have intervals, levels and amounts
 }
 
 var small = fixture{prototypes: 12, classes: 3, concepts: 4}
@@ -89,6 +90,12 @@ func (f fixture) addTests(a *audit.Audit) {
 			v.Status, v.EValue, v.RejectionRate, v.MeanStop = "not_shown", 0.3, 0, 400
 			if i < 2 {
 				v.Status, v.EValue, v.RejectionRate, v.MeanStop = "important", 1000, 1, 12
+			}
+			if f.residual {
+				v.EffectLow, v.EffectHigh, v.OtherEffect = new(v.Effect-0.1), new(v.Effect+0.1), new(0.5)
+				if v.Level, v.AmountPercentile = "", new(0.5+33*float64(i)); i == 1 {
+					v.Level, v.AmountPercentile = f.text("level", 1), nil
+				}
 			}
 			switch {
 			case i > 1:

@@ -32,7 +32,7 @@ func (p *page) verdict() verdict {
 	case len(failed) > 0:
 		v.Tone, v.Headline = "bad", plural(len(failed), "gate")+" did not pass"
 		return v
-	case slices.ContainsFunc(passed, func(g result.Gate) bool { return g.Status == result.GateWaived }):
+	case slices.ContainsFunc(passed, func(g result.Gate) bool { return g.Status == result.GateWaived || g.Inconclusive }):
 		v.Headline = "No gate failed"
 	case len(passed) > 0:
 		v.Headline = "Every gate passed"

@@ -3,6 +3,7 @@
 const verdicts = [["important", ""], ["not shown", "quiet"], ["untestable", "warn"]];
 const conceptOf = (family, i) => data.tests.concepts[family.concept[i]];
 const largest = (effects) => effects.reduce((most, e) => Math.max(most, Math.abs(e)), Number.MIN_VALUE);
+const fixed = (x, digits) => (x < 0 ? "−" : "+") + Math.abs(x).toFixed(digits);
 const tone = (family, i) => (family.status[i] !== 0 ? "quiet" : family.effect[i] < 0 ? "against" : "");
 
 function effectCell(family, i, most) {
@@ -13,33 +14,54 @@ function effectCell(family, i, most) {
     svg("svg", { "aria-hidden": true },
       svg("rect", { x: effect < 0 ? 28 - width : 28, y: 3, width, height: 8 }),
       svg("line", { x1: 28, x2: 28, y1: 0, y2: 14 })),
-    (effect < 0 ? "−" : "+") + Math.abs(effect).toFixed(digits));
+    fixed(effect, digits),
+    family.other?.[i] > Math.abs(effect) ? html("span", { class: "badge quiet", title: `A curve or an interaction reaches ${family.other[i]}` }, "curved") : []);
+}
+
+/** Says how much of a concept a row has, from its percentile. */
+function amount(percentile) {
+  const tail = Math.min(percentile, 100 - percentile);
+  if (tail > 40) return "typical";
+  return `${percentile < 50 ? "lowest" : "highest"} ${tail < 1 ? Math.max(tail, 0.1).toFixed(1) : Math.round(tail)}%`;
+}
+
+/** Lists the columns of a ranking after the concept: a heading, a class, and a cell for each rank. */
+function columnsOf(family) {
+  const most = largest(family.effect);
+  const level = (i) => (family.level?.[i] ? name(family.level[i]) : "");
+  const local = family.test === "local";
+  return [
+    local && (family.amount || family.level) && ["This row has", "brief", (i) => (family.amount?.[i] == null ? level(i) : amount(family.amount[i]))],
+    ["Verdict", "", (i) => html("span", { class: `badge ${verdicts[family.status[i]][1]}` }, verdicts[family.status[i]][0])],
+    !local && family.level && ["Level", "brief", level],
+    ["Effect on the score", "", (i) => effectCell(family, i, most)],
+    family.interval && ["Interval", "number", (i) => family.interval[i]?.map((end) => fixed(end, 2)).join(" to ") ?? ""],
+    !family.interval && ["Rejection rate", "number", (i) => percent(family.rate[i])],
+    !family.interval && ["Stopping time", "number", (i) => (family.rate[i] > 0 ? number(Math.round(family.stop[i])) : "never")],
+    ["E\u2011value", "number", (i) => number(family.evalue[i])],
+  ].filter(Boolean);
 }
 
 /** Fills a ranking table and returns a function that chooses one of its concepts, as a click does. */
 function showRanking(id, family, onChoose) {
-  const most = largest(family.effect);
+  const columns = columnsOf(family);
   const buttons = family.concept.map((_, i) => html("button", { class: "plain clip", type: "button" }, name(conceptOf(family, i))));
   const choose = (chosen) => {
     buttons.forEach((button, i) => fill(button, { "aria-pressed": i === chosen, tabindex: i === chosen ? 0 : -1 }, []));
     onChoose(chosen);
   };
-  const figure = (text) => html("td", { class: "number" }, text);
 
+  $(id).querySelector("thead").replaceChildren(html("tr", {},
+    [["Rank", "number"], ["Concept", ""], ...columns].map(([heading, classes]) => html("th", { class: classes }, heading))));
   $(id).querySelector("tbody").replaceChildren(...buttons.map((button, i) => {
-    const [verdict, classes] = verdicts[family.status[i]];
     onArrows(button, () => 0, () => buttons.length - 1, () => i, (next) => {
       choose(next);
       buttons[next].focus();
     });
     return html("tr", { click: () => choose(i) },
-      figure(i + 1),
+      html("td", { class: "number" }, i + 1),
       html("th", { scope: "row" }, button),
-      html("td", {}, html("span", { class: `badge ${classes}` }, verdict)),
-      html("td", {}, effectCell(family, i, most)),
-      figure(percent(family.rate[i])),
-      figure(family.rate[i] > 0 ? number(Math.round(family.stop[i])) : "never"),
-      figure(number(family.evalue[i])));
+      columns.map(([, classes, cell]) => html("td", { class: classes }, cell(i))));
   }));
   const rest = family.total > buttons.length ? ` The first ${buttons.length} are here, and all are in importance.csv.` : "";
   $(id).querySelector(".note").textContent = `Important: ${number(family.important)} of ${number(family.total)} concepts.${rest}`;
