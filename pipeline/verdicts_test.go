@@ -23,8 +23,10 @@ func visits(t *testing.T, rows int, settings ...string) *spec.Spec {
 	rng := rand.New(rand.NewPCG(3, 3))
 	var luck, offset [customers]float64
 	for c := range customers {
-		luck[c] = rng.NormFloat64()
-		offset[c] = 0.2*luck[c] + rng.NormFloat64() // what 40 draws may well show
+		// They agree for 25 customers, as they often would by chance.
+		if luck[c], offset[c] = float64(c%2*2-1), float64(c%2*2-1); c >= 25 {
+			offset[c] *= -1
+		}
 	}
 	var vectors []float64
 	var csv strings.Builder
