@@ -26,12 +26,12 @@ type tap struct {
 
 type sentTask struct{ kind, name, payload string }
 
-// A breakpoint holds the worker that makes the nth start of a task of one kind.
+// A breakpoint holds the worker that makes the nth start of a matching task.
 type breakpoint struct {
-	kind     string
-	name     string // how the task's name ends, if it matters
+	matches  func(sentTask) bool // called with the tap locked
 	nth      int
 	attempt  string // once hit
+	kind     string // likewise
 	worker   chan string
 	released chan struct{}
 	release  func()
@@ -44,7 +44,7 @@ func startTap(tb testing.TB, target string) *tap {
 }
 
 func (t *tap) breakAt(kind string, nth int) *breakpoint {
-	return t.set(&breakpoint{kind: kind, nth: nth})
+	return t.set(at(kind, "", nth))
 }
 
 // breakAtPick waits for the greedy round of a pick, counted from 1.
@@ -52,8 +52,10 @@ func (t *tap) breakAtPick(pick int) *breakpoint {
 	return t.set(atPick(pick))
 }
 
-func atPick(pick int) *breakpoint {
-	return &breakpoint{kind: "gain", name: " pick " + strconv.Itoa(pick), nth: 1}
+func atPick(pick int) *breakpoint { return at("gain", " pick "+strconv.Itoa(pick), 1) }
+
+func at(kind, nameEnd string, nth int) *breakpoint {
+	return &breakpoint{nth: nth, matches: func(task sentTask) bool { return task.kind == kind && strings.HasSuffix(task.name, nameEnd) }}
 }
 
 func (t *tap) set(b *breakpoint) *breakpoint {
@@ -64,10 +66,6 @@ func (t *tap) set(b *breakpoint) *breakpoint {
 	defer t.mu.Unlock()
 	t.breakpoints = append(t.breakpoints, b)
 	return b
-}
-
-func (b *breakpoint) matches(task sentTask) bool {
-	return b.kind == task.kind && strings.HasSuffix(task.name, b.name)
 }
 
 func (t *tap) Sending(m queue.Message) {
@@ -97,9 +95,9 @@ func (t *tap) started(attempt, worker string) (holding []*breakpoint) {
 	defer t.mu.Unlock()
 	t.starts[attempt]++
 	for _, b := range t.breakpoints {
-		if t.starts[attempt] == 1 && b.matches(t.tasks[attempt]) {
+		if t.starts[attempt] == 1 && b.nth > 0 && b.matches(t.tasks[attempt]) {
 			if b.nth--; b.nth == 0 {
-				b.attempt = attempt
+				b.attempt, b.kind = attempt, t.tasks[attempt].kind
 				b.worker <- worker
 			}
 		}

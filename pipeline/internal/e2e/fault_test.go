@@ -13,41 +13,67 @@ import (
 
 const outage = 10 * time.Second
 
-// killAt kills the worker that each breakpoint in turn holds, starts another in
-// its place, and checks that the producer missed a task of that kind.
+// replace kills the worker that a breakpoint holds, starts another in its place,
+// and checks that the producer missed the task.
+func replace(s *site, p, w *daemon, b *breakpoint) {
+	name := w.awaitLog("serving tasks").Worker
+	w.kill()
+	b.release()
+	s.addWorkers(1)
+	eventually(s, "the loss of a task of kind "+b.kind, func() bool {
+		// An idle worker may have taken the task before the lease ran out.
+		return slices.ContainsFunc(append(p.logged("worker lost"), p.logged("task is overdue")...), func(l logLine) bool { return l.Worker == name && l.Kind == b.kind })
+	})
+}
+
+// killAt replaces the worker that each breakpoint in turn holds.
 func killAt(s *site, breakpoints []*breakpoint, args ...string) {
 	s.addWorkers(2)
 	s.tap.set(breakpoints[0])
 	p := s.producer("run", args...)
-	for i, a := range breakpoints {
-		w := s.heldAt(a, p)
+	for i, b := range breakpoints {
+		w := s.heldAt(b, p)
 		if i+1 < len(breakpoints) {
 			s.tap.set(breakpoints[i+1])
 		}
-		name := w.awaitLog("serving tasks").Worker
-		w.kill()
-		a.release()
-		s.addWorkers(1)
-		eventually(s, "the loss of a task of kind "+a.kind, func() bool {
-			// An idle worker may have taken the task before the lease ran out.
-			return slices.ContainsFunc(append(p.logged("worker lost"), p.logged("task is overdue")...), func(l logLine) bool { return l.Worker == name && l.Kind == a.kind })
-		})
+		replace(s, p, w, b)
 	}
 	s.finish(p)
 }
 
+// killWorkerInEveryStage kills one in each kind of task as it turns up, so that
+// it covers a new kind unasked.
 func killWorkerInEveryStage(s *site) {
-	breakpoints := []*breakpoint{
-		{kind: "ingest", nth: 5}, {kind: "find", nth: 1}, {kind: "tally", nth: 1}, {kind: "repeats", nth: 1},
-		{kind: "gather", nth: 1}, {kind: "tile", nth: 20}, {kind: "means", nth: 2},
-		atPick(12), atPick(35), // a prototype and a criticism
-		{kind: "coverage", nth: 1}, {kind: "holdout", nth: 2}, {kind: "predict", nth: 1}, {kind: "measure", nth: 2}, {kind: "columns", nth: 1},
-		{kind: "games", nth: 1}, {kind: "placebos", nth: 1},
+	// The start of each kind to strike at, if not the first. Two workers start each
+	// round, so these gains are of a prototype and of a criticism.
+	targets := map[string][]int{"ingest": {5}, "tile": {20}, "means": {2}, "gain": {24, 70}}
+	starts, killed := map[string]int{}, map[string]int{}
+	next := func() *breakpoint {
+		return s.tap.set(&breakpoint{nth: 1, matches: func(task sentTask) bool {
+			if targets[task.kind] == nil {
+				targets[task.kind] = []int{1}
+			}
+			starts[task.kind]++
+			left := targets[task.kind]
+			if len(left) == 0 || starts[task.kind] < left[0] {
+				return false
+			}
+			targets[task.kind] = left[1:]
+			return true
+		}})
 	}
-	killAt(s, breakpoints)
+	s.addWorkers(2)
+	b, p := next(), s.producer("run")
+	for w := s.heldOrEnded(b, p); w != nil; w = s.heldOrEnded(b, p) {
+		hit := b
+		b = next()
+		replace(s, p, w, hit)
+		killed[hit.kind]++
+	}
+	s.finish(p)
 	for task := range s.tap.startsByTask() {
-		if !slices.ContainsFunc(breakpoints, func(a *breakpoint) bool { return a.kind == task.kind }) {
-			s.Fatalf("no worker was killed in a task of kind %q", task.kind)
+		if killed[task.kind] == 0 || killed["gain"] != 2 {
+			s.Fatalf("there were tasks of kind %q, and workers were killed in %v", task.kind, killed)
 		}
 	}
 }
@@ -56,15 +82,15 @@ func killWorkerInNystromStages(s *site) {
 	args := []string{"--set", "summary.means=nystrom", "--set", "summary.landmarks=64"}
 	s.want = s.bucket.runLocally(s.TB, args...)
 	killAt(s, []*breakpoint{
-		{kind: "probe", nth: 1}, {kind: "fit", nth: 1}, {kind: "means", nth: 2},
-		{kind: "shortlist", nth: 1}, {kind: "probe", nth: 1}, // the second refines the picks
+		at("probe", "", 1), at("fit", "", 1), at("means", "", 2),
+		at("shortlist", "", 1), at("probe", "", 1), // the second refines the picks
 	}, args...)
 }
 
 func killWorkerInPerLabelStages(s *site) {
 	args := []string{"--set", "summary.per_label=true"}
 	s.want = s.bucket.runLocally(s.TB, args...)
-	killAt(s, []*breakpoint{{kind: "labels", nth: 1}, {kind: "scatter", nth: 2}, {kind: "group", nth: 2}}, args...)
+	killAt(s, []*breakpoint{at("labels", "", 1), at("scatter", "", 2), at("group", "", 2)}, args...)
 }
 
 // slowWorker has a worker take its share of the shards, and then wait long for every request.

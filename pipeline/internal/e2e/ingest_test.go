@@ -51,7 +51,7 @@ func badRows(s *site) {
 		// The first split is sound, and the other has the first bad row.
 		for _, split := range []int{0, first / shardRows} {
 			s.prefix += "x" // nothing is reused
-			b := s.tap.set(&breakpoint{kind: "ingest", name: " split " + strconv.Itoa(split), nth: 1})
+			b := s.tap.set(at("ingest", " split "+strconv.Itoa(split), 1))
 			failures := s.loggedByWorkers("task failed")
 			p := startDaemon(s.TB, "producer", s.env, append(args, "--out", s.out())...)
 			s.heldAt(b, p)

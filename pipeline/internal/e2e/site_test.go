@@ -220,15 +220,25 @@ func (s *site) producer(command string, args ...string) *daemon {
 }
 
 // heldAt waits for a breakpoint to be hit, and returns the worker that it holds.
-func (s *site) heldAt(a *breakpoint, producer *daemon) *daemon {
+func (s *site) heldAt(b *breakpoint, producer *daemon) *daemon {
+	s.Helper()
+	w := s.heldOrEnded(b, producer)
+	if w == nil {
+		s.Fatal("the run ended without the task that was awaited")
+	}
+	return w
+}
+
+// heldOrEnded is heldAt, or nil if the producer exits first.
+func (s *site) heldOrEnded(b *breakpoint, producer *daemon) *daemon {
 	s.Helper()
 	select {
-	case name := <-a.worker:
+	case name := <-b.worker:
 		return s.workers[name]
 	case <-producer.exited:
 	case <-time.After(patience):
+		s.Fatal("the run is stuck")
 	}
-	s.Fatalf("the run never came to the %q task that was awaited", a.kind)
 	return nil
 }
 
