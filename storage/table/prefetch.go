@@ -38,7 +38,11 @@ func (w *walker) openCurrent() (*input.File, error) {
 	for _, p := range w.prefetched {
 		next, bytes = p.index+1, bytes+w.source.parts[p.index].Size
 	}
-	for ; next < w.end && len(w.prefetched) < prefetchFiles; next++ {
+	most := prefetchFiles
+	if w.mayStop { // so no more are fetched than have been read
+		most = min(most, max(1, len(w.starts)))
+	}
+	for ; next < w.end && len(w.prefetched) < most; next++ {
 		p := w.source.parts[next]
 		if p.Rows == 0 {
 			continue

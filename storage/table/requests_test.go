@@ -115,6 +115,15 @@ func TestRequestsAndBytes(t *testing.T) {
 		})
 	}
 
+	small := Must(Open(t.Context(), bucket.Location("small"), Options{}))
+	m.take()
+	for range small.Scan(t.Context(), Position{}) {
+		break
+	}
+	if _, bytes := m.take(); bytes > small.Schema().Bytes*5/40 {
+		t.Errorf("the first batch of 40 files took %d bytes of %d", bytes, small.Schema().Bytes)
+	}
+
 	m.take()
 	Same(t, "rows of text", len(MustLoad(t, bucket.Location("texts"), Options{}).Rows), 80_000)
 	if most, _ := m.take(); most != 2 {

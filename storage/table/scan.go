@@ -26,7 +26,9 @@ func (t *Table) Scan(ctx context.Context, from Position) iter.Seq2[*Batch, error
 			return
 		}
 		stopped := errors.New("the caller has stopped")
-		_, err := t.stream(ctx, t.data.from(from), t.metadata.from(Position{}), from == Position{}, func(b *Batch) error {
+		data := t.data.from(from)
+		data.mayStop = true
+		_, err := t.stream(ctx, data, t.metadata.from(Position{}), from == Position{}, func(b *Batch) error {
 			if !yield(b, nil) {
 				return stopped
 			}

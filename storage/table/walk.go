@@ -18,6 +18,7 @@ type stretch struct {
 	line  int64    // the lines before that in its file
 	// Where it begins in its first file and ends in its last, as in a [Split].
 	from, to int64
+	mayStop  bool // its reader may want only the first rows
 }
 
 // from returns the stretch from the start of a file to the end of s, which may be nil.
