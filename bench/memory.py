@@ -33,6 +33,15 @@ def banks(folder: Path, concepts: int, classes: int, tests: list[str]) -> Flags:
     return ["--data", save_mixture(folder / "x.npy", 20_000, 64), "--set", f"importance={json.dumps(importance)}"]
 
 
+def many_tested_rows(folder: Path) -> Flags:
+    rng, rows = np.random.default_rng(0), 1_000_000
+    columns = {name: rng.standard_normal(rows) for name in "abcy"} | {"kind": rng.choice(list("pqrst"), rows)}
+    pq.write_table(pa.table(columns | {"user": rng.integers(rows // 3, size=rows)}), folder / "x.parquet")
+    importance = {"concepts": {"columns": ["a", "b", "c", "kind"]}, "classes": {"columns": ["y"]}, "sample_rows": rows}
+    settings = ["summary=false", "data.group=user", f"importance={json.dumps(importance | {'explain': ['7']})}"]
+    return ["--data", folder / "x.parquet", *(flag for setting in settings for flag in ("--set", setting))]
+
+
 def wide_with_baseline(folder: Path) -> Flags:
     flags: Flags = ["--set", "summary={means: nystrom, landmarks: 256, prototypes: 20}"]
     old = save_mixture(folder / "old.npy", 4500, 4096)
@@ -61,6 +70,8 @@ def many_landmarks(folder: Path) -> Flags:
 CASES: dict[str, tuple[int, Callable[[Path], Flags]]] = {
     "concepts": (256, lambda folder: banks(folder, 2000, 2, ["global"])),
     "classes": (256, lambda folder: banks(folder, 200, 1000, ["global"])),
+    "conditional": (256, lambda folder: banks(folder, 200, 1, ["conditional"])),
+    "tested": (256, many_tested_rows),
     "wide": (380, wide_with_baseline),
     "ids": (128, long_ids),
     "labels": (128, many_labels),

@@ -50,7 +50,7 @@ func (s Settings) Cost(test Test, shape Shape) Cost {
 		// The time is that of usual categories, and the memory that of the largest.
 		const usualLevels = 12
 		usual := residual.ConditionalCost(shape.Rows, shape.columns(usualLevels), shape.Concepts)
-		c.Setup, c.Concept, c.Placebo = c.Setup+usual.Setup, usual.Test, usual.Test/2+2*sorting
+		c.Setup, c.Concept, c.Placebo = c.Setup+usual.Setup, usual.Test, usual.Placebo+2*sorting
 		most := residual.ConditionalCost(shape.Rows, columns, shape.Concepts)
 		c.Shared, c.Thread = c.Shared+most.Shared, c.Thread+most.Thread
 	case Local:
