@@ -1,0 +1,62 @@
+"""Time the concept tests of a wide audit beside the last release's, and beside what `plan` predicts.
+
+usage: betting_wide.py [CLASSES]
+
+The audit has the demo's 5,000 images, 200 concepts and 100 classes. Each vector is the
+mean of a few images of one kind, so that the concepts overlap as real ones do. The whole
+takes the release hours. With CLASSES, only so many are tested, and the time of the tests
+is scaled up: each class costs the same.
+"""
+
+import json
+import re
+import resource
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+from harness import BIN, released_producer, timed
+
+IMAGES = BIN.parent / "examples" / "fashion" / "images.parquet"
+CONCEPTS, CLASSES = 200, 100
+
+
+def save_banks(folder: Path) -> None:
+    table = pq.read_table(IMAGES, columns=["embedding", "label"])
+    vectors, labels = np.array(table["embedding"].to_pylist(), np.float32), np.array(table["label"].to_pylist())
+    rng = np.random.default_rng(0)
+    for name, count in ("concepts", CONCEPTS), ("classes", CLASSES):
+        kinds = [np.flatnonzero(labels == label) for label in rng.choice(labels, count)]
+        np.save(folder / f"{name}.npy", [vectors[rng.choice(rows, 4)].mean(0) - vectors.mean(0) for rows in kinds])
+
+
+def cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def main() -> None:
+    tested = int(sys.argv[1]) if len(sys.argv) > 1 else CLASSES
+    for name, producer in ("this version", BIN / "producer"), ("the release", released_producer()):
+        with tempfile.TemporaryDirectory() as folder:
+            save_banks(Path(folder))
+            importance = {bank: {"path": f"{bank}.npy"} for bank in ("concepts", "classes")}
+            spec = Path(folder, "audit.yaml")
+            spec.write_text(json.dumps({"data": {"path": str(IMAGES)}, "out": "out", "summary": False, "importance": importance}))
+            predicted = re.findall(r"importance +(\S+)", timed(producer, "plan", spec).stdout)[0]
+            only, before = json.dumps([str(k) for k in range(tested)]), cpu_seconds()
+            run = timed(producer, "run", spec, "--log-level", "warn", "--set", f"importance.only={only}")
+            stages = {
+                stage["name"]: stage["seconds"] for stage in json.loads(Path(folder, "out", "run.json").read_text())["stages"]
+            }
+        print(
+            f"{name}: {stages['importance'] * CLASSES / tested:.0f} s for the tests of {CLASSES} classes (plan: {predicted}),",
+            f"{stages['placebos']:.0f} s for the placebos; {tested} classes took {cpu_seconds() - before:.0f} s of CPU",
+            f"and {run.memory >> 20} MiB",
+        )
+
+
+if __name__ == "__main__":
+    main()
