@@ -3,6 +3,7 @@
 //
 //   - gram computes sums and columns of the Gaussian kernel without storing its matrix.
 //   - critic picks prototypes and criticisms (MMD-critic).
+//   - neighbours finds outliers, doubtful labels and piles of copies.
 //   - importance tests which concepts a score depends on, with the games of
 //     betting and the draws of sampler.
 //   - drift tests whether two samples differ.

@@ -9,9 +9,10 @@ type kernels struct {
 	lanes      int // float32s in a register of the kernels that are not tiles
 	blockBytes int // a block this large stays in the L2 cache while rows stream past it
 
-	sumByProducts    func(t *tile)
-	sumByDifferences func(t *tile)
-	nearest          func(t *tile)
+	sumByProducts     func(t *tile)
+	sumByDifferences  func(t *tile)
+	nearest           func(t *tile)
+	nearestByProducts func(t *tile)
 
 	// transpose copies 4 rows, which start stride apart, into 4 adjacent columns
 	// of a panel. dims is a positive multiple of lanes.
@@ -45,7 +46,7 @@ func current() *kernels {
 
 var twins = kernels{
 	rows: twinRows, cols: twinCols, lanes: 1, blockBytes: 128 << 10,
-	sumByProducts: sumByProductsGo, sumByDifferences: sumByDifferencesGo, nearest: nearestGo,
+	sumByProducts: sumByProductsGo, sumByDifferences: sumByDifferencesGo, nearest: nearestGo, nearestByProducts: nearestByProductsGo,
 	transpose: transposeGo, norm2: norm2Go,
 	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo,
 	dotLeft: 1, dotRight: 4, dotTile: dotRowGo, dotRow: dotRowGo, dot: dotGo, addFour: addFourGo, multiply: multiplyGo, ramp: rampGo,

@@ -16,46 +16,48 @@ var kernelsAVX2 = kernels{
 	rows: 6, cols: 16, lanes: 8, blockBytes: 256 << 10,
 	dotLeft: 3, dotRight: 4,
 
-	sumByProducts:    sumByProductsAVX2,
-	sumByDifferences: sumByDifferencesAVX2,
-	nearest:          nearestAVX2,
-	transpose:        transposeAVX2,
-	norm2:            norm2AVX2,
-	distances:        distancesAVX2,
-	exp:              expAVX2,
-	accumulate:       accumulateAVX2,
-	maxGain:          maxGainAVX2,
-	dotTile:          dotTileAVX2,
-	dotRow:           dotRowAVX2,
-	dot:              dotAVX2,
-	addFour:          addFourAVX2,
-	multiply:         multiplyAVX2,
-	ramp:             rampAVX2,
-	peak:             peakAVX2,
-	read:             readAVX2,
+	sumByProducts:     sumByProductsAVX2,
+	sumByDifferences:  sumByDifferencesAVX2,
+	nearest:           nearestAVX2,
+	nearestByProducts: nearestByProductsAVX2,
+	transpose:         transposeAVX2,
+	norm2:             norm2AVX2,
+	distances:         distancesAVX2,
+	exp:               expAVX2,
+	accumulate:        accumulateAVX2,
+	maxGain:           maxGainAVX2,
+	dotTile:           dotTileAVX2,
+	dotRow:            dotRowAVX2,
+	dot:               dotAVX2,
+	addFour:           addFourAVX2,
+	multiply:          multiplyAVX2,
+	ramp:              rampAVX2,
+	peak:              peakAVX2,
+	read:              readAVX2,
 }
 
 var kernelsAVX512 = kernels{
 	rows: 8, cols: 48, lanes: 8, blockBytes: 512 << 10,
 	dotLeft: 4, dotRight: 6,
 
-	sumByProducts:    sumByProductsAVX512,
-	sumByDifferences: sumByDifferencesAVX512,
-	nearest:          nearestAVX512,
-	transpose:        transposeAVX512,
-	norm2:            norm2AVX2,
-	distances:        distancesAVX2,
-	exp:              expAVX2,
-	accumulate:       accumulateAVX2,
-	maxGain:          maxGainAVX2,
-	dotTile:          dotTileAVX512,
-	dotRow:           dotRowAVX512,
-	dot:              dotAVX512,
-	addFour:          addFourAVX512,
-	multiply:         multiplyAVX512,
-	ramp:             rampAVX512,
-	peak:             peakAVX512,
-	read:             readAVX2,
+	sumByProducts:     sumByProductsAVX512,
+	sumByDifferences:  sumByDifferencesAVX512,
+	nearest:           nearestAVX512,
+	nearestByProducts: nearestByProductsAVX512,
+	transpose:         transposeAVX512,
+	norm2:             norm2AVX2,
+	distances:         distancesAVX2,
+	exp:               expAVX2,
+	accumulate:        accumulateAVX2,
+	maxGain:           maxGainAVX2,
+	dotTile:           dotTileAVX512,
+	dotRow:            dotRowAVX512,
+	dot:               dotAVX512,
+	addFour:           addFourAVX512,
+	multiply:          multiplyAVX512,
+	ramp:              rampAVX512,
+	peak:              peakAVX512,
+	read:              readAVX2,
 }
 
 //go:noescape
@@ -66,6 +68,9 @@ func sumByDifferencesAVX2(t *tile)
 
 //go:noescape
 func nearestAVX2(t *tile)
+
+//go:noescape
+func nearestByProductsAVX2(t *tile)
 
 //go:noescape
 func transposeAVX2(panel, rows []float32, stride, dims int)
@@ -117,6 +122,9 @@ func sumByDifferencesAVX512(t *tile)
 
 //go:noescape
 func nearestAVX512(t *tile)
+
+//go:noescape
+func nearestByProductsAVX512(t *tile)
 
 //go:noescape
 func transposeAVX512(panel, rows []float32, stride, dims int)

@@ -14,23 +14,24 @@ var kernelsNEON = kernels{
 	rows: 6, cols: 16, lanes: 4, blockBytes: 512 << 10,
 	dotLeft: 4, dotRight: 6,
 
-	sumByProducts:    sumByProductsNEON,
-	sumByDifferences: sumByDifferencesNEON,
-	nearest:          nearestNEON,
-	transpose:        transposeNEON,
-	norm2:            norm2NEON,
-	distances:        distancesNEON,
-	exp:              expNEON,
-	accumulate:       accumulateNEON,
-	maxGain:          maxGainNEON,
-	dotTile:          dotTileNEON,
-	dotRow:           dotRowNEON,
-	dot:              dotNEON,
-	addFour:          addFourNEON,
-	multiply:         multiplyNEON,
-	ramp:             rampNEON,
-	peak:             peakNEON,
-	read:             readNEON,
+	sumByProducts:     sumByProductsNEON,
+	sumByDifferences:  sumByDifferencesNEON,
+	nearest:           nearestNEON,
+	nearestByProducts: nearestByProductsNEON,
+	transpose:         transposeNEON,
+	norm2:             norm2NEON,
+	distances:         distancesNEON,
+	exp:               expNEON,
+	accumulate:        accumulateNEON,
+	maxGain:           maxGainNEON,
+	dotTile:           dotTileNEON,
+	dotRow:            dotRowNEON,
+	dot:               dotNEON,
+	addFour:           addFourNEON,
+	multiply:          multiplyNEON,
+	ramp:              rampNEON,
+	peak:              peakNEON,
+	read:              readNEON,
 }
 
 //go:noescape
@@ -41,6 +42,9 @@ func sumByDifferencesNEON(t *tile)
 
 //go:noescape
 func nearestNEON(t *tile)
+
+//go:noescape
+func nearestByProductsNEON(t *tile)
 
 //go:noescape
 func transposeNEON(panel, rows []float32, stride, dims int)

@@ -3748,6 +3748,697 @@ done5:
 done1:
 	RET
 
+// func nearestByProductsNEON(t *tile)
+TEXT ·nearestByProductsNEON(SB), NOSPLIT, $0-8
+	MOVD (tile_panels+0)(R0), R1
+	MOVD (tile_count+0)(R0), R2
+	MOVD (tile_ahead+0)(R0), R4
+	MOVD ZR, R5
+	CMP $1, R2
+	BLT done1
+
+loop2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD (tile_rows+0)(R0), R6
+	MOVD (tile_rows+24)(R0), R7
+	MOVD (tile_rows+48)(R0), R8
+	MOVD (tile_rows+72)(R0), R9
+	MOVD (tile_rows+96)(R0), R10
+	MOVD (tile_rows+120)(R0), R11
+	MOVD (tile_dims+0)(R0), R3
+	CMP $8, R3
+	BLT done3
+
+loop4:
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	FMOVQ 0(R1), F24
+	FMOVQ 16(R1), F25
+	FMOVQ 32(R1), F26
+	FMOVQ 48(R1), F27
+	FMOVS 0(R6), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 0(R7), F29
+	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	FMOVS 0(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 0(R9), F29
+	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	FMOVS 0(R10), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 0(R11), F29
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	FMOVQ 64(R1), F24
+	FMOVQ 80(R1), F25
+	FMOVQ 96(R1), F26
+	FMOVQ 112(R1), F27
+	FMOVS 4(R6), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 4(R7), F29
+	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	FMOVS 4(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 4(R9), F29
+	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	FMOVS 4(R10), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 4(R11), F29
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	FMOVQ 128(R1), F24
+	FMOVQ 144(R1), F25
+	FMOVQ 160(R1), F26
+	FMOVQ 176(R1), F27
+	FMOVS 8(R6), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 8(R7), F29
+	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	FMOVS 8(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 8(R9), F29
+	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	FMOVS 8(R10), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 8(R11), F29
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	FMOVQ 192(R1), F24
+	FMOVQ 208(R1), F25
+	FMOVQ 224(R1), F26
+	FMOVQ 240(R1), F27
+	FMOVS 12(R6), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 12(R7), F29
+	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	FMOVS 12(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 12(R9), F29
+	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	FMOVS 12(R10), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 12(R11), F29
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	FMOVQ 256(R1), F24
+	FMOVQ 272(R1), F25
+	FMOVQ 288(R1), F26
+	FMOVQ 304(R1), F27
+	FMOVS 16(R6), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 16(R7), F29
+	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	FMOVS 16(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 16(R9), F29
+	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	FMOVS 16(R10), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 16(R11), F29
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	FMOVQ 320(R1), F24
+	FMOVQ 336(R1), F25
+	FMOVQ 352(R1), F26
+	FMOVQ 368(R1), F27
+	FMOVS 20(R6), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 20(R7), F29
+	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	FMOVS 20(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 20(R9), F29
+	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	FMOVS 20(R10), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 20(R11), F29
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	FMOVQ 384(R1), F24
+	FMOVQ 400(R1), F25
+	FMOVQ 416(R1), F26
+	FMOVQ 432(R1), F27
+	FMOVS 24(R6), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 24(R7), F29
+	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	FMOVS 24(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 24(R9), F29
+	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	FMOVS 24(R10), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 24(R11), F29
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	FMOVQ 448(R1), F24
+	FMOVQ 464(R1), F25
+	FMOVQ 480(R1), F26
+	FMOVQ 496(R1), F27
+	FMOVS 28(R6), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 28(R7), F29
+	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	FMOVS 28(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 28(R9), F29
+	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	FMOVS 28(R10), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 28(R11), F29
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	ADD $32, R6, R6
+	ADD $32, R7, R7
+	ADD $32, R8, R8
+	ADD $32, R9, R9
+	ADD $32, R10, R10
+	ADD $32, R11, R11
+	ADD $512, R1, R1
+	ADD $-8, R3, R3
+	CMP $8, R3
+	BGE loop4
+
+done3:
+	CMP $1, R3
+	BLT done5
+
+loop6:
+	FMOVQ 0(R1), F24
+	FMOVQ 16(R1), F25
+	FMOVQ 32(R1), F26
+	FMOVQ 48(R1), F27
+	FMOVS 0(R6), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 0(R7), F29
+	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	FMOVS 0(R8), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 0(R9), F29
+	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	FMOVS 0(R10), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 0(R11), F29
+	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
+	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	ADD $4, R6, R6
+	ADD $4, R7, R7
+	ADD $4, R8, R8
+	ADD $4, R9, R9
+	ADD $4, R10, R10
+	ADD $4, R11, R11
+	ADD $64, R1, R1
+	ADD $-1, R3, R3
+	CMP $1, R3
+	BGE loop6
+
+done5:
+	MOVD (tile_norm2+0)(R0), R6
+	ADD R5<<2, R6, R6
+	FMOVS (tile_rowNorm2+0)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc1f // fmla v31.4s, v0.4s, v30.4s
+	VMOV V31.B16, V0.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc3f // fmla v31.4s, v1.4s, v30.4s
+	VMOV V31.B16, V1.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc5f // fmla v31.4s, v2.4s, v30.4s
+	VMOV V31.B16, V2.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc7f // fmla v31.4s, v3.4s, v30.4s
+	VMOV V31.B16, V3.B16
+	FMOVS (tile_rowNorm2+4)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc9f // fmla v31.4s, v4.4s, v30.4s
+	VMOV V31.B16, V4.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccbf // fmla v31.4s, v5.4s, v30.4s
+	VMOV V31.B16, V5.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccdf // fmla v31.4s, v6.4s, v30.4s
+	VMOV V31.B16, V6.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccff // fmla v31.4s, v7.4s, v30.4s
+	VMOV V31.B16, V7.B16
+	FMOVS (tile_rowNorm2+8)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd1f // fmla v31.4s, v8.4s, v30.4s
+	VMOV V31.B16, V8.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd3f // fmla v31.4s, v9.4s, v30.4s
+	VMOV V31.B16, V9.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd5f // fmla v31.4s, v10.4s, v30.4s
+	VMOV V31.B16, V10.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd7f // fmla v31.4s, v11.4s, v30.4s
+	VMOV V31.B16, V11.B16
+	FMOVS (tile_rowNorm2+12)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd9f // fmla v31.4s, v12.4s, v30.4s
+	VMOV V31.B16, V12.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecdbf // fmla v31.4s, v13.4s, v30.4s
+	VMOV V31.B16, V13.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecddf // fmla v31.4s, v14.4s, v30.4s
+	VMOV V31.B16, V14.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecdff // fmla v31.4s, v15.4s, v30.4s
+	VMOV V31.B16, V15.B16
+	FMOVS (tile_rowNorm2+16)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece1f // fmla v31.4s, v16.4s, v30.4s
+	VMOV V31.B16, V16.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece3f // fmla v31.4s, v17.4s, v30.4s
+	VMOV V31.B16, V17.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece5f // fmla v31.4s, v18.4s, v30.4s
+	VMOV V31.B16, V18.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece7f // fmla v31.4s, v19.4s, v30.4s
+	VMOV V31.B16, V19.B16
+	FMOVS (tile_rowNorm2+20)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece9f // fmla v31.4s, v20.4s, v30.4s
+	VMOV V31.B16, V20.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecebf // fmla v31.4s, v21.4s, v30.4s
+	VMOV V31.B16, V21.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecedf // fmla v31.4s, v22.4s, v30.4s
+	VMOV V31.B16, V22.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eceff // fmla v31.4s, v23.4s, v30.4s
+	VMOV V31.B16, V23.B16
+	MOVD (tile_dist2+0)(R0), R6
+	ADD R5<<2, R6, R6
+	MOVD (tile_index+0)(R0), R7
+	ADD R5<<2, R7, R7
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F25
+	FMOVS (tile_rowIndex+0)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea0e71b // fcmgt v27.4s, v24.4s, v0.4s
+	VBIT V27.B16, V0.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+4)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea4e71b // fcmgt v27.4s, v24.4s, v4.4s
+	VBIT V27.B16, V4.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+8)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea8e71b // fcmgt v27.4s, v24.4s, v8.4s
+	VBIT V27.B16, V8.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+12)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eace71b // fcmgt v27.4s, v24.4s, v12.4s
+	VBIT V27.B16, V12.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+16)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb0e71b // fcmgt v27.4s, v24.4s, v16.4s
+	VBIT V27.B16, V16.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+20)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb4e71b // fcmgt v27.4s, v24.4s, v20.4s
+	VBIT V27.B16, V20.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVQ F24, 0(R6)
+	FMOVQ F25, 0(R7)
+	FMOVQ 16(R6), F24
+	FMOVQ 16(R7), F25
+	FMOVS (tile_rowIndex+0)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea1e71b // fcmgt v27.4s, v24.4s, v1.4s
+	VBIT V27.B16, V1.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+4)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea5e71b // fcmgt v27.4s, v24.4s, v5.4s
+	VBIT V27.B16, V5.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+8)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea9e71b // fcmgt v27.4s, v24.4s, v9.4s
+	VBIT V27.B16, V9.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+12)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eade71b // fcmgt v27.4s, v24.4s, v13.4s
+	VBIT V27.B16, V13.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+16)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb1e71b // fcmgt v27.4s, v24.4s, v17.4s
+	VBIT V27.B16, V17.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+20)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb5e71b // fcmgt v27.4s, v24.4s, v21.4s
+	VBIT V27.B16, V21.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVQ F24, 16(R6)
+	FMOVQ F25, 16(R7)
+	FMOVQ 32(R6), F24
+	FMOVQ 32(R7), F25
+	FMOVS (tile_rowIndex+0)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea2e71b // fcmgt v27.4s, v24.4s, v2.4s
+	VBIT V27.B16, V2.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+4)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea6e71b // fcmgt v27.4s, v24.4s, v6.4s
+	VBIT V27.B16, V6.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+8)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eaae71b // fcmgt v27.4s, v24.4s, v10.4s
+	VBIT V27.B16, V10.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+12)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eaee71b // fcmgt v27.4s, v24.4s, v14.4s
+	VBIT V27.B16, V14.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+16)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb2e71b // fcmgt v27.4s, v24.4s, v18.4s
+	VBIT V27.B16, V18.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+20)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb6e71b // fcmgt v27.4s, v24.4s, v22.4s
+	VBIT V27.B16, V22.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVQ F24, 32(R6)
+	FMOVQ F25, 32(R7)
+	FMOVQ 48(R6), F24
+	FMOVQ 48(R7), F25
+	FMOVS (tile_rowIndex+0)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea3e71b // fcmgt v27.4s, v24.4s, v3.4s
+	VBIT V27.B16, V3.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+4)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea7e71b // fcmgt v27.4s, v24.4s, v7.4s
+	VBIT V27.B16, V7.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+8)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eabe71b // fcmgt v27.4s, v24.4s, v11.4s
+	VBIT V27.B16, V11.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+12)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eafe71b // fcmgt v27.4s, v24.4s, v15.4s
+	VBIT V27.B16, V15.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+16)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb3e71b // fcmgt v27.4s, v24.4s, v19.4s
+	VBIT V27.B16, V19.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+20)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb7e71b // fcmgt v27.4s, v24.4s, v23.4s
+	VBIT V27.B16, V23.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVQ F24, 48(R6)
+	FMOVQ F25, 48(R7)
+	ADD $16, R5, R5
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE loop2
+
+done1:
+	RET
+
 // func transposeNEON(panel []float32, rows []float32, stride int, dims int)
 TEXT ·transposeNEON(SB), NOSPLIT, $0-64
 	MOVD panel_base+0(FP), R0

@@ -178,8 +178,12 @@ func (b *Block) aim(lo, hi int) {
 	t.count = (hi - lo) / b.kernels.cols
 	t.panels = b.panels[lo*t.dims : hi*t.dims]
 	t.norm2, t.weight, t.sums = b.norm2[lo:hi], b.weight[lo:hi], b.sums[lo:hi]
-	// There is a prefetch for every 4 dimensions of every panel.
-	t.aheadStep = min((16*b.kernels.rows+t.count-1)/t.count, cacheLine)
+	t.aheadStep = b.aheadStep()
+}
+
+// aheadStep spreads a strip over the prefetches, of which there is one for every 4 dimensions of every panel.
+func (b *Block) aheadStep() int {
+	return min((16*b.kernels.rows+b.tile.count-1)/b.tile.count, cacheLine)
 }
 
 // load makes the rows from i on the tile's strip and returns how many it took.
@@ -206,20 +210,43 @@ func (b *Block) load(rows, norms, weights []float32, i int) int {
 // Nearest returns, for each column, the first of the nearest rows and its
 // squared distance. The results are valid until the block is next used.
 func (b *Block) Nearest(rows []float32) (index []int32, dist2 []float32) {
+	return b.nearest(b.kernels.nearest, rows, nil)
+}
+
+// SetNorms readies a packed block for NearestByProducts, given its [Norms].
+func (b *Block) SetNorms(norms []float32) {
+	b.tile.decay.Reset(1) // for its constants
+	b.norm2 = aligned(b.norm2, b.padded())
+	clear(b.norm2[copy(b.norm2, norms):])
+}
+
+// NearestByProducts is Nearest in half the operations, given the rows' [Norms].
+// Its distances err by about a millionth of the norms, and may be below 0.
+func (b *Block) NearestByProducts(rows, norms []float32) (index []int32, dist2 []float32) {
+	b.tile.norm2 = b.norm2[:b.padded()]
+	return b.nearest(b.kernels.nearestByProducts, rows, norms)
+}
+
+func (b *Block) nearest(kernel func(*tile), rows, norms []float32) (index []int32, dist2 []float32) {
 	t, k := &b.tile, b.kernels
 	b.index, b.dist2 = aligned(b.index, b.padded()), aligned(b.dist2, b.padded())
+	clear(b.index)
 	for j := range b.dist2 {
-		b.index[j], b.dist2[j] = 0, float32(math.Inf(1))
+		b.dist2[j] = float32(math.Inf(1))
 	}
 	t.count, t.panels, t.index, t.dist2 = b.padded()/k.cols, b.panels, b.index, b.dist2
-	t.ahead, t.aheadStep = b.panels, 0
+	t.aheadStep = b.aheadStep()
 	n := len(rows) / t.dims
 	for i := 0; i < n; i += k.rows {
+		t.ahead = rows[min(i+k.rows, n)*t.dims:]
 		for r := range k.rows {
 			at := min(i+r, n-1)
 			t.rows[r], t.rowIndex[r] = rows[at*t.dims:][:t.dims], int32(at)
+			if norms != nil {
+				t.rowNorm2[r] = norms[at]
+			}
 		}
-		k.nearest(t)
+		kernel(t)
 	}
 	return b.index[:b.len], b.dist2[:b.len]
 }

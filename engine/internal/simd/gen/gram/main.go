@@ -60,6 +60,7 @@ var kernels = []kernel{
 	{"sumByProducts", "func(t *tile)", wide, sumByProducts},
 	{"sumByDifferences", "func(t *tile)", wide, sumByDifferences},
 	{"nearest", "func(t *tile)", wide, nearest},
+	{"nearestByProducts", "func(t *tile)", wide, nearestByProducts},
 	{"transpose", "func(panel, rows []float32, stride, dims int)", shaped, transpose},
 	{"norm2", "func(x []float32) float64", narrow, norm2},
 	{"distances", "func(x, rows, dist2 []float32)", narrow, distances},

@@ -129,16 +129,19 @@ func (t tiler) differences(panel vec.Mem, rows []vec.Mem) {
 
 func sumByProducts(m *vec.Machine, p path) {
 	t := newTiler(m, p)
-	t.sum(t.products, func() {
-		norms, own, both := t.columns(rRows, "norm2", 2), t.spare[0], t.spare[1]
-		for r := range t.rows {
-			t.Broadcast(own, field("rowNorm2").Plus(4*r))
-			for c, acc := range t.row(r) {
-				t.Do(vec.Add, both, own, norms.At(c*t.Bytes()))
-				t.Horner(acc, rTile.Field("Decay_minusTwo"), both)
-			}
+	t.sum(t.products, t.expand)
+}
+
+// expand turns products into squared distances: ‖a‖² + ‖b‖² - 2a·b.
+func (t tiler) expand() {
+	norms, own, both := t.columns(rRows, "norm2", 2), t.spare[0], t.spare[1]
+	for r := range t.rows {
+		t.Broadcast(own, field("rowNorm2").Plus(4*r))
+		for c, acc := range t.row(r) {
+			t.Do(vec.Add, both, own, norms.At(c*t.Bytes()))
+			t.Horner(acc, rTile.Field("Decay_minusTwo"), both)
 		}
-	})
+	}
 }
 
 func sumByDifferences(m *vec.Machine, p path) {
@@ -190,7 +193,19 @@ func (t tiler) sum(step func(vec.Mem, []vec.Mem), toDistances func()) {
 
 func nearest(m *vec.Machine, p path) {
 	t := newTiler(m, p)
-	t.eachPanel(t.differences, func() {
+	t.nearest(t.differences, func() {})
+}
+
+func nearestByProducts(m *vec.Machine, p path) {
+	t := newTiler(m, p)
+	t.nearest(t.products, t.expand)
+}
+
+// nearest emits a kernel whose accumulators become squared distances by
+// toDistances, and then lower each column's least.
+func (t tiler) nearest(step func(vec.Mem, []vec.Mem), toDistances func()) {
+	t.eachPanel(step, func() {
+		toDistances()
 		dist2, indexes := t.columns(rRows, "dist2", 2), t.columns(rRows+1, "index", 2)
 		best, index, i, spare := t.spare[0], t.spare[1], t.spare[2], t.spare[3]
 		for c := range t.vectors {

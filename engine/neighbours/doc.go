@@ -1,0 +1,13 @@
+// Package neighbours judges each row of a table by its neighbours in a sample:
+// how odd it is, how likely its label is wrong, and whether it lies in a pile of
+// rows that are all but equal.
+//
+// [Fit] learns a [Model] from the sample, and [Model.Judge] then takes any rows,
+// at a cost for each that does not grow with the table.
+//
+// Some of the sample are the reference rows, which are dealt into 32 hands. A
+// row's neighbours are the nearest of each hand. They serve as well as its 32
+// nearest rows would, and finding them takes a running minimum and no sorting.
+//
+// As for package gram, centre the vectors first.
+package neighbours

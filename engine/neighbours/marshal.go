@@ -1,0 +1,82 @@
+package neighbours
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+)
+
+// fields lists all that a model holds, in the order in which it is stored.
+func (m *Model) fields(dims *int32) []any {
+	r, p, l := &m.reference, &m.piles, &m.linear
+	return []any{
+		dims, &m.fence, &m.voteScale, &m.blend, &r.spacing, &p.radius2, &l.usual, &l.perRow,
+		&m.labels, &m.logRows, &r.norms, &r.members, &r.starts, &p.firsts, &l.offsets, &l.sizes, &l.leverages,
+		&p.centres.Data, &l.means.Data, &l.weights.Data, &r.vectors.Data,
+	}
+}
+
+// MarshalBinary is for passing the model to another process of the same program.
+// The format may change in any release.
+func (m *Model) MarshalBinary() (data []byte, err error) {
+	for _, field := range m.fields(new(int32(m.reference.vectors.Dims))) {
+		switch list := field.(type) {
+		case *[]int32:
+			data, err = appendList(data, *list)
+		case *[]float32:
+			data, err = appendList(data, *list)
+		case *[]float64:
+			data, err = appendList(data, *list)
+		default:
+			data, err = binary.Append(data, binary.LittleEndian, field)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
+}
+
+// UnmarshalBinary reads what MarshalBinary wrote.
+func (m *Model) UnmarshalBinary(data []byte) (err error) {
+	var dims int32
+	from := bytes.NewReader(data)
+	for _, field := range m.fields(&dims) {
+		switch list := field.(type) {
+		case *[]int32:
+			*list, err = readList[int32](from)
+		case *[]float32:
+			*list, err = readList[float32](from)
+		case *[]float64:
+			*list, err = readList[float64](from)
+		default:
+			err = binary.Read(from, binary.LittleEndian, field)
+		}
+		if err != nil {
+			return errors.Join(errors.New("neighbours: the model is damaged"), err)
+		}
+	}
+	width := int(dims)
+	m.reference.vectors.Dims, m.piles.centres.Dims, m.linear.means.Dims, m.linear.weights.Dims = width, width, width, width
+	return nil
+}
+
+func appendList[T any](data []byte, list []T) ([]byte, error) {
+	return binary.Append(binary.AppendUvarint(data, uint64(len(list))), binary.LittleEndian, list)
+}
+
+func readList[T any](from *bytes.Reader) ([]T, error) {
+	n, err := binary.ReadUvarint(from)
+	if err != nil || n > uint64(from.Len()) {
+		return nil, io.ErrUnexpectedEOF
+	}
+	list := make([]T, n)
+	for some := range slices.Chunk(list, 1<<14) { // Read copies what it is given
+		if err := binary.Read(from, binary.LittleEndian, some); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}

@@ -1,0 +1,117 @@
+package neighbours
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/internal/simd"
+)
+
+const (
+	maxHands, minHands = 32, 8
+	leastHand          = 16 // rows, unless that leaves too few hands
+
+	// Where a squared norm is over so many times the squared distance between
+	// neighbours, dot products lose that distance, and the search subtracts.
+	productsReach = 1e3
+)
+
+// A reference is the rows that all others are compared with, hand after hand.
+type reference struct {
+	vectors gram.Matrix
+	norms   []float32
+	members []int32 // the index of each in the sample
+	starts  []int32 // of each hand, and then the end
+	spacing float32 // the usual squared distance between neighbours
+}
+
+// newReference chooses so many rows of the sample. Up to half of them are shared
+// equally among the labels, so that rare ones have some.
+func newReference(s Sample, eligible []int32, size int, spacing float32) reference {
+	quota, taken := max(2, size/2/max(1, len(s.LabelRows))), make([]int, len(s.LabelRows))
+	var due, rest []int32
+	for _, i := range eligible {
+		if label := s.label(i); label != None && taken[label] < quota {
+			due, taken[label] = append(due, i), taken[label]+1
+		} else {
+			rest = append(rest, i)
+		}
+	}
+	chosen := append(due, rest...)[:min(size, len(eligible))]
+	// Dealing in this order spreads each label over the hands.
+	slices.SortStableFunc(chosen, func(a, b int32) int { return cmp.Compare(s.label(a), s.label(b)) })
+
+	dims := s.Vectors.Dims
+	r := reference{vectors: gram.Matrix{Data: make([]float32, 0, len(chosen)*dims), Dims: dims}, starts: []int32{0}, spacing: spacing}
+	hands := min(max(len(chosen)/leastHand, minHands), maxHands, len(chosen))
+	for hand := range hands {
+		for k := hand; k < len(chosen); k += hands {
+			r.members = append(r.members, chosen[k])
+			r.vectors.Data = append(r.vectors.Data, s.Vectors.Row(int(chosen[k]))...)
+		}
+		r.starts = append(r.starts, int32(len(r.members)))
+	}
+	r.norms = simd.Norms(nil, r.vectors.Data, dims)
+	return r
+}
+
+func (r *reference) hands() int { return len(r.starts) - 1 }
+
+// A neighbour is a row of the sample, at a squared distance.
+type neighbour struct {
+	member int32
+	dist2  float32
+}
+
+// search calls visit for each of the rows, in order, with the nearest of each hand.
+// Visit may change the slice, but not keep it.
+//
+// This is all the work that grows with both the table and the reference.
+func (r *reference) search(ctx context.Context, rows gram.Matrix, visit func(row int, nearest []neighbour)) error {
+	var block simd.Block
+	var norms []float32
+	dims, hands, step := rows.Dims, r.hands(), simd.BlockLen(rows.Dims)
+	found := make([]neighbour, min(step, rows.Len())*hands)
+	for lo := 0; lo < rows.Len(); lo += step {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		some := rows.Slice(lo, min(lo+step, rows.Len()))
+		norms = simd.Norms(norms[:0], some.Data, dims)
+		block.Pack(some.Data, dims)
+		block.SetNorms(norms)
+		subtract := slices.Max(norms) > productsReach*r.spacing
+		for hand := range hands {
+			from, to := int(r.starts[hand]), int(r.starts[hand+1])
+			var index []int32
+			var dist2 []float32
+			if subtract {
+				index, dist2 = block.Nearest(r.vectors.Slice(from, to).Data)
+			} else {
+				index, dist2 = block.NearestByProducts(r.vectors.Slice(from, to).Data, r.norms[from:to])
+			}
+			members := r.members[from:to]
+			for j, i := range index {
+				n := neighbour{members[i], dist2[j]}
+				if n.dist2 < 0 {
+					n.dist2 = 0
+				}
+				found[j*hands+hand] = n
+			}
+		}
+		for j := range some.Len() {
+			visit(lo+j, found[j*hands:][:hands])
+		}
+	}
+	return nil
+}
+
+// without removes a member of the sample from a row's neighbours: the row itself.
+func without(nearest []neighbour, self int32) []neighbour {
+	if self == None {
+		return nearest
+	}
+	return slices.DeleteFunc(nearest, func(n neighbour) bool { return n.member == self })
+}
