@@ -64,6 +64,7 @@ compare: build
 	test -d .venv || python3 -m venv .venv
 	.venv/bin/pip install --quiet -r bench/requirements.txt
 	.venv/bin/python bench/compare.py
+	.venv/bin/python bench/findings.py
 	.venv/bin/python bench/ingest.py bin/producer
 
 dist:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/compare"
+	"github.com/embaudit/embaudit/pipeline/internal/findings"
 	"github.com/embaudit/embaudit/pipeline/internal/gate"
 	"github.com/embaudit/embaudit/pipeline/internal/preview"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
@@ -41,7 +42,9 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	}
 
 	if p.findings != nil {
-		p.findings.Run(rows, a)
+		if err := p.findings.Run(ctx, p.runner, rows, findings.Sources{Placement: p.summary.Placement()}, a); err != nil {
+			return nil, err
+		}
 	}
 
 	if p.concepts != nil {
@@ -55,7 +58,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err := baseline.Compare(ctx, p.spec, a); err != nil {
 		return nil, err
 	}
-	shown := slices.Concat(a.Prototypes.Numbers, a.Criticisms.Numbers, compare.Shown(a))
+	shown := slices.Concat(a.Prototypes.Numbers, a.Criticisms.Numbers, findings.Shown(a.Result), compare.Shown(a))
 	for _, verdict := range a.Result.Importance {
 		if verdict.Row != nil {
 			shown = append(shown, *verdict.Row)
@@ -88,6 +91,8 @@ func (p *producer) ingest(ctx context.Context) (*ingest.Outcome, error) {
 	}
 	if err == nil && p.findings != nil {
 		err = p.findings.Prepare(ctx, r, rows)
+		r.Costs = p.costs(rows.Size) // many labels take a larger sample
+		err = cmp.Or(err, fits(r.Costs, p.resources, !r.Remote))
 	}
 	if err == nil && p.concepts != nil {
 		err = p.concepts.Prepare(ctx, r, rows)

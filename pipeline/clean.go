@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -9,14 +10,15 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster"
 	"github.com/embaudit/embaudit/pipeline/internal/record"
+	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
 )
 
 // Clean deletes what runs to s.Out have left behind: their scratch, files that
-// were half written, audit folders that no result.json names and, with
-// opts.Redis, their keys there. It keeps results and all that embaudit did not
-// write, and fails while a producer is live.
+// were half written, audit folders and per-row tables that no result.json names
+// and, with opts.Redis, their keys there. It keeps results and all that embaudit
+// did not write, and fails while a producer is live.
 func Clean(ctx context.Context, s *spec.Spec, opts Options) error {
 	if err := requireOut(s); err != nil {
 		return err
@@ -36,12 +38,12 @@ func Clean(ctx context.Context, s *spec.Spec, opts Options) error {
 
 // tidy removes the leftovers of earlier runs from out, which the caller has locked.
 func tidy(ctx context.Context, out *storage.Store) error {
-	var current string
+	var current []string
 	res, err := audit.LoadResult(ctx, out)
 	if _, unreadable := errors.AsType[*audit.UnreadableError](err); unreadable {
 		return nil // it may be from a newer version, and need anything here
 	} else if err == nil {
-		current = res.Audit
+		current = []string{res.Audit, cmp.Or(res.Findings, new(result.Findings)).Table}
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -53,5 +55,5 @@ func tidy(ctx context.Context, out *storage.Store) error {
 	for _, name := range folders {
 		err = errors.Join(err, out.Sweep(ctx, path.Join("audit", name)))
 	}
-	return errors.Join(err, out.Sweep(ctx, ""), audit.Prune(ctx, out, current))
+	return errors.Join(err, out.Sweep(ctx, ""), audit.Prune(ctx, out, current...))
 }

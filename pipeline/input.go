@@ -55,6 +55,9 @@ func (in *input) costs(size dataset.Size) task.Costs {
 	if in.summary != nil {
 		costs = append(costs, in.summary.Costs(size)...)
 	}
+	if in.findings != nil {
+		costs = append(costs, in.findings.Costs(size, in.summary.PrototypeCount(size.Rows))...)
+	}
 	if in.concepts != nil {
 		costs, verdicts = append(costs, in.concepts.Costs(size)...), in.concepts.Verdicts()
 	}

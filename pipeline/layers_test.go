@@ -12,7 +12,8 @@ import (
 var layers = [][]string{
 	{"gate", "report", "monitor", "e2e"},
 	{"compare"},
-	{"summary", "findings", "concepts"},
+	{"findings"},
+	{"summary", "concepts"},
 	{"ingest", "bank", "preview"},
 	{"dataset"},
 	{"task"},

@@ -100,6 +100,13 @@ func (m gauges) findings(r *result.Result) {
 	if r.Summary != nil {
 		m.set("summary_mmd2", "The squared MMD between the prototypes and all rows.", r.Summary.MMD2, nil)
 	}
+	if f := r.Findings; f != nil && f.Table != "" {
+		m.set("copy_share", "The share of rows that repeat an earlier row.", f.CopyShare, nil)
+		m.set("outlier_rows", "The rows that stand out from the rest.", float64(f.OutlierRows), nil)
+		if f.WrongLabelRows != nil {
+			m.set("wrong_label_rows", "The rows whose label looks wrong.", float64(*f.WrongLabelRows), nil)
+		}
+	}
 	if d := r.Drift; d != nil {
 		m.set("drift_detected", "Whether drift from the baseline was detected.", truth(d.Detected), nil)
 		m.set("drift_e_value", "The final wealth of the drift test.", d.EValue, nil)

@@ -55,6 +55,12 @@ func (p *producer) publish(ctx context.Context, a *audit.Audit) error {
 	if err := p.lease.Check(ctx); err != nil {
 		return err
 	}
+	if err := a.Table.Copy(ctx, out); err != nil {
+		return err
+	}
+	if err := p.lease.Check(ctx); err != nil { // again, as a large table takes a while
+		return err
+	}
 	if err := audit.Write(ctx, out, files); err != nil {
 		return err
 	}

@@ -94,6 +94,10 @@ func (b bucket) put(ctx context.Context, location string, data [][]byte, sync bo
 	return b.client.Put(ctx, location, data[0], !sync)
 }
 
+func (b bucket) copy(ctx context.Context, location, from string, _ bool) error {
+	return b.client.Copy(ctx, location, from)
+}
+
 func (b bucket) delete(ctx context.Context, _ string, locations []string) error {
 	return b.client.Delete(ctx, locations...)
 }

@@ -152,15 +152,37 @@ func (folder) get(_ context.Context, path string) ([]byte, error) {
 }
 
 func (folder) put(_ context.Context, path string, data [][]byte, sync bool) error {
+	return replace(path, sync, func(f *os.File) (err error) {
+		for i := 0; err == nil && i < len(data); i++ {
+			_, err = f.Write(data[i])
+		}
+		return err
+	})
+}
+
+func (folder) copy(_ context.Context, path, from string, sync bool) error {
+	if _, err := statFile(from); err != nil {
+		return err
+	}
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return replace(path, sync, func(f *os.File) error {
+		_, err := f.ReadFrom(source) // which leaves it to the kernel where it can
+		return err
+	})
+}
+
+// replace has fill write a temporary file, which then takes the place of path.
+func replace(path string, sync bool, fill func(*os.File) error) error {
 	dir := filepath.Dir(path)
 	f, err := create(filepath.Join(dir, temporaryPrefix+rand.Text()), os.O_WRONLY|os.O_EXCL)
 	if err != nil {
 		return writeError(path, err)
 	}
-	for i := 0; err == nil && i < len(data); i++ {
-		_, err = f.Write(data[i])
-	}
-	if err == nil && sync {
+	if err = fill(f); err == nil && sync {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err == nil {

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -47,6 +48,7 @@ type backend interface {
 	openKnown(ctx context.Context, location string, object Object) (*File, error)
 	get(ctx context.Context, location string) ([]byte, error)
 	put(ctx context.Context, location string, data [][]byte, sync bool) error
+	copy(ctx context.Context, location, from string, sync bool) error
 	delete(ctx context.Context, root string, locations []string) error
 	clear(ctx context.Context, root, location string) error
 	sweep(ctx context.Context, root, location string) error
@@ -172,6 +174,23 @@ func (s *Store) Put(ctx context.Context, key string, data ...[]byte) error {
 		return err
 	}
 	return s.backend.put(ctx, location, data, !s.unsynced)
+}
+
+// Copy is Put with the contents of an object of another Store, of up to 5 GiB.
+// Between two folders, or within S3, they do not pass through this process.
+func (s *Store) Copy(ctx context.Context, key string, from *Store, fromKey string) error {
+	if IsS3(s.root) != IsS3(from.root) {
+		data, err := from.Get(ctx, fromKey)
+		if err != nil {
+			return err
+		}
+		return s.Put(ctx, key, data)
+	}
+	location, err := s.resolve(ctx, key)
+	if err = cmp.Or(err, from.confine(fromKey)); err != nil {
+		return err
+	}
+	return s.backend.copy(ctx, location, from.Location(fromKey), !s.unsynced)
 }
 
 // Delete removes the objects at keys, and the folders below the Store's own

@@ -156,6 +156,18 @@ func (c *Client) put(ctx context.Context, location string, data []byte, opts min
 	})
 }
 
+// Copy has the server copy an object of up to 5 GiB.
+func (c *Client) Copy(ctx context.Context, location, from string) error {
+	fromBucket, fromKey, err := Split(from)
+	if err != nil {
+		return err
+	}
+	return c.do(ctx, "copy "+from+" to", location, func(c *connection, bucket, key string) error {
+		_, err := c.Client.CopyObject(ctx, minio.CopyDestOptions{Bucket: bucket, Object: key}, minio.CopySrcOptions{Bucket: fromBucket, Object: fromKey})
+		return err
+	})
+}
+
 var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".csv":  "text/csv; charset=utf-8",

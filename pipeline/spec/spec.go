@@ -169,6 +169,8 @@ type Gates struct {
 	// The least agreement allowed between this audit's concept rankings and
 	// the baseline's, from -1 to 1.
 	MinRankAgreement *float64 `json:"min_rank_agreement,omitempty"`
+	// The largest share of rows, from 0 to 1, that may repeat an earlier row's vector or lie in its pile.
+	MaxCopyShare *float64 `json:"max_copy_share,omitempty"`
 	// Concepts that must be found important.
 	MustMatter []Claim `json:"must_matter,omitempty"`
 	// Concepts whose effect must be small, or at least not be found.

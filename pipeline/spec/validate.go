@@ -36,6 +36,7 @@ func (s *Spec) Validate() error {
 		require(!beside(s.Baseline) || strings.Contains(s.Out, "{date}"), "baseline", "%s needs {date} in out", s.Baseline),
 		level("drift.alpha", s.Drift.Alpha),
 		s.validateGates(),
+		s.validateInputs(),
 	)
 }
 
@@ -116,6 +117,8 @@ func (s *Spec) validateGates() error {
 		require(g.MaxDriftMMD2 == nil || s.Baseline != "", "gates.max_drift_mmd2", needsBaseline),
 		require(g.MinRankAgreement == nil || s.Baseline != "", "gates.min_rank_agreement", needsBaseline),
 		require(g.MinRankAgreement == nil || s.Importance.Enabled(), "gates.min_rank_agreement", "needs concepts and classes"),
+		require(g.MaxCopyShare == nil || s.Findings, "gates.max_copy_share", "needs findings: true"),
+		between("gates.max_copy_share", *cmp.Or(g.MaxCopyShare, new(0.0)), 0, 1),
 		between("gates.max_drift_mmd2", *cmp.Or(g.MaxDriftMMD2, new(0.0)), 0, math.MaxFloat64),
 		between("gates.min_rank_agreement", *cmp.Or(g.MinRankAgreement, new(0.0)), -1, 1),
 		require(!slices.ContainsFunc(g.MustMatter, func(c Claim) bool { return c.MaxEffect != nil }), "gates.must_matter", "takes no max_effect; that is for must_not_matter"),

@@ -18,6 +18,9 @@ type Audit struct {
 	// Prototypes and Criticisms are in the result's order.
 	Prototypes, Criticisms shard.Rows
 
+	// Table is the per-row table. It is written, but never loaded again.
+	Table Table
+
 	Details
 }
 

@@ -93,8 +93,8 @@ func Write(ctx context.Context, out *storage.Store, files map[string][]byte) err
 	return out.Put(ctx, ResultKey, files[ResultKey])
 }
 
-// Prune deletes our files in the audit folders of out other than current.
-func Prune(ctx context.Context, out *storage.Store, current string) error {
+// Prune deletes our files in the audit folders of out other than the current ones.
+func Prune(ctx context.Context, out *storage.Store, current ...string) error {
 	objects, err := out.List(ctx, "audit")
 	if err != nil {
 		return err
@@ -102,7 +102,8 @@ func Prune(ctx context.Context, out *storage.Store, current string) error {
 	var superseded []string
 	for _, o := range objects {
 		folder, name := path.Dir(o.Key), path.Base(o.Key)
-		if folder != current && folderPattern.MatchString(folder) && slices.Contains(folderFiles(), name) {
+		ours := folderPattern.MatchString(folder) && slices.Contains(folderFiles(), name) || tableFilePattern.MatchString(o.Key)
+		if ours && !slices.Contains(current, folder) {
 			superseded = append(superseded, o.Key)
 		}
 	}

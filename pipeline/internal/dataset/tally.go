@@ -15,7 +15,7 @@ var tallyTask = task.Define("tally", tallyHashes)
 // A Tally is the rows that share a hash.
 type Tally struct {
 	Hash  uint64
-	First int64 // the position of the first
+	First int64 // the position of the first, or its number
 	Rows  int64
 }
 
@@ -55,18 +55,32 @@ func (t tallying) String() string { return fmt.Sprint("from position ", t.First)
 func (d *Dataset) Tally(ctx context.Context, r *task.Runner, hashes func(Side) task.Piece) ([]Bucket, error) {
 	buckets := make([]Bucket, Buckets(d.Rows))
 	var inputs []tallying
-	for i, s := range d.Shards {
-		if i == 0 || d.Position(i, s.Rows)-inputs[len(inputs)-1].First > bucketRows(d.Rows) {
-			inputs = append(inputs, tallying{First: d.Position(i, 0), Buckets: len(buckets)})
+	for _, shards := range d.Stretches(bucketRows(d.Rows)) {
+		in := tallying{First: d.Position(shards.From, 0), Buckets: len(buckets)}
+		for index := range shards.All() {
+			in.Hashes = append(in.Hashes, hashes(d.Shards[index].Side))
 		}
-		last := &inputs[len(inputs)-1]
-		last.Hashes = append(last.Hashes, hashes(s.Side))
+		inputs = append(inputs, in)
 	}
-	return buckets, tallyTask.Collect(ctx, r, inputs, func(_ int, pieces []task.Piece) {
-		for b, piece := range pieces {
-			buckets[b] = Bucket{b, append(buckets[b].Pieces, piece)}
+	return buckets, tallyTask.Collect(ctx, r, inputs, func(_ int, pieces []task.Piece) { AddPieces(buckets, pieces) })
+}
+
+// Stretches divides the shards into stretches of at most so many rows, or of one shard.
+func (d *Dataset) Stretches(rows int64) (all []Stretch) {
+	for i, s := range d.Shards {
+		if i == 0 || d.Position(i, s.Rows)-d.Position(all[len(all)-1].From, 0) > rows {
+			all = append(all, Stretch{From: i})
 		}
-	})
+		all[len(all)-1].To = i + 1
+	}
+	return all
+}
+
+// AddPieces gives each bucket its piece from [PutTallies].
+func AddPieces(buckets []Bucket, pieces []task.Piece) {
+	for b, piece := range pieces {
+		buckets[b] = Bucket{b, append(buckets[b].Pieces, piece)}
+	}
 }
 
 func tallyHashes(ctx context.Context, env *task.Env, in tallying) ([]task.Piece, error) {
@@ -79,16 +93,21 @@ func tallyHashes(ctx context.Context, env *task.Env, in tallying) ([]task.Piece,
 	if err != nil {
 		return nil, err
 	}
+	return PutTallies(ctx, env, task.Key("tallies", in), tallies, in.Buckets)
+}
+
+// PutTallies stores the tallies of one stretch of the rows, in a piece for each bucket. It reorders them.
+func PutTallies(ctx context.Context, env *task.Env, key string, tallies []Tally, buckets int) ([]task.Piece, error) {
 	tallies = merged(tallies)
-	contents := make([][]byte, in.Buckets)
+	contents := make([][]byte, buckets)
 	for b := range contents {
 		n, _ := slices.BinarySearchFunc(tallies, uint64(b+1), func(t Tally, next uint64) int {
-			bucket, _ := bits.Mul64(t.Hash, uint64(in.Buckets))
+			bucket, _ := bits.Mul64(t.Hash, uint64(buckets))
 			return cmp.Compare(bucket, next)
 		})
 		contents[b], tallies = task.Bytes(tallies[:n]), tallies[n:]
 	}
-	return task.PutPieces(ctx, env.Scratch, task.Key("tallies", in), contents...)
+	return task.PutPieces(ctx, env.Scratch, key, contents...)
 }
 
 // Read returns the bucket's tallies, one for each hash, in the order of the hashes.

@@ -32,7 +32,7 @@ func (c *counts) add(name string, rows int64) {
 	before, known := c.Rows[name]
 	switch {
 	case known:
-		c.Rows[name] = before + rows
+		c.Rows[strings.Clone(name)] = before + rows // an assignment replaces the key too
 	case c.TooMany || len(c.Rows) == maxNames:
 		*c = counts{TooMany: true}
 	case c.Rows == nil:
@@ -66,6 +66,18 @@ func (c counts) largest(most int) []string {
 		return cmp.Or(cmp.Compare(c.Rows[b], c.Rows[a]), cmp.Compare(a, b))
 	})
 	return names[:min(len(names), most)]
+}
+
+// asLabels lists the largest, each with its share of all that were counted.
+func (c counts) asLabels(most int) (list []result.LabelCount) {
+	var total int64
+	for _, rows := range c.Rows {
+		total += rows
+	}
+	for _, label := range c.largest(most) {
+		list = append(list, result.LabelCount{Label: label, Rows: c.Rows[label], Share: float64(c.Rows[label]) / float64(total)})
+	}
+	return list
 }
 
 // A census counts the labels and the segments.
@@ -122,10 +134,7 @@ func readNames(ctx context.Context, env *task.Env, d *dataset.Dataset, index, se
 // describe returns the census as findings.
 func (c *census) describe(rows int64) (f *result.Findings, warnings []result.Warning) {
 	f = &result.Findings{DistinctLabels: len(c.Labels.Rows), DistinctSegments: len(c.Segments.Rows)}
-	for _, label := range c.Labels.largest(listedNames) {
-		n := c.Labels.Rows[label]
-		f.Labels = append(f.Labels, result.LabelCount{Label: label, Rows: n, Share: float64(n) / float64(rows)})
-	}
+	f.Labels = c.Labels.asLabels(listedNames)
 	for _, segment := range c.Segments.largest(listedNames) {
 		n := c.Segments.Rows[segment]
 		f.Segments = append(f.Segments, result.SegmentCount{Segment: segment, Rows: n, Share: float64(n) / float64(rows)})

@@ -30,6 +30,9 @@ func Check(s *spec.Spec, r *result.Result) []result.Gate {
 	if limit := s.Gates.MinRankAgreement; limit != nil {
 		add("min_rank_agreement", spec.Claim{}, ranksAgree(r, *limit))
 	}
+	if limit := s.Gates.MaxCopyShare; limit != nil {
+		add("max_copy_share", spec.Claim{}, fewCopies(r.Findings, *limit))
+	}
 	for _, c := range s.Gates.MustMatter {
 		add("must_matter", c, mustMatter(r, c))
 	}
@@ -69,6 +72,17 @@ func ranksAgree(r *result.Result, limit float64) result.Gate {
 		return outcome(result.GateNotEvaluated, "The two audits share fewer than two concepts, so there are no rankings to compare.")
 	}
 	return judge(*agreement >= limit, "The rankings agree with the baseline's at %.4g, and must reach %g.", *agreement, limit)
+}
+
+func fewCopies(f *result.Findings, limit float64) result.Gate {
+	if f == nil || f.Table == "" {
+		return outcome(result.GateNotEvaluated, "The data has no vectors, so no copies were looked for.")
+	}
+	g := judge(f.CopyShare <= limit, "The share of rows that are copies is %.4g, and may be at most %g.", f.CopyShare, limit)
+	if !g.Passed && len(f.Piles) > 0 {
+		g.Message += fmt.Sprintf(" The largest pile is %d rows like id %q; `copy_of` in the per-row table names all copies.", f.Piles[0].Rows, f.Piles[0].ID)
+	}
+	return g
 }
 
 // notCompared is the outcome of a gate whose part of the comparison is missing.

@@ -48,6 +48,18 @@ func TestBaselineGates(t *testing.T) {
 	}
 }
 
+func TestCopyShare(t *testing.T) {
+	for want, f := range map[string]*result.Findings{
+		"passed":        {Table: "t", CopyShare: 0.1},
+		"failed":        {Table: "t", CopyShare: 0.11, Piles: []result.Pile{{Rows: 12}}},
+		"not_evaluated": {},
+	} {
+		if got := statuses(t, spec.Gates{MaxCopyShare: new(0.1)}, &result.Result{Findings: f}); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestClaims(t *testing.T) {
 	// The first night excuses only the gates that need a baseline.
 	r := &result.Result{Changes: &result.Changes{Baseline: "first"}}

@@ -43,7 +43,7 @@ func (c *cover) newCoverage() coverage {
 
 // measureCoverage fills in the prototypes' shares and the criticisms' distances.
 // The rows are the picks', in order.
-func (r *run) measureCoverage(ctx context.Context, d *dataset.Dataset, picks []pick, rows *shard.Rows, summary *result.Summary) error {
+func (r *run) measureCoverage(ctx context.Context, d *dataset.Dataset, picks []pick, rows *shard.Rows, summary *result.Summary) (task.Ref[cover], error) {
 	var c cover
 	count := len(summary.Prototypes)
 	c.Prototypes.Append(rows, 0, count)
@@ -54,7 +54,7 @@ func (r *run) measureCoverage(ctx context.Context, d *dataset.Dataset, picks []p
 	for i := range summary.Criticisms {
 		var nearest [1]int32
 		if err := c.nearest(ctx, picks[count+i].Group, matrix(rows).Slice(count+i, count+i+1), nearest[:], dist2[i:i+1]); err != nil {
-			return err
+			return "", err
 		}
 		summary.Criticisms[i].NearestPrototype = picks[nearest[0]].Row
 		summary.Criticisms[i].Distance = math.Sqrt(float64(dist2[i]))
@@ -63,14 +63,14 @@ func (r *run) measureCoverage(ctx context.Context, d *dataset.Dataset, picks []p
 
 	key := task.RefTo[cover]("cover", []any{d.Key, positionsOf(picks), count})
 	if err := key.Put(ctx, r.Scratch, c); err != nil {
-		return err
+		return "", err
 	}
 	total := c.newCoverage()
 	if err := coverageTask.Round(ctx, r.Runner, d.Homes(), func(owned []int) covering { return covering{d.Key, key, owned} }, func(part coverage) {
 		addCounts(total.Nearest, part.Nearest)
 		addCounts(total.Below, part.Below)
 	}); err != nil {
-		return err
+		return "", err
 	}
 
 	for i, rows := range total.Nearest {
@@ -83,7 +83,7 @@ func (r *run) measureCoverage(ctx context.Context, d *dataset.Dataset, picks []p
 		mark, _ := slices.BinarySearch(c.Marks, distance)
 		summary.Criticisms[i].DistancePercentile = 100 * float64(total.Below[mark]) / float64(d.Rows)
 	}
-	return nil
+	return key, nil
 }
 
 func addCounts(to, from []int64) {
@@ -95,24 +95,34 @@ func addCounts(to, from []int64) {
 // nearest finds the nearest prototypes to rows of one group: among the
 // group's own, or among all if it has none.
 func (c *cover) nearest(ctx context.Context, group int, rows gram.Matrix, index []int32, dist2 []float32) error {
-	var own []int32
+	centres, own := c.ofGroup(group)
+	if len(own) == 0 {
+		centres = matrix(&c.Prototypes)
+	}
+	err := gram.Nearest(ctx, centres, rows, index, dist2)
+	if len(own) > 0 {
+		for j, i := range index {
+			index[j] = own[i]
+		}
+	}
+	return err
+}
+
+// ofGroup returns the prototypes of one group, and their indices among all.
+func (c *cover) ofGroup(group int) (vectors gram.Matrix, own []int32) {
 	for i, g := range c.Groups {
 		if g == group {
 			own = append(own, int32(i))
 		}
 	}
-	if len(own) == 0 || len(own) == len(c.Groups) {
-		return gram.Nearest(ctx, matrix(&c.Prototypes), rows, index, dist2)
+	if len(own) == len(c.Groups) {
+		return matrix(&c.Prototypes), own
 	}
-	centres := gram.Matrix{Dims: rows.Dims}
+	vectors.Dims = c.Prototypes.Dims
 	for _, i := range own {
-		centres.Data = append(centres.Data, c.Prototypes.Vector(int(i))...)
+		vectors.Data = append(vectors.Data, c.Prototypes.Vector(int(i))...)
 	}
-	err := gram.Nearest(ctx, centres, rows, index, dist2)
-	for j, i := range index {
-		index[j] = own[i]
-	}
-	return err
+	return vectors, own
 }
 
 func countCoverage(ctx context.Context, env *task.Env, in covering) (coverage, error) {

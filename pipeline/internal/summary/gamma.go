@@ -10,6 +10,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/ingest"
 
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/neighbours"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/shard"
 )
@@ -30,12 +31,15 @@ func (r *run) chooseGamma(ctx context.Context, in *ingest.Outcome, given float64
 	if err != nil {
 		return 0, nil, err
 	}
-	median, ok := gram.MedianGamma(matrix(rows))
+	// Within a pile, distances then count no more than those between exact copies.
+	sample := neighbours.CollapsePiles(matrix(rows), d.Centre)
+	median, ok := gram.MedianGamma(sample)
 	if !ok { // nearly all rows are copies of one, so look among the distinct ones
 		rows = new(shard.Rows)
 		rows.Append(&in.Sample, 0, min(gammaRows, in.Sample.Len()))
 		dataset.Shift(rows.Vectors, d.Centre, -1)
-		median, ok = gram.MedianGamma(matrix(rows))
+		sample = matrix(rows)
+		median, ok = gram.MedianGamma(sample)
 	}
 	switch {
 	case !ok && d.Rows == 1:
@@ -51,7 +55,7 @@ func (r *run) chooseGamma(ctx context.Context, in *ingest.Outcome, given float64
 	case given/median < flatKernel:
 		return given, []result.Warning{result.Warningf("gamma_too_small",
 			"With gamma %.3g the kernel finds all rows alike, so the picks mean little. Try %.3g, which `gamma: auto` gives without a baseline.", given, median)}, nil
-	case given > median && given*neighbourDistance(matrix(rows)) > narrowKernel:
+	case given > median && given*neighbourDistance(sample) > narrowKernel:
 		return given, []result.Warning{result.Warningf("gamma_too_large",
 			"With gamma %.3g the kernel finds even neighbours wholly unlike, so the picks mean little. Try %.3g, which `gamma: auto` gives without a baseline.", given, median)}, nil
 	}

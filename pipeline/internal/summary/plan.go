@@ -17,6 +17,8 @@ type Plan struct {
 
 	holdout *ingest.Plan    // nil if there is none
 	held    *ingest.Outcome // of the hold-out set, after Prepare
+
+	placement *Placement // after Run
 }
 
 // NewPlan finds what faults it can before any long stage.

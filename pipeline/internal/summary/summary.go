@@ -63,9 +63,11 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 		summary.Means, summary.Nystrom = "nystrom", &mu.nystrom.Nystrom
 		warnings = append(warnings, mu.nystrom.warnings(summary.MMD2)...)
 	}
-	if err := r.measureCoverage(ctx, d, picks, rows, summary); err != nil {
+	covered, err := r.measureCoverage(ctx, d, picks, rows, summary)
+	if err != nil {
 		return err
 	}
+	p.placement = &Placement{Dataset: d, cover: covered, gamma: gamma, means: mu.shards, prototypes: prototypes}
 	if p.holdout != nil {
 		var centred shard.Rows
 		centred.Append(rows, 0, prototypes)
