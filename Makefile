@@ -5,7 +5,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-KERNELS := ./engine/gram ./engine/critic ./engine/internal/simd/...
+KERNELS := ./engine/gram ./engine/critic ./engine/neighbours ./engine/internal/simd/...
 CONCURRENT := ./engine/gram ./engine/critic ./storage ./storage/table/... ./internal/s3 ./pipeline \
 	./pipeline/internal/cache ./pipeline/internal/executor/... ./pipeline/internal/record ./pipeline/internal/ingest \
 	./pipeline/internal/summary ./pipeline/internal/task

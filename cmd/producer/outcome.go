@@ -33,8 +33,13 @@ func printOutcome(w io.Writer, o *pipeline.Outcome) {
 	l, r := &listing{w: w}, o.Result
 	l.data(r.Data.Rows, r.Data.Dims)
 	l.columns(o.Run.Input)
+	f := cmp.Or(r.Findings, new(result.Findings))
+	l.composition(f)
 	if r.Summary != nil {
-		l.summary(r.Summary)
+		l.summary(r.Summary, f)
+	}
+	if f.Table != "" {
+		l.faults(f, r.Data.Rows)
 	}
 	l.concepts(r.Importance)
 	if d := r.Drift; d != nil {
@@ -49,6 +54,9 @@ func printOutcome(w io.Writer, o *pipeline.Outcome) {
 			status += ", but inconclusive"
 		}
 		l.line("Gates", "%s %s: %s", g.Name, status, g.Message)
+	}
+	if f.Table != "" {
+		l.line("Rows", "%s", storage.Join(o.Run.Out, f.Table))
 	}
 	l.line("Report", "%s", storage.Join(o.Run.Out, "report.html"))
 }
@@ -73,13 +81,14 @@ func (l *listing) columns(in result.Input) {
 	}
 }
 
-func (l *listing) summary(s *result.Summary) {
+func (l *listing) summary(s *result.Summary, f *result.Findings) {
 	m, about := len(s.Prototypes), ""
 	if s.Nystrom != nil {
 		about = "about "
 	}
 	l.line("Prototypes", "%d, with an MMD² of %s%.3g; as many random rows have %.3g (gamma %.3g)", m, about, s.MMD2, s.RandomMMD2Curve[m-1], s.Gamma)
 	l.line("Prototypes", "%s", firstFew(s.Prototypes, func(p result.Prototype) string { return named(p.ID, p.Label) }))
+	l.mixes(s, f)
 	if len(s.Criticisms) > 0 {
 		l.line("Criticisms", "%s", firstFew(s.Criticisms, func(c result.Criticism) string { return named(c.ID, c.Label) }))
 	}
@@ -140,15 +149,20 @@ func named(id, label string) string {
 	return fmt.Sprintf("%s (%s)", id, label)
 }
 
-func firstFew[T any](items []T, name func(T) string) string {
-	const few = 4
+// few is how many items a line names.
+const few = 4
+
+func firstFew[T any](items []T, name func(T) string) string { return fewOf(len(items), items, name) }
+
+// fewOf names the first few of so many items, which the list may lack or exceed.
+func fewOf[T any](total int, items []T, name func(T) string) string {
 	var names []string
-	for _, item := range items[:min(len(items), few)] {
+	for _, item := range items[:min(len(items), total, few)] {
 		names = append(names, name(item))
 	}
 	text := strings.Join(names, ", ")
-	if len(items) > few {
-		text += fmt.Sprintf(" and %d more", len(items)-few)
+	if total > len(names) {
+		text += " and " + humanize.Comma(int64(total-len(names))) + " more"
 	}
 	return text
 }

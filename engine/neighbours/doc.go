@@ -5,8 +5,8 @@
 // [Fit] learns a [Model] from the sample, and [Model.Judge] then takes any rows,
 // at a cost for each that does not grow with the table.
 //
-// Some of the sample are the reference rows, which are dealt into 32 hands. A
-// row's neighbours are the nearest of each hand. They serve as well as its 32
+// Some of the sample are the reference rows, which are divided into 32 groups. A
+// row's neighbours are the nearest of each group. They serve as well as its 32
 // nearest rows would, and finding them takes a running minimum and no sorting.
 //
 // As for package gram, centre the vectors first.

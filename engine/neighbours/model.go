@@ -227,5 +227,5 @@ func (m *Model) Fence() float32 { return m.fence }
 
 // Reach returns the share of a table's distinct rows that one row's neighbours stand for.
 func (m *Model) Reach() float64 {
-	return float64(m.reference.hands()) / float64(len(m.reference.members))
+	return float64(m.reference.groups()) / float64(len(m.reference.members))
 }

@@ -10,20 +10,20 @@ import (
 )
 
 const (
-	maxHands, minHands = 32, 8
-	leastHand          = 16 // rows, unless that leaves too few hands
+	maxGroups, minGroups = 32, 8
+	leastGroup           = 16 // rows, unless that leaves too few groups
 
 	// Where a squared norm is over so many times the squared distance between
 	// neighbours, dot products lose that distance, and the search subtracts.
 	productsReach = 1e3
 )
 
-// A reference is the rows that all others are compared with, hand after hand.
+// A reference is the rows that all others are compared with, group after group.
 type reference struct {
 	vectors gram.Matrix
 	norms   []float32
 	members []int32 // the index of each in the sample
-	starts  []int32 // of each hand, and then the end
+	starts  []int32 // of each group, and then the end
 	spacing float32 // the usual squared distance between neighbours
 }
 
@@ -40,14 +40,14 @@ func newReference(s Sample, eligible []int32, size int, spacing float32) referen
 		}
 	}
 	chosen := append(due, rest...)[:min(size, len(eligible))]
-	// Dealing in this order spreads each label over the hands.
+	// Taking them in this order spreads each label over the groups.
 	slices.SortStableFunc(chosen, func(a, b int32) int { return cmp.Compare(s.label(a), s.label(b)) })
 
 	dims := s.Vectors.Dims
 	r := reference{vectors: gram.Matrix{Data: make([]float32, 0, len(chosen)*dims), Dims: dims}, starts: []int32{0}, spacing: spacing}
-	hands := min(max(len(chosen)/leastHand, minHands), maxHands, len(chosen))
-	for hand := range hands {
-		for k := hand; k < len(chosen); k += hands {
+	groups := min(max(len(chosen)/leastGroup, minGroups), maxGroups, len(chosen))
+	for group := range groups {
+		for k := group; k < len(chosen); k += groups {
 			r.members = append(r.members, chosen[k])
 			r.vectors.Data = append(r.vectors.Data, s.Vectors.Row(int(chosen[k]))...)
 		}
@@ -57,7 +57,7 @@ func newReference(s Sample, eligible []int32, size int, spacing float32) referen
 	return r
 }
 
-func (r *reference) hands() int { return len(r.starts) - 1 }
+func (r *reference) groups() int { return len(r.starts) - 1 }
 
 // A neighbour is a row of the sample, at a squared distance.
 type neighbour struct {
@@ -65,15 +65,15 @@ type neighbour struct {
 	dist2  float32
 }
 
-// search calls visit for each of the rows, in order, with the nearest of each hand.
+// search calls visit for each of the rows, in order, with the nearest of each group.
 // Visit may change the slice, but not keep it.
 //
 // This is all the work that grows with both the table and the reference.
 func (r *reference) search(ctx context.Context, rows gram.Matrix, visit func(row int, nearest []neighbour)) error {
 	var block simd.Block
 	var norms []float32
-	dims, hands, step := rows.Dims, r.hands(), simd.BlockLen(rows.Dims)
-	found := make([]neighbour, min(step, rows.Len())*hands)
+	dims, groups, step := rows.Dims, r.groups(), simd.BlockLen(rows.Dims)
+	found := make([]neighbour, min(step, rows.Len())*groups)
 	for lo := 0; lo < rows.Len(); lo += step {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -83,8 +83,8 @@ func (r *reference) search(ctx context.Context, rows gram.Matrix, visit func(row
 		block.Pack(some.Data, dims)
 		block.SetNorms(norms)
 		subtract := slices.Max(norms) > productsReach*r.spacing
-		for hand := range hands {
-			from, to := int(r.starts[hand]), int(r.starts[hand+1])
+		for group := range groups {
+			from, to := int(r.starts[group]), int(r.starts[group+1])
 			var index []int32
 			var dist2 []float32
 			if subtract {
@@ -98,11 +98,11 @@ func (r *reference) search(ctx context.Context, rows gram.Matrix, visit func(row
 				if n.dist2 < 0 {
 					n.dist2 = 0
 				}
-				found[j*hands+hand] = n
+				found[j*groups+group] = n
 			}
 		}
 		for j := range some.Len() {
-			visit(lo+j, found[j*hands:][:hands])
+			visit(lo+j, found[j*groups:][:groups])
 		}
 	}
 	return nil

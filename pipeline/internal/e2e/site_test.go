@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -37,7 +38,9 @@ type bucket struct {
 	local string // the folder of the input
 	input string // and its prefix in the bucket
 	want  []byte
-	sites atomic.Int32
+	// tables has the files of each local run's per-row table, by their paths from out.
+	tables sync.Map
+	sites  atomic.Int32
 }
 
 func emptyBucket(tb testing.TB) *bucket {
@@ -142,11 +145,18 @@ func (b *bucket) remoteSpec(tb testing.TB) string {
 func (b *bucket) runLocally(tb testing.TB, args ...string) []byte {
 	out := tb.TempDir()
 	startDaemon(tb, "producer", nil, append([]string{"run", b.specFor(tb, b.local), "--out", out}, args...)...).awaitExit(0)
-	data, err := os.ReadFile(filepath.Join(out, "result.json"))
-	if err != nil {
-		tb.Fatal(err)
+	read := func(name string) []byte {
+		data, err := os.ReadFile(filepath.Join(out, name))
+		if err != nil {
+			tb.Fatal(err)
+		}
+		return data
 	}
-	return data
+	names, _ := fs.Glob(os.DirFS(out), "audit/rows-*/*")
+	for _, name := range names {
+		b.tables.Store(name, read(name))
+	}
+	return read("result.json")
 }
 
 // A site is one test's cluster: a Redis of its own and a prefix in the bucket.
@@ -249,6 +259,7 @@ func (s *site) finish(producer *daemon) *result.Run {
 	if got := s.bucket.read(s, s.prefix+"/result.json"); !bytes.Equal(got, s.want) {
 		s.Errorf("result.json differs from the local one:\n%s\nwant\n%s", got, s.want)
 	}
+	s.wantLocalTable()
 	if keys := s.runKeys(); len(keys) > 0 {
 		s.Errorf("keys left in Redis: %v", keys)
 	}
@@ -260,6 +271,26 @@ func (s *site) finish(producer *daemon) *result.Run {
 		s.Fatal(err)
 	}
 	return run
+}
+
+// wantLocalTable checks the files of the per-row table that result.json names.
+func (s *site) wantLocalTable() {
+	s.Helper()
+	r, err := result.Parse(s.want)
+	if err != nil {
+		s.Fatal(err)
+	}
+	files := 0
+	for name, want := range s.bucket.tables.Range {
+		if r.Findings != nil && path.Dir(name.(string)) == r.Findings.Table {
+			if files++; !bytes.Equal(s.bucket.read(s, path.Join(s.prefix, name.(string))), want.([]byte)) {
+				s.Errorf("%s differs from the local one", name)
+			}
+		}
+	}
+	if got := s.bucket.list(s, s.prefix+"/audit/rows-"); len(got) != files || files == 0 && r.Findings != nil {
+		s.Errorf("the table is %v, and the local one has %d files", got, files)
+	}
 }
 
 func (s *site) scratch() []string {

@@ -77,6 +77,24 @@ func TestIntervalsLevelsAndAmounts(t *testing.T) {
 	b.wantSound()
 }
 
+func TestOnlyRowsThatLookWrongAreInView(t *testing.T) {
+	a := small.audit()
+	b := open(t, render(t, a))
+	const inView = `$$("#faults li q").filter(e => e.checkVisibility()).map(e => e.textContent.at(-1))`
+	b.want(`$$("#faults h3").map(e => e.textContent).join("|")`, "1 doubtful label|1 outlier|9 repeated rows, 0.073% of all")
+	b.want(inView, "2,0,4")
+	b.click("#outliers summary")
+	b.want(inView, "2,0,1,4")
+	b.want(`$$("#prototype-1 .mix li").map(e => e.textContent)`, "63% class 1,37% class 0")
+	b.want(`$$("#composition tbody tr").slice(-2).map(e => e.innerText.trim().split(/\s*[\t\n]\s*/).join("|"))`, "segment 0|12,000|97%,(none)|345|3%")
+
+	f := a.Result.Findings
+	f.Piles, f.CopyShare, f.OutlierFence, f.OutlierRows, f.WrongLabelRows, f.LabelSuspects = nil, 0, 4, 0, new(int64(0)), f.LabelSuspects[1:]
+	b = open(t, render(t, a))
+	b.want(`$$("#faults h3").map(e => e.textContent).join("|")`, "No label looks wrong|No row stands out|No row repeats another")
+	b.want(inView, "")
+}
+
 func TestHostileTextStaysText(t *testing.T) {
 	for _, suffix := range []string{
 		`</script><img src=x onerror=alert(1)><script>alert(2)</script><!--`,
@@ -91,6 +109,10 @@ func TestHostileTextStaysText(t *testing.T) {
 			"#prototype-2 q":            f.text("The words of row", 1),
 			"#prototype-2 .label":       f.label(1),
 			"#prototype-2 small":        f.id(1),
+			"#prototype-2 .mix bdi":     f.label(2),
+			"#composition bdi":          f.label(0),
+			"#suspects .suggested":      f.label(0),
+			"#piles small":              f.id(4),
 			"#spot .label":              f.label(0),
 			"#class option":             f.label(0),
 			"#matrix thead bdi":         f.text("concept", 0),

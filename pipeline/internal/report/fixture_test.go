@@ -54,6 +54,7 @@ func (f fixture) audit() *audit.Audit {
 		a.Previews[int64(row)] = audit.Preview{Text: f.text("The words of row", row)}
 	}
 	f.addSummary(a)
+	f.addFindings(a)
 	f.addTests(a)
 	f.addChanges(a)
 	return a
@@ -76,6 +77,29 @@ func (f fixture) addSummary(a *audit.Audit) {
 		})
 	}
 	a.Result.Summary, a.Prototypes, a.Criticisms = s, f.rows(0, f.prototypes), f.rows(f.prototypes, 3)
+}
+
+// addFindings flags the first of two outliers, and the first of two suspects.
+func (f fixture) addFindings(a *audit.Audit) {
+	found := &result.Findings{
+		DistinctLabels: f.classes, DistinctSegments: 2, Table: "audit/rows-0", CopyShare: 9.0 / 12345,
+		Segments:     []result.SegmentCount{{Segment: f.text("segment", 0), Rows: 12000, Share: 0.97}, {Rows: 345, Share: 0.03}},
+		Piles:        []result.Pile{{Row: 4, ID: f.id(4), Label: f.label(4), Rows: 10, Share: 10.0 / 12345}},
+		OutlierFence: 2, OutlierRows: 1, WrongLabelRows: new(int64(1)),
+	}
+	for i := range f.classes {
+		found.Labels = append(found.Labels, result.LabelCount{Label: f.label(i), Rows: int64(12345 / f.classes), Share: 1 / float64(f.classes)})
+	}
+	for i := range f.prototypes {
+		mix := []result.LabelCount{{Label: f.label(i + 1), Rows: 63, Share: 0.63}, {Label: f.label(i), Rows: 37, Share: 0.37}}
+		found.Prototypes = append(found.Prototypes, result.LabelMix{Row: int64(i), Labels: mix})
+	}
+	for i, score := range []float64{3, 1} {
+		found.Outliers = append(found.Outliers, result.Outlier{Row: int64(i), ID: f.id(i), Label: f.label(i), OutlierScore: score})
+		found.LabelSuspects = append(found.LabelSuspects,
+			result.LabelSuspect{Row: int64(i + 2), ID: f.id(i + 2), Label: f.label(i + 2), SuggestedLabel: f.label(i), LabelDoubt: 0.3 * score})
+	}
+	a.Result.Findings = found
 }
 
 // addTests ranks the concepts from a different one in each family: the class's

@@ -17,6 +17,8 @@ import (
 type page struct {
 	*result.Result
 	Verdict    verdict
+	Breakdowns []breakdown
+	Faults     *faults
 	Gallery    []prototype
 	Pairs      []criticism
 	Explained  []explainedRow
@@ -39,6 +41,11 @@ func newPage(a *audit.Audit) *page {
 	p := &page{Result: a.Result, labels: newPalette(a)}
 	if s := a.Result.Summary; s != nil {
 		p.addSummary(s, a.Previews)
+	}
+	if f := a.Result.Findings; f != nil {
+		if p.addBreakdowns(f); f.Table != "" {
+			p.addFaults(f, a.Previews)
+		}
 	}
 	p.Script.Map = newAtlas(a, p.labels, p.Pairs)
 	if a.Result.Tests != nil {

@@ -26,7 +26,7 @@ var partial = []struct {
 	strip    func(*audit.Audit)
 	sections string
 }{
-	{"whole", func(*audit.Audit) {}, "verdict changes prototypes criticisms map fit concepts rows placebos"},
+	{"whole", func(*audit.Audit) {}, "verdict changes composition faults prototypes criticisms map fit concepts rows placebos"},
 	{"bare", func(a *audit.Audit) { *a = audit.Audit{Result: &result.Result{}} }, "verdict"},
 	{"summary alone", func(a *audit.Audit) {
 		*a = audit.Audit{Result: &result.Result{Summary: a.Result.Summary}, Sample: a.Sample, Prototypes: a.Prototypes}
@@ -36,7 +36,7 @@ var partial = []struct {
 	}, "verdict prototypes map fit"},
 	{"no summary", func(a *audit.Audit) {
 		a.Result.Summary, a.Prototypes, a.Criticisms = nil, small.rows(0, 0), small.rows(0, 0)
-	}, "verdict changes map concepts rows placebos"},
+	}, "verdict changes composition faults map concepts rows placebos"},
 	{"local tests on a first night", func(a *audit.Audit) {
 		r := a.Result
 		*a = audit.Audit{Result: &result.Result{

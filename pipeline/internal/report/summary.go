@@ -11,6 +11,7 @@ type prototype struct {
 	Rows   int64
 	Share  float64
 	Bar    float64 // the share, in percent of the largest
+	Mix    []group // the commonest labels among its rows
 }
 
 type criticism struct {

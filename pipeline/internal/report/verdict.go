@@ -51,6 +51,9 @@ func (p *page) findings() []finding {
 	if c := p.Comparison; c != nil {
 		all = append(all, c.Finding)
 	}
+	if p.Faults != nil {
+		all = append(all, p.faultsFinding())
+	}
 	if len(p.Gallery) > 0 {
 		words := "show what is typical"
 		if random := p.Summary.RandomMMD2Curve; len(random) > 0 && random[len(random)-1] > 0 {

@@ -97,7 +97,9 @@ func TestPiecesAreCheckedAlone(t *testing.T) {
 	for name, damage := range map[string]func() error{
 		"changed": func() error { return os.WriteFile(scratch.Location("k"), data, 0o600) },
 		"short":   func() error { return os.WriteFile(scratch.Location("k"), data[:len(data)-1], 0o600) },
-		"missing": func() error { return errors.Join(os.WriteFile(scratch.Location("k"), nil, 0o600), os.Remove(scratch.Location("k"))) },
+		"missing": func() error {
+			return errors.Join(os.WriteFile(scratch.Location("k"), nil, 0o600), os.Remove(scratch.Location("k")))
+		},
 	} {
 		if err := damage(); err != nil {
 			t.Fatal(err)
