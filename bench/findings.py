@@ -78,11 +78,11 @@ def tables(seed: int) -> Iterator[tuple[str, Matrix, Labels]]:
     yield "1,000 labels", *long_tail(seed)
 
 
-def spoil(labels: Labels, seed: int) -> tuple[Labels, Flags]:
-    """Replaces 2% of the labels, each by any other."""
+def spoil(labels: Labels, seed: int, habit: bool = False) -> tuple[Labels, Flags]:
+    """Replaces 2% of the labels, each by any other or, by habit, always by the next."""
     rng, count = np.random.default_rng(seed), labels.max() + 1
     wrong = rng.permutation(len(labels)) < len(labels) // 50
-    return np.where(wrong, (labels + rng.integers(1, count, len(labels))) % count, labels), wrong
+    return np.where(wrong, (labels + (1 if habit else rng.integers(1, count, len(labels)))) % count, labels), wrong
 
 
 def among_top(scores: NDArray[np.float64], wanted: Flags, top: int) -> int:
@@ -97,14 +97,15 @@ def doubts(folder: Path, data: Path, seed: int) -> dict[str, tuple[NDArray[np.fl
 
 
 def labels(folder: Path) -> None:
-    """2% of the labels replaced at random, over 5 seeds: precision among as many top rows as are wrong, and the rows called wrong"""
+    """2% of the labels replaced, over 5 seeds: precision among as many top rows as are wrong, and the rows called wrong"""
     totals: dict[tuple[str, str], list[tuple[float, float, float]]] = {}
     for seed in SEEDS:
         for name, x, true in tables(seed):
-            spoilt, wrong = spoil(true, seed)
-            for tool, (scores, called) in doubts(folder, save(folder, x, spoilt), seed).items():
-                trial = among_top(scores, wrong, wrong.sum()) / wrong.sum(), 1 - called[wrong].mean(), (called & ~wrong).sum()
-                totals.setdefault((name, tool), []).append(trial)
+            for habit in (False, True)[: 1 if true.max() > 100 else 2]:
+                spoilt, wrong = spoil(true, seed, habit)
+                for tool, (scores, called) in doubts(folder, save(folder, x, spoilt), seed).items():
+                    trial = among_top(scores, wrong, wrong.sum()) / wrong.sum(), 1 - called[wrong].mean(), (called & ~wrong).sum()
+                    totals.setdefault((name + habit * " by habit", tool), []).append(trial)
     for (name, tool), trials in totals.items():
         precision, missed, false_alarms = np.array(trials).T
         print(

@@ -14,6 +14,7 @@ func (m *Model) fields(dims *int32) []any {
 	return []any{
 		dims, &m.fence, &m.voteScale, &m.blend, &r.spacing, &p.radius2, &l.usual, &l.perRow,
 		&m.labels, &m.logRows, &r.norms, &r.members, &r.starts, &p.firsts, &l.offsets, &l.sizes, &l.leverages,
+		&m.confusions.suggested, &m.confusions.weights,
 		&p.centres.Data, &l.means.Data, &l.weights.Data, &r.vectors.Data,
 	}
 }
@@ -58,6 +59,7 @@ func (m *Model) UnmarshalBinary(data []byte) (err error) {
 			return errors.Join(errors.New("neighbours: the model is damaged"), err)
 		}
 	}
+	m.confusions.tally(m.labels)
 	width := int(dims)
 	m.reference.vectors.Dims, m.piles.centres.Dims, m.linear.means.Dims, m.linear.weights.Dims = width, width, width, width
 	return nil

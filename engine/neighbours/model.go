@@ -39,11 +39,12 @@ type Model struct {
 	piles     piles
 	fence     float32 // the outlier score beyond which a row stands out
 
-	labels    []int32   // by row of the sample
-	logRows   []float64 // by label
-	linear    linear
-	voteScale float64 // a neighbour whose squared distance is so much more has 1/e of the vote
-	blend     blend
+	labels     []int32   // by row of the sample
+	logRows    []float64 // by label
+	linear     linear
+	voteScale  float64 // a neighbour whose squared distance is so much more has 1/e of the vote
+	confusions confusions
+	blend      blend
 }
 
 // A Finding is what the model makes of one row.
@@ -59,8 +60,8 @@ type Finding struct {
 	Pile int32
 }
 
-// maxExamples is about how many rows of the sample the blend is fitted on.
-const maxExamples = 4096
+// scaleRows is how many rows of the sample set the fence and the scale of the votes.
+const scaleRows = 4096
 
 // Fit learns from the sample. Judging a row will cost as many distances as there
 // are references, and a few dot products.
@@ -133,7 +134,7 @@ func (m *Model) searchSample(ctx context.Context, s Sample) ([][]neighbour, erro
 
 func (m *Model) fitScales(eligible []int32, nearest [][]neighbour) {
 	var scores, gaps, dist2 []float32
-	for _, i := range eligible[:min(len(eligible), maxExamples)] {
+	for _, i := range eligible[:min(len(eligible), scaleRows)] {
 		dist2 = append(dist2[:0], 0)[:max(0, 1-len(nearest[i]))]
 		for _, n := range nearest[i] {
 			dist2 = append(dist2, n.dist2)
@@ -156,26 +157,6 @@ func meanDistance(nearest []neighbour) float32 {
 		sum += float32(math.Sqrt(float64(n.dist2)))
 	}
 	return sum / float32(max(len(nearest), 1))
-}
-
-func (m *Model) examples(s Sample, eligible []int32, nearest [][]neighbour) (examples []example) {
-	counts, stride := make([]float64, len(s.LabelRows)), 1+len(eligible)/(maxExamples+maxExamples/2)
-	for k, i := range eligible {
-		if label := s.label(i); k%stride == 0 && m.linear.knows(label, label) {
-			examples = append(examples, example{candidates: m.candidates(nil, s.Vectors.Row(int(i)), label, i, label, nearest[i])})
-			counts[label]++
-		}
-	}
-	var total float64
-	for i, e := range examples {
-		label := e.candidates[0].label
-		examples[i].weight = float64(s.LabelRows[label]) / counts[label]
-		total += examples[i].weight
-	}
-	for i := range examples {
-		examples[i].weight *= float64(len(examples)) / total
-	}
-	return examples
 }
 
 // Judge returns the findings of some rows. Labels is as in [Sample]. Members has the
@@ -213,9 +194,10 @@ func (m *Model) Judge(ctx context.Context, rows gram.Matrix, labels, members []i
 			own = labels[i]
 		}
 		if candidates = m.candidates(candidates, rows.Row(i), own, self, fittedAs, nearest); len(candidates) > 0 {
-			f.Label = slices.MaxFunc(candidates, func(a, b candidate) int { return cmp.Compare(m.blend.logit(a), m.blend.logit(b)) }).label
+			f.Label = m.blend.likeliest(candidates)
 		}
 		if own != None {
+			m.confusions.rate(candidates, self)
 			right, wrong := m.blend.chances(candidates, len(m.logRows))
 			f.Doubt = float32(wrong / (right + wrong))
 		}
