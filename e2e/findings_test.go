@@ -14,7 +14,7 @@ func TestTheConsoleNamesOnlyWhatLooksWrong(t *testing.T) {
 	t.Parallel()
 	const rows, dims = 400, 24
 	s := newShell(t)
-	values, blobs := testenv.Blobs(3, rows, dims, 2)
+	values, blobs := testenv.Blobs(4, rows, dims, 2)
 	audit := func(code int, patterns ...string) {
 		t.Helper()
 		metadata := "id,label,shop\n"

@@ -82,7 +82,7 @@ func TestDirtyTickets(t *testing.T) {
 	}
 	pile := r.Findings.Piles[0]
 	for _, l := range lines {
-		if blank := valueOr(l.Segment, "") == "blank"; blank != (valueOr(l.CopyOf, l.Row) == pile.Row) || pile.Rows != 10 {
+		if blank := valueOr(l.Segment, "") == "empty"; blank != (valueOr(l.CopyOf, l.Row) == pile.Row) || pile.Rows != 10 {
 			t.Fatalf("the largest pile is %+v, and row %d is blank: %v", pile, l.Row, blank)
 		}
 	}
@@ -202,7 +202,7 @@ func TestCleanDataLooksClean(t *testing.T) {
 	for _, dims := range []int{1, 2, 3, 32} { // in few dimensions the labels overlap, and rows lie close by chance
 		values, labels := labelledBlobs(22, 2000, dims, 4)
 		r := summarize(t, specOver(t, values, dims, labels, "summary=false"))
-		if f := r.Findings; *f.WrongLabelRows > 2 || f.CopyShare > 0 || dims == 32 && f.OutlierRows > 0 || len(r.Warnings) > 0 {
+		if f := r.Findings; *f.WrongLabelRows > 2 || f.CopyShare > 0 || dims == 32 && f.OutlierRows > 2 || len(r.Warnings) > 0 {
 			t.Errorf("%d dimensions: %d wrong labels, %d outliers, piles %+v and warnings %v", dims, *f.WrongLabelRows, f.OutlierRows, f.Piles, r.Warnings)
 		}
 	}

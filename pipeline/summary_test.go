@@ -163,7 +163,7 @@ func TestDegenerateTables(t *testing.T) {
 	}{
 		{"half duplicated", slices.Concat(values, values), nil, 100, 20, ""},
 		{"all identical", slices.Repeat(values[:dims], 150), nil, 100, 20, "identical_rows"},
-		{"all but one identical", append(slices.Repeat(values[:dims], 9000), values[dims:2*dims]...), nil, 100, 20, ""},
+		{"all but one identical", append(slices.Repeat(values[:dims], 9000), values[dims:2*dims]...), nil, 100, 20, "large_pile"},
 		{"defaults shrink", values, nil, 50, 10, ""},
 		{"as many prototypes as rows", values, []string{"summary.prototypes=60"}, 60, 0, ""},
 		{"prototypes give way", values, []string{"summary.criticisms=55"}, 5, 55, ""},
@@ -174,7 +174,7 @@ func TestDegenerateTables(t *testing.T) {
 		{"tiny gamma", values, []string{"summary.gamma=1e-12"}, 50, 10, "gamma_too_small"},
 		{"tiny values", []float32{1e-17, 0, 0, 0, 0, 0, 1e-17, 0, 0, 0}, nil, 2, 0, "tiny_differences"},
 		{"vanishing values", []float32{1e-30, 0, 0, 0, 0, 0, 1e-30, 0, 0, 0}, nil, 2, 0, "tiny_differences"},
-		{"Nyström on copies", slices.Repeat(values[:3*dims], 100), []string{"summary.means=nystrom", "summary.landmarks=50"}, 100, 20, ""},
+		{"Nyström on copies", slices.Repeat(values[:3*dims], 100), []string{"summary.means=nystrom", "summary.landmarks=50"}, 100, 20, "large_pile"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := summarize(t, specOver(t, c.values, dims, nil, c.settings...))

@@ -94,7 +94,7 @@ func fitBlend(examples []example, labels int) blend {
 			right, wrong := b.chances(e.candidates, labels)
 			sum -= e.weight * math.Log(right+wrong)
 		}
-		for i, spread := range [...]float64{1.5, 2, 1, 4, 3} { // a weak prior, for tiny samples
+		for i, spread := range [...]float64{1, 0.75, 1, 4, 3} { // a weak prior, for tiny samples
 			off := (x[i] - usualWeights[i]) / spread
 			sum += off * off / 2
 		}

@@ -204,5 +204,5 @@ func (l *linear) score(candidates []candidate, x []float32, self, fittedAs int32
 // quantile sorts the values, of which there must be some.
 func quantile(values []float32, q float64) float32 {
 	slices.Sort(values)
-	return values[int(q*float64(len(values)-1))]
+	return values[int(math.Round(q*float64(len(values)-1)))]
 }

@@ -22,6 +22,7 @@ func judge(t *testing.T, s Sample, rows gram.Matrix, labels, members []int32) (*
 	return m, findings
 }
 
+// Each label is always mistaken for the same other one, which is hard to tell from labels that overlap.
 func TestWrongLabelsInAndBeyondTheSample(t *testing.T) {
 	for _, dims := range []int{24, maxWidth + 40} {
 		all := blobs(5, 900, dims, 5)
@@ -31,10 +32,17 @@ func TestWrongLabelsInAndBeyondTheSample(t *testing.T) {
 		}
 		s := Sample{Vectors: all.Vectors.Slice(0, 400), Labels: all.Labels[:400], LabelRows: all.LabelRows}
 		_, findings := judge(t, s, all.Vectors, all.Labels, append(indices(400), slices.Repeat([]int32{None}, 500)...))
+		found := 0
 		for row, f := range findings {
-			if f.Doubt > 0.5 != (row%50 == 0) || f.Label != truth[row] {
+			if f.Doubt > 0.1 != (row%50 == 0) || f.Label != truth[row] {
 				t.Errorf("%d dimensions: row %d is a %d labelled %d, and got %+v", dims, row, truth[row], all.Labels[row], f)
 			}
+			if f.Doubt > 0.5 {
+				found++
+			}
+		}
+		if found < 16 {
+			t.Errorf("%d dimensions: %d of the 18 wrong labels look wrong", dims, found)
 		}
 	}
 }

@@ -119,6 +119,9 @@ type piles struct {
 // findPiles looks around the rows whose third nearest is close. Third need only be about right.
 func findPiles(sample gram.Matrix, third []float32, spacing float32) piles {
 	p := piles{centres: gram.Matrix{Dims: sample.Dims}, radius2: pileRadius * spacing}
+	if sample.Dims == 1 { // on a line, rows come that close by chance
+		p.radius2 *= pileRadius
+	}
 	seen, dist2 := make([]bool, len(third)), make([]float32, len(third))
 	for i, tries := 0, 0; i < len(third) && spacing > 0 && len(p.firsts) < maxPiles && tries < 4*maxPiles; i++ {
 		if seen[i] || third[i] > pileMoat*p.radius2 {

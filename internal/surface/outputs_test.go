@@ -23,6 +23,7 @@ func writeTable(t *testing.T, path string, kinds int) {
 		v := values[i*dims:]
 		csv = append(csv, fmt.Sprintf("%d,%v,%v,%v,%v,%v,%v,%v", kind[i], v[4], v[5], v[3+kinds], v[0], v[1], v[2], v[3]))
 	}
+	csv = append(csv, csv[1], "1"+csv[2][1:], "0"+csv[2][1:]) // copies, and a wrong label
 	testenv.WriteFile(t, path, strings.Join(csv, "\n"))
 }
 
