@@ -40,6 +40,7 @@ type Request struct {
 	Process, Method string
 	Key             string // within the bucket; "" for a listing
 	Up, Down        int64
+	Began           time.Time
 }
 
 type transfer struct {
@@ -64,7 +65,7 @@ func (m *Meter) Addr(process string) string {
 	up, down := m.network.limiter(), m.network.limiter()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, key, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
-		t := &transfer{Request: Request{Process: process, Method: r.Method, Key: key}}
+		t := &transfer{Request: Request{Process: process, Method: r.Method, Key: key, Began: time.Now()}}
 		m.mu.Lock()
 		m.transfers = append(m.transfers, t)
 		m.mu.Unlock()

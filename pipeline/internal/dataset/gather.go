@@ -40,19 +40,8 @@ func (d *Dataset) Gather(ctx context.Context, r *task.Runner, positions []int64,
 	}
 	rows := Blank(len(positions), d.Dims)
 	for some := range slices.Chunk(slices.Sorted(slices.Values(positions)), min(gatherRows, 1+gatherBytes/(4*max(d.Dims, 1)))) {
-		byPart := map[int][]int64{}
-		for _, position := range some {
-			index, _ := d.Locate(position)
-			byPart[d.PartOf(index)] = append(byPart[d.PartOf(index)], position)
-		}
-		err := gatherTask.Round(ctx, r, d.Homes(), func(owned []int) gathering {
-			in := gathering{Dataset: d.Key, WithText: withText}
-			for _, part := range owned {
-				in.Positions = append(in.Positions, byPart[part]...)
-			}
-			slices.Sort(in.Positions)
-			return in
-		}, func(out gathered) {
+		in := d.ByOwner(some)
+		err := gatherTask.Round(ctx, r, d.Homes(), func(owned []int) gathering { return gathering{d.Key, in(owned), withText} }, func(out gathered) {
 			for i, position := range out.Positions {
 				SetRow(rows, place[position], &out.Rows, i)
 			}
@@ -69,20 +58,41 @@ func gather(ctx context.Context, env *task.Env, in gathering) (gathered, error) 
 	if err != nil {
 		return gathered{}, err
 	}
+	out := gathered{Positions: in.Positions}
+	err = d.ReadPositions(ctx, env, in.Positions, in.WithText, func(rows *shard.Rows) { out.Rows.Append(rows, 0, rows.Len()) })
+	return out, err
+}
+
+// ReadPositions passes the rows at the ascending positions to use, in order and a shard's at a time.
+func (d *Dataset) ReadPositions(ctx context.Context, env *task.Env, positions []int64, withText bool, use func(*shard.Rows)) error {
 	var shards []int
 	offsets := map[int][]int{}
-	for _, position := range in.Positions {
+	for _, position := range positions {
 		index, offset := d.Locate(position)
 		if offsets[index] == nil {
 			shards = append(shards, index)
 		}
 		offsets[index] = append(offsets[index], offset)
 	}
-	out := gathered{Positions: in.Positions}
-	err = task.InOrder(shards, d.readsAtOnce(env, offsets, in.WithText), func(index int) (*shard.Rows, error) {
-		return d.ReadRows(ctx, env, index, offsets[index], in.WithText)
-	}, func(_ int, rows *shard.Rows) { out.Rows.Append(rows, 0, rows.Len()) })
-	return out, err
+	return task.InOrder(shards, d.readsAtOnce(env, offsets, withText), func(index int) (*shard.Rows, error) {
+		return d.ReadRows(ctx, env, index, offsets[index], withText)
+	}, func(_ int, rows *shard.Rows) { use(rows) })
+}
+
+// ByOwner returns a function that gives, of the positions, those in some parts, ascending.
+func (d *Dataset) ByOwner(positions []int64) func(parts []int) []int64 {
+	byPart := map[int][]int64{}
+	for _, position := range positions {
+		index, _ := d.Locate(position)
+		byPart[d.PartOf(index)] = append(byPart[d.PartOf(index)], position)
+	}
+	return func(parts []int) (owned []int64) {
+		for _, part := range parts {
+			owned = append(owned, byPart[part]...)
+		}
+		slices.Sort(owned)
+		return owned
+	}
 }
 
 // readsAtOnce is how many shards can be read from at once in the memory of a few

@@ -33,8 +33,8 @@ type daemon struct {
 }
 
 type logLine struct {
-	Time                                      time.Time
-	Msg, Error, Kind, Task, Run, Worker, Addr string
+	Time                                             time.Time
+	Msg, Error, Kind, Task, Run, Worker, Addr, Stage string
 }
 
 func startDaemon(tb testing.TB, binary string, env []string, args ...string) *daemon {

@@ -80,9 +80,14 @@ func TestWorkersReadTheInputOnceAndKeepTheirShards(t *testing.T) {
 			s := b.newSite(t)
 			s.meter = testserver.NewMeter(t, b.Addr, testserver.Network{Latency: latency})
 			s.addWorkers(4, "--memory", "1GiB")
-			s.finish(s.producer("run"))
+			p := s.producer("run")
+			s.finish(p)
+			began := map[string]time.Time{}
+			for _, line := range p.logged("stage started") {
+				began[line.Stage] = line.Time
+			}
 
-			var byProducer, inputRead, shardsRead int64
+			var byProducer, inputRead, shardsRead, namesRead int64
 			perFile, shards, downloaded := map[string]int64{}, map[string]int64{}, map[string]int64{}
 			for _, r := range s.meter.Requests() {
 				if r.Process == "producer" {
@@ -95,6 +100,8 @@ func TestWorkersReadTheInputOnceAndKeepTheirShards(t *testing.T) {
 				case !isShard(r.Key):
 				case r.Up > 0:
 					shards[r.Key] = r.Up
+				case r.Began.After(began["table"]) && r.Began.Before(began["concepts"]):
+					namesRead += r.Down // a file of the per-row table spans many shards, and takes their ids and labels
 				case r.Down > 0 && r.Process != "producer":
 					downloaded[r.Key]++
 					shardsRead += r.Down
@@ -117,6 +124,7 @@ func TestWorkersReadTheInputOnceAndKeepTheirShards(t *testing.T) {
 			}
 			atMost("the share of the shards that workers downloaded", int64(len(downloaded)), int64(len(shards)), 0.25)
 			atMost("the bytes of those downloads, over the input's", shardsRead, size, 0.25)
+			atMost("the bytes of shards read for the per-row table, over the input's", namesRead, size, 0.05)
 		})
 	}
 }

@@ -76,9 +76,9 @@ func (c costing) sample() task.Cost {
 	tickets := 64 * min(c.Rows, 2*(mostRows+mostLabelRows))
 	return task.Cost{
 		Stage: "sample", Rounds: 2, Scratch: c.Vectors(c.most),
-		Task: max(c.Gathering(c.most), c.names()+tickets), Thread: c.Gathering(0), Producer: c.Vectors(c.most) + tickets,
+		Task: max(c.Gathering(0)+c.Vectors(c.most), c.names()+tickets), Thread: c.Gathering(0), Producer: tickets,
 		Seconds: func(m task.Machines) float64 {
-			return m.Round(8+c.Shards/(shardsAtOnce*m.Processes())) + 2*m.Move(m.Scratch, c.Vectors(c.most), 1)
+			return m.Round(8+c.Shards/(shardsAtOnce*m.Processes())) + m.Move(m.Scratch, c.Vectors(c.most), m.Processes())
 		},
 	}
 }

@@ -4,7 +4,7 @@
 // It ends the ingest stage by counting the labels and segments. Then it has five
 // stages of its own:
 //
-//	sample     the workers draw a bounded sample, and the producer gathers it
+//	sample     the workers draw a bounded sample, and store their shares of it
 //	reference  one task fits a model of package neighbours to it
 //	findings   a task for each part judges its rows, and stores a record of each
 //	copies     the records are tallied by hash, and each file learns which of its hashes repeat

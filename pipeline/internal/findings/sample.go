@@ -9,16 +9,12 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/engine/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
 )
 
-var (
-	drawTask = task.Define("draw", drawRows)
-	fitTask  = task.Define("reference", fitModel)
-)
+var drawTask = task.Define("draw", drawRows)
 
 // A design says how large the sample is. It follows from the data alone.
 type design struct {
@@ -189,86 +185,4 @@ func readKeys(ctx context.Context, env *task.Env, d *dataset.Dataset, shard int,
 		return nil, nil, err
 	}
 	return hashes, index.of(labels), nil
-}
-
-// A sample is stored for the task that fits the model.
-type sample struct {
-	Vectors   task.Piece
-	Hashes    []uint64
-	Labels    []int32
-	LabelRows []int64
-}
-
-// drawSample stores the sample, unless an earlier run has.
-func (r *run) drawSample(ctx context.Context) (task.Ref[sample], error) {
-	d := r.rows.Dataset
-	key, reused := task.RefTo[sample]("sample", []any{d.Key, r.seed}), int64(1)
-	if err := r.labels.Put(ctx, r.Scratch, r.design.labels); err != nil {
-		return "", err
-	}
-	_, err := key.Memo(ctx, r.Scratch, func() (s sample, err error) {
-		reused = 0
-		all := newDraw(r.design)
-		if err := drawTask.Round(ctx, r.Runner, d.Homes(), func(owned []int) drawing {
-			return drawing{d.Key, r.seed, r.design, r.labels, owned}
-		}, all.offer); err != nil {
-			return s, err
-		}
-		var positions []int64
-		for _, t := range all.drawn() {
-			positions, s.Hashes, s.Labels = append(positions, t.Position), append(s.Hashes, t.Hash), append(s.Labels, t.Label)
-		}
-		for _, label := range r.design.labels {
-			s.LabelRows = append(s.LabelRows, r.census.Labels.Rows[label])
-		}
-		rows, err := d.Gather(ctx, r.Runner, positions, false)
-		if err != nil {
-			return s, err
-		}
-		pieces, err := task.PutPieces(ctx, r.Scratch, string(key)+".vectors", task.Bytes(rows.Vectors))
-		s.Vectors = pieces[0]
-		return s, err
-	})
-	if err == nil {
-		r.Expect(1, reused)
-		r.Advance(1 - reused)
-	}
-	return key, err
-}
-
-type fitting struct {
-	Dataset    dataset.Key
-	Sample     task.Ref[sample]
-	References int
-}
-
-func (fitting) String() string { return "of the findings" }
-
-// fitted is what the producer needs to know of the model.
-type fitted struct {
-	Model task.Ref[neighbours.Model]
-	Fence float32
-	Reach float64
-}
-
-func fitModel(ctx context.Context, env *task.Env, in fitting) (fitted, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return fitted{}, err
-	}
-	s, err := in.Sample.Get(ctx, env.Scratch)
-	if err != nil {
-		return fitted{}, err
-	}
-	data, err := s.Vectors.Get(ctx, env.Scratch)
-	if err != nil {
-		return fitted{}, err
-	}
-	vectors := gram.Matrix{Data: task.Values[float32](data), Dims: d.Dims}
-	model, err := neighbours.Fit(ctx, neighbours.Sample{Vectors: vectors, Centre: d.Centre, Labels: s.Labels, LabelRows: s.LabelRows}, in.References)
-	if err != nil {
-		return fitted{}, err
-	}
-	out := fitted{task.RefTo[neighbours.Model]("model", in), model.Fence(), model.Reach()}
-	return out, out.Model.Put(ctx, env.Scratch, *model)
 }
