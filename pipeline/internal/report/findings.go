@@ -83,7 +83,8 @@ func (p *page) addFaults(f *result.Findings, previews map[int64]audit.Preview) {
 	}
 	for _, s := range f.LabelSuspects {
 		card := p.row(s.Row, s.ID, s.Label, previews[s.Row])
-		all.Suspects.add(fault{card, "doubt " + number(round(s.LabelDoubt, 2)), clip(s.SuggestedLabel)}, s.LabelDoubt > result.WrongLabelDoubt)
+		doubt := min(round(s.LabelDoubt, 2), 0.99) // never rounded up to certainty
+		all.Suspects.add(fault{card, "doubt " + number(doubt), clip(s.SuggestedLabel)}, s.LabelDoubt > result.WrongLabelDoubt)
 	}
 	for _, pile := range f.Piles {
 		all.Piles.add(fault{Card: p.row(pile.Row, pile.ID, pile.Label, previews[pile.Row]), Figure: count(pile.Rows) + " rows, " + percent(pile.Share)}, true)
