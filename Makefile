@@ -5,8 +5,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-KERNELS := ./engine/gram ./engine/critic ./engine/neighbours ./engine/internal/simd/...
-CONCURRENT := ./engine/gram ./engine/critic ./storage ./storage/table/... ./internal/s3 ./pipeline \
+KERNELS := ./engine/gram ./engine/compact ./engine/critic ./engine/neighbours ./engine/internal/simd/...
+CONCURRENT := ./engine/gram ./engine/compact ./engine/critic ./storage ./storage/table/... ./internal/s3 ./pipeline \
 	./pipeline/internal/cache ./pipeline/internal/executor/... ./pipeline/internal/record ./pipeline/internal/ingest \
 	./pipeline/internal/summary ./pipeline/internal/task
 
@@ -29,13 +29,13 @@ test: build
 race:
 	CGO_ENABLED=1 go test -race -timeout 20m $(CONCURRENT)
 
-# Needs qemu-user.
+# Needs qemu-user, whose default CPU has the dot product extension.
 test-arm64:
-	GOARCH=arm64 go test -short -exec qemu-aarch64-static $(KERNELS)
+	EMBAUDIT_TEST_CODES=1 GOARCH=arm64 go test -short -exec qemu-aarch64-static $(KERNELS)
 
-# Needs Bochs; the script names the packages. A CPU with AVX-512 runs that path in `make test`.
+# Needs Bochs; the script names the packages. A CPU with AVX-512 and VNNI runs those kernels in `make test`.
 test-avx512:
-	TESTFLAGS=-test.short engine/internal/simd/simdtest/avx512.sh ./engine/gram ./engine/internal/simd
+	TESTFLAGS=-test.short engine/internal/simd/simdtest/avx512.sh ./engine/gram ./engine/compact ./engine/internal/simd
 
 lint:
 	golangci-lint run
@@ -55,7 +55,7 @@ reference: build
 
 # The NumPy ratios need bench/requirements.txt, and the cluster's need its servers.
 bench: build
-	go test -p 1 -run '^$$' -bench 'GramSums/(avx|neon)|CrossSums|GreedyPass' ./engine/gram ./engine/critic
+	go test -p 1 -run '^$$' -bench 'GramSums/(avx|neon)|CrossSums|GreedyPass|Compact' ./engine/gram ./engine/critic ./engine/compact
 	go test -run '^$$' -bench . -cpu 1 ./bench
 	go test -run '^$$' -bench Cluster -benchtime 1x -timeout 30m ./pipeline/internal/e2e
 

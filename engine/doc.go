@@ -2,6 +2,7 @@
 // slices: they do no I/O, and whatever is random takes its source as an argument.
 //
 //   - gram computes sums and columns of the Gaussian kernel without storing its matrix.
+//   - compact does the same on vectors that are rounded to bytes.
 //   - critic picks prototypes and criticisms (MMD-critic).
 //   - neighbours finds outliers, doubtful labels and piles of copies.
 //   - importance tests which concepts a score depends on, with the games of

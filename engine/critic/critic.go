@@ -2,7 +2,9 @@ package critic
 
 import (
 	"iter"
+	"slices"
 
+	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
 )
 
@@ -34,6 +36,9 @@ type Rows struct {
 	Vectors gram.Matrix
 	Numbers []int64 // each row's number in the whole data set; nil means 0, 1, 2, ...
 	Runs    []Run   // the rows' groups, in order; nil puts all in group 0
+	// Compact, unless it is nil, stands in for Vectors in a [Shard]. The picks are then
+	// those of the rounded rows, and have their rounded vectors.
+	Compact *compact.Rows
 }
 
 // A Run is consecutive rows of one group.
@@ -66,6 +71,21 @@ func RandomMMD2(meanOfMeans float64, n int64, m int) float64 {
 	return max(0, (1-meanOfMeans)*float64(n-int64(m))/(float64(m)*float64(n-1)))
 }
 
+func (r Rows) len() int {
+	if r.Compact != nil {
+		return r.Compact.Len()
+	}
+	return r.Vectors.Len()
+}
+
+// vector returns a copy of row j.
+func (r Rows) vector(j int) []float32 {
+	if r.Compact != nil {
+		return r.Compact.Slice(j, j+1).Vectors().Data
+	}
+	return slices.Clone(r.Vectors.Row(j))
+}
+
 func (r Rows) number(j int) int64 {
 	if r.Numbers == nil {
 		return int64(j)
@@ -81,7 +101,7 @@ func (r Rows) spans(size int) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		runs := r.Runs
 		if runs == nil {
-			runs = []Run{{Len: r.Vectors.Len()}}
+			runs = []Run{{Len: r.len()}}
 		}
 		start := 0
 		for _, run := range runs {

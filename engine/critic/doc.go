@@ -11,5 +11,6 @@
 // [Select] does all this in memory. For data in pieces, keep a [Shard] for each
 // piece and one [History]: in each round, ask every shard for its [Shard.Best],
 // and [History.Add] the one that [Pick.Beats] the others. Given the same means,
-// the picks do not depend on how the rows are split.
+// the picks do not depend on how the rows are split. A shard can also work on
+// [Rows.Compact], of which it reads a quarter as much.
 package critic

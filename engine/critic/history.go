@@ -3,7 +3,10 @@ package critic
 import (
 	"math"
 	"slices"
+	"sync"
 
+	"github.com/embaudit/embaudit/engine/compact"
+	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/engine/internal/simd"
 )
 
@@ -13,7 +16,8 @@ type History struct {
 	decay    simd.Decay
 	settings Settings
 	picks    []Pick
-	factors  map[int]*factor // under LogDet, of each group's criticisms
+	probes   []func() compact.Probes // of each pick, for compact rows
+	factors  map[int]*factor         // under LogDet, of each group's criticisms
 }
 
 // NewHistory returns a history with no picks.
@@ -32,7 +36,22 @@ func (h *History) Add(p Pick) {
 		}
 		h.factors[p.Group].add(&h.decay, p.Vector)
 	}
-	h.picks = append(h.picks, p)
+	h.picks, h.probes = append(h.picks, p), append(h.probes, lazyProbes(p.Vector, len(p.Vector)))
+}
+
+// lazyProbes rounds the vectors when they are first needed.
+func lazyProbes(vectors []float32, dims int) func() compact.Probes {
+	return sync.OnceValue(func() compact.Probes { return compact.NewProbes(gram.Matrix{Data: vectors, Dims: dims}) })
+}
+
+// column sets k to the kernel values of pick t with a span of the rows.
+func (h *History) column(t int, rows Rows, sp span, k []float32) {
+	if rows.Compact == nil {
+		h.decay.Column(h.picks[t].Vector, rows.Vectors.Slice(sp.lo, sp.hi).Data, k)
+		return
+	}
+	compact.Distances(h.probes[t](), rows.Compact.Slice(sp.lo, sp.hi), k)
+	h.decay.Apply(k)
 }
 
 // Picks returns the prototypes and then the criticisms, in order of selection.

@@ -38,7 +38,13 @@ func (s *Shard) Seen() int { return s.seen }
 // Every call must pass the same rows, and a history that extends the last.
 // Best panics if their lengths show otherwise.
 func (s *Shard) Best(h *History, rows Rows) (Pick, bool) {
-	r := round{Shard: s, h: h, rows: rows, best: Pick{Score: math.Inf(-1)}, at: -1}
+	return s.Better(h, rows, Pick{Score: math.Inf(-1)})
+}
+
+// Better is [Shard.Best] for a round that has a candidate already. It returns false
+// unless its own beats that one, and saves the work on rows that cannot.
+func (s *Shard) Better(h *History, rows Rows, than Pick) (Pick, bool) {
+	r := round{Shard: s, h: h, rows: rows, best: than, at: -1}
 	if h.criticizing() {
 		s.sweep(h, rows, r.offerCriticisms)
 	} else {
@@ -52,7 +58,7 @@ func (s *Shard) Best(h *History, rows Rows) (Pick, bool) {
 
 // complete fills in the candidate p, which is the shard's row j.
 func (s *Shard) complete(h *History, rows Rows, p Pick, j int) Pick {
-	p.Vector, p.Mean, p.Sum = slices.Clone(rows.Vectors.Row(j)), s.means[j], s.sums[j]
+	p.Vector, p.Mean, p.Sum = rows.vector(j), s.means[j], s.sums[j]
 	if h.summed() > h.settings.Prototypes {
 		p.Sum = h.prototypeSum(p.Vector, p.Group)
 	}
@@ -61,9 +67,9 @@ func (s *Shard) complete(h *History, rows Rows, p Pick, j int) Pick {
 
 // A sweep takes so few rows at a time that they stay in the cache from one pick
 // to the next, and their state from the update to the search.
-const spanRows, spanValues = 128, 1 << 15
+const spanRows, spanValues, compactSpanRows = 128, 1 << 15, 192
 
-var columns = sync.Pool{New: func() any { return new([spanRows]float32) }}
+var columns = sync.Pool{New: func() any { return new([compactSpanRows]float32) }}
 
 // sweep brings the shard up to date with h in one pass over the rows, and calls
 // visit for each span that is.
@@ -74,9 +80,12 @@ func (s *Shard) sweep(h *History, rows Rows, visit func(span)) {
 	if s.seen > len(h.picks) {
 		panic(fmt.Sprintf("critic: the shard has seen %d picks, but the history has %d", s.seen, len(h.picks)))
 	}
-	buffer := columns.Get().(*[spanRows]float32)
+	buffer := columns.Get().(*[compactSpanRows]float32)
 	defer columns.Put(buffer)
 	size := min(max(spanValues/max(rows.Vectors.Dims, 1), 8), spanRows) &^ 7
+	if rows.Compact != nil {
+		size = compactSpanRows
+	}
 	for sp := range rows.spans(size) {
 		for t := s.seen; t < len(h.picks); t++ {
 			p := &h.picks[t]
@@ -85,9 +94,9 @@ func (s *Shard) sweep(h *History, rows Rows, visit func(span)) {
 			}
 			if t < h.summed() {
 				k := buffer[:sp.hi-sp.lo]
-				h.decay.Column(p.Vector, rows.Vectors.Slice(sp.lo, sp.hi).Data, k)
-				if simd.Accumulate(s.sums[sp.lo:sp.hi], k) < 1 {
-					continue // the picked row is not here, or it would have given 1
+				h.column(t, rows, sp, k)
+				if simd.Accumulate(s.sums[sp.lo:sp.hi], k) < 1 && rows.Compact == nil {
+					continue // the picked row is not here, or subtraction would have given exactly 1
 				}
 			}
 			s.retire(rows, sp, p.Row)
@@ -99,10 +108,12 @@ func (s *Shard) sweep(h *History, rows Rows, visit func(span)) {
 
 // retire marks the row with this number as picked, if it is in the span.
 func (s *Shard) retire(rows Rows, sp span, number int64) {
-	for j := sp.lo; j < sp.hi; j++ {
-		if rows.number(j) == number {
-			s.sums[j] = math.NaN()
-		}
+	j := int(number) - sp.lo
+	if rows.Numbers != nil {
+		j = slices.Index(rows.Numbers[sp.lo:sp.hi], number)
+	}
+	if j >= 0 && j < sp.hi-sp.lo {
+		s.sums[sp.lo+j] = math.NaN()
 	}
 }
 
@@ -116,7 +127,9 @@ func (r Rows) check(n int) error {
 		grouped += run.Len
 	}
 	switch {
-	case r.Vectors.Len() != n || len(r.Vectors.Data) != n*r.Vectors.Dims:
+	case r.Compact != nil && r.Compact.Len() != n:
+		return fmt.Errorf("critic: %d compact rows are not %d", r.Compact.Len(), n)
+	case r.Compact == nil && (r.Vectors.Len() != n || len(r.Vectors.Data) != n*r.Vectors.Dims):
 		return fmt.Errorf("critic: %d values are not %d rows of %d", len(r.Vectors.Data), n, r.Vectors.Dims)
 	case r.Numbers != nil && len(r.Numbers) != n:
 		return fmt.Errorf("critic: %d row numbers for %d rows", len(r.Numbers), n)
@@ -164,7 +177,7 @@ func (r *round) offerCriticisms(sp span) {
 			if !(score+penalty(weight, float64(r.bounds[j])) >= r.best.Score) {
 				continue
 			}
-			logRemainder := math.Log(f.remainder(&r.h.decay, r.rows.Vectors.Row(j), &r.projection))
+			logRemainder := math.Log(f.remainder(&r.h.decay, r.rows, sp, j, &r.projection))
 			r.bounds[j] = roundUp(logRemainder)
 			score += penalty(weight, logRemainder)
 		}

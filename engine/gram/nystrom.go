@@ -20,13 +20,50 @@ func (k Kernel) NystromWeights(landmarks Matrix, means []float64) ([]float64, er
 		return nil, err
 	}
 	l := make(lower, triangular(landmarks.Len()))
-	for ridge := 1e-5; ridge < 1; ridge *= 10 {
+	for ridge := leastRidge; ridge < 1; ridge *= 10 {
 		if l.factorize(k, landmarks, ridge) {
 			return l.solve(means), nil
 		}
 	}
 	return nil, errors.New("gram: the landmarks' Gram matrix is not positive definite: are they finite?")
 }
+
+// BestLandmarks returns the indices of up to count of the landmarks, whose kernel means are
+// given. Each is the one that brings the estimates nearest to the true means, beside those
+// before it, so they serve as well as many more random ones. It takes 8·count bytes a landmark.
+//
+// It is a Cholesky factorisation that pivots on what is left of the means. It panics if
+// those do not fit the landmarks.
+func (k Kernel) BestLandmarks(landmarks Matrix, means []float64, count int) (best []int) {
+	n := landmarks.Len()
+	count = min(count, n)
+	factor, column := make([]float64, n*count), make([]float32, len(means))
+	left, remainder := slices.Clone(means), slices.Repeat([]float64{1 + leastRidge}, n)
+	for t := range count {
+		pivot, most := -1, 0.0
+		for i, r := range remainder {
+			if gain := left[i] * left[i] / r; r > leastRidge/2 && gain > most {
+				pivot, most = i, gain
+			}
+		}
+		if pivot < 0 {
+			break
+		}
+		k.Column(landmarks.Row(pivot), landmarks, column)
+		inverse, earlier := 1/math.Sqrt(remainder[pivot]), factor[pivot*count:][:t]
+		best, remainder[pivot] = append(best, pivot), 0
+		for i, r := range remainder {
+			if row := factor[i*count:][:t+1]; r > 0 {
+				row[t] = (float64(column[i]) - floats.Dot(row[:t], earlier)) * inverse
+				remainder[i] -= row[t] * row[t]
+				left[i] -= row[t] * left[pivot] * inverse
+			}
+		}
+	}
+	return best
+}
+
+const leastRidge = 1e-5
 
 // lower is a lower triangular matrix, row after row. It takes a quarter of the
 // memory of gonum's Cholesky, and starts no goroutines.

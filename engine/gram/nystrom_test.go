@@ -56,3 +56,31 @@ func TestNystromOnIdenticalLandmarks(t *testing.T) {
 		t.Errorf("the weights add up to %v, want 1", sum)
 	}
 }
+
+func TestBestLandmarksAreTheGreedyChoice(t *testing.T) {
+	const n, count = 30, 6
+	x, k := normal(1, n, 5), typical(5)
+	copy(x.Row(9), x.Row(4))
+	means := naiveSums(k, normal(2, 40, 5), nil, x, 0)
+	// explained is the squared length of the part of the means that some landmarks span.
+	explained := func(some []int) float64 {
+		rows, targets := gram.Matrix{Dims: x.Dims}, make([]float64, 0, len(some))
+		for _, i := range some {
+			rows.Data, targets = append(rows.Data, x.Row(i)...), append(targets, means[i])
+		}
+		w, err := k.NystromWeights(rows, targets)
+		must(t, err)
+		return floats.Dot(w, targets)
+	}
+	best := k.BestLandmarks(x, means, count)
+	for step := range count {
+		for other := range n {
+			if got, rival := explained(best[:step+1]), explained(append(best[:step:step], other)); got < rival*(1-1e-5) {
+				t.Errorf("after %v, landmark %d explains %g, and %d would explain %g", best[:step], best[step], got, other, rival)
+			}
+		}
+	}
+	if all := k.BestLandmarks(x, means, 2*n); len(slices.Compact(slices.Sorted(slices.Values(all)))) != len(all) || len(all) < n-1 {
+		t.Errorf("asked for all, it gives %v", all)
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"math"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -15,9 +14,9 @@ import (
 
 // scratch is the memory of one call.
 type scratch struct {
-	block                         simd.Block
-	decay                         simd.Decay
-	rowNorms, colNorms, rowWeight []float32
+	block              simd.Block
+	decay              simd.Decay
+	rowNorms, colNorms []float32
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -106,27 +105,17 @@ func (k Kernel) WeightedSums(ctx context.Context, a Matrix, weights []float64, b
 		return err
 	}
 	clear(out)
-	// Weights are scaled to at most 1, and dropped where their products with
-	// kernel values could be denormal.
-	const negligible = 0x1p-36
-	_, exponent := math.Frexp(floats.Norm(weights, math.Inf(1)))
+	scaled, scale := simd.ScaleWeights(weights)
 	s := getScratch()
 	defer s.release()
 	for lo, hi := range spans(a.Len(), bandLen(a.Dims)) {
 		band := a.Slice(lo, hi)
 		s.rowNorms = simd.Norms(s.rowNorms[:0], band.Data, a.Dims)
-		s.rowWeight = s.rowWeight[:0]
-		for _, w := range weights[lo:hi] {
-			if w = math.Ldexp(w, -exponent); math.Abs(w) < negligible {
-				w = 0
-			}
-			s.rowWeight = append(s.rowWeight, float32(w))
-		}
-		if err := s.rectangle(ctx, k, band, s.rowWeight, b, nil, out); err != nil {
+		if err := s.rectangle(ctx, k, band, scaled[lo:hi], b, nil, out); err != nil {
 			return err
 		}
 	}
-	floats.Scale(math.Ldexp(1, exponent), out)
+	floats.Scale(scale, out)
 	return nil
 }
 

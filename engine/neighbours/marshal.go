@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/embaudit/embaudit/engine/compact"
 )
 
 // fields lists all that a model holds, in the order in which it is stored.
@@ -62,6 +64,7 @@ func (m *Model) UnmarshalBinary(data []byte) (err error) {
 	m.confusions.tally(m.labels)
 	width := int(dims)
 	m.reference.vectors.Dims, m.piles.centres.Dims, m.linear.means.Dims, m.linear.weights.Dims = width, width, width, width
+	m.reference.rounded = compact.NewProbes(m.reference.vectors)
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
 )
 
@@ -129,7 +130,7 @@ func checkIndices(indices []int32, rows, limit int, name string) error {
 // searchSample returns the neighbours of each row of the sample, without itself.
 func (m *Model) searchSample(ctx context.Context, s Sample) ([][]neighbour, error) {
 	all := make([][]neighbour, s.Vectors.Len())
-	return all, m.reference.search(ctx, s.Vectors, func(i int, nearest []neighbour) { all[i] = slices.Clone(without(nearest, int32(i))) })
+	return all, m.reference.search(ctx, s.Vectors, nil, func(i int, nearest []neighbour) { all[i] = slices.Clone(without(nearest, int32(i))) })
 }
 
 func (m *Model) fitScales(eligible []int32, nearest [][]neighbour) {
@@ -163,6 +164,15 @@ func meanDistance(nearest []neighbour) float32 {
 // index of each row's vector in the sample, or None: a row is not its own
 // neighbour, nor evidence for its own label. Either may be nil.
 func (m *Model) Judge(ctx context.Context, rows gram.Matrix, labels, members []int32) ([]Finding, error) {
+	return m.JudgeCompact(ctx, rows, nil, labels, members)
+}
+
+// JudgeCompact is [Model.Judge], but seeks the neighbours of the rows' rounded
+// form, which is several times as fast. Rounded may be nil.
+func (m *Model) JudgeCompact(ctx context.Context, rows gram.Matrix, rounded *compact.Rows, labels, members []int32) ([]Finding, error) {
+	if rounded != nil && rounded.Len() != rows.Len() {
+		return nil, fmt.Errorf("neighbours: %d compact rows for %d rows", rounded.Len(), rows.Len())
+	}
 	if dims := m.reference.vectors.Dims; rows.Dims != dims {
 		return nil, fmt.Errorf("neighbours: rows of %d dimensions against a sample of %d", rows.Dims, dims)
 	}
@@ -175,7 +185,7 @@ func (m *Model) Judge(ctx context.Context, rows gram.Matrix, labels, members []i
 	}
 	findings := make([]Finding, rows.Len())
 	var candidates []candidate
-	return findings, m.reference.search(ctx, rows, func(i int, nearest []neighbour) {
+	return findings, m.reference.search(ctx, rows, rounded, func(i int, nearest []neighbour) {
 		var self, fittedAs, own int32 = None, None, None
 		if piled[i] != None {
 			self = m.piles.firsts[piled[i]]

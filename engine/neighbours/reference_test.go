@@ -50,7 +50,7 @@ func TestSearchFindsTheNearestOfEachGroup(t *testing.T) {
 			r := newReference(s, indices(c.references), c.references, float32(c.dims))
 			r.vectors.Data = simdtest.Guarded(t, r.vectors.Data)
 			visited := 0
-			err := r.search(t.Context(), rows, func(row int, nearest []neighbour) {
+			err := r.search(t.Context(), rows, nil, func(row int, nearest []neighbour) {
 				visited++
 				for group, got := range nearest {
 					members, least := r.members[r.starts[group]:r.starts[group+1]], math.Inf(1)

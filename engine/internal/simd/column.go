@@ -21,8 +21,11 @@ func Distances(x, rows, dist2 []float32) {
 // [Distances].
 func (d *Decay) Column(x, rows, out []float32) {
 	Distances(x, rows, out)
-	current().exp(d, out)
+	d.Apply(out)
 }
+
+// Apply turns squared distances into kernel values.
+func (d *Decay) Apply(values []float32) { current().exp(d, values) }
 
 // Accumulate adds values, which are not negative, to sums and returns the
 // largest of them.

@@ -1,5 +1,7 @@
 package simd
 
+import "golang.org/x/sys/cpu"
+
 //go:generate go run -C gen ./gram
 
 // kernels is one path's implementation of the inner loops.
@@ -32,6 +34,17 @@ type kernels struct {
 	multiply          func(out, x, y []float32)
 	ramp              func(out, x []float32, r *Ramp)
 
+	// The kernels on codes. See codes.go for what the flags change.
+	unsigned, halves bool
+	sumByCodes       func(t *tile)
+	nearestByCodes   func(t *tile)
+	nearestOfTwo     func(t *tile) // nearestByCodes for the strip's first two rows
+	distancesByCodes func(t *tile)
+	columnByCodes    func(t *tile) // distancesByCodes for the strip's first row alone
+	extent           func(r *rounding, x []float32)
+	round            func(r *rounding, x []float32, codes []byte)
+	peakOfCodes      func(steps int)
+
 	peak func(steps int)
 	read func(x []float32) float32
 }
@@ -44,11 +57,29 @@ func current() *kernels {
 	return &twins
 }
 
+// currentForCodes returns the active path's kernels, or the next best if the CPU
+// lacks the extension that multiplies bytes.
+func currentForCodes() *kernels {
+	switch {
+	case active == AVX512 && !cpu.X86.HasAVX512VNNI:
+		return assembly(AVX2)
+	case !CodesPay():
+		return &twins
+	}
+	return current()
+}
+
+// CodesPay is false where vectors have assembly and codes have none.
+func CodesPay() bool { return active != NEON || cpu.ARM64.HasASIMDDP }
+
 var twins = kernels{
 	rows: twinRows, cols: twinCols, lanes: 1, blockBytes: 128 << 10,
 	sumByProducts: sumByProductsGo, sumByDifferences: sumByDifferencesGo, nearest: nearestGo, nearestByProducts: nearestByProductsGo,
 	transpose: transposeGo, norm2: norm2Go,
 	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo,
 	dotLeft: 1, dotRight: 4, dotTile: dotRowGo, dotRow: dotRowGo, dot: dotGo, addFour: addFourGo, multiply: multiplyGo, ramp: rampGo,
+	sumByCodes: sumByCodesGo, nearestByCodes: nearestByCodesGo, nearestOfTwo: nearestByCodesGo,
+	distancesByCodes: distancesByCodesGo, columnByCodes: columnByCodesGo,
+	extent: extentGo, round: roundGo, peakOfCodes: peakOfCodesGo,
 	peak: peakGo, read: readGo,
 }

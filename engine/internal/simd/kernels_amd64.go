@@ -15,6 +15,7 @@ func assembly(p Path) *kernels {
 var kernelsAVX2 = kernels{
 	rows: 6, cols: 16, lanes: 8, blockBytes: 256 << 10,
 	dotLeft: 3, dotRight: 4,
+	unsigned: true, halves: true,
 
 	sumByProducts:     sumByProductsAVX2,
 	sumByDifferences:  sumByDifferencesAVX2,
@@ -34,11 +35,20 @@ var kernelsAVX2 = kernels{
 	ramp:              rampAVX2,
 	peak:              peakAVX2,
 	read:              readAVX2,
+	sumByCodes:        sumByCodesAVX2,
+	nearestByCodes:    nearestByCodesAVX2,
+	nearestOfTwo:      nearestOfTwoAVX2,
+	distancesByCodes:  distancesByCodesAVX2,
+	columnByCodes:     columnByCodesAVX2,
+	extent:            extentAVX2,
+	round:             roundAVX2,
+	peakOfCodes:       peakOfCodesAVX2,
 }
 
 var kernelsAVX512 = kernels{
 	rows: 8, cols: 48, lanes: 8, blockBytes: 512 << 10,
 	dotLeft: 4, dotRight: 6,
+	unsigned: true, halves: false,
 
 	sumByProducts:     sumByProductsAVX512,
 	sumByDifferences:  sumByDifferencesAVX512,
@@ -58,6 +68,14 @@ var kernelsAVX512 = kernels{
 	ramp:              rampAVX512,
 	peak:              peakAVX512,
 	read:              readAVX2,
+	sumByCodes:        sumByCodesAVX512,
+	nearestByCodes:    nearestByCodesAVX512,
+	nearestOfTwo:      nearestOfTwoAVX512,
+	distancesByCodes:  distancesByCodesAVX512,
+	columnByCodes:     columnByCodesAVX512,
+	extent:            extentAVX2,
+	round:             roundAVX2,
+	peakOfCodes:       peakOfCodesAVX512,
 }
 
 //go:noescape
@@ -115,6 +133,30 @@ func peakAVX2(steps int)
 func readAVX2(x []float32) float32
 
 //go:noescape
+func sumByCodesAVX2(t *tile)
+
+//go:noescape
+func nearestByCodesAVX2(t *tile)
+
+//go:noescape
+func nearestOfTwoAVX2(t *tile)
+
+//go:noescape
+func distancesByCodesAVX2(t *tile)
+
+//go:noescape
+func columnByCodesAVX2(t *tile)
+
+//go:noescape
+func extentAVX2(r *rounding, x []float32)
+
+//go:noescape
+func roundAVX2(r *rounding, x []float32, codes []byte)
+
+//go:noescape
+func peakOfCodesAVX2(steps int)
+
+//go:noescape
 func sumByProductsAVX512(t *tile)
 
 //go:noescape
@@ -149,3 +191,21 @@ func rampAVX512(out, x []float32, r *Ramp)
 
 //go:noescape
 func peakAVX512(steps int)
+
+//go:noescape
+func sumByCodesAVX512(t *tile)
+
+//go:noescape
+func nearestByCodesAVX512(t *tile)
+
+//go:noescape
+func nearestOfTwoAVX512(t *tile)
+
+//go:noescape
+func distancesByCodesAVX512(t *tile)
+
+//go:noescape
+func columnByCodesAVX512(t *tile)
+
+//go:noescape
+func peakOfCodesAVX512(steps int)

@@ -13,6 +13,7 @@ func assembly(p Path) *kernels {
 var kernelsNEON = kernels{
 	rows: 6, cols: 16, lanes: 4, blockBytes: 512 << 10,
 	dotLeft: 4, dotRight: 6,
+	unsigned: false, halves: false,
 
 	sumByProducts:     sumByProductsNEON,
 	sumByDifferences:  sumByDifferencesNEON,
@@ -32,6 +33,14 @@ var kernelsNEON = kernels{
 	ramp:              rampNEON,
 	peak:              peakNEON,
 	read:              readNEON,
+	sumByCodes:        sumByCodesNEON,
+	nearestByCodes:    nearestByCodesNEON,
+	nearestOfTwo:      nearestOfTwoNEON,
+	distancesByCodes:  distancesByCodesNEON,
+	columnByCodes:     columnByCodesNEON,
+	extent:            extentNEON,
+	round:             roundNEON,
+	peakOfCodes:       peakOfCodesNEON,
 }
 
 //go:noescape
@@ -87,3 +96,27 @@ func peakNEON(steps int)
 
 //go:noescape
 func readNEON(x []float32) float32
+
+//go:noescape
+func sumByCodesNEON(t *tile)
+
+//go:noescape
+func nearestByCodesNEON(t *tile)
+
+//go:noescape
+func nearestOfTwoNEON(t *tile)
+
+//go:noescape
+func distancesByCodesNEON(t *tile)
+
+//go:noescape
+func columnByCodesNEON(t *tile)
+
+//go:noescape
+func extentNEON(r *rounding, x []float32)
+
+//go:noescape
+func roundNEON(r *rounding, x []float32, codes []byte)
+
+//go:noescape
+func peakOfCodesNEON(steps int)

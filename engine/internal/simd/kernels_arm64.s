@@ -20,6 +20,13 @@ TEXT ·sumByProductsNEON(SB), NOSPLIT, $0-8
 	BLT done1
 
 loop2:
+	MOVD (tile_rows+0)(R0), R6
+	MOVD (tile_rows+24)(R0), R7
+	MOVD (tile_rows+48)(R0), R8
+	MOVD (tile_rows+72)(R0), R9
+	MOVD (tile_rows+96)(R0), R10
+	MOVD (tile_rows+120)(R0), R11
+	MOVD (tile_dims+0)(R0), R3
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -44,13 +51,6 @@ loop2:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVD (tile_rows+0)(R0), R6
-	MOVD (tile_rows+24)(R0), R7
-	MOVD (tile_rows+48)(R0), R8
-	MOVD (tile_rows+72)(R0), R9
-	MOVD (tile_rows+96)(R0), R10
-	MOVD (tile_rows+120)(R0), R11
-	MOVD (tile_dims+0)(R0), R3
 	CMP $8, R3
 	BLT done3
 
@@ -1435,6 +1435,13 @@ TEXT ·sumByDifferencesNEON(SB), NOSPLIT, $0-8
 	BLT done1
 
 loop2:
+	MOVD (tile_rows+0)(R0), R6
+	MOVD (tile_rows+24)(R0), R7
+	MOVD (tile_rows+48)(R0), R8
+	MOVD (tile_rows+72)(R0), R9
+	MOVD (tile_rows+96)(R0), R10
+	MOVD (tile_rows+120)(R0), R11
+	MOVD (tile_dims+0)(R0), R3
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1459,13 +1466,6 @@ loop2:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVD (tile_rows+0)(R0), R6
-	MOVD (tile_rows+24)(R0), R7
-	MOVD (tile_rows+48)(R0), R8
-	MOVD (tile_rows+72)(R0), R9
-	MOVD (tile_rows+96)(R0), R10
-	MOVD (tile_rows+120)(R0), R11
-	MOVD (tile_dims+0)(R0), R3
 	CMP $8, R3
 	BLT done3
 
@@ -2955,6 +2955,13 @@ TEXT ·nearestNEON(SB), NOSPLIT, $0-8
 	BLT done1
 
 loop2:
+	MOVD (tile_rows+0)(R0), R6
+	MOVD (tile_rows+24)(R0), R7
+	MOVD (tile_rows+48)(R0), R8
+	MOVD (tile_rows+72)(R0), R9
+	MOVD (tile_rows+96)(R0), R10
+	MOVD (tile_rows+120)(R0), R11
+	MOVD (tile_dims+0)(R0), R3
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -2979,13 +2986,6 @@ loop2:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVD (tile_rows+0)(R0), R6
-	MOVD (tile_rows+24)(R0), R7
-	MOVD (tile_rows+48)(R0), R8
-	MOVD (tile_rows+72)(R0), R9
-	MOVD (tile_rows+96)(R0), R10
-	MOVD (tile_rows+120)(R0), R11
-	MOVD (tile_dims+0)(R0), R3
 	CMP $8, R3
 	BLT done3
 
@@ -3758,6 +3758,13 @@ TEXT ·nearestByProductsNEON(SB), NOSPLIT, $0-8
 	BLT done1
 
 loop2:
+	MOVD (tile_rows+0)(R0), R6
+	MOVD (tile_rows+24)(R0), R7
+	MOVD (tile_rows+48)(R0), R8
+	MOVD (tile_rows+72)(R0), R9
+	MOVD (tile_rows+96)(R0), R10
+	MOVD (tile_rows+120)(R0), R11
+	MOVD (tile_dims+0)(R0), R3
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3782,13 +3789,6 @@ loop2:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVD (tile_rows+0)(R0), R6
-	MOVD (tile_rows+24)(R0), R7
-	MOVD (tile_rows+48)(R0), R8
-	MOVD (tile_rows+72)(R0), R9
-	MOVD (tile_rows+96)(R0), R10
-	MOVD (tile_rows+120)(R0), R11
-	MOVD (tile_dims+0)(R0), R3
 	CMP $8, R3
 	BLT done3
 
@@ -6661,4 +6661,3831 @@ done1:
 	VEXT $4, V0.B16, V0.B16, V1.B16
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, ret+24(FP)
+	RET
+
+// func sumByCodesNEON(t *tile)
+TEXT ·sumByCodesNEON(SB), NOSPLIT, $0-8
+	VMOVI $0, V28.B16
+	FMOVQ F28, (tile_lanes+0)(R0)
+	FMOVQ F28, (tile_lanes+64)(R0)
+	FMOVQ F28, (tile_lanes+128)(R0)
+	FMOVQ F28, (tile_lanes+192)(R0)
+	FMOVQ F28, (tile_lanes+256)(R0)
+	FMOVQ F28, (tile_lanes+320)(R0)
+	MOVD (tile_panels+0)(R0), R1
+	MOVD (tile_count+0)(R0), R2
+	MOVD (tile_ahead+0)(R0), R4
+	MOVD ZR, R5
+	CMP $1, R2
+	BLT done1
+
+loop2:
+	MOVD (tile_rows+0)(R0), R6
+	MOVD (tile_rows+24)(R0), R7
+	MOVD (tile_rows+48)(R0), R8
+	MOVD (tile_rows+72)(R0), R9
+	MOVD (tile_rows+96)(R0), R10
+	MOVD (tile_rows+120)(R0), R11
+	MOVD (tile_dims+0)(R0), R3
+	FMOVS 0(R6), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS 0(R6), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS 0(R6), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 0(R6), F3
+	VDUP V3.S[0], V3.S4
+	ADD $4, R6, R6
+	FMOVS 0(R7), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 0(R7), F5
+	VDUP V5.S[0], V5.S4
+	FMOVS 0(R7), F6
+	VDUP V6.S[0], V6.S4
+	FMOVS 0(R7), F7
+	VDUP V7.S[0], V7.S4
+	ADD $4, R7, R7
+	FMOVS 0(R8), F8
+	VDUP V8.S[0], V8.S4
+	FMOVS 0(R8), F9
+	VDUP V9.S[0], V9.S4
+	FMOVS 0(R8), F10
+	VDUP V10.S[0], V10.S4
+	FMOVS 0(R8), F11
+	VDUP V11.S[0], V11.S4
+	ADD $4, R8, R8
+	FMOVS 0(R9), F12
+	VDUP V12.S[0], V12.S4
+	FMOVS 0(R9), F13
+	VDUP V13.S[0], V13.S4
+	FMOVS 0(R9), F14
+	VDUP V14.S[0], V14.S4
+	FMOVS 0(R9), F15
+	VDUP V15.S[0], V15.S4
+	ADD $4, R9, R9
+	FMOVS 0(R10), F16
+	VDUP V16.S[0], V16.S4
+	FMOVS 0(R10), F17
+	VDUP V17.S[0], V17.S4
+	FMOVS 0(R10), F18
+	VDUP V18.S[0], V18.S4
+	FMOVS 0(R10), F19
+	VDUP V19.S[0], V19.S4
+	ADD $4, R10, R10
+	FMOVS 0(R11), F20
+	VDUP V20.S[0], V20.S4
+	FMOVS 0(R11), F21
+	VDUP V21.S[0], V21.S4
+	FMOVS 0(R11), F22
+	VDUP V22.S[0], V22.S4
+	FMOVS 0(R11), F23
+	VDUP V23.S[0], V23.S4
+	ADD $4, R11, R11
+	CMP $8, R3
+	BLT done3
+
+loop4:
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	FMOVQ 0(R1), F24
+	FMOVQ 16(R1), F25
+	FMOVQ 32(R1), F26
+	FMOVQ 48(R1), F27
+	FMOVS 0(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 64(R1), F24
+	FMOVQ 80(R1), F25
+	FMOVQ 96(R1), F26
+	FMOVQ 112(R1), F27
+	FMOVS 4(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 128(R1), F24
+	FMOVQ 144(R1), F25
+	FMOVQ 160(R1), F26
+	FMOVQ 176(R1), F27
+	FMOVS 8(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 192(R1), F24
+	FMOVQ 208(R1), F25
+	FMOVQ 224(R1), F26
+	FMOVQ 240(R1), F27
+	FMOVS 12(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 256(R1), F24
+	FMOVQ 272(R1), F25
+	FMOVQ 288(R1), F26
+	FMOVQ 304(R1), F27
+	FMOVS 16(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 320(R1), F24
+	FMOVQ 336(R1), F25
+	FMOVQ 352(R1), F26
+	FMOVQ 368(R1), F27
+	FMOVS 20(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 384(R1), F24
+	FMOVQ 400(R1), F25
+	FMOVQ 416(R1), F26
+	FMOVQ 432(R1), F27
+	FMOVS 24(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 448(R1), F24
+	FMOVQ 464(R1), F25
+	FMOVQ 480(R1), F26
+	FMOVQ 496(R1), F27
+	FMOVS 28(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	ADD $32, R6, R6
+	ADD $32, R7, R7
+	ADD $32, R8, R8
+	ADD $32, R9, R9
+	ADD $32, R10, R10
+	ADD $32, R11, R11
+	ADD $512, R1, R1
+	ADD $-8, R3, R3
+	CMP $8, R3
+	BGE loop4
+
+done3:
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	MOVD (tile_scale+0)(R0), R6
+	ADD R5<<2, R6, R6
+	FMOVS (tile_rowScale+0)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	FMOVS (tile_rowScale+4)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	FMOVS (tile_rowScale+8)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
+	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	FMOVS (tile_rowScale+12)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
+	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	FMOVS (tile_rowScale+16)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3ede31 // fmul v17.4s, v17.4s, v30.4s
+	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3ede73 // fmul v19.4s, v19.4s, v30.4s
+	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	FMOVS (tile_rowScale+20)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3eded6 // fmul v22.4s, v22.4s, v30.4s
+	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edef7 // fmul v23.4s, v23.4s, v30.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	MOVD (tile_norm2+0)(R0), R6
+	ADD R5<<2, R6, R6
+	FMOVS (tile_rowNorm2+0)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc1f // fmla v31.4s, v0.4s, v30.4s
+	VMOV V31.B16, V0.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc3f // fmla v31.4s, v1.4s, v30.4s
+	VMOV V31.B16, V1.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc5f // fmla v31.4s, v2.4s, v30.4s
+	VMOV V31.B16, V2.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc7f // fmla v31.4s, v3.4s, v30.4s
+	VMOV V31.B16, V3.B16
+	FMOVS (tile_rowNorm2+4)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc9f // fmla v31.4s, v4.4s, v30.4s
+	VMOV V31.B16, V4.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccbf // fmla v31.4s, v5.4s, v30.4s
+	VMOV V31.B16, V5.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccdf // fmla v31.4s, v6.4s, v30.4s
+	VMOV V31.B16, V6.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccff // fmla v31.4s, v7.4s, v30.4s
+	VMOV V31.B16, V7.B16
+	FMOVS (tile_rowNorm2+8)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd1f // fmla v31.4s, v8.4s, v30.4s
+	VMOV V31.B16, V8.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd3f // fmla v31.4s, v9.4s, v30.4s
+	VMOV V31.B16, V9.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd5f // fmla v31.4s, v10.4s, v30.4s
+	VMOV V31.B16, V10.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd7f // fmla v31.4s, v11.4s, v30.4s
+	VMOV V31.B16, V11.B16
+	FMOVS (tile_rowNorm2+12)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd9f // fmla v31.4s, v12.4s, v30.4s
+	VMOV V31.B16, V12.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecdbf // fmla v31.4s, v13.4s, v30.4s
+	VMOV V31.B16, V13.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecddf // fmla v31.4s, v14.4s, v30.4s
+	VMOV V31.B16, V14.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecdff // fmla v31.4s, v15.4s, v30.4s
+	VMOV V31.B16, V15.B16
+	FMOVS (tile_rowNorm2+16)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece1f // fmla v31.4s, v16.4s, v30.4s
+	VMOV V31.B16, V16.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece3f // fmla v31.4s, v17.4s, v30.4s
+	VMOV V31.B16, V17.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece5f // fmla v31.4s, v18.4s, v30.4s
+	VMOV V31.B16, V18.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece7f // fmla v31.4s, v19.4s, v30.4s
+	VMOV V31.B16, V19.B16
+	FMOVS (tile_rowNorm2+20)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece9f // fmla v31.4s, v20.4s, v30.4s
+	VMOV V31.B16, V20.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecebf // fmla v31.4s, v21.4s, v30.4s
+	VMOV V31.B16, V21.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecedf // fmla v31.4s, v22.4s, v30.4s
+	VMOV V31.B16, V22.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eceff // fmla v31.4s, v23.4s, v30.4s
+	VMOV V31.B16, V23.B16
+	FMOVQ (Decay_near+0)(R0), F24
+	WORD $0x4e38c400 // fmaxnm v0.4s, v0.4s, v24.4s
+	WORD $0x4e38c421 // fmaxnm v1.4s, v1.4s, v24.4s
+	WORD $0x4e38c442 // fmaxnm v2.4s, v2.4s, v24.4s
+	WORD $0x4e38c463 // fmaxnm v3.4s, v3.4s, v24.4s
+	WORD $0x4e38c484 // fmaxnm v4.4s, v4.4s, v24.4s
+	WORD $0x4e38c4a5 // fmaxnm v5.4s, v5.4s, v24.4s
+	WORD $0x4e38c4c6 // fmaxnm v6.4s, v6.4s, v24.4s
+	WORD $0x4e38c4e7 // fmaxnm v7.4s, v7.4s, v24.4s
+	WORD $0x4e38c508 // fmaxnm v8.4s, v8.4s, v24.4s
+	WORD $0x4e38c529 // fmaxnm v9.4s, v9.4s, v24.4s
+	WORD $0x4e38c54a // fmaxnm v10.4s, v10.4s, v24.4s
+	WORD $0x4e38c56b // fmaxnm v11.4s, v11.4s, v24.4s
+	WORD $0x4e38c58c // fmaxnm v12.4s, v12.4s, v24.4s
+	WORD $0x4e38c5ad // fmaxnm v13.4s, v13.4s, v24.4s
+	WORD $0x4e38c5ce // fmaxnm v14.4s, v14.4s, v24.4s
+	WORD $0x4e38c5ef // fmaxnm v15.4s, v15.4s, v24.4s
+	WORD $0x4e38c610 // fmaxnm v16.4s, v16.4s, v24.4s
+	WORD $0x4e38c631 // fmaxnm v17.4s, v17.4s, v24.4s
+	WORD $0x4e38c652 // fmaxnm v18.4s, v18.4s, v24.4s
+	WORD $0x4e38c673 // fmaxnm v19.4s, v19.4s, v24.4s
+	WORD $0x4e38c694 // fmaxnm v20.4s, v20.4s, v24.4s
+	WORD $0x4e38c6b5 // fmaxnm v21.4s, v21.4s, v24.4s
+	WORD $0x4e38c6d6 // fmaxnm v22.4s, v22.4s, v24.4s
+	WORD $0x4e38c6f7 // fmaxnm v23.4s, v23.4s, v24.4s
+	FMOVQ (Decay_scale+0)(R0), F24
+	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	FMOVQ (Decay_far+0)(R0), F24
+	WORD $0x4e38c400 // fmaxnm v0.4s, v0.4s, v24.4s
+	WORD $0x4e38c421 // fmaxnm v1.4s, v1.4s, v24.4s
+	WORD $0x4e38c442 // fmaxnm v2.4s, v2.4s, v24.4s
+	WORD $0x4e38c463 // fmaxnm v3.4s, v3.4s, v24.4s
+	WORD $0x4e38c484 // fmaxnm v4.4s, v4.4s, v24.4s
+	WORD $0x4e38c4a5 // fmaxnm v5.4s, v5.4s, v24.4s
+	WORD $0x4e38c4c6 // fmaxnm v6.4s, v6.4s, v24.4s
+	WORD $0x4e38c4e7 // fmaxnm v7.4s, v7.4s, v24.4s
+	WORD $0x4e38c508 // fmaxnm v8.4s, v8.4s, v24.4s
+	WORD $0x4e38c529 // fmaxnm v9.4s, v9.4s, v24.4s
+	WORD $0x4e38c54a // fmaxnm v10.4s, v10.4s, v24.4s
+	WORD $0x4e38c56b // fmaxnm v11.4s, v11.4s, v24.4s
+	WORD $0x4e38c58c // fmaxnm v12.4s, v12.4s, v24.4s
+	WORD $0x4e38c5ad // fmaxnm v13.4s, v13.4s, v24.4s
+	WORD $0x4e38c5ce // fmaxnm v14.4s, v14.4s, v24.4s
+	WORD $0x4e38c5ef // fmaxnm v15.4s, v15.4s, v24.4s
+	WORD $0x4e38c610 // fmaxnm v16.4s, v16.4s, v24.4s
+	WORD $0x4e38c631 // fmaxnm v17.4s, v17.4s, v24.4s
+	WORD $0x4e38c652 // fmaxnm v18.4s, v18.4s, v24.4s
+	WORD $0x4e38c673 // fmaxnm v19.4s, v19.4s, v24.4s
+	WORD $0x4e38c694 // fmaxnm v20.4s, v20.4s, v24.4s
+	WORD $0x4e38c6b5 // fmaxnm v21.4s, v21.4s, v24.4s
+	WORD $0x4e38c6d6 // fmaxnm v22.4s, v22.4s, v24.4s
+	WORD $0x4e38c6f7 // fmaxnm v23.4s, v23.4s, v24.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed418 // fadd v24.4s, v0.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed43a // fadd v26.4s, v1.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed45c // fadd v28.4s, v2.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed719 // fsub v25.4s, v24.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed75b // fsub v27.4s, v26.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed79d // fsub v29.4s, v28.4s, v30.4s
+	WORD $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD $0x4ebbd421 // fsub v1.4s, v1.4s, v27.4s
+	WORD $0x4ebdd442 // fsub v2.4s, v2.4s, v29.4s
+	VSHL $23, V24.S4, V24.S4
+	VSHL $23, V26.S4, V26.S4
+	VSHL $23, V28.S4, V28.S4
+	FMOVQ (Decay_poly+320)(R0), F25
+	FMOVQ (Decay_poly+320)(R0), F27
+	FMOVQ (Decay_poly+320)(R0), F29
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e20cf3f // fmla v31.4s, v25.4s, v0.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e21cf7f // fmla v31.4s, v27.4s, v1.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e22cfbf // fmla v31.4s, v29.4s, v2.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e20cf3f // fmla v31.4s, v25.4s, v0.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e21cf7f // fmla v31.4s, v27.4s, v1.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e22cfbf // fmla v31.4s, v29.4s, v2.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e20cf3f // fmla v31.4s, v25.4s, v0.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e21cf7f // fmla v31.4s, v27.4s, v1.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e22cfbf // fmla v31.4s, v29.4s, v2.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e20cf3f // fmla v31.4s, v25.4s, v0.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e21cf7f // fmla v31.4s, v27.4s, v1.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e22cfbf // fmla v31.4s, v29.4s, v2.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e39cc1f // fmla v31.4s, v0.4s, v25.4s
+	VMOV V31.B16, V0.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3bcc3f // fmla v31.4s, v1.4s, v27.4s
+	VMOV V31.B16, V1.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3dcc5f // fmla v31.4s, v2.4s, v29.4s
+	VMOV V31.B16, V2.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e38cc1f // fmla v31.4s, v0.4s, v24.4s
+	VMOV V31.B16, V0.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3acc3f // fmla v31.4s, v1.4s, v26.4s
+	VMOV V31.B16, V1.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3ccc5f // fmla v31.4s, v2.4s, v28.4s
+	VMOV V31.B16, V2.B16
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed478 // fadd v24.4s, v3.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed49a // fadd v26.4s, v4.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed4bc // fadd v28.4s, v5.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed719 // fsub v25.4s, v24.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed75b // fsub v27.4s, v26.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed79d // fsub v29.4s, v28.4s, v30.4s
+	WORD $0x4eb9d463 // fsub v3.4s, v3.4s, v25.4s
+	WORD $0x4ebbd484 // fsub v4.4s, v4.4s, v27.4s
+	WORD $0x4ebdd4a5 // fsub v5.4s, v5.4s, v29.4s
+	VSHL $23, V24.S4, V24.S4
+	VSHL $23, V26.S4, V26.S4
+	VSHL $23, V28.S4, V28.S4
+	FMOVQ (Decay_poly+320)(R0), F25
+	FMOVQ (Decay_poly+320)(R0), F27
+	FMOVQ (Decay_poly+320)(R0), F29
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e23cf3f // fmla v31.4s, v25.4s, v3.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e24cf7f // fmla v31.4s, v27.4s, v4.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e25cfbf // fmla v31.4s, v29.4s, v5.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e23cf3f // fmla v31.4s, v25.4s, v3.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e24cf7f // fmla v31.4s, v27.4s, v4.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e25cfbf // fmla v31.4s, v29.4s, v5.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e23cf3f // fmla v31.4s, v25.4s, v3.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e24cf7f // fmla v31.4s, v27.4s, v4.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e25cfbf // fmla v31.4s, v29.4s, v5.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e23cf3f // fmla v31.4s, v25.4s, v3.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e24cf7f // fmla v31.4s, v27.4s, v4.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e25cfbf // fmla v31.4s, v29.4s, v5.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e39cc7f // fmla v31.4s, v3.4s, v25.4s
+	VMOV V31.B16, V3.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3bcc9f // fmla v31.4s, v4.4s, v27.4s
+	VMOV V31.B16, V4.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3dccbf // fmla v31.4s, v5.4s, v29.4s
+	VMOV V31.B16, V5.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e38cc7f // fmla v31.4s, v3.4s, v24.4s
+	VMOV V31.B16, V3.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3acc9f // fmla v31.4s, v4.4s, v26.4s
+	VMOV V31.B16, V4.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3cccbf // fmla v31.4s, v5.4s, v28.4s
+	VMOV V31.B16, V5.B16
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed4d8 // fadd v24.4s, v6.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed4fa // fadd v26.4s, v7.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed51c // fadd v28.4s, v8.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed719 // fsub v25.4s, v24.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed75b // fsub v27.4s, v26.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed79d // fsub v29.4s, v28.4s, v30.4s
+	WORD $0x4eb9d4c6 // fsub v6.4s, v6.4s, v25.4s
+	WORD $0x4ebbd4e7 // fsub v7.4s, v7.4s, v27.4s
+	WORD $0x4ebdd508 // fsub v8.4s, v8.4s, v29.4s
+	VSHL $23, V24.S4, V24.S4
+	VSHL $23, V26.S4, V26.S4
+	VSHL $23, V28.S4, V28.S4
+	FMOVQ (Decay_poly+320)(R0), F25
+	FMOVQ (Decay_poly+320)(R0), F27
+	FMOVQ (Decay_poly+320)(R0), F29
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e26cf3f // fmla v31.4s, v25.4s, v6.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e28cfbf // fmla v31.4s, v29.4s, v8.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e26cf3f // fmla v31.4s, v25.4s, v6.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e28cfbf // fmla v31.4s, v29.4s, v8.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e26cf3f // fmla v31.4s, v25.4s, v6.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e28cfbf // fmla v31.4s, v29.4s, v8.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e26cf3f // fmla v31.4s, v25.4s, v6.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e28cfbf // fmla v31.4s, v29.4s, v8.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e39ccdf // fmla v31.4s, v6.4s, v25.4s
+	VMOV V31.B16, V6.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3bccff // fmla v31.4s, v7.4s, v27.4s
+	VMOV V31.B16, V7.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3dcd1f // fmla v31.4s, v8.4s, v29.4s
+	VMOV V31.B16, V8.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e38ccdf // fmla v31.4s, v6.4s, v24.4s
+	VMOV V31.B16, V6.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3accff // fmla v31.4s, v7.4s, v26.4s
+	VMOV V31.B16, V7.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3ccd1f // fmla v31.4s, v8.4s, v28.4s
+	VMOV V31.B16, V8.B16
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed538 // fadd v24.4s, v9.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed55a // fadd v26.4s, v10.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed57c // fadd v28.4s, v11.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed719 // fsub v25.4s, v24.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed75b // fsub v27.4s, v26.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed79d // fsub v29.4s, v28.4s, v30.4s
+	WORD $0x4eb9d529 // fsub v9.4s, v9.4s, v25.4s
+	WORD $0x4ebbd54a // fsub v10.4s, v10.4s, v27.4s
+	WORD $0x4ebdd56b // fsub v11.4s, v11.4s, v29.4s
+	VSHL $23, V24.S4, V24.S4
+	VSHL $23, V26.S4, V26.S4
+	VSHL $23, V28.S4, V28.S4
+	FMOVQ (Decay_poly+320)(R0), F25
+	FMOVQ (Decay_poly+320)(R0), F27
+	FMOVQ (Decay_poly+320)(R0), F29
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e29cf3f // fmla v31.4s, v25.4s, v9.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e2acf7f // fmla v31.4s, v27.4s, v10.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e2bcfbf // fmla v31.4s, v29.4s, v11.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e29cf3f // fmla v31.4s, v25.4s, v9.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e2acf7f // fmla v31.4s, v27.4s, v10.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e2bcfbf // fmla v31.4s, v29.4s, v11.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e29cf3f // fmla v31.4s, v25.4s, v9.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e2acf7f // fmla v31.4s, v27.4s, v10.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e2bcfbf // fmla v31.4s, v29.4s, v11.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e29cf3f // fmla v31.4s, v25.4s, v9.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e2acf7f // fmla v31.4s, v27.4s, v10.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e2bcfbf // fmla v31.4s, v29.4s, v11.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e39cd3f // fmla v31.4s, v9.4s, v25.4s
+	VMOV V31.B16, V9.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3bcd5f // fmla v31.4s, v10.4s, v27.4s
+	VMOV V31.B16, V10.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3dcd7f // fmla v31.4s, v11.4s, v29.4s
+	VMOV V31.B16, V11.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e38cd3f // fmla v31.4s, v9.4s, v24.4s
+	VMOV V31.B16, V9.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3acd5f // fmla v31.4s, v10.4s, v26.4s
+	VMOV V31.B16, V10.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3ccd7f // fmla v31.4s, v11.4s, v28.4s
+	VMOV V31.B16, V11.B16
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed598 // fadd v24.4s, v12.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed5ba // fadd v26.4s, v13.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed5dc // fadd v28.4s, v14.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed719 // fsub v25.4s, v24.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed75b // fsub v27.4s, v26.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed79d // fsub v29.4s, v28.4s, v30.4s
+	WORD $0x4eb9d58c // fsub v12.4s, v12.4s, v25.4s
+	WORD $0x4ebbd5ad // fsub v13.4s, v13.4s, v27.4s
+	WORD $0x4ebdd5ce // fsub v14.4s, v14.4s, v29.4s
+	VSHL $23, V24.S4, V24.S4
+	VSHL $23, V26.S4, V26.S4
+	VSHL $23, V28.S4, V28.S4
+	FMOVQ (Decay_poly+320)(R0), F25
+	FMOVQ (Decay_poly+320)(R0), F27
+	FMOVQ (Decay_poly+320)(R0), F29
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e2ccf3f // fmla v31.4s, v25.4s, v12.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e2dcf7f // fmla v31.4s, v27.4s, v13.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e2ecfbf // fmla v31.4s, v29.4s, v14.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e2ccf3f // fmla v31.4s, v25.4s, v12.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e2dcf7f // fmla v31.4s, v27.4s, v13.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e2ecfbf // fmla v31.4s, v29.4s, v14.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e2ccf3f // fmla v31.4s, v25.4s, v12.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e2dcf7f // fmla v31.4s, v27.4s, v13.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e2ecfbf // fmla v31.4s, v29.4s, v14.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e2ccf3f // fmla v31.4s, v25.4s, v12.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e2dcf7f // fmla v31.4s, v27.4s, v13.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e2ecfbf // fmla v31.4s, v29.4s, v14.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e39cd9f // fmla v31.4s, v12.4s, v25.4s
+	VMOV V31.B16, V12.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3bcdbf // fmla v31.4s, v13.4s, v27.4s
+	VMOV V31.B16, V13.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3dcddf // fmla v31.4s, v14.4s, v29.4s
+	VMOV V31.B16, V14.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e38cd9f // fmla v31.4s, v12.4s, v24.4s
+	VMOV V31.B16, V12.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3acdbf // fmla v31.4s, v13.4s, v26.4s
+	VMOV V31.B16, V13.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3ccddf // fmla v31.4s, v14.4s, v28.4s
+	VMOV V31.B16, V14.B16
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed5f8 // fadd v24.4s, v15.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed61a // fadd v26.4s, v16.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed63c // fadd v28.4s, v17.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed719 // fsub v25.4s, v24.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed75b // fsub v27.4s, v26.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed79d // fsub v29.4s, v28.4s, v30.4s
+	WORD $0x4eb9d5ef // fsub v15.4s, v15.4s, v25.4s
+	WORD $0x4ebbd610 // fsub v16.4s, v16.4s, v27.4s
+	WORD $0x4ebdd631 // fsub v17.4s, v17.4s, v29.4s
+	VSHL $23, V24.S4, V24.S4
+	VSHL $23, V26.S4, V26.S4
+	VSHL $23, V28.S4, V28.S4
+	FMOVQ (Decay_poly+320)(R0), F25
+	FMOVQ (Decay_poly+320)(R0), F27
+	FMOVQ (Decay_poly+320)(R0), F29
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e2fcf3f // fmla v31.4s, v25.4s, v15.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e30cf7f // fmla v31.4s, v27.4s, v16.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e31cfbf // fmla v31.4s, v29.4s, v17.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e2fcf3f // fmla v31.4s, v25.4s, v15.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e30cf7f // fmla v31.4s, v27.4s, v16.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e31cfbf // fmla v31.4s, v29.4s, v17.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e2fcf3f // fmla v31.4s, v25.4s, v15.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e30cf7f // fmla v31.4s, v27.4s, v16.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e31cfbf // fmla v31.4s, v29.4s, v17.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e2fcf3f // fmla v31.4s, v25.4s, v15.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e30cf7f // fmla v31.4s, v27.4s, v16.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e31cfbf // fmla v31.4s, v29.4s, v17.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e39cdff // fmla v31.4s, v15.4s, v25.4s
+	VMOV V31.B16, V15.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3bce1f // fmla v31.4s, v16.4s, v27.4s
+	VMOV V31.B16, V16.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3dce3f // fmla v31.4s, v17.4s, v29.4s
+	VMOV V31.B16, V17.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e38cdff // fmla v31.4s, v15.4s, v24.4s
+	VMOV V31.B16, V15.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3ace1f // fmla v31.4s, v16.4s, v26.4s
+	VMOV V31.B16, V16.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3cce3f // fmla v31.4s, v17.4s, v28.4s
+	VMOV V31.B16, V17.B16
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed658 // fadd v24.4s, v18.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed67a // fadd v26.4s, v19.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed69c // fadd v28.4s, v20.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed719 // fsub v25.4s, v24.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed75b // fsub v27.4s, v26.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed79d // fsub v29.4s, v28.4s, v30.4s
+	WORD $0x4eb9d652 // fsub v18.4s, v18.4s, v25.4s
+	WORD $0x4ebbd673 // fsub v19.4s, v19.4s, v27.4s
+	WORD $0x4ebdd694 // fsub v20.4s, v20.4s, v29.4s
+	VSHL $23, V24.S4, V24.S4
+	VSHL $23, V26.S4, V26.S4
+	VSHL $23, V28.S4, V28.S4
+	FMOVQ (Decay_poly+320)(R0), F25
+	FMOVQ (Decay_poly+320)(R0), F27
+	FMOVQ (Decay_poly+320)(R0), F29
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e32cf3f // fmla v31.4s, v25.4s, v18.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e33cf7f // fmla v31.4s, v27.4s, v19.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e34cfbf // fmla v31.4s, v29.4s, v20.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e32cf3f // fmla v31.4s, v25.4s, v18.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e33cf7f // fmla v31.4s, v27.4s, v19.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e34cfbf // fmla v31.4s, v29.4s, v20.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e32cf3f // fmla v31.4s, v25.4s, v18.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e33cf7f // fmla v31.4s, v27.4s, v19.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e34cfbf // fmla v31.4s, v29.4s, v20.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e32cf3f // fmla v31.4s, v25.4s, v18.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e33cf7f // fmla v31.4s, v27.4s, v19.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e34cfbf // fmla v31.4s, v29.4s, v20.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e39ce5f // fmla v31.4s, v18.4s, v25.4s
+	VMOV V31.B16, V18.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3bce7f // fmla v31.4s, v19.4s, v27.4s
+	VMOV V31.B16, V19.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3dce9f // fmla v31.4s, v20.4s, v29.4s
+	VMOV V31.B16, V20.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e38ce5f // fmla v31.4s, v18.4s, v24.4s
+	VMOV V31.B16, V18.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3ace7f // fmla v31.4s, v19.4s, v26.4s
+	VMOV V31.B16, V19.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3cce9f // fmla v31.4s, v20.4s, v28.4s
+	VMOV V31.B16, V20.B16
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed6b8 // fadd v24.4s, v21.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed6da // fadd v26.4s, v22.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4e3ed6fc // fadd v28.4s, v23.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed719 // fsub v25.4s, v24.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed75b // fsub v27.4s, v26.4s, v30.4s
+	FMOVQ (Decay_rounder+0)(R0), F30
+	WORD $0x4ebed79d // fsub v29.4s, v28.4s, v30.4s
+	WORD $0x4eb9d6b5 // fsub v21.4s, v21.4s, v25.4s
+	WORD $0x4ebbd6d6 // fsub v22.4s, v22.4s, v27.4s
+	WORD $0x4ebdd6f7 // fsub v23.4s, v23.4s, v29.4s
+	VSHL $23, V24.S4, V24.S4
+	VSHL $23, V26.S4, V26.S4
+	VSHL $23, V28.S4, V28.S4
+	FMOVQ (Decay_poly+320)(R0), F25
+	FMOVQ (Decay_poly+320)(R0), F27
+	FMOVQ (Decay_poly+320)(R0), F29
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e35cf3f // fmla v31.4s, v25.4s, v21.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e36cf7f // fmla v31.4s, v27.4s, v22.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+256)(R0), F31
+	WORD $0x4e37cfbf // fmla v31.4s, v29.4s, v23.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e35cf3f // fmla v31.4s, v25.4s, v21.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e36cf7f // fmla v31.4s, v27.4s, v22.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+192)(R0), F31
+	WORD $0x4e37cfbf // fmla v31.4s, v29.4s, v23.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e35cf3f // fmla v31.4s, v25.4s, v21.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e36cf7f // fmla v31.4s, v27.4s, v22.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+128)(R0), F31
+	WORD $0x4e37cfbf // fmla v31.4s, v29.4s, v23.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e35cf3f // fmla v31.4s, v25.4s, v21.4s
+	VMOV V31.B16, V25.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e36cf7f // fmla v31.4s, v27.4s, v22.4s
+	VMOV V31.B16, V27.B16
+	FMOVQ (Decay_poly+64)(R0), F31
+	WORD $0x4e37cfbf // fmla v31.4s, v29.4s, v23.4s
+	VMOV V31.B16, V29.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e39cebf // fmla v31.4s, v21.4s, v25.4s
+	VMOV V31.B16, V21.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3bcedf // fmla v31.4s, v22.4s, v27.4s
+	VMOV V31.B16, V22.B16
+	FMOVQ (Decay_poly+0)(R0), F31
+	WORD $0x4e3dceff // fmla v31.4s, v23.4s, v29.4s
+	VMOV V31.B16, V23.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e38cebf // fmla v31.4s, v21.4s, v24.4s
+	VMOV V31.B16, V21.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3acedf // fmla v31.4s, v22.4s, v26.4s
+	VMOV V31.B16, V22.B16
+	FMOVQ (Decay_floor+0)(R0), F31
+	WORD $0x4e3cceff // fmla v31.4s, v23.4s, v28.4s
+	VMOV V31.B16, V23.B16
+	MOVD (tile_weight+0)(R0), R6
+	ADD R5<<2, R6, R6
+	MOVD (tile_sums+0)(R0), R7
+	ADD R5<<3, R7, R7
+	VMOVI $0, V24.B16
+	VMOVI $0, V25.B16
+	VMOVI $0, V26.B16
+	VMOVI $0, V27.B16
+	FMOVQ (tile_lanes+0)(R0), F28
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ecc1c // fmla v28.4s, v0.4s, v30.4s
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ecc3c // fmla v28.4s, v1.4s, v30.4s
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ecc5c // fmla v28.4s, v2.4s, v30.4s
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ecc7c // fmla v28.4s, v3.4s, v30.4s
+	FMOVQ F28, (tile_lanes+0)(R0)
+	FMOVS (tile_rowWeight+0)(R0), F28
+	WORD $0x4f9c1018 // fmla v24.4s, v0.4s, v28.s[0]
+	WORD $0x4f9c1039 // fmla v25.4s, v1.4s, v28.s[0]
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FMOVQ (tile_lanes+64)(R0), F28
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ecc9c // fmla v28.4s, v4.4s, v30.4s
+	FMOVQ 16(R6), F30
+	WORD $0x4e3eccbc // fmla v28.4s, v5.4s, v30.4s
+	FMOVQ 32(R6), F30
+	WORD $0x4e3eccdc // fmla v28.4s, v6.4s, v30.4s
+	FMOVQ 48(R6), F30
+	WORD $0x4e3eccfc // fmla v28.4s, v7.4s, v30.4s
+	FMOVQ F28, (tile_lanes+64)(R0)
+	FMOVS (tile_rowWeight+4)(R0), F28
+	WORD $0x4f9c1098 // fmla v24.4s, v4.4s, v28.s[0]
+	WORD $0x4f9c10b9 // fmla v25.4s, v5.4s, v28.s[0]
+	WORD $0x4f9c10da // fmla v26.4s, v6.4s, v28.s[0]
+	WORD $0x4f9c10fb // fmla v27.4s, v7.4s, v28.s[0]
+	FMOVQ (tile_lanes+128)(R0), F28
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ecd1c // fmla v28.4s, v8.4s, v30.4s
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ecd3c // fmla v28.4s, v9.4s, v30.4s
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ecd5c // fmla v28.4s, v10.4s, v30.4s
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ecd7c // fmla v28.4s, v11.4s, v30.4s
+	FMOVQ F28, (tile_lanes+128)(R0)
+	FMOVS (tile_rowWeight+8)(R0), F28
+	WORD $0x4f9c1118 // fmla v24.4s, v8.4s, v28.s[0]
+	WORD $0x4f9c1139 // fmla v25.4s, v9.4s, v28.s[0]
+	WORD $0x4f9c115a // fmla v26.4s, v10.4s, v28.s[0]
+	WORD $0x4f9c117b // fmla v27.4s, v11.4s, v28.s[0]
+	FMOVQ (tile_lanes+192)(R0), F28
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ecd9c // fmla v28.4s, v12.4s, v30.4s
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ecdbc // fmla v28.4s, v13.4s, v30.4s
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ecddc // fmla v28.4s, v14.4s, v30.4s
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ecdfc // fmla v28.4s, v15.4s, v30.4s
+	FMOVQ F28, (tile_lanes+192)(R0)
+	FMOVS (tile_rowWeight+12)(R0), F28
+	WORD $0x4f9c1198 // fmla v24.4s, v12.4s, v28.s[0]
+	WORD $0x4f9c11b9 // fmla v25.4s, v13.4s, v28.s[0]
+	WORD $0x4f9c11da // fmla v26.4s, v14.4s, v28.s[0]
+	WORD $0x4f9c11fb // fmla v27.4s, v15.4s, v28.s[0]
+	FMOVQ (tile_lanes+256)(R0), F28
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ece1c // fmla v28.4s, v16.4s, v30.4s
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ece3c // fmla v28.4s, v17.4s, v30.4s
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ece5c // fmla v28.4s, v18.4s, v30.4s
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ece7c // fmla v28.4s, v19.4s, v30.4s
+	FMOVQ F28, (tile_lanes+256)(R0)
+	FMOVS (tile_rowWeight+16)(R0), F28
+	WORD $0x4f9c1218 // fmla v24.4s, v16.4s, v28.s[0]
+	WORD $0x4f9c1239 // fmla v25.4s, v17.4s, v28.s[0]
+	WORD $0x4f9c125a // fmla v26.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c127b // fmla v27.4s, v19.4s, v28.s[0]
+	FMOVQ (tile_lanes+320)(R0), F28
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ece9c // fmla v28.4s, v20.4s, v30.4s
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ecebc // fmla v28.4s, v21.4s, v30.4s
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ecedc // fmla v28.4s, v22.4s, v30.4s
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ecefc // fmla v28.4s, v23.4s, v30.4s
+	FMOVQ F28, (tile_lanes+320)(R0)
+	FMOVS (tile_rowWeight+20)(R0), F28
+	WORD $0x4f9c1298 // fmla v24.4s, v20.4s, v28.s[0]
+	WORD $0x4f9c12b9 // fmla v25.4s, v21.4s, v28.s[0]
+	WORD $0x4f9c12da // fmla v26.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c12fb // fmla v27.4s, v23.4s, v28.s[0]
+	WORD $0x0e617b1c // fcvtl v28.2d, v24.2s
+	VEXT $8, V24.B16, V24.B16, V24.B16
+	WORD $0x0e617b18 // fcvtl v24.2d, v24.2s
+	FMOVQ 0(R7), F30
+	WORD $0x4e7ed79c // fadd v28.2d, v28.2d, v30.2d
+	FMOVQ F28, 0(R7)
+	FMOVQ 16(R7), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 16(R7)
+	WORD $0x0e617b3c // fcvtl v28.2d, v25.2s
+	VEXT $8, V25.B16, V25.B16, V25.B16
+	WORD $0x0e617b39 // fcvtl v25.2d, v25.2s
+	FMOVQ 32(R7), F30
+	WORD $0x4e7ed79c // fadd v28.2d, v28.2d, v30.2d
+	FMOVQ F28, 32(R7)
+	FMOVQ 48(R7), F30
+	WORD $0x4e7ed739 // fadd v25.2d, v25.2d, v30.2d
+	FMOVQ F25, 48(R7)
+	WORD $0x0e617b5c // fcvtl v28.2d, v26.2s
+	VEXT $8, V26.B16, V26.B16, V26.B16
+	WORD $0x0e617b5a // fcvtl v26.2d, v26.2s
+	FMOVQ 64(R7), F30
+	WORD $0x4e7ed79c // fadd v28.2d, v28.2d, v30.2d
+	FMOVQ F28, 64(R7)
+	FMOVQ 80(R7), F30
+	WORD $0x4e7ed75a // fadd v26.2d, v26.2d, v30.2d
+	FMOVQ F26, 80(R7)
+	WORD $0x0e617b7c // fcvtl v28.2d, v27.2s
+	VEXT $8, V27.B16, V27.B16, V27.B16
+	WORD $0x0e617b7b // fcvtl v27.2d, v27.2s
+	FMOVQ 96(R7), F30
+	WORD $0x4e7ed79c // fadd v28.2d, v28.2d, v30.2d
+	FMOVQ F28, 96(R7)
+	FMOVQ 112(R7), F30
+	WORD $0x4e7ed77b // fadd v27.2d, v27.2d, v30.2d
+	FMOVQ F27, 112(R7)
+	ADD $16, R5, R5
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE loop2
+
+done1:
+	FMOVQ (tile_lanes+0)(R0), F28
+	WORD $0x0e617b80 // fcvtl v0.2d, v28.2s
+	VEXT $8, V28.B16, V28.B16, V28.B16
+	WORD $0x0e617b9c // fcvtl v28.2d, v28.2s
+	WORD $0x4e7cd400 // fadd v0.2d, v0.2d, v28.2d
+	VEXT $8, V0.B16, V0.B16, V28.B16
+	WORD $0x4e7cd400 // fadd v0.2d, v0.2d, v28.2d
+	FMOVD F0, (tile_rowSums+0)(R0)
+	FMOVQ (tile_lanes+64)(R0), F28
+	WORD $0x0e617b81 // fcvtl v1.2d, v28.2s
+	VEXT $8, V28.B16, V28.B16, V28.B16
+	WORD $0x0e617b9c // fcvtl v28.2d, v28.2s
+	WORD $0x4e7cd421 // fadd v1.2d, v1.2d, v28.2d
+	VEXT $8, V1.B16, V1.B16, V28.B16
+	WORD $0x4e7cd421 // fadd v1.2d, v1.2d, v28.2d
+	FMOVD F1, (tile_rowSums+8)(R0)
+	FMOVQ (tile_lanes+128)(R0), F28
+	WORD $0x0e617b82 // fcvtl v2.2d, v28.2s
+	VEXT $8, V28.B16, V28.B16, V28.B16
+	WORD $0x0e617b9c // fcvtl v28.2d, v28.2s
+	WORD $0x4e7cd442 // fadd v2.2d, v2.2d, v28.2d
+	VEXT $8, V2.B16, V2.B16, V28.B16
+	WORD $0x4e7cd442 // fadd v2.2d, v2.2d, v28.2d
+	FMOVD F2, (tile_rowSums+16)(R0)
+	FMOVQ (tile_lanes+192)(R0), F28
+	WORD $0x0e617b83 // fcvtl v3.2d, v28.2s
+	VEXT $8, V28.B16, V28.B16, V28.B16
+	WORD $0x0e617b9c // fcvtl v28.2d, v28.2s
+	WORD $0x4e7cd463 // fadd v3.2d, v3.2d, v28.2d
+	VEXT $8, V3.B16, V3.B16, V28.B16
+	WORD $0x4e7cd463 // fadd v3.2d, v3.2d, v28.2d
+	FMOVD F3, (tile_rowSums+24)(R0)
+	FMOVQ (tile_lanes+256)(R0), F28
+	WORD $0x0e617b84 // fcvtl v4.2d, v28.2s
+	VEXT $8, V28.B16, V28.B16, V28.B16
+	WORD $0x0e617b9c // fcvtl v28.2d, v28.2s
+	WORD $0x4e7cd484 // fadd v4.2d, v4.2d, v28.2d
+	VEXT $8, V4.B16, V4.B16, V28.B16
+	WORD $0x4e7cd484 // fadd v4.2d, v4.2d, v28.2d
+	FMOVD F4, (tile_rowSums+32)(R0)
+	FMOVQ (tile_lanes+320)(R0), F28
+	WORD $0x0e617b85 // fcvtl v5.2d, v28.2s
+	VEXT $8, V28.B16, V28.B16, V28.B16
+	WORD $0x0e617b9c // fcvtl v28.2d, v28.2s
+	WORD $0x4e7cd4a5 // fadd v5.2d, v5.2d, v28.2d
+	VEXT $8, V5.B16, V5.B16, V28.B16
+	WORD $0x4e7cd4a5 // fadd v5.2d, v5.2d, v28.2d
+	FMOVD F5, (tile_rowSums+40)(R0)
+	RET
+
+// func nearestByCodesNEON(t *tile)
+TEXT ·nearestByCodesNEON(SB), NOSPLIT, $0-8
+	MOVD (tile_panels+0)(R0), R1
+	MOVD (tile_count+0)(R0), R2
+	MOVD (tile_ahead+0)(R0), R4
+	MOVD ZR, R5
+	CMP $1, R2
+	BLT done1
+
+loop2:
+	MOVD (tile_rows+0)(R0), R6
+	MOVD (tile_rows+24)(R0), R7
+	MOVD (tile_rows+48)(R0), R8
+	MOVD (tile_rows+72)(R0), R9
+	MOVD (tile_rows+96)(R0), R10
+	MOVD (tile_rows+120)(R0), R11
+	MOVD (tile_dims+0)(R0), R3
+	FMOVS 0(R6), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS 0(R6), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS 0(R6), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 0(R6), F3
+	VDUP V3.S[0], V3.S4
+	ADD $4, R6, R6
+	FMOVS 0(R7), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 0(R7), F5
+	VDUP V5.S[0], V5.S4
+	FMOVS 0(R7), F6
+	VDUP V6.S[0], V6.S4
+	FMOVS 0(R7), F7
+	VDUP V7.S[0], V7.S4
+	ADD $4, R7, R7
+	FMOVS 0(R8), F8
+	VDUP V8.S[0], V8.S4
+	FMOVS 0(R8), F9
+	VDUP V9.S[0], V9.S4
+	FMOVS 0(R8), F10
+	VDUP V10.S[0], V10.S4
+	FMOVS 0(R8), F11
+	VDUP V11.S[0], V11.S4
+	ADD $4, R8, R8
+	FMOVS 0(R9), F12
+	VDUP V12.S[0], V12.S4
+	FMOVS 0(R9), F13
+	VDUP V13.S[0], V13.S4
+	FMOVS 0(R9), F14
+	VDUP V14.S[0], V14.S4
+	FMOVS 0(R9), F15
+	VDUP V15.S[0], V15.S4
+	ADD $4, R9, R9
+	FMOVS 0(R10), F16
+	VDUP V16.S[0], V16.S4
+	FMOVS 0(R10), F17
+	VDUP V17.S[0], V17.S4
+	FMOVS 0(R10), F18
+	VDUP V18.S[0], V18.S4
+	FMOVS 0(R10), F19
+	VDUP V19.S[0], V19.S4
+	ADD $4, R10, R10
+	FMOVS 0(R11), F20
+	VDUP V20.S[0], V20.S4
+	FMOVS 0(R11), F21
+	VDUP V21.S[0], V21.S4
+	FMOVS 0(R11), F22
+	VDUP V22.S[0], V22.S4
+	FMOVS 0(R11), F23
+	VDUP V23.S[0], V23.S4
+	ADD $4, R11, R11
+	CMP $8, R3
+	BLT done3
+
+loop4:
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	FMOVQ 0(R1), F24
+	FMOVQ 16(R1), F25
+	FMOVQ 32(R1), F26
+	FMOVQ 48(R1), F27
+	FMOVS 0(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 64(R1), F24
+	FMOVQ 80(R1), F25
+	FMOVQ 96(R1), F26
+	FMOVQ 112(R1), F27
+	FMOVS 4(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 128(R1), F24
+	FMOVQ 144(R1), F25
+	FMOVQ 160(R1), F26
+	FMOVQ 176(R1), F27
+	FMOVS 8(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 192(R1), F24
+	FMOVQ 208(R1), F25
+	FMOVQ 224(R1), F26
+	FMOVQ 240(R1), F27
+	FMOVS 12(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 256(R1), F24
+	FMOVQ 272(R1), F25
+	FMOVQ 288(R1), F26
+	FMOVQ 304(R1), F27
+	FMOVS 16(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 320(R1), F24
+	FMOVQ 336(R1), F25
+	FMOVQ 352(R1), F26
+	FMOVQ 368(R1), F27
+	FMOVS 20(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 384(R1), F24
+	FMOVQ 400(R1), F25
+	FMOVQ 416(R1), F26
+	FMOVQ 432(R1), F27
+	FMOVS 24(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 448(R1), F24
+	FMOVQ 464(R1), F25
+	FMOVQ 480(R1), F26
+	FMOVQ 496(R1), F27
+	FMOVS 28(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	ADD $32, R6, R6
+	ADD $32, R7, R7
+	ADD $32, R8, R8
+	ADD $32, R9, R9
+	ADD $32, R10, R10
+	ADD $32, R11, R11
+	ADD $512, R1, R1
+	ADD $-8, R3, R3
+	CMP $8, R3
+	BGE loop4
+
+done3:
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	MOVD (tile_scale+0)(R0), R6
+	ADD R5<<2, R6, R6
+	FMOVS (tile_rowScale+0)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	FMOVS (tile_rowScale+4)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	FMOVS (tile_rowScale+8)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
+	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	FMOVS (tile_rowScale+12)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
+	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	FMOVS (tile_rowScale+16)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3ede31 // fmul v17.4s, v17.4s, v30.4s
+	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3ede73 // fmul v19.4s, v19.4s, v30.4s
+	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	FMOVS (tile_rowScale+20)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3eded6 // fmul v22.4s, v22.4s, v30.4s
+	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edef7 // fmul v23.4s, v23.4s, v30.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	MOVD (tile_norm2+0)(R0), R6
+	ADD R5<<2, R6, R6
+	FMOVS (tile_rowNorm2+0)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc1f // fmla v31.4s, v0.4s, v30.4s
+	VMOV V31.B16, V0.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc3f // fmla v31.4s, v1.4s, v30.4s
+	VMOV V31.B16, V1.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc5f // fmla v31.4s, v2.4s, v30.4s
+	VMOV V31.B16, V2.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc7f // fmla v31.4s, v3.4s, v30.4s
+	VMOV V31.B16, V3.B16
+	FMOVS (tile_rowNorm2+4)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc9f // fmla v31.4s, v4.4s, v30.4s
+	VMOV V31.B16, V4.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccbf // fmla v31.4s, v5.4s, v30.4s
+	VMOV V31.B16, V5.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccdf // fmla v31.4s, v6.4s, v30.4s
+	VMOV V31.B16, V6.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccff // fmla v31.4s, v7.4s, v30.4s
+	VMOV V31.B16, V7.B16
+	FMOVS (tile_rowNorm2+8)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd1f // fmla v31.4s, v8.4s, v30.4s
+	VMOV V31.B16, V8.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd3f // fmla v31.4s, v9.4s, v30.4s
+	VMOV V31.B16, V9.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd5f // fmla v31.4s, v10.4s, v30.4s
+	VMOV V31.B16, V10.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd7f // fmla v31.4s, v11.4s, v30.4s
+	VMOV V31.B16, V11.B16
+	FMOVS (tile_rowNorm2+12)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd9f // fmla v31.4s, v12.4s, v30.4s
+	VMOV V31.B16, V12.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecdbf // fmla v31.4s, v13.4s, v30.4s
+	VMOV V31.B16, V13.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecddf // fmla v31.4s, v14.4s, v30.4s
+	VMOV V31.B16, V14.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecdff // fmla v31.4s, v15.4s, v30.4s
+	VMOV V31.B16, V15.B16
+	FMOVS (tile_rowNorm2+16)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece1f // fmla v31.4s, v16.4s, v30.4s
+	VMOV V31.B16, V16.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece3f // fmla v31.4s, v17.4s, v30.4s
+	VMOV V31.B16, V17.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece5f // fmla v31.4s, v18.4s, v30.4s
+	VMOV V31.B16, V18.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece7f // fmla v31.4s, v19.4s, v30.4s
+	VMOV V31.B16, V19.B16
+	FMOVS (tile_rowNorm2+20)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece9f // fmla v31.4s, v20.4s, v30.4s
+	VMOV V31.B16, V20.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecebf // fmla v31.4s, v21.4s, v30.4s
+	VMOV V31.B16, V21.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecedf // fmla v31.4s, v22.4s, v30.4s
+	VMOV V31.B16, V22.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eceff // fmla v31.4s, v23.4s, v30.4s
+	VMOV V31.B16, V23.B16
+	MOVD (tile_dist2+0)(R0), R6
+	ADD R5<<2, R6, R6
+	MOVD (tile_index+0)(R0), R7
+	ADD R5<<2, R7, R7
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F25
+	FMOVS (tile_rowIndex+0)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea0e71b // fcmgt v27.4s, v24.4s, v0.4s
+	VBIT V27.B16, V0.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+4)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea4e71b // fcmgt v27.4s, v24.4s, v4.4s
+	VBIT V27.B16, V4.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+8)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea8e71b // fcmgt v27.4s, v24.4s, v8.4s
+	VBIT V27.B16, V8.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+12)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eace71b // fcmgt v27.4s, v24.4s, v12.4s
+	VBIT V27.B16, V12.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+16)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb0e71b // fcmgt v27.4s, v24.4s, v16.4s
+	VBIT V27.B16, V16.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+20)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb4e71b // fcmgt v27.4s, v24.4s, v20.4s
+	VBIT V27.B16, V20.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVQ F24, 0(R6)
+	FMOVQ F25, 0(R7)
+	FMOVQ 16(R6), F24
+	FMOVQ 16(R7), F25
+	FMOVS (tile_rowIndex+0)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea1e71b // fcmgt v27.4s, v24.4s, v1.4s
+	VBIT V27.B16, V1.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+4)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea5e71b // fcmgt v27.4s, v24.4s, v5.4s
+	VBIT V27.B16, V5.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+8)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea9e71b // fcmgt v27.4s, v24.4s, v9.4s
+	VBIT V27.B16, V9.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+12)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eade71b // fcmgt v27.4s, v24.4s, v13.4s
+	VBIT V27.B16, V13.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+16)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb1e71b // fcmgt v27.4s, v24.4s, v17.4s
+	VBIT V27.B16, V17.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+20)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb5e71b // fcmgt v27.4s, v24.4s, v21.4s
+	VBIT V27.B16, V21.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVQ F24, 16(R6)
+	FMOVQ F25, 16(R7)
+	FMOVQ 32(R6), F24
+	FMOVQ 32(R7), F25
+	FMOVS (tile_rowIndex+0)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea2e71b // fcmgt v27.4s, v24.4s, v2.4s
+	VBIT V27.B16, V2.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+4)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea6e71b // fcmgt v27.4s, v24.4s, v6.4s
+	VBIT V27.B16, V6.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+8)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eaae71b // fcmgt v27.4s, v24.4s, v10.4s
+	VBIT V27.B16, V10.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+12)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eaee71b // fcmgt v27.4s, v24.4s, v14.4s
+	VBIT V27.B16, V14.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+16)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb2e71b // fcmgt v27.4s, v24.4s, v18.4s
+	VBIT V27.B16, V18.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+20)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb6e71b // fcmgt v27.4s, v24.4s, v22.4s
+	VBIT V27.B16, V22.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVQ F24, 32(R6)
+	FMOVQ F25, 32(R7)
+	FMOVQ 48(R6), F24
+	FMOVQ 48(R7), F25
+	FMOVS (tile_rowIndex+0)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea3e71b // fcmgt v27.4s, v24.4s, v3.4s
+	VBIT V27.B16, V3.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+4)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6ea7e71b // fcmgt v27.4s, v24.4s, v7.4s
+	VBIT V27.B16, V7.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+8)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eabe71b // fcmgt v27.4s, v24.4s, v11.4s
+	VBIT V27.B16, V11.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+12)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eafe71b // fcmgt v27.4s, v24.4s, v15.4s
+	VBIT V27.B16, V15.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+16)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb3e71b // fcmgt v27.4s, v24.4s, v19.4s
+	VBIT V27.B16, V19.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVS (tile_rowIndex+20)(R0), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6eb7e71b // fcmgt v27.4s, v24.4s, v23.4s
+	VBIT V27.B16, V23.B16, V24.B16
+	VBIT V27.B16, V26.B16, V25.B16
+	FMOVQ F24, 48(R6)
+	FMOVQ F25, 48(R7)
+	ADD $16, R5, R5
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE loop2
+
+done1:
+	RET
+
+// func nearestOfTwoNEON(t *tile)
+TEXT ·nearestOfTwoNEON(SB), NOSPLIT, $0-8
+	MOVD (tile_panels+0)(R0), R1
+	MOVD (tile_count+0)(R0), R2
+	MOVD (tile_ahead+0)(R0), R4
+	MOVD ZR, R5
+	CMP $1, R2
+	BLT done1
+
+loop2:
+	MOVD (tile_rows+0)(R0), R6
+	MOVD (tile_rows+24)(R0), R7
+	MOVD (tile_dims+0)(R0), R3
+	FMOVS 0(R6), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS 0(R6), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS 0(R6), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 0(R6), F3
+	VDUP V3.S[0], V3.S4
+	ADD $4, R6, R6
+	FMOVS 0(R7), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 0(R7), F5
+	VDUP V5.S[0], V5.S4
+	FMOVS 0(R7), F6
+	VDUP V6.S[0], V6.S4
+	FMOVS 0(R7), F7
+	VDUP V7.S[0], V7.S4
+	ADD $4, R7, R7
+	CMP $8, R3
+	BLT done3
+
+loop4:
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	FMOVQ 0(R1), F8
+	FMOVQ 16(R1), F9
+	FMOVQ 32(R1), F10
+	FMOVQ 48(R1), F11
+	FMOVS 0(R6), F12
+	WORD $0x4f8ce100 // sdot v0.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce121 // sdot v1.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce142 // sdot v2.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce163 // sdot v3.4s, v11.16b, v12.4b[0]
+	FMOVS 0(R7), F12
+	WORD $0x4f8ce104 // sdot v4.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce125 // sdot v5.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce146 // sdot v6.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce167 // sdot v7.4s, v11.16b, v12.4b[0]
+	FMOVQ 64(R1), F8
+	FMOVQ 80(R1), F9
+	FMOVQ 96(R1), F10
+	FMOVQ 112(R1), F11
+	FMOVS 4(R6), F12
+	WORD $0x4f8ce100 // sdot v0.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce121 // sdot v1.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce142 // sdot v2.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce163 // sdot v3.4s, v11.16b, v12.4b[0]
+	FMOVS 4(R7), F12
+	WORD $0x4f8ce104 // sdot v4.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce125 // sdot v5.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce146 // sdot v6.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce167 // sdot v7.4s, v11.16b, v12.4b[0]
+	FMOVQ 128(R1), F8
+	FMOVQ 144(R1), F9
+	FMOVQ 160(R1), F10
+	FMOVQ 176(R1), F11
+	FMOVS 8(R6), F12
+	WORD $0x4f8ce100 // sdot v0.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce121 // sdot v1.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce142 // sdot v2.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce163 // sdot v3.4s, v11.16b, v12.4b[0]
+	FMOVS 8(R7), F12
+	WORD $0x4f8ce104 // sdot v4.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce125 // sdot v5.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce146 // sdot v6.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce167 // sdot v7.4s, v11.16b, v12.4b[0]
+	FMOVQ 192(R1), F8
+	FMOVQ 208(R1), F9
+	FMOVQ 224(R1), F10
+	FMOVQ 240(R1), F11
+	FMOVS 12(R6), F12
+	WORD $0x4f8ce100 // sdot v0.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce121 // sdot v1.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce142 // sdot v2.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce163 // sdot v3.4s, v11.16b, v12.4b[0]
+	FMOVS 12(R7), F12
+	WORD $0x4f8ce104 // sdot v4.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce125 // sdot v5.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce146 // sdot v6.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce167 // sdot v7.4s, v11.16b, v12.4b[0]
+	FMOVQ 256(R1), F8
+	FMOVQ 272(R1), F9
+	FMOVQ 288(R1), F10
+	FMOVQ 304(R1), F11
+	FMOVS 16(R6), F12
+	WORD $0x4f8ce100 // sdot v0.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce121 // sdot v1.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce142 // sdot v2.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce163 // sdot v3.4s, v11.16b, v12.4b[0]
+	FMOVS 16(R7), F12
+	WORD $0x4f8ce104 // sdot v4.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce125 // sdot v5.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce146 // sdot v6.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce167 // sdot v7.4s, v11.16b, v12.4b[0]
+	FMOVQ 320(R1), F8
+	FMOVQ 336(R1), F9
+	FMOVQ 352(R1), F10
+	FMOVQ 368(R1), F11
+	FMOVS 20(R6), F12
+	WORD $0x4f8ce100 // sdot v0.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce121 // sdot v1.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce142 // sdot v2.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce163 // sdot v3.4s, v11.16b, v12.4b[0]
+	FMOVS 20(R7), F12
+	WORD $0x4f8ce104 // sdot v4.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce125 // sdot v5.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce146 // sdot v6.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce167 // sdot v7.4s, v11.16b, v12.4b[0]
+	FMOVQ 384(R1), F8
+	FMOVQ 400(R1), F9
+	FMOVQ 416(R1), F10
+	FMOVQ 432(R1), F11
+	FMOVS 24(R6), F12
+	WORD $0x4f8ce100 // sdot v0.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce121 // sdot v1.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce142 // sdot v2.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce163 // sdot v3.4s, v11.16b, v12.4b[0]
+	FMOVS 24(R7), F12
+	WORD $0x4f8ce104 // sdot v4.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce125 // sdot v5.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce146 // sdot v6.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce167 // sdot v7.4s, v11.16b, v12.4b[0]
+	FMOVQ 448(R1), F8
+	FMOVQ 464(R1), F9
+	FMOVQ 480(R1), F10
+	FMOVQ 496(R1), F11
+	FMOVS 28(R6), F12
+	WORD $0x4f8ce100 // sdot v0.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce121 // sdot v1.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce142 // sdot v2.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce163 // sdot v3.4s, v11.16b, v12.4b[0]
+	FMOVS 28(R7), F12
+	WORD $0x4f8ce104 // sdot v4.4s, v8.16b, v12.4b[0]
+	WORD $0x4f8ce125 // sdot v5.4s, v9.16b, v12.4b[0]
+	WORD $0x4f8ce146 // sdot v6.4s, v10.16b, v12.4b[0]
+	WORD $0x4f8ce167 // sdot v7.4s, v11.16b, v12.4b[0]
+	ADD $32, R6, R6
+	ADD $32, R7, R7
+	ADD $512, R1, R1
+	ADD $-8, R3, R3
+	CMP $8, R3
+	BGE loop4
+
+done3:
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	MOVD (tile_scale+0)(R0), R6
+	ADD R5<<2, R6, R6
+	FMOVS (tile_rowScale+0)(R0), F8
+	VDUP V8.S[0], V8.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	FMOVS (tile_rowScale+4)(R0), F8
+	VDUP V8.S[0], V8.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	MOVD (tile_norm2+0)(R0), R6
+	ADD R5<<2, R6, R6
+	FMOVS (tile_rowNorm2+0)(R0), F8
+	VDUP V8.S[0], V8.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed509 // fadd v9.4s, v8.4s, v30.4s
+	VMOV V9.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc1f // fmla v31.4s, v0.4s, v30.4s
+	VMOV V31.B16, V0.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed509 // fadd v9.4s, v8.4s, v30.4s
+	VMOV V9.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc3f // fmla v31.4s, v1.4s, v30.4s
+	VMOV V31.B16, V1.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed509 // fadd v9.4s, v8.4s, v30.4s
+	VMOV V9.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc5f // fmla v31.4s, v2.4s, v30.4s
+	VMOV V31.B16, V2.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed509 // fadd v9.4s, v8.4s, v30.4s
+	VMOV V9.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc7f // fmla v31.4s, v3.4s, v30.4s
+	VMOV V31.B16, V3.B16
+	FMOVS (tile_rowNorm2+4)(R0), F8
+	VDUP V8.S[0], V8.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed509 // fadd v9.4s, v8.4s, v30.4s
+	VMOV V9.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc9f // fmla v31.4s, v4.4s, v30.4s
+	VMOV V31.B16, V4.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed509 // fadd v9.4s, v8.4s, v30.4s
+	VMOV V9.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccbf // fmla v31.4s, v5.4s, v30.4s
+	VMOV V31.B16, V5.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed509 // fadd v9.4s, v8.4s, v30.4s
+	VMOV V9.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccdf // fmla v31.4s, v6.4s, v30.4s
+	VMOV V31.B16, V6.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed509 // fadd v9.4s, v8.4s, v30.4s
+	VMOV V9.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccff // fmla v31.4s, v7.4s, v30.4s
+	VMOV V31.B16, V7.B16
+	MOVD (tile_dist2+0)(R0), R6
+	ADD R5<<2, R6, R6
+	MOVD (tile_index+0)(R0), R7
+	ADD R5<<2, R7, R7
+	FMOVQ 0(R6), F8
+	FMOVQ 0(R7), F9
+	FMOVS (tile_rowIndex+0)(R0), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x6ea0e50b // fcmgt v11.4s, v8.4s, v0.4s
+	VBIT V11.B16, V0.B16, V8.B16
+	VBIT V11.B16, V10.B16, V9.B16
+	FMOVS (tile_rowIndex+4)(R0), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x6ea4e50b // fcmgt v11.4s, v8.4s, v4.4s
+	VBIT V11.B16, V4.B16, V8.B16
+	VBIT V11.B16, V10.B16, V9.B16
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 0(R7)
+	FMOVQ 16(R6), F8
+	FMOVQ 16(R7), F9
+	FMOVS (tile_rowIndex+0)(R0), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x6ea1e50b // fcmgt v11.4s, v8.4s, v1.4s
+	VBIT V11.B16, V1.B16, V8.B16
+	VBIT V11.B16, V10.B16, V9.B16
+	FMOVS (tile_rowIndex+4)(R0), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x6ea5e50b // fcmgt v11.4s, v8.4s, v5.4s
+	VBIT V11.B16, V5.B16, V8.B16
+	VBIT V11.B16, V10.B16, V9.B16
+	FMOVQ F8, 16(R6)
+	FMOVQ F9, 16(R7)
+	FMOVQ 32(R6), F8
+	FMOVQ 32(R7), F9
+	FMOVS (tile_rowIndex+0)(R0), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x6ea2e50b // fcmgt v11.4s, v8.4s, v2.4s
+	VBIT V11.B16, V2.B16, V8.B16
+	VBIT V11.B16, V10.B16, V9.B16
+	FMOVS (tile_rowIndex+4)(R0), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x6ea6e50b // fcmgt v11.4s, v8.4s, v6.4s
+	VBIT V11.B16, V6.B16, V8.B16
+	VBIT V11.B16, V10.B16, V9.B16
+	FMOVQ F8, 32(R6)
+	FMOVQ F9, 32(R7)
+	FMOVQ 48(R6), F8
+	FMOVQ 48(R7), F9
+	FMOVS (tile_rowIndex+0)(R0), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x6ea3e50b // fcmgt v11.4s, v8.4s, v3.4s
+	VBIT V11.B16, V3.B16, V8.B16
+	VBIT V11.B16, V10.B16, V9.B16
+	FMOVS (tile_rowIndex+4)(R0), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x6ea7e50b // fcmgt v11.4s, v8.4s, v7.4s
+	VBIT V11.B16, V7.B16, V8.B16
+	VBIT V11.B16, V10.B16, V9.B16
+	FMOVQ F8, 48(R6)
+	FMOVQ F9, 48(R7)
+	ADD $16, R5, R5
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE loop2
+
+done1:
+	RET
+
+// func distancesByCodesNEON(t *tile)
+TEXT ·distancesByCodesNEON(SB), NOSPLIT, $0-8
+	MOVD (tile_panels+0)(R0), R1
+	MOVD (tile_count+0)(R0), R2
+	MOVD (tile_ahead+0)(R0), R4
+	MOVD ZR, R5
+	CMP $1, R2
+	BLT done1
+
+loop2:
+	MOVD (tile_rows+0)(R0), R6
+	MOVD (tile_rows+24)(R0), R7
+	MOVD (tile_rows+48)(R0), R8
+	MOVD (tile_rows+72)(R0), R9
+	MOVD (tile_rows+96)(R0), R10
+	MOVD (tile_rows+120)(R0), R11
+	MOVD (tile_dims+0)(R0), R3
+	FMOVS 0(R6), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS 0(R6), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS 0(R6), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 0(R6), F3
+	VDUP V3.S[0], V3.S4
+	ADD $4, R6, R6
+	FMOVS 0(R7), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 0(R7), F5
+	VDUP V5.S[0], V5.S4
+	FMOVS 0(R7), F6
+	VDUP V6.S[0], V6.S4
+	FMOVS 0(R7), F7
+	VDUP V7.S[0], V7.S4
+	ADD $4, R7, R7
+	FMOVS 0(R8), F8
+	VDUP V8.S[0], V8.S4
+	FMOVS 0(R8), F9
+	VDUP V9.S[0], V9.S4
+	FMOVS 0(R8), F10
+	VDUP V10.S[0], V10.S4
+	FMOVS 0(R8), F11
+	VDUP V11.S[0], V11.S4
+	ADD $4, R8, R8
+	FMOVS 0(R9), F12
+	VDUP V12.S[0], V12.S4
+	FMOVS 0(R9), F13
+	VDUP V13.S[0], V13.S4
+	FMOVS 0(R9), F14
+	VDUP V14.S[0], V14.S4
+	FMOVS 0(R9), F15
+	VDUP V15.S[0], V15.S4
+	ADD $4, R9, R9
+	FMOVS 0(R10), F16
+	VDUP V16.S[0], V16.S4
+	FMOVS 0(R10), F17
+	VDUP V17.S[0], V17.S4
+	FMOVS 0(R10), F18
+	VDUP V18.S[0], V18.S4
+	FMOVS 0(R10), F19
+	VDUP V19.S[0], V19.S4
+	ADD $4, R10, R10
+	FMOVS 0(R11), F20
+	VDUP V20.S[0], V20.S4
+	FMOVS 0(R11), F21
+	VDUP V21.S[0], V21.S4
+	FMOVS 0(R11), F22
+	VDUP V22.S[0], V22.S4
+	FMOVS 0(R11), F23
+	VDUP V23.S[0], V23.S4
+	ADD $4, R11, R11
+	CMP $8, R3
+	BLT done3
+
+loop4:
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	FMOVQ 0(R1), F24
+	FMOVQ 16(R1), F25
+	FMOVQ 32(R1), F26
+	FMOVQ 48(R1), F27
+	FMOVS 0(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 0(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 64(R1), F24
+	FMOVQ 80(R1), F25
+	FMOVQ 96(R1), F26
+	FMOVQ 112(R1), F27
+	FMOVS 4(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 4(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 128(R1), F24
+	FMOVQ 144(R1), F25
+	FMOVQ 160(R1), F26
+	FMOVQ 176(R1), F27
+	FMOVS 8(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 8(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 192(R1), F24
+	FMOVQ 208(R1), F25
+	FMOVQ 224(R1), F26
+	FMOVQ 240(R1), F27
+	FMOVS 12(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 12(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 256(R1), F24
+	FMOVQ 272(R1), F25
+	FMOVQ 288(R1), F26
+	FMOVQ 304(R1), F27
+	FMOVS 16(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 16(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 320(R1), F24
+	FMOVQ 336(R1), F25
+	FMOVQ 352(R1), F26
+	FMOVQ 368(R1), F27
+	FMOVS 20(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 20(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 384(R1), F24
+	FMOVQ 400(R1), F25
+	FMOVQ 416(R1), F26
+	FMOVQ 432(R1), F27
+	FMOVS 24(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 24(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	FMOVQ 448(R1), F24
+	FMOVQ 464(R1), F25
+	FMOVQ 480(R1), F26
+	FMOVQ 496(R1), F27
+	FMOVS 28(R6), F28
+	WORD $0x4f9ce300 // sdot v0.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce321 // sdot v1.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce342 // sdot v2.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce363 // sdot v3.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R7), F28
+	WORD $0x4f9ce304 // sdot v4.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce325 // sdot v5.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce346 // sdot v6.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce367 // sdot v7.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R8), F28
+	WORD $0x4f9ce308 // sdot v8.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce329 // sdot v9.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34a // sdot v10.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36b // sdot v11.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R9), F28
+	WORD $0x4f9ce30c // sdot v12.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce32d // sdot v13.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce34e // sdot v14.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce36f // sdot v15.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R10), F28
+	WORD $0x4f9ce310 // sdot v16.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce331 // sdot v17.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce352 // sdot v18.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce373 // sdot v19.4s, v27.16b, v28.4b[0]
+	FMOVS 28(R11), F28
+	WORD $0x4f9ce314 // sdot v20.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9ce335 // sdot v21.4s, v25.16b, v28.4b[0]
+	WORD $0x4f9ce356 // sdot v22.4s, v26.16b, v28.4b[0]
+	WORD $0x4f9ce377 // sdot v23.4s, v27.16b, v28.4b[0]
+	ADD $32, R6, R6
+	ADD $32, R7, R7
+	ADD $32, R8, R8
+	ADD $32, R9, R9
+	ADD $32, R10, R10
+	ADD $32, R11, R11
+	ADD $512, R1, R1
+	ADD $-8, R3, R3
+	CMP $8, R3
+	BGE loop4
+
+done3:
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	MOVD (tile_scale+0)(R0), R6
+	ADD R5<<2, R6, R6
+	FMOVS (tile_rowScale+0)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	FMOVS (tile_rowScale+4)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	FMOVS (tile_rowScale+8)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
+	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	FMOVS (tile_rowScale+12)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
+	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	FMOVS (tile_rowScale+16)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3ede31 // fmul v17.4s, v17.4s, v30.4s
+	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3ede73 // fmul v19.4s, v19.4s, v30.4s
+	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	FMOVS (tile_rowScale+20)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3eded6 // fmul v22.4s, v22.4s, v30.4s
+	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edef7 // fmul v23.4s, v23.4s, v30.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	MOVD (tile_norm2+0)(R0), R6
+	ADD R5<<2, R6, R6
+	FMOVS (tile_rowNorm2+0)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc1f // fmla v31.4s, v0.4s, v30.4s
+	VMOV V31.B16, V0.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc3f // fmla v31.4s, v1.4s, v30.4s
+	VMOV V31.B16, V1.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc5f // fmla v31.4s, v2.4s, v30.4s
+	VMOV V31.B16, V2.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc7f // fmla v31.4s, v3.4s, v30.4s
+	VMOV V31.B16, V3.B16
+	FMOVS (tile_rowNorm2+4)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc9f // fmla v31.4s, v4.4s, v30.4s
+	VMOV V31.B16, V4.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccbf // fmla v31.4s, v5.4s, v30.4s
+	VMOV V31.B16, V5.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccdf // fmla v31.4s, v6.4s, v30.4s
+	VMOV V31.B16, V6.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eccff // fmla v31.4s, v7.4s, v30.4s
+	VMOV V31.B16, V7.B16
+	FMOVS (tile_rowNorm2+8)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd1f // fmla v31.4s, v8.4s, v30.4s
+	VMOV V31.B16, V8.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd3f // fmla v31.4s, v9.4s, v30.4s
+	VMOV V31.B16, V9.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd5f // fmla v31.4s, v10.4s, v30.4s
+	VMOV V31.B16, V10.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd7f // fmla v31.4s, v11.4s, v30.4s
+	VMOV V31.B16, V11.B16
+	FMOVS (tile_rowNorm2+12)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecd9f // fmla v31.4s, v12.4s, v30.4s
+	VMOV V31.B16, V12.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecdbf // fmla v31.4s, v13.4s, v30.4s
+	VMOV V31.B16, V13.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecddf // fmla v31.4s, v14.4s, v30.4s
+	VMOV V31.B16, V14.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecdff // fmla v31.4s, v15.4s, v30.4s
+	VMOV V31.B16, V15.B16
+	FMOVS (tile_rowNorm2+16)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece1f // fmla v31.4s, v16.4s, v30.4s
+	VMOV V31.B16, V16.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece3f // fmla v31.4s, v17.4s, v30.4s
+	VMOV V31.B16, V17.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece5f // fmla v31.4s, v18.4s, v30.4s
+	VMOV V31.B16, V18.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece7f // fmla v31.4s, v19.4s, v30.4s
+	VMOV V31.B16, V19.B16
+	FMOVS (tile_rowNorm2+20)(R0), F24
+	VDUP V24.S[0], V24.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ece9f // fmla v31.4s, v20.4s, v30.4s
+	VMOV V31.B16, V20.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecebf // fmla v31.4s, v21.4s, v30.4s
+	VMOV V31.B16, V21.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecedf // fmla v31.4s, v22.4s, v30.4s
+	VMOV V31.B16, V22.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
+	VMOV V25.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3eceff // fmla v31.4s, v23.4s, v30.4s
+	VMOV V31.B16, V23.B16
+	MOVD (tile_dist2+0)(R0), R6
+	ADD R5<<2, R6, R6
+	MOVD (tile_stride+0)(R0), R7
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ F3, 48(R6)
+	ADD R7<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD R7<<2, R6, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
+	ADD R7<<2, R6, R6
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
+	ADD R7<<2, R6, R6
+	FMOVQ F16, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F18, 32(R6)
+	FMOVQ F19, 48(R6)
+	ADD R7<<2, R6, R6
+	FMOVQ F20, 0(R6)
+	FMOVQ F21, 16(R6)
+	FMOVQ F22, 32(R6)
+	FMOVQ F23, 48(R6)
+	ADD R7<<2, R6, R6
+	ADD $16, R5, R5
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE loop2
+
+done1:
+	RET
+
+// func columnByCodesNEON(t *tile)
+TEXT ·columnByCodesNEON(SB), NOSPLIT, $0-8
+	MOVD (tile_panels+0)(R0), R1
+	MOVD (tile_count+0)(R0), R2
+	MOVD (tile_ahead+0)(R0), R4
+	MOVD ZR, R5
+	CMP $1, R2
+	BLT done1
+
+loop2:
+	MOVD (tile_rows+0)(R0), R6
+	MOVD (tile_dims+0)(R0), R3
+	FMOVS 0(R6), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS 0(R6), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS 0(R6), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 0(R6), F3
+	VDUP V3.S[0], V3.S4
+	ADD $4, R6, R6
+	CMP $8, R3
+	BLT done3
+
+loop4:
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (tile_aheadStep+0)(R0), R14
+	ADD R14, R4
+	PRFM 1024(R1), PLDL1KEEP
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	FMOVS 0(R6), F8
+	WORD $0x4f88e080 // sdot v0.4s, v4.16b, v8.4b[0]
+	WORD $0x4f88e0a1 // sdot v1.4s, v5.16b, v8.4b[0]
+	WORD $0x4f88e0c2 // sdot v2.4s, v6.16b, v8.4b[0]
+	WORD $0x4f88e0e3 // sdot v3.4s, v7.16b, v8.4b[0]
+	PRFM 1088(R1), PLDL1KEEP
+	FMOVQ 64(R1), F4
+	FMOVQ 80(R1), F5
+	FMOVQ 96(R1), F6
+	FMOVQ 112(R1), F7
+	FMOVS 4(R6), F8
+	WORD $0x4f88e080 // sdot v0.4s, v4.16b, v8.4b[0]
+	WORD $0x4f88e0a1 // sdot v1.4s, v5.16b, v8.4b[0]
+	WORD $0x4f88e0c2 // sdot v2.4s, v6.16b, v8.4b[0]
+	WORD $0x4f88e0e3 // sdot v3.4s, v7.16b, v8.4b[0]
+	PRFM 1152(R1), PLDL1KEEP
+	FMOVQ 128(R1), F4
+	FMOVQ 144(R1), F5
+	FMOVQ 160(R1), F6
+	FMOVQ 176(R1), F7
+	FMOVS 8(R6), F8
+	WORD $0x4f88e080 // sdot v0.4s, v4.16b, v8.4b[0]
+	WORD $0x4f88e0a1 // sdot v1.4s, v5.16b, v8.4b[0]
+	WORD $0x4f88e0c2 // sdot v2.4s, v6.16b, v8.4b[0]
+	WORD $0x4f88e0e3 // sdot v3.4s, v7.16b, v8.4b[0]
+	PRFM 1216(R1), PLDL1KEEP
+	FMOVQ 192(R1), F4
+	FMOVQ 208(R1), F5
+	FMOVQ 224(R1), F6
+	FMOVQ 240(R1), F7
+	FMOVS 12(R6), F8
+	WORD $0x4f88e080 // sdot v0.4s, v4.16b, v8.4b[0]
+	WORD $0x4f88e0a1 // sdot v1.4s, v5.16b, v8.4b[0]
+	WORD $0x4f88e0c2 // sdot v2.4s, v6.16b, v8.4b[0]
+	WORD $0x4f88e0e3 // sdot v3.4s, v7.16b, v8.4b[0]
+	PRFM 1280(R1), PLDL1KEEP
+	FMOVQ 256(R1), F4
+	FMOVQ 272(R1), F5
+	FMOVQ 288(R1), F6
+	FMOVQ 304(R1), F7
+	FMOVS 16(R6), F8
+	WORD $0x4f88e080 // sdot v0.4s, v4.16b, v8.4b[0]
+	WORD $0x4f88e0a1 // sdot v1.4s, v5.16b, v8.4b[0]
+	WORD $0x4f88e0c2 // sdot v2.4s, v6.16b, v8.4b[0]
+	WORD $0x4f88e0e3 // sdot v3.4s, v7.16b, v8.4b[0]
+	PRFM 1344(R1), PLDL1KEEP
+	FMOVQ 320(R1), F4
+	FMOVQ 336(R1), F5
+	FMOVQ 352(R1), F6
+	FMOVQ 368(R1), F7
+	FMOVS 20(R6), F8
+	WORD $0x4f88e080 // sdot v0.4s, v4.16b, v8.4b[0]
+	WORD $0x4f88e0a1 // sdot v1.4s, v5.16b, v8.4b[0]
+	WORD $0x4f88e0c2 // sdot v2.4s, v6.16b, v8.4b[0]
+	WORD $0x4f88e0e3 // sdot v3.4s, v7.16b, v8.4b[0]
+	PRFM 1408(R1), PLDL1KEEP
+	FMOVQ 384(R1), F4
+	FMOVQ 400(R1), F5
+	FMOVQ 416(R1), F6
+	FMOVQ 432(R1), F7
+	FMOVS 24(R6), F8
+	WORD $0x4f88e080 // sdot v0.4s, v4.16b, v8.4b[0]
+	WORD $0x4f88e0a1 // sdot v1.4s, v5.16b, v8.4b[0]
+	WORD $0x4f88e0c2 // sdot v2.4s, v6.16b, v8.4b[0]
+	WORD $0x4f88e0e3 // sdot v3.4s, v7.16b, v8.4b[0]
+	PRFM 1472(R1), PLDL1KEEP
+	FMOVQ 448(R1), F4
+	FMOVQ 464(R1), F5
+	FMOVQ 480(R1), F6
+	FMOVQ 496(R1), F7
+	FMOVS 28(R6), F8
+	WORD $0x4f88e080 // sdot v0.4s, v4.16b, v8.4b[0]
+	WORD $0x4f88e0a1 // sdot v1.4s, v5.16b, v8.4b[0]
+	WORD $0x4f88e0c2 // sdot v2.4s, v6.16b, v8.4b[0]
+	WORD $0x4f88e0e3 // sdot v3.4s, v7.16b, v8.4b[0]
+	ADD $32, R6, R6
+	ADD $512, R1, R1
+	ADD $-8, R3, R3
+	CMP $8, R3
+	BGE loop4
+
+done3:
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	MOVD (tile_scale+0)(R0), R6
+	ADD R5<<2, R6, R6
+	FMOVS (tile_rowScale+0)(R0), F4
+	VDUP V4.S[0], V4.S4
+	FMOVQ 0(R6), F30
+	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R6), F30
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R6), F30
+	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R6), F30
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	MOVD (tile_norm2+0)(R0), R6
+	ADD R5<<2, R6, R6
+	FMOVS (tile_rowNorm2+0)(R0), F4
+	VDUP V4.S[0], V4.S4
+	FMOVQ 0(R6), F30
+	WORD $0x4e3ed485 // fadd v5.4s, v4.4s, v30.4s
+	VMOV V5.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc1f // fmla v31.4s, v0.4s, v30.4s
+	VMOV V31.B16, V0.B16
+	FMOVQ 16(R6), F30
+	WORD $0x4e3ed485 // fadd v5.4s, v4.4s, v30.4s
+	VMOV V5.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc3f // fmla v31.4s, v1.4s, v30.4s
+	VMOV V31.B16, V1.B16
+	FMOVQ 32(R6), F30
+	WORD $0x4e3ed485 // fadd v5.4s, v4.4s, v30.4s
+	VMOV V5.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc5f // fmla v31.4s, v2.4s, v30.4s
+	VMOV V31.B16, V2.B16
+	FMOVQ 48(R6), F30
+	WORD $0x4e3ed485 // fadd v5.4s, v4.4s, v30.4s
+	VMOV V5.B16, V31.B16
+	FMOVQ (Decay_minusTwo+0)(R0), F30
+	WORD $0x4e3ecc7f // fmla v31.4s, v3.4s, v30.4s
+	VMOV V31.B16, V3.B16
+	MOVD (tile_dist2+0)(R0), R6
+	ADD R5<<2, R6, R6
+	MOVD (tile_stride+0)(R0), R7
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ F3, 48(R6)
+	ADD R7<<2, R6, R6
+	ADD $16, R5, R5
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE loop2
+
+done1:
+	RET
+
+// func extentNEON(r *rounding, x []float32)
+TEXT ·extentNEON(SB), NOSPLIT, $0-32
+	MOVD r+0(FP), R0
+	MOVD x_base+8(FP), R1
+	MOVD x_len+16(FP), R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	CMP $16, R2
+	BLT done1
+
+loop2:
+	PRFM 2048(R1), PLDL1KEEP
+	FMOVQ 0(R1), F8
+	WORD $0x6e28dd08 // fmul v8.4s, v8.4s, v8.4s
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e24c504 // fmaxnm v4.4s, v8.4s, v4.4s
+	FMOVQ 16(R1), F8
+	WORD $0x6e28dd08 // fmul v8.4s, v8.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e25c505 // fmaxnm v5.4s, v8.4s, v5.4s
+	FMOVQ 32(R1), F8
+	WORD $0x6e28dd08 // fmul v8.4s, v8.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e26c506 // fmaxnm v6.4s, v8.4s, v6.4s
+	FMOVQ 48(R1), F8
+	WORD $0x6e28dd08 // fmul v8.4s, v8.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e27c507 // fmaxnm v7.4s, v8.4s, v7.4s
+	ADD $64, R1, R1
+	ADD $16, R3, R3
+	ADD $-16, R2, R2
+	CMP $16, R2
+	BGE loop2
+
+done1:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ F0, (rounding_squares+0)(R0)
+	WORD $0x4e25c484 // fmaxnm v4.4s, v4.4s, v5.4s
+	WORD $0x4e26c484 // fmaxnm v4.4s, v4.4s, v6.4s
+	WORD $0x4e27c484 // fmaxnm v4.4s, v4.4s, v7.4s
+	FMOVQ F4, (rounding_largest+0)(R0)
+	RET
+
+// func roundNEON(r *rounding, x []float32, codes []byte)
+TEXT ·roundNEON(SB), NOSPLIT, $0-56
+	MOVD r+0(FP), R0
+	MOVD codes_base+32(FP), R3
+	FMOVS (rounding_factor+0)(R0), F11
+	VDUP V11.S[0], V11.S4
+	FMOVS (rounding_shift+0)(R0), F12
+	VDUP V12.S[0], V12.S4
+	MOVD r+0(FP), R0
+	MOVD x_base+8(FP), R1
+	MOVD x_len+16(FP), R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	CMP $16, R2
+	BLT done1
+
+loop2:
+	PRFM 2048(R1), PLDL1KEEP
+	FMOVQ 0(R1), F8
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e2cd509 // fadd v9.4s, v8.4s, v12.4s
+	WORD $0x4eacd52a // fsub v10.4s, v9.4s, v12.4s
+	WORD $0x4e2acd40 // fmla v0.4s, v10.4s, v10.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4e28cd04 // fmla v4.4s, v8.4s, v8.4s
+	WORD $0x0e612929 // xtn v9.4h, v9.4s
+	WORD $0x0e212929 // xtn v9.8b, v9.8h
+	FMOVS F9, 0(R3)
+	FMOVQ 16(R1), F8
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e2cd509 // fadd v9.4s, v8.4s, v12.4s
+	WORD $0x4eacd52a // fsub v10.4s, v9.4s, v12.4s
+	WORD $0x4e2acd41 // fmla v1.4s, v10.4s, v10.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4e28cd05 // fmla v5.4s, v8.4s, v8.4s
+	WORD $0x0e612929 // xtn v9.4h, v9.4s
+	WORD $0x0e212929 // xtn v9.8b, v9.8h
+	FMOVS F9, 4(R3)
+	FMOVQ 32(R1), F8
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e2cd509 // fadd v9.4s, v8.4s, v12.4s
+	WORD $0x4eacd52a // fsub v10.4s, v9.4s, v12.4s
+	WORD $0x4e2acd42 // fmla v2.4s, v10.4s, v10.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4e28cd06 // fmla v6.4s, v8.4s, v8.4s
+	WORD $0x0e612929 // xtn v9.4h, v9.4s
+	WORD $0x0e212929 // xtn v9.8b, v9.8h
+	FMOVS F9, 8(R3)
+	FMOVQ 48(R1), F8
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e2cd509 // fadd v9.4s, v8.4s, v12.4s
+	WORD $0x4eacd52a // fsub v10.4s, v9.4s, v12.4s
+	WORD $0x4e2acd43 // fmla v3.4s, v10.4s, v10.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4e28cd07 // fmla v7.4s, v8.4s, v8.4s
+	WORD $0x0e612929 // xtn v9.4h, v9.4s
+	WORD $0x0e212929 // xtn v9.8b, v9.8h
+	FMOVS F9, 12(R3)
+	ADD $64, R1, R1
+	ADD $16, R3, R3
+	ADD $-16, R2, R2
+	CMP $16, R2
+	BGE loop2
+
+done1:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ F0, (rounding_squares+0)(R0)
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	FMOVQ F4, (rounding_errors+0)(R0)
+	RET
+
+// func peakOfCodesNEON(steps int)
+TEXT ·peakOfCodesNEON(SB), NOSPLIT, $0-8
+	VMOVI $0, V24.B16
+	VMOVI $0, V25.B16
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD steps+0(FP), R0
+	CMP $8, R0
+	BLT done1
+
+loop2:
+	WORD $0x4f99e300 // sdot v0.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e301 // sdot v1.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e302 // sdot v2.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e303 // sdot v3.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e304 // sdot v4.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e305 // sdot v5.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e306 // sdot v6.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e307 // sdot v7.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e308 // sdot v8.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e309 // sdot v9.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30a // sdot v10.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30b // sdot v11.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30c // sdot v12.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30d // sdot v13.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30e // sdot v14.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30f // sdot v15.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e310 // sdot v16.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e311 // sdot v17.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e312 // sdot v18.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e313 // sdot v19.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e314 // sdot v20.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e315 // sdot v21.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e316 // sdot v22.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e317 // sdot v23.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e300 // sdot v0.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e301 // sdot v1.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e302 // sdot v2.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e303 // sdot v3.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e304 // sdot v4.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e305 // sdot v5.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e306 // sdot v6.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e307 // sdot v7.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e308 // sdot v8.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e309 // sdot v9.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30a // sdot v10.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30b // sdot v11.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30c // sdot v12.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30d // sdot v13.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30e // sdot v14.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30f // sdot v15.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e310 // sdot v16.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e311 // sdot v17.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e312 // sdot v18.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e313 // sdot v19.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e314 // sdot v20.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e315 // sdot v21.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e316 // sdot v22.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e317 // sdot v23.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e300 // sdot v0.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e301 // sdot v1.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e302 // sdot v2.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e303 // sdot v3.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e304 // sdot v4.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e305 // sdot v5.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e306 // sdot v6.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e307 // sdot v7.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e308 // sdot v8.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e309 // sdot v9.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30a // sdot v10.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30b // sdot v11.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30c // sdot v12.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30d // sdot v13.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30e // sdot v14.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30f // sdot v15.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e310 // sdot v16.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e311 // sdot v17.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e312 // sdot v18.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e313 // sdot v19.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e314 // sdot v20.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e315 // sdot v21.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e316 // sdot v22.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e317 // sdot v23.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e300 // sdot v0.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e301 // sdot v1.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e302 // sdot v2.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e303 // sdot v3.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e304 // sdot v4.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e305 // sdot v5.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e306 // sdot v6.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e307 // sdot v7.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e308 // sdot v8.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e309 // sdot v9.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30a // sdot v10.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30b // sdot v11.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30c // sdot v12.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30d // sdot v13.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30e // sdot v14.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30f // sdot v15.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e310 // sdot v16.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e311 // sdot v17.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e312 // sdot v18.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e313 // sdot v19.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e314 // sdot v20.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e315 // sdot v21.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e316 // sdot v22.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e317 // sdot v23.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e300 // sdot v0.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e301 // sdot v1.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e302 // sdot v2.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e303 // sdot v3.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e304 // sdot v4.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e305 // sdot v5.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e306 // sdot v6.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e307 // sdot v7.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e308 // sdot v8.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e309 // sdot v9.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30a // sdot v10.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30b // sdot v11.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30c // sdot v12.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30d // sdot v13.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30e // sdot v14.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30f // sdot v15.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e310 // sdot v16.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e311 // sdot v17.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e312 // sdot v18.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e313 // sdot v19.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e314 // sdot v20.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e315 // sdot v21.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e316 // sdot v22.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e317 // sdot v23.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e300 // sdot v0.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e301 // sdot v1.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e302 // sdot v2.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e303 // sdot v3.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e304 // sdot v4.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e305 // sdot v5.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e306 // sdot v6.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e307 // sdot v7.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e308 // sdot v8.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e309 // sdot v9.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30a // sdot v10.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30b // sdot v11.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30c // sdot v12.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30d // sdot v13.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30e // sdot v14.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30f // sdot v15.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e310 // sdot v16.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e311 // sdot v17.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e312 // sdot v18.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e313 // sdot v19.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e314 // sdot v20.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e315 // sdot v21.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e316 // sdot v22.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e317 // sdot v23.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e300 // sdot v0.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e301 // sdot v1.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e302 // sdot v2.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e303 // sdot v3.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e304 // sdot v4.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e305 // sdot v5.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e306 // sdot v6.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e307 // sdot v7.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e308 // sdot v8.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e309 // sdot v9.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30a // sdot v10.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30b // sdot v11.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30c // sdot v12.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30d // sdot v13.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30e // sdot v14.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30f // sdot v15.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e310 // sdot v16.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e311 // sdot v17.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e312 // sdot v18.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e313 // sdot v19.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e314 // sdot v20.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e315 // sdot v21.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e316 // sdot v22.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e317 // sdot v23.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e300 // sdot v0.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e301 // sdot v1.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e302 // sdot v2.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e303 // sdot v3.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e304 // sdot v4.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e305 // sdot v5.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e306 // sdot v6.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e307 // sdot v7.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e308 // sdot v8.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e309 // sdot v9.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30a // sdot v10.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30b // sdot v11.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30c // sdot v12.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30d // sdot v13.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30e // sdot v14.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e30f // sdot v15.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e310 // sdot v16.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e311 // sdot v17.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e312 // sdot v18.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e313 // sdot v19.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e314 // sdot v20.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e315 // sdot v21.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e316 // sdot v22.4s, v24.16b, v25.4b[0]
+	WORD $0x4f99e317 // sdot v23.4s, v24.16b, v25.4b[0]
+	ADD $-8, R0, R0
+	CMP $8, R0
+	BGE loop2
+
+done1:
 	RET

@@ -10,6 +10,14 @@ func Peak() (flops float64) {
 	return 2 * steps * float64(k.rows*k.cols)
 }
 
+// PeakOfCodes is [Peak] for the instructions that multiply and add codes.
+func PeakOfCodes() (operations float64) {
+	const steps = 1 << 20
+	k := currentForCodes()
+	k.peakOfCodes(steps)
+	return 2 * wordCodes * steps * float64(k.rows*k.cols)
+}
+
 // Read returns the sum of x, whose length is a multiple of 64. It is the plain
 // read that benchmarks hold the greedy pass against.
 func Read(x []float32) float32 { return current().read(x) }
@@ -26,6 +34,16 @@ func peakGo(steps int) {
 	}
 	if sum := x0 + x1 + x2 + x3 + y0 + y1 + y2 + y3; sum != 0 {
 		s[0] = sum
+	}
+}
+
+func peakOfCodesGo(steps int) {
+	a, x0, x1, x2, x3 := int32(peakSink[0]), int32(1), int32(2), int32(3), int32(4)
+	for range steps * wordCodes * twinRows {
+		x0, x1, x2, x3 = x0*a+1, x1*a+1, x2*a+1, x3*a+1
+	}
+	if x0+x1+x2+x3 == 0 {
+		peakSink[0] = 1
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 const (
@@ -44,6 +46,13 @@ type tile struct {
 	sums        []float64 // increased by Σ_i rowWeight[i]·k(i,j)
 	dist2       []float32 // lowered to the distance of a strictly nearer row,
 	index       []int32   // whose rowIndex goes here
+
+	// With codes, a dimension is a word of 4, and products are multiplied by both scales.
+	rowScale [maxTileRows]float32
+	scale    []float32
+	stride   int       // of the rows of dist2, when each row has its own
+	ones     [16]int16 // for adding up halves
+	totals   [12]splat //nolint:unused // the assembly's products of earlier stretches
 }
 
 // A Block is a few vectors, packed as the columns of Gram tiles.
@@ -62,8 +71,9 @@ type Block struct {
 }
 
 // BlockLen returns how many vectors a [Block] should hold.
-func BlockLen(dims int) int {
-	k := current()
+func BlockLen(dims int) int { return current().blockLen(dims) }
+
+func (k *kernels) blockLen(dims int) int {
 	return max(min(k.blockBytes/4/max(dims, 1), blockCols)/k.cols, 1) * k.cols
 }
 
@@ -75,6 +85,20 @@ func Norms(dst, rows []float32, dims int) []float32 {
 		dst = append(dst, float32(k.norm2(x[:body])+norm2Go(x[body:])))
 	}
 	return dst
+}
+
+// ScaleWeights returns the weights over a scale that makes them at most 1. It drops
+// those whose products with kernel values could be denormal.
+func ScaleWeights(weights []float64) (scaled []float32, scale float64) {
+	const negligible = 0x1p-36
+	_, exponent := math.Frexp(floats.Norm(weights, math.Inf(1)))
+	scaled = make([]float32, len(weights))
+	for i, w := range weights {
+		if w = math.Ldexp(w, -exponent); !(math.Abs(w) < negligible) {
+			scaled[i] = float32(w)
+		}
+	}
+	return scaled, math.Ldexp(1, exponent)
 }
 
 // Pack fills the block with the row-major vectors.
@@ -103,10 +127,7 @@ func (b *Block) Pack(vectors []float32, dims int) {
 }
 
 // padded is the number of columns in whole panels.
-func (b *Block) padded() int {
-	cols := b.kernels.cols
-	return (b.len + cols - 1) / cols * cols
-}
+func (b *Block) padded() int { return b.kernels.wholePanels(b.len) }
 
 // StartSums zeroes the column sums of a packed block, given its [Norms].
 func (b *Block) StartSums(gamma float64, norms []float32) {
@@ -178,13 +199,11 @@ func (b *Block) aim(lo, hi int) {
 	t.count = (hi - lo) / b.kernels.cols
 	t.panels = b.panels[lo*t.dims : hi*t.dims]
 	t.norm2, t.weight, t.sums = b.norm2[lo:hi], b.weight[lo:hi], b.sums[lo:hi]
-	t.aheadStep = b.aheadStep()
+	t.aheadStep = b.kernels.aheadStep(t.count)
 }
 
 // aheadStep spreads a strip over the prefetches, of which there is one for every 4 dimensions of every panel.
-func (b *Block) aheadStep() int {
-	return min((16*b.kernels.rows+b.tile.count-1)/b.tile.count, cacheLine)
-}
+func (k *kernels) aheadStep(panels int) int { return min((16*k.rows+panels-1)/panels, cacheLine) }
 
 // load makes the rows from i on the tile's strip and returns how many it took.
 // A short strip repeats its last row with no weight.
@@ -235,7 +254,7 @@ func (b *Block) nearest(kernel func(*tile), rows, norms []float32) (index []int3
 		b.dist2[j] = float32(math.Inf(1))
 	}
 	t.count, t.panels, t.index, t.dist2 = b.padded()/k.cols, b.panels, b.index, b.dist2
-	t.aheadStep = b.aheadStep()
+	t.aheadStep = b.kernels.aheadStep(t.count)
 	n := len(rows) / t.dims
 	for i := 0; i < n; i += k.rows {
 		t.ahead = rows[min(i+k.rows, n)*t.dims:]

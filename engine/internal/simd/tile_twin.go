@@ -46,7 +46,11 @@ func (t *tile) byProducts(p int) twinTile {
 		x2, y2 = x2+x*b[2], y2+y*b[2]
 		x3, y3 = x3+x*b[3], y3+y*b[3]
 	}
-	out := twinTile{{x0, x1, x2, x3}, {y0, y1, y2, y3}}
+	return t.expand(p, twinTile{{x0, x1, x2, x3}, {y0, y1, y2, y3}})
+}
+
+// expand turns products into squared distances.
+func (t *tile) expand(p int, out twinTile) twinTile {
 	for r := range out {
 		for c, dot := range out[r] {
 			out[r][c] = t.rowNorm2[r] + t.norm2[p*twinCols+c] - 2*dot

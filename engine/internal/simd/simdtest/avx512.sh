@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs Go packages' tests on the AVX-512 path of a CPU that lacks it. qemu cannot
-# do that, so Bochs emulates a Skylake-X, with no network, and boots Linux from a
+# do that, so Bochs emulates an Ice Lake, which has VNNI, with no network, and boots Linux from a
 # CD image that holds the test binaries. It shows correctness, never speed.
 #
 #   avx512.sh PACKAGE...
@@ -17,8 +17,9 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$work"/{cd,root/{dev,tests,tmp}}
 
+# On this CPU the default garbage collector uses AVX-512 too, and in Bochs 2.7 it corrupts the heap.
 for package in "$@"; do
-	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go test -c -ldflags=-s -o "$work/root/tests/" "$package"
+	GOEXPERIMENT=nogreenteagc CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go test -c -ldflags=-s -o "$work/root/tests/" "$package"
 done
 for folder in ${INCLUDE:-}; do
 	cp -rL --parents "$folder" "$work/root"
@@ -41,7 +42,7 @@ exec 3>/dev/ttyS1
 /busybox stty -F /dev/ttyS1 115200
 verdict=passed
 for test in /tests/*; do
-	EMBAUDIT_SIMD=avx512 \$test -test.v ${TESTFLAGS:-} >/dev/ttyS1 2>&1 || verdict=failed
+	EMBAUDIT_SIMD=avx512 EMBAUDIT_TEST_CODES=1 \$test -test.v ${TESTFLAGS:-} >/dev/ttyS1 2>&1 || verdict=failed
 done
 echo "verdict: \$verdict" >/dev/ttyS1
 /busybox stty -F /dev/ttyS1 115200 # waits for the output to drain
@@ -50,17 +51,17 @@ INIT
 chmod +x root/init
 (cd root && find . | cpio --quiet -o -H newc) >cd/initrd
 
-# Bochs 2.7 misreports the size of the compact XSAVE area, and Linux would answer
-# by turning AVX off. CPUID bits 321 and 323 are XSAVEC and XSAVES. Setting up
-# tracing would take half of the boot.
+# Bochs 2.7 misreports the compact XSAVE area and that of protection keys, and Linux
+# would answer by turning AVX off. CPUID bits 321, 323 and 515 are XSAVEC, XSAVES and
+# PKU. With 580, FSRM, the boot hangs. Setting up tracing would take half of the boot.
 cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 cd
 echo 'default /vmlinuz initrd=/initrd console=ttyS0,115200 quiet mitigations=off' \
-	'cryptomgr.notests clearcpuid=321,323 nopku initcall_blacklist=trace_eval_init,tracer_init_tracefs' \
+	'cryptomgr.notests clearcpuid=321,323,515,580 initcall_blacklist=trace_eval_init,tracer_init_tracefs' \
 	'panic=-1 reboot=t' >cd/isolinux.cfg
 xorriso -as mkisofs -quiet -o cd.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 -boot-info-table cd 2>/dev/null
 
 cat >bochsrc <<'RC'
-cpu: model=corei7_skylake_x, ips=200000000, reset_on_triple_fault=0
+cpu: model=corei7_icelake_u, ips=200000000, reset_on_triple_fault=0
 megs: 768
 romimage: file=/usr/share/bochs/BIOS-bochs-latest, options=fastboot
 vgaromimage: file=/usr/share/bochs/VGABIOS-lgpl-latest

@@ -29,7 +29,7 @@ func EachPath[T interface{ Run(string, func(T)) bool }](t T, f func(T)) {
 
 // Guarded returns a copy of data that ends where an unreadable page begins.
 // Another such page precedes the first page of the copy.
-func Guarded[E float32 | float64 | int32](t testing.TB, data []E) []E {
+func Guarded[E float32 | float64 | int32 | byte](t testing.TB, data []E) []E {
 	t.Helper()
 	page := os.Getpagesize()
 	size := len(data) * int(unsafe.Sizeof(E(0)))

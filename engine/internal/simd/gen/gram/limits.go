@@ -4,8 +4,14 @@ import "github.com/embaudit/embaudit/engine/internal/simd/gen/vec"
 
 // peak does a tile's multiply-adds, with no loads.
 func peak(m *vec.Machine, p path) {
+	newTiler(m, p).bare(func(acc, a, b, _ vec.V) { m.Do(vec.MulAdd, acc, a, b) })
+}
+
+func peakOfCodes(m *vec.Machine, p path) { newTiler(m, p).bare(m.MulAddBytes) }
+
+func (t tiler) bare(mulAdd func(acc, a, b, spare vec.V)) {
 	const left vec.R = 0
-	t := newTiler(m, p)
+	m := t.Machine
 	a, b := t.spare[0], t.spare[1]
 	for _, v := range append([]vec.V{a, b}, t.acc...) {
 		m.Zero(v)
@@ -14,7 +20,7 @@ func peak(m *vec.Machine, p path) {
 	m.While(left, unroll, func() {
 		for range unroll {
 			for _, acc := range t.acc {
-				m.Do(vec.MulAdd, acc, a, b)
+				mulAdd(acc, a, b, t.spare[2])
 			}
 		}
 	})

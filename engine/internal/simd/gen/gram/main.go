@@ -75,6 +75,14 @@ var kernels = []kernel{
 	{"ramp", "func(out, x []float32, r *Ramp)", wide, ramp},
 	{"peak", "func(steps int)", wide, peak},
 	{"read", "func(x []float32) float32", narrow, read},
+	{"sumByCodes", "func(t *tile)", wide, sumByCodes},
+	{"nearestByCodes", "func(t *tile)", wide, nearestByCodes},
+	{"nearestOfTwo", "func(t *tile)", wide, nearestOfTwo},
+	{"distancesByCodes", "func(t *tile)", wide, distancesByCodes},
+	{"columnByCodes", "func(t *tile)", wide, columnByCodes},
+	{"extent", "func(r *rounding, x []float32)", narrow, extent},
+	{"round", "func(r *rounding, x []float32, codes []byte)", narrow, round},
+	{"peakOfCodes", "func(steps int)", wide, peakOfCodes},
 }
 
 func write(arch string, source func(generator string) ([]byte, error), paths ...path) {
@@ -88,7 +96,8 @@ func write(arch string, source func(generator string) ([]byte, error), paths ...
 	for _, p := range paths {
 		fmt.Fprintf(&tables, "\nvar kernels%s = kernels{\nrows: %d, cols: %d, lanes: %d, blockBytes: %d << 10,\n", p.name, p.rows, p.cols(), p.narrow.Lanes(), p.blockKiB)
 		left, right := p.dotShape()
-		fmt.Fprintf(&tables, "dotLeft: %d, dotRight: %d,\n\n", left, right)
+		fmt.Fprintf(&tables, "dotLeft: %d, dotRight: %d,\n", left, right)
+		fmt.Fprintf(&tables, "unsigned: %t, halves: %t,\n\n", p.wide.Bytewise().Unsigned, p.wide.Bytewise().Halves)
 		for _, k := range kernels {
 			m, suffix := p.narrow, p.name
 			switch k.kind {
@@ -101,7 +110,7 @@ func write(arch string, source func(generator string) ([]byte, error), paths ...
 			fmt.Fprintf(&tables, "%s: %[1]s%s,\n", k.name, suffix)
 			if suffix == p.name {
 				fmt.Fprintf(&stubs, "\n//go:noescape\nfunc %s%s%s\n", k.name, suffix, k.signature[len("func"):])
-				m.Begin(k.name+suffix, k.signature, "tile", "Decay", "Ramp")
+				m.Begin(k.name+suffix, k.signature, "tile", "Decay", "Ramp", "rounding")
 				k.emit(m, p)
 				m.Return()
 			}

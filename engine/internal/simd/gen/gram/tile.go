@@ -47,45 +47,67 @@ func (t tiler) columns(dst vec.R, slice string, shift uint) vec.R {
 	return dst
 }
 
-// eachPanel runs step for each dimension of each panel, and finish on each
-// panel's accumulators. Step gets the addresses of the dimension's values.
-func (t tiler) eachPanel(step func(panel vec.Mem, rows []vec.Mem), finish func()) {
-	rows, width := registers(rRows, t.rows), t.vectors*t.Bytes()
-	steps := func(n int) {
-		for i := range n {
-			var at []vec.Mem
-			for _, r := range rows {
-				at = append(at, r.At(4*i))
-			}
-			step(rPanel.At(i*width), at)
-		}
-		t.Advance(4*n, rows...)
-		t.Advance(n*width, rPanel)
-	}
+// A step accumulates one dimension, given the addresses of its values.
+type step func(panel vec.Mem, rows []vec.Mem)
+
+// eachPanel runs body with the registers pointing at each panel and at the strip.
+func (t tiler) eachPanel(body func()) {
 	t.LoadInt(rPanel, field("panels"))
 	t.LoadInt(rPanels, field("count"))
 	t.LoadInt(rAhead, field("ahead"))
 	t.ZeroInt(rColumn)
 	t.While(rPanels, 1, func() {
-		for _, v := range t.acc {
-			t.Zero(v)
-		}
-		for i, r := range rows {
+		for i, r := range registers(rRows, t.rows) {
 			t.LoadInt(r, field("rows").Plus(i*sliceBytes))
 		}
 		t.LoadInt(rDims, field("dims"))
-		t.While(rDims, unroll, func() {
-			// The hardware does not follow so many short streams from far away.
-			for range prefetches {
-				t.Prefetch(rAhead.At(0), 2)
-				t.AddInt(rAhead, field("aheadStep"))
-			}
-			steps(unroll)
-		})
-		t.While(rDims, 1, func() { steps(1) })
-		finish()
+		body()
 		t.Advance(t.vectors*t.Lanes(), rColumn)
 	})
+}
+
+// steps takes the next n dimensions.
+func (t tiler) steps(n int, step step) {
+	rows, width := registers(rRows, t.rows), t.vectors*t.Bytes()
+	for i := range n {
+		var at []vec.Mem
+		for _, r := range rows {
+			at = append(at, r.At(4*i))
+		}
+		step(rPanel.At(i*width), at)
+	}
+	t.Advance(4*n, rows...)
+	t.Advance(n*width, rPanel)
+}
+
+// turns takes as many dimensions as left has whole turns of the inner loop for.
+func (t tiler) turns(left vec.R, step step) {
+	t.While(left, unroll, func() {
+		// The hardware does not follow so many short streams from far away.
+		for range prefetches {
+			t.Prefetch(rAhead.At(0), 2)
+			t.AddInt(rAhead, field("aheadStep"))
+		}
+		t.steps(unroll, step)
+	})
+}
+
+// eachDimension accumulates a whole panel.
+func (t tiler) eachDimension(step step) {
+	for _, v := range t.acc {
+		t.Zero(v)
+	}
+	t.turns(rDims, step)
+	t.While(rDims, 1, func() { t.steps(1, step) })
+}
+
+// The methods named by... leave a panel's squared distances in the accumulators.
+
+func (t tiler) byDifferences() { t.eachDimension(t.differences) }
+
+func (t tiler) byProducts() {
+	t.eachDimension(t.products)
+	t.expand()
 }
 
 // prefetches is the number in a turn of the inner loop. The Go side's aheadStep
@@ -129,7 +151,7 @@ func (t tiler) differences(panel vec.Mem, rows []vec.Mem) {
 
 func sumByProducts(m *vec.Machine, p path) {
 	t := newTiler(m, p)
-	t.sum(t.products, t.expand)
+	t.sum(t.byProducts)
 }
 
 // expand turns products into squared distances: ‖a‖² + ‖b‖² - 2a·b.
@@ -146,19 +168,19 @@ func (t tiler) expand() {
 
 func sumByDifferences(m *vec.Machine, p path) {
 	t := newTiler(m, p)
-	t.sum(t.differences, func() {})
+	t.sum(t.byDifferences)
 }
 
 // sum emits a kernel whose accumulators become squared distances by toDistances,
 // then kernel values, then row and column sums, without leaving the registers.
-func (t tiler) sum(step func(vec.Mem, []vec.Mem), toDistances func()) {
+func (t tiler) sum(toDistances func()) {
 	lanes := func(r int) vec.Mem { return field("lanes").Plus(r * splatBytes) }
 	colSums, v := t.spare[:t.vectors], t.spare[t.vectors]
 	t.Zero(v)
 	for r := range t.rows {
 		t.Store(lanes(r), v)
 	}
-	t.eachPanel(step, func() {
+	t.eachPanel(func() {
 		toDistances()
 		decay(t.Machine, rTile, t.acc, t.spare) // a tile starts with its Decay
 
@@ -193,18 +215,18 @@ func (t tiler) sum(step func(vec.Mem, []vec.Mem), toDistances func()) {
 
 func nearest(m *vec.Machine, p path) {
 	t := newTiler(m, p)
-	t.nearest(t.differences, func() {})
+	t.nearest(t.byDifferences)
 }
 
 func nearestByProducts(m *vec.Machine, p path) {
 	t := newTiler(m, p)
-	t.nearest(t.products, t.expand)
+	t.nearest(t.byProducts)
 }
 
 // nearest emits a kernel whose accumulators become squared distances by
 // toDistances, and then lower each column's least.
-func (t tiler) nearest(step func(vec.Mem, []vec.Mem), toDistances func()) {
-	t.eachPanel(step, func() {
+func (t tiler) nearest(toDistances func()) {
+	t.eachPanel(func() {
 		toDistances()
 		dist2, indexes := t.columns(rRows, "dist2", 2), t.columns(rRows+1, "index", 2)
 		best, index, i, spare := t.spare[0], t.spare[1], t.spare[2], t.spare[3]

@@ -189,3 +189,31 @@ func (x avx) Lower(best, index, d, i, spare V) {
 	}
 	x.c.VMINPS(x.op(best), x.op(d), x.op(best))
 }
+
+// Bytewise needs VNNI of AVX-512.
+func (x avx) Bytewise() Bytewise { return Bytewise{Unsigned: true, Halves: x.bytes == 32} }
+
+func (x avx) MulAddBytes(dst, a, scalar, spare V) {
+	if x.bytes == 64 {
+		x.c.VPDPBUSD(x.op(scalar), x.op(a), x.op(dst))
+		return
+	}
+	x.c.VPMADDUBSW(x.op(scalar), x.op(a), x.op(spare))
+	x.c.VPADDW(x.op(spare), x.op(dst), x.op(dst))
+}
+
+func (x avx) JoinHalves(v V, ones Mem) { x.c.VPMADDWD(x.op(ones), x.op(v), x.op(v)) }
+func (x avx) ToFloat(v V)              { x.c.VCVTDQ2PS(x.op(v), x.op(v)) }
+
+func (x avx) StoreBytes(m Mem, v, spare V) {
+	if x.bytes == 64 {
+		x.c.VPMOVDB(x.op(v), x.op(m))
+		return
+	}
+	x.ShiftLeft(v, 24) // packing saturates, so the other bytes must repeat the sign
+	x.c.VPSRAD(operand.U8(24), x.op(v), x.op(v))
+	x.Upper(spare, v, 16)
+	x.c.VPACKSSDW(low(spare, 16), low(v, 16), low(v, 16))
+	x.c.VPACKSSWB(low(v, 16), low(v, 16), low(v, 16))
+	x.StoreLow(m, v, 8)
+}

@@ -155,3 +155,19 @@ func (n neon) Lower(best, index, d, i, spare V) {
 	n.emit("VBIT V%d.B16, V%d.B16, V%d.B16", spare, d, best)
 	n.emit("VBIT V%d.B16, V%d.B16, V%d.B16", spare, i, index)
 }
+
+// Bytewise needs the dot product extension.
+func (neon) Bytewise() Bytewise { return Bytewise{} }
+
+func (n neon) MulAddBytes(dst, a, scalar, _ V) {
+	n.word("sdot v%d.4s, v%d.16b, v%d.4b[0]", 0x4f80e000, dst, a, scalar)
+}
+
+func (neon) JoinHalves(V, Mem) { panic("NEON's sums have no halves") }
+func (n neon) ToFloat(v V)     { n.word("scvtf v%d.4s, v%d.4s", 0x4e21d800, v, v) }
+
+func (n neon) StoreBytes(m Mem, v, _ V) {
+	n.word("xtn v%d.4h, v%d.4s", 0x0e612800, v, v)
+	n.word("xtn v%d.8b, v%d.8h", 0x0e212800, v, v)
+	n.StoreLow(m, v, 4)
+}

@@ -104,6 +104,20 @@ type ISA interface {
 	Upper(dst, v V, bytes int)        // bytes [n, 2n) of v go to [0, n) of dst
 	Widen(dst, v V)                   // the low half of v, as float64
 	Lower(best, index, d, i, spare V) // where d < best: best, index = d, i
+
+	// MulAddBytes adds the products of each lane's 4 bytes with the scalar's 4 signed
+	// bytes to the lane of dst, as integers that wrap around. See [Bytewise].
+	MulAddBytes(dst, a, scalar, spare V)
+	Bytewise() Bytewise
+	JoinHalves(v V, ones Mem)     // adds up the two int16s of each lane; ones has int16s of 1
+	ToFloat(v V)                  // from int32
+	StoreBytes(m Mem, v, spare V) // the lowest byte of each lane; destroys v
+}
+
+// Bytewise says how an instruction set's MulAddBytes works.
+type Bytewise struct {
+	Unsigned bool // the lanes' bytes are unsigned
+	Halves   bool // a lane of the sum is two int16s, each for two of the bytes
 }
 
 // A Machine adds control flow and reductions to an instruction set.
