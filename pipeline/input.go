@@ -56,7 +56,7 @@ func (in *input) costs(size dataset.Size) task.Costs {
 		costs = append(costs, in.summary.Costs(size)...)
 	}
 	if in.findings != nil {
-		costs = append(costs, in.findings.Costs(size, in.summary.PrototypeCount(size.Rows))...)
+		costs = append(costs, in.findings.Costs(size, in.summary.PrototypeCount(size.Rows), in.summary.ExpectsCompact(size))...)
 	}
 	if in.concepts != nil {
 		costs, verdicts = append(costs, in.concepts.Costs(size)...), in.concepts.Verdicts()

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/embaudit/embaudit/internal/machine"
-	"github.com/embaudit/embaudit/pipeline/internal/summary"
 
 	"github.com/embaudit/embaudit/pipeline/internal/cache"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
@@ -44,7 +43,7 @@ type Estimate struct {
 
 	// All in bytes.
 	LeastMemory int64 // with which each process can run it
-	AmpleMemory int64 // with which each worker holds all of its shards
+	AmpleMemory int64 // with which each worker holds all of its shards, and their compact copies
 	Scratch     int64 // under the spec's work
 
 	Warnings []string
@@ -86,16 +85,17 @@ func Plan(ctx context.Context, s *spec.Spec, opts PlanOptions) (*Estimate, error
 		Rows: size.Rows, Dims: size.Dims, Shards: size.Shards, ShardRows: size.ShardRows, Threads: resources.Threads,
 		LeastMemory: task.MemoryFor(max(costs.OfProducer(opts.Workers == 0).Bytes, costs.OfWorker().Bytes)),
 	}
-	var owned int64
+	var owned, held int64
 	if in.summary != nil {
 		if err := in.summary.CheckRows(counted); counted > 0 && err != nil {
 			return nil, err
 		}
-		if e.Means, owned = "exact", summary.Owned(size, m); in.summary.Estimates(size.Rows) {
+		owned, held = in.summary.Owned(size, m)
+		if e.Means = "exact"; in.summary.Estimates(size.Rows) {
 			e.Means = "nystrom"
 		}
 	}
-	e.AmpleMemory = max(e.LeastMemory, m.ToHold(owned))
+	e.AmpleMemory = max(e.LeastMemory, m.ToHold(held))
 	for _, c := range costs.Expected() {
 		stage := StageEstimate{c.Stage, c.Tasks + c.Rounds*m.Processes(), time.Duration(c.Seconds(m) * float64(time.Second))}
 		e.Stages = append(e.Stages, stage)
@@ -141,7 +141,7 @@ func (e *Estimate) warn(s *spec.Spec, m task.Machines, owned int64) {
 			size(owned), size(m.CacheRoom()), size(r.CacheSize))
 	} else if owned > m.CacheRoom() {
 		add("A worker's %s of shards do not fit its memory cache of %s, so every greedy round streams the rest from disk. A --memory of %s would hold them.",
-			size(owned), size(m.CacheRoom()), size(e.AmpleMemory))
+			size(owned), size(m.CacheRoom()), size(max(e.LeastMemory, m.ToHold(owned))))
 	}
 	if e.Means != "" && m.Workers > e.Shards {
 		add("Only %d of the %d workers can own a shard in the greedy rounds.", e.Shards, m.Workers)

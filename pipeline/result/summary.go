@@ -32,14 +32,18 @@ type Summary struct {
 
 // Nystrom reports how far the estimated kernel means are from exact ones.
 type Nystrom struct {
-	// The landmarks, in all labels together.
+	// The landmarks that were kept, in all labels together.
 	Landmarks int `json:"landmarks"`
 	// The further rows on which the error was measured.
 	CheckRows int `json:"check_rows"`
-	// The root mean square error of their means.
+	// The root mean square error of their means, against those over `sample_rows`.
 	RMSError float64 `json:"rms_error"`
 	// The largest error of their means.
 	MaxError float64 `json:"max_error"`
+	// The rows from which the landmarks and the check rows got their means: all, or a sample.
+	SampleRows int64 `json:"sample_rows,omitempty"`
+	// Whether the estimates were made on vectors rounded to a byte a coordinate.
+	Compact bool `json:"compact,omitempty"`
 }
 
 // A Prototype is a typical row.

@@ -89,7 +89,7 @@ type Summary struct {
 	Side string `json:"side" enum:"both,under"`
 	// How to compute the kernel means. `auto` is exact up to 200,000 rows.
 	Means string `json:"means" enum:"auto,exact,nystrom"`
-	// The number of Nyström landmarks, for each large label under `per_label`.
+	// The number of Nyström landmarks, for each large label under `per_label`. A large table with few prototypes keeps only the best of them.
 	Landmarks int `json:"landmarks"`
 	// Labelled rows on which to measure the nearest-prototype classifier.
 	Holdout Holdout `json:"holdout,omitzero"`

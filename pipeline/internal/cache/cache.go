@@ -14,12 +14,14 @@ import (
 
 // Prefixes keep the kinds of item apart in the ledgers.
 const (
-	shardPrefix = "shard:"
-	statePrefix = "state:"
-	valuePrefix = "value:"
+	shardPrefix   = "shard:"
+	derivedPrefix = "derived:"
+	statePrefix   = "state:"
+	valuePrefix   = "value:"
 )
 
-func isShard(it *item) bool { return strings.HasPrefix(it.key, shardPrefix) }
+func isShard(it *item) bool   { return strings.HasPrefix(it.key, shardPrefix) }
+func isDerived(it *item) bool { return strings.HasPrefix(it.key, derivedPrefix) }
 
 // A Cache is safe for concurrent use.
 type Cache struct {
@@ -68,7 +70,7 @@ func fillSlot[T any](s *slot, load func() (T, error)) (T, error) {
 func (c *Cache) Release(store *storage.Store, shards []*Shard, states []string) {
 	keys := map[string]bool{}
 	for _, e := range shards {
-		keys[e.heldAs(store)] = true
+		keys[e.heldAs(store)], keys[e.derivedAs(store)] = true, true
 	}
 	for _, key := range states {
 		keys[statePrefix+key] = true

@@ -3,12 +3,14 @@ package cache
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -17,7 +19,10 @@ import (
 	"github.com/embaudit/embaudit/storage"
 )
 
-const folderPattern = "embaudit-cache-*"
+const (
+	folderPattern = "embaudit-cache-*"
+	sumBytes      = 8
+)
 
 // A disk is the cache's folder. Its files are never trusted: each read checks a sum.
 type disk struct {
@@ -117,6 +122,35 @@ func (d *disk) open(key string, flag int) (*os.File, error) {
 		}
 	}
 	return os.OpenFile(filepath.Join(dir, fileName(key)), flag, 0o600)
+}
+
+// readChecked reports whether it could read what writeChecked stored. It reuses the memory of data.
+func (d *disk) readChecked(key string, data *[]byte) bool {
+	f, err := d.open(key, os.O_RDONLY)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil || info.Size() < sumBytes {
+		return false
+	}
+	var sum uint64
+	*data = slices.Grow((*data)[:0], int(info.Size()-sumBytes))[:info.Size()-sumBytes]
+	_, err = io.ReadFull(f, *data)
+	return err == nil && binary.Read(f, binary.LittleEndian, &sum) == nil && sum == xxh3.Hash(*data)
+}
+
+// writeChecked overwrites in place, since an item's size never changes and
+// emptying its file would make the file system find new blocks in every round.
+func (d *disk) writeChecked(key string, data []byte) error {
+	f, err := d.open(key, os.O_WRONLY|os.O_CREATE)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	// Truncating undoes damage that made it longer.
+	return errors.Join(err, binary.Write(f, binary.LittleEndian, xxh3.Hash(data)), f.Truncate(int64(len(data))+sumBytes), f.Close())
 }
 
 func (d *disk) download(ctx context.Context, key string, store *storage.Store, object storage.Object) error {

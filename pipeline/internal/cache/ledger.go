@@ -20,6 +20,7 @@ const headStart = time.Minute
 //
 // Shards are the bulk, and the cheapest to load again for their size. So they
 // also give way to any other kind of item, and to tasks that borrow memory.
+// What is derived from them gives way next.
 type ledger struct {
 	capacity int64
 	evicted  func(key string) // optional; called with mu held
@@ -76,6 +77,9 @@ func (l *ledger) makeRoom(it *item, idleSince time.Time) bool {
 	if !isShard(it) {
 		l.evictFor(it.size, isShard)
 	}
+	if !isShard(it) && !isDerived(it) {
+		l.evictFor(it.size, isDerived)
+	}
 	for !l.fits(it.size) {
 		oldest := l.held.Back().Value.(*item)
 		if !oldest.last.Before(idleSince) {
@@ -104,6 +108,7 @@ func (l *ledger) lend(bytes int64) {
 	defer l.mu.Unlock()
 	l.lent += bytes
 	l.evictFor(0, isShard)
+	l.evictFor(0, isDerived)
 	l.evictFor(0, func(*item) bool { return true })
 }
 

@@ -2,14 +2,8 @@ package cache
 
 import (
 	"encoding"
-	"encoding/binary"
-	"io"
-	"os"
-	"slices"
 	"sync"
 	"time"
-
-	"github.com/zeebo/xxh3"
 )
 
 // A State is a pointer to something that tasks change, and that can spill to disk.
@@ -73,38 +67,12 @@ func WithState[S any, P State[S]](c *Cache, key string, size int64, fresh func()
 }
 
 func (d *disk) readState(key string, state encoding.BinaryUnmarshaler, through *spill) bool {
-	f, err := d.open(key, os.O_RDONLY)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil || info.Size() < 8 {
-		return false
-	}
-	through.bytes = slices.Grow(through.bytes[:0], int(info.Size()))[:info.Size()]
-	if _, err := io.ReadFull(f, through.bytes); err != nil {
-		return false
-	}
-	body, sum := through.bytes[:len(through.bytes)-8], through.bytes[len(through.bytes)-8:]
-	return xxh3.Hash(body) == binary.LittleEndian.Uint64(sum) && state.UnmarshalBinary(body) == nil
+	return d.readChecked(key, &through.bytes) && state.UnmarshalBinary(through.bytes) == nil
 }
 
-// writeState overwrites in place, since a state's size never changes and
-// truncating would make the file system find new blocks in every round.
-func (d *disk) writeState(key string, state encoding.BinaryAppender, through *spill) error {
-	body, err := state.AppendBinary(through.bytes[:0])
-	if err != nil {
+func (d *disk) writeState(key string, state encoding.BinaryAppender, through *spill) (err error) {
+	if through.bytes, err = state.AppendBinary(through.bytes[:0]); err != nil {
 		return err
 	}
-	through.bytes = binary.LittleEndian.AppendUint64(body, xxh3.Hash(body))
-	f, err := d.open(key, os.O_WRONLY|os.O_CREATE)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	if _, err := f.Write(through.bytes); err != nil {
-		return err
-	}
-	return f.Truncate(int64(len(through.bytes))) // undoes damage that made it longer
+	return d.writeChecked(key, through.bytes)
 }

@@ -28,12 +28,18 @@ func (d *Dataset) WithShard(ctx context.Context, env *task.Env, index int, use f
 // EachShard calls use on the shards with all the task's threads. While those
 // compute, as many again load the shards that come next.
 func (d *Dataset) EachShard(ctx context.Context, env *task.Env, indices []int, use func(index int, rows *shard.Rows) error) error {
+	return each(ctx, env, indices, d.WithShard, use)
+}
+
+func each[T any](ctx context.Context, env *task.Env, indices []int,
+	with func(context.Context, *task.Env, int, func(T) error) error, use func(int, T) error,
+) error {
 	computing := make(chan struct{}, env.Threads)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * env.Threads)
 	for _, index := range indices {
 		group.Go(func() error {
-			return d.WithShard(ctx, env, index, func(rows *shard.Rows) (err error) {
+			return with(ctx, env, index, func(rows T) (err error) {
 				computing <- struct{}{}
 				defer func() {
 					<-computing

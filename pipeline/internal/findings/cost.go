@@ -23,12 +23,13 @@ func mixes(prototypes, labels int, rows int64) int64 {
 
 // modelBytes is the memory of the model, and of what finds its rows and labels.
 func (d design) modelBytes(size dataset.Size) int64 {
-	return size.Vectors(d.references+2*len(d.labels)) + 64*int64(d.most+len(d.labels))
+	return size.Vectors(d.references+2*len(d.labels)) + size.Compact(d.references) + 64*int64(d.most+len(d.labels))
 }
 
-// Costs states what each stage takes, beside a summary with so many prototypes.
+// Costs states what each stage takes, beside a summary with so many prototypes
+// that is expected to leave a compact copy or not.
 // Until Prepare has counted the labels, it assumes that they are few.
-func (p *Plan) Costs(size dataset.Size, prototypes int) task.Costs {
+func (p *Plan) Costs(size dataset.Size, prototypes int, compact bool) task.Costs {
 	if size.Dims == 0 {
 		return nil
 	}
@@ -37,13 +38,7 @@ func (p *Plan) Costs(size dataset.Size, prototypes int) task.Costs {
 		labels = p.census.Labels
 	}
 	c := costing{Size: size, design: newDesign(size, labels), prototypes: prototypes}
-	var rate float64
-	c.pairRate = func(m task.Machines) float64 {
-		if rate == 0 {
-			rate = summary.PairRate(size.Dims, m.Resources.Threads)
-		}
-		return rate
-	}
+	c.compact, c.rates = compact, summary.NewRates(size.Dims)
 	c.fileRows = max(1, min(size.Rows, max(rowsInFile(size), int64(size.ShardRows))))
 	c.files = 1 + int((size.Rows-1)/c.fileRows)
 	c.mixBytes = mixBytes * min(mixes(prototypes, len(labels.Rows), size.Rows), maxMixes)
@@ -59,12 +54,8 @@ type costing struct {
 	design
 	prototypes, files  int
 	fileRows, mixBytes int64
-	pairRate           func(task.Machines) float64
-}
-
-// pairs returns one core's time for so many distances.
-func (c costing) pairs(m task.Machines, count float64) float64 {
-	return count / c.pairRate(m)
+	compact            bool
+	rates              *summary.Rates
 }
 
 // names is the memory of the text columns of the shards that a task reads at once.
@@ -93,7 +84,7 @@ func (c costing) reference() task.Cost {
 	return task.Cost{
 		Stage: "reference", Tasks: 1, Scratch: model, Task: panelBytes + max(c.Vectors(c.most)+model+fitting, 2*c.Vectors(c.most), 3*model),
 		Seconds: func(m task.Machines) float64 {
-			return seconds + c.pairs(m, float64(c.most)*float64(c.references)) + m.Overhead(1, 3) + m.Move(m.Scratch, c.Vectors(c.most)+model, 1)
+			return seconds + c.rates.Pairs(m, float64(c.most)*float64(c.references), false) + m.Overhead(1, 3) + m.Move(m.Scratch, c.Vectors(c.most)+model, 1)
 		},
 	}
 }
@@ -102,10 +93,10 @@ func (c costing) findings() task.Cost {
 	model := c.modelBytes(c.Size)
 	return task.Cost{
 		Stage: "findings", Tasks: c.Parts, Scratch: recordBytes * c.Rows, Kept: pieceBytes * int64(c.Shards+c.files),
-		Task: c.Shard() + model + 2*c.Vectors(c.prototypes) + panelBytes + int64(c.ShardRows)*(2*c.Text+128),
+		Task: c.Shard() + c.Compact(c.ShardRows) + model + 2*c.Vectors(c.prototypes) + panelBytes + int64(c.ShardRows)*(2*c.Text+128),
 		Seconds: func(m task.Machines) float64 {
 			rows := float64(c.Rows)
-			compute := rows*judgeSeconds + c.pairs(m, rows*float64(c.references+2*c.prototypes))
+			compute := rows*judgeSeconds + c.rates.Pairs(m, rows*float64(c.references), c.compact)
 			return m.Spread(compute, c.Parts) + m.Reload(c.Total()/int64(m.Processes())) + m.Overhead(c.Parts, 4) + m.Move(m.Scratch, model, 1)
 		},
 	}

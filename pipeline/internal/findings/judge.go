@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/engine/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/cache"
@@ -123,7 +124,11 @@ func (j *openJudge) judgeShard(ctx context.Context, env *task.Env, d *dataset.Da
 	}
 	records := make([]record, len(hashes))
 	return records, d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
-		findings, err := j.model.Judge(ctx, gram.Matrix{Data: rows.Vectors, Dims: rows.Dims}, labels, members)
+		var findings []neighbours.Finding
+		err := d.WithCompact(env, index, rows, placer != nil && placer.Compact, func(rounded *compact.Rows) (err error) {
+			findings, err = j.model.JudgeCompact(ctx, gram.Matrix{Data: rows.Vectors, Dims: rows.Dims}, rounded, labels, members)
+			return err
+		})
 		if err != nil {
 			return err
 		}

@@ -1,14 +1,18 @@
 package summary
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"sync"
 
+	"github.com/embaudit/embaudit/pipeline/internal/cache"
 	"github.com/embaudit/embaudit/pipeline/internal/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
 
+	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/shard"
@@ -21,6 +25,8 @@ type cover struct {
 	Prototypes shard.Rows
 	Groups     []int
 	Marks      []float32 // squared distances, ascending
+	Kernel     gram.Kernel
+	Compact    bool // the compact copy narrows the search
 }
 
 type covering struct {
@@ -44,7 +50,7 @@ func (c *cover) newCoverage() coverage {
 // measureCoverage fills in the prototypes' shares and the criticisms' distances.
 // The rows are the picks', in order.
 func (r *run) measureCoverage(ctx context.Context, d *dataset.Dataset, picks []pick, rows *shard.Rows, summary *result.Summary) (task.Ref[cover], error) {
-	var c cover
+	c := cover{Kernel: gram.Kernel{Gamma: summary.Gamma}, Compact: summary.Nystrom != nil && summary.Nystrom.Compact}
 	count := len(summary.Prototypes)
 	c.Prototypes.Append(rows, 0, count)
 	for _, p := range picks[:count] {
@@ -52,16 +58,21 @@ func (r *run) measureCoverage(ctx context.Context, d *dataset.Dataset, picks []p
 	}
 	dist2 := make([]float32, len(summary.Criticisms))
 	for i := range summary.Criticisms {
-		var nearest [1]int32
-		if err := c.nearest(ctx, picks[count+i].Group, matrix(rows).Slice(count+i, count+i+1), nearest[:], dist2[i:i+1]); err != nil {
+		var rounded *compact.Rows
+		row := matrix(rows).Slice(count+i, count+i+1)
+		if c.Compact {
+			rounded = new(compact.Round(nil, row))
+		}
+		places, err := c.places(ctx, picks[count+i].Group, row, rounded)
+		if err != nil {
 			return "", err
 		}
-		summary.Criticisms[i].NearestPrototype = picks[nearest[0]].Row
+		summary.Criticisms[i].NearestPrototype, dist2[i] = picks[places[0].Nearest].Row, places[0].Dist2
 		summary.Criticisms[i].Distance = math.Sqrt(float64(dist2[i]))
 	}
 	c.Marks = slices.Compact(slices.Sorted(slices.Values(dist2)))
 
-	key := task.RefTo[cover]("cover", []any{d.Key, positionsOf(picks), count})
+	key := task.RefTo[cover]("cover", []any{d.Key, positionsOf(picks), count, c.Kernel, c.Compact})
 	if err := key.Put(ctx, r.Scratch, c); err != nil {
 		return "", err
 	}
@@ -92,20 +103,56 @@ func addCounts(to, from []int64) {
 	}
 }
 
-// nearest finds the nearest prototypes to rows of one group: among the
-// group's own, or among all if it has none.
-func (c *cover) nearest(ctx context.Context, group int, rows gram.Matrix, index []int32, dist2 []float32) error {
+// places finds the nearest prototypes to rows of one group: among the group's own,
+// or among all if it has none. The sums are over its own. Rounded is the same rows, or nil.
+func (c *cover) places(ctx context.Context, group int, rows gram.Matrix, rounded *compact.Rows) (places []compact.Place, err error) {
 	centres, own := c.ofGroup(group)
 	if len(own) == 0 {
 		centres = matrix(&c.Prototypes)
 	}
-	err := gram.Nearest(ctx, centres, rows, index, dist2)
-	if len(own) > 0 {
-		for j, i := range index {
-			index[j] = own[i]
+	if rounded != nil {
+		places, err = compact.Places(ctx, c.Kernel, centres, rows, *rounded)
+	} else {
+		places, err = wholePlaces(ctx, c.Kernel, centres, rows)
+	}
+	for j, p := range places {
+		if len(own) > 0 {
+			places[j].Nearest = own[p.Nearest]
+		} else {
+			places[j].Sum = 0
 		}
 	}
-	return err
+	return places, err
+}
+
+func wholePlaces(ctx context.Context, k gram.Kernel, centres, rows gram.Matrix) ([]compact.Place, error) {
+	n := rows.Len()
+	places, nearest, dist2, sums := make([]compact.Place, n), make([]int32, n), make([]float32, n), make([]float64, n)
+	err := cmp.Or(gram.Nearest(ctx, centres, rows, nearest, dist2), k.CrossSums(ctx, centres, rows, nil, sums))
+	for j := range places {
+		places[j] = compact.Place{Nearest: nearest[j], Dist2: dist2[j], Sum: sums[j]}
+	}
+	return places, err
+}
+
+const placeBytes = 16
+
+// placesIn returns the places of a shard's rows. The cache keeps them for the findings.
+func (c *cover) placesIn(ctx context.Context, env *task.Env, key task.Ref[cover], d *dataset.Dataset, index int, rows *shard.Rows) ([]compact.Place, error) {
+	return cache.Value(env.Cache, env.Scratch.Location(fmt.Sprint(key, "/", index)), placeBytes*int64(rows.Len()), func() ([]compact.Place, error) {
+		places := make([]compact.Place, 0, rows.Len())
+		err := d.WithCompact(env, index, rows, c.Compact, func(rounded *compact.Rows) error {
+			all := dataset.View{Numbers: rows.Numbers, Compact: rounded}
+			for group, s := range stretches(d.Shards[index].Runs) {
+				some, err := c.places(ctx, group, slice(matrix(rows), s), all.Slice(s).Compact)
+				if places = append(places, some...); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		return places, err
+	})
 }
 
 // ofGroup returns the prototypes of one group, and their indices among all.
@@ -137,16 +184,14 @@ func countCoverage(ctx context.Context, env *task.Env, in covering) (coverage, e
 	var mu sync.Mutex
 	total := c.newCoverage()
 	return total, d.EachShard(ctx, env, d.ShardsOf(in.Parts), func(index int, rows *shard.Rows) error {
-		nearest, dist2 := make([]int32, rows.Len()), make([]float32, rows.Len())
-		for group, s := range stretches(d.Shards[index].Runs) {
-			if err := c.nearest(ctx, group, slice(matrix(rows), s), nearest[s.From:s.To], dist2[s.From:s.To]); err != nil {
-				return err
-			}
+		places, err := c.placesIn(ctx, env, in.Cover, d, index, rows)
+		if err != nil {
+			return err
 		}
 		part := c.newCoverage()
-		for j, i := range nearest {
-			part.Nearest[i]++
-			mark, tied := slices.BinarySearch(c.Marks, dist2[j])
+		for _, p := range places {
+			part.Nearest[p.Nearest]++
+			mark, tied := slices.BinarySearch(c.Marks, p.Dist2)
 			if tied {
 				mark++
 			}

@@ -3,6 +3,9 @@
 // Its stages, in order: gamma chooses the kernel's width; group sorts the rows by
 // label, under per_label; tiles, or landmarks and nystrom, sum the kernel; means
 // gives each row its kernel mean; prototypes and criticisms take a round for each
-// pick; refine gives exact means to the rows that estimates picked; coverage and
+// pick; refine checks the rows that estimates picked against all rows; coverage and
 // holdout measure how well the prototypes stand for the data.
+//
+// Estimates take shortcuts, such as a sample and the compact copy of the shards.
+// The file survey.go decides which.
 package summary

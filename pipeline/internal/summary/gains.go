@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -12,7 +13,6 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/task"
 
 	"github.com/embaudit/embaudit/engine/critic"
-	"github.com/embaudit/embaudit/storage/shard"
 )
 
 var gainTask = task.Define("gain", bestGain)
@@ -45,17 +45,22 @@ type greedyState struct {
 }
 
 func bestGain(ctx context.Context, env *task.Env, in query) ([]pick, error) {
-	return answer(ctx, env, in, keepBest, func(s *critic.Shard, h *critic.History, rows critic.Rows) []critic.Pick {
-		if best, ok := s.Best(h, rows); ok {
+	return answer(ctx, env, in, keepBest, func(s *critic.Shard, h *critic.History, rows critic.Rows, kept []pick) []critic.Pick {
+		rival := critic.Pick{Score: math.Inf(-1)}
+		if len(kept) > 0 {
+			rival = kept[0].Pick
+		}
+		if best, ok := s.Better(h, rows, rival); ok {
 			return []critic.Pick{best}
 		}
 		return nil
 	})
 }
 
-// answer asks each owned shard for candidates, and merges them.
+// answer asks each owned shard for candidates, and merges them. Ask also gets those
+// that were kept so far, which depend on timing: it may leave out only what they would displace.
 func answer(ctx context.Context, env *task.Env, in query, merge func([]pick, ...pick) []pick,
-	ask func(*critic.Shard, *critic.History, critic.Rows) []critic.Pick,
+	ask func(*critic.Shard, *critic.History, critic.Rows, []pick) []critic.Pick,
 ) ([]pick, error) {
 	g := task.Remembered[greedyState](env)
 	g.Lock()
@@ -66,17 +71,23 @@ func answer(ctx context.Context, env *task.Env, in query, merge func([]pick, ...
 	}
 	owned := d.ShardsOf(in.Parts)
 	g.releaseOthers(env, d, owned)
+	if s := g.selection; in.step() < s.Settings.Prototypes {
+		owned = slices.DeleteFunc(owned, func(index int) bool { return index%s.Turns != in.step()%s.Turns })
+	}
 
 	var mu sync.Mutex
 	var kept []pick
-	err = d.EachShard(ctx, env, owned, func(index int, rows *shard.Rows) error {
+	err = d.EachView(ctx, env, owned, g.selection.Compact, func(index int, rows dataset.View) error {
 		var candidates []pick
+		mu.Lock()
+		earlier := slices.Clone(kept)
+		mu.Unlock()
 		fresh := func() (*critic.Shard, error) {
 			means, err := g.selection.Means[index].Get(ctx, env.Scratch)
 			return critic.NewShard(means), err
 		}
-		err := cache.WithState(env.Cache, g.stateKey(index), stateRowBytes*int64(rows.Len()), fresh, func(s *critic.Shard) {
-			for _, c := range ask(s, g.history, criticRows(rows, d.Shards[index].Runs)) {
+		err := cache.WithState(env.Cache, g.stateKey(index), stateRowBytes*int64(len(rows.Numbers)), fresh, func(s *critic.Shard) {
+			for _, c := range ask(s, g.history, criticRows(rows, d.Shards[index].Runs), earlier) {
 				candidates = append(candidates, pick{c, -1})
 			}
 		})

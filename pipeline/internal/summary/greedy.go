@@ -25,6 +25,8 @@ type selection struct {
 	Dataset  dataset.Key
 	Means    []task.Ref[[]float64]
 	Settings critic.Settings
+	Compact  bool
+	Turns    int // see [Plan.turns]
 }
 
 func pageOf(s task.Ref[selection], number int) task.Ref[[]pick] {
@@ -42,7 +44,7 @@ type greedy struct {
 }
 
 func (r *run) startGreedy(ctx context.Context, d *dataset.Dataset, m *means, settings critic.Settings) (*greedy, error) {
-	s := selection{d.Key, m.shards, settings}
+	s := selection{d.Key, m.shards, settings, m.compact(), r.turns(d.Rows, len(d.Shards))}
 	g := &greedy{run: r, data: d, selection: task.RefTo[selection]("selection", s), attempt: rand.Text()}
 	for {
 		page, found, err := pageOf(g.selection, len(g.saved)/pageSize).Find(ctx, r.Scratch)

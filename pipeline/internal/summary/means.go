@@ -9,9 +9,6 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/task"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/embaudit/embaudit/engine/gram"
-	"github.com/embaudit/embaudit/storage/shard"
 )
 
 var meansTask = task.Define("means", finishMeans)
@@ -22,6 +19,9 @@ type means struct {
 	mean, max float64
 	nystrom   *nystrom // nil when all are exact
 }
+
+// compact reports whether the means are those of the rounded rows.
+func (m *means) compact() bool { return m.nystrom != nil && m.nystrom.Compact }
 
 // A meansOrder says what the means of a part's shards are made of.
 type meansOrder struct {
@@ -38,6 +38,7 @@ type meansTerms struct {
 type meansDone struct {
 	Means    task.Ref[[]float64]
 	Sum, Max float64
+	Sampled  float64 // the sum over the groups with a sample
 }
 
 // kernelMeans computes μ_j = (1/n) Σ_i k(x_i, x_j) for every row.
@@ -85,12 +86,12 @@ func (r *run) kernelMeans(ctx context.Context, d *dataset.Dataset, gamma float64
 	err := meansTask.Collect(ctx, r.Runner, orders, func(_ int, shards []meansDone) {
 		for _, done := range shards {
 			m.shards = append(m.shards, done.Means)
-			m.mean += done.Sum / float64(d.Rows)
+			m.mean += (done.Sum + done.Sampled) / float64(d.Rows)
 			m.max = max(m.max, done.Max)
 		}
 	})
 	if m.nystrom != nil {
-		m.mean -= m.nystrom.bias
+		m.mean += m.nystrom.correction
 	}
 	return m, err
 }
@@ -103,14 +104,14 @@ func finishMeans(ctx context.Context, env *task.Env, in meansOrder) ([]meansDone
 	done := make([]meansDone, len(in.Terms))
 	for i, terms := range in.Terms {
 		index := in.Shards.From + i
-		mu, err := terms.sum(ctx, env, d, index, gram.Kernel{Gamma: in.Gamma})
+		mu, sampled, err := terms.sum(ctx, env, d, index, in.Gamma)
 		if err != nil {
 			return nil, err
 		}
 		if i == len(in.Terms)-1 {
 			executor.Yield(ctx)
 		}
-		done[i] = meansDone{task.RefTo[[]float64]("mu", []any{d.Key, index, in.Gamma, terms}), floats.Sum(mu), slices.Max(mu)}
+		done[i] = meansDone{task.RefTo[[]float64]("mu", []any{d.Key, index, in.Gamma, terms}), floats.Sum(mu), slices.Max(mu), sampled}
 		if err := done[i].Means.Put(ctx, env.Scratch, mu); err != nil {
 			return nil, err
 		}
@@ -118,29 +119,26 @@ func finishMeans(ctx context.Context, env *task.Env, in meansOrder) ([]meansDone
 	return done, nil
 }
 
-// sum returns the means of one shard's rows.
-func (t meansTerms) sum(ctx context.Context, env *task.Env, d *dataset.Dataset, index int, kernel gram.Kernel) ([]float64, error) {
-	mu := make([]float64, d.Shards[index].Rows)
+// sum returns the means of one shard's rows, and their sum over the groups with a sample.
+func (t meansTerms) sum(ctx context.Context, env *task.Env, d *dataset.Dataset, index int, gamma float64) (mu []float64, sampled float64, err error) {
+	mu = make([]float64, d.Shards[index].Rows)
 	if err := task.ReadAll(ctx, env.Scratch, t.Tiles, task.LargeOutputs, func(_ int, sums tileSums) { floats.Add(mu, sums[index]) }); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	for i := range mu {
 		mu[i] /= float64(d.Rows)
 	}
 	runs := stretchesByGroup(d.Shards[index].Runs)
 	for _, f := range t.Fits {
-		landmarks, weights, err := f.open(ctx, env)
-		if err != nil {
-			return nil, err
+		s := runs[f.Group]
+		if err := f.estimate(ctx, env, d, index, gamma, s, mu[s.From:s.To]); err != nil {
+			return nil, 0, err
 		}
-		if err := d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
-			s := runs[f.Group]
-			return kernel.WeightedSums(ctx, landmarks, weights, slice(matrix(rows), s), mu[s.From:s.To])
-		}); err != nil {
-			return nil, err
+		if f.Probes.Sample.Stride > 1 {
+			sampled += floats.Sum(mu[s.From:s.To])
 		}
 	}
-	return mu, nil
+	return mu, sampled, nil
 }
 
 // submodularity tells whether every off-diagonal kernel value is at most

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 
-	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/storage/shard"
@@ -16,7 +15,7 @@ type Placement struct {
 	Dataset *dataset.Dataset
 
 	cover      task.Ref[cover]
-	gamma      float64
+	compact    bool
 	means      []task.Ref[[]float64] // by shard
 	prototypes int
 }
@@ -40,11 +39,11 @@ func (p *Plan) PrototypeCount(rows int64) int {
 
 // A Placer is what a task needs of a Placement, for some of its shards.
 type Placer struct {
-	Cover task.Ref[cover]
-	Bytes int64
-	Gamma float64
-	First int // the shard of the first of the means
-	Means []task.Ref[[]float64]
+	Cover   task.Ref[cover]
+	Bytes   int64
+	Compact bool // the data suits its compact copy, which the workers hold
+	First   int  // the shard of the first of the means
+	Means   []task.Ref[[]float64]
 }
 
 // For returns the Placer of some shards, or nil for a nil placement.
@@ -52,7 +51,7 @@ func (p *Placement) For(shards dataset.Stretch) *Placer {
 	if p == nil {
 		return nil
 	}
-	return &Placer{p.cover, int64(p.prototypes * (8 + 4*p.Dataset.Dims)), p.gamma, shards.From, p.means[shards.From:shards.To]}
+	return &Placer{p.cover, int64(p.prototypes * (8 + 4*p.Dataset.Dims)), p.compact, shards.From, p.means[shards.From:shards.To]}
 }
 
 // A Place is how one row stands to the prototypes, as for a criticism in the result.
@@ -71,20 +70,13 @@ func (p *Placer) Place(ctx context.Context, env *task.Env, d *dataset.Dataset, i
 	if err != nil {
 		return nil, err
 	}
-	nearest, dist2, sums := make([]int32, rows.Len()), make([]float32, rows.Len()), make([]float64, rows.Len())
-	for group, s := range stretches(d.Shards[index].Runs) {
-		some := slice(matrix(rows), s)
-		if err := c.nearest(ctx, group, some, nearest[s.From:s.To], dist2[s.From:s.To]); err != nil {
-			return nil, err
-		}
-		own, _ := c.ofGroup(group)
-		if err := (gram.Kernel{Gamma: p.Gamma}).CrossSums(ctx, own, some, nil, sums[s.From:s.To]); err != nil {
-			return nil, err
-		}
+	found, err := c.placesIn(ctx, env, p.Cover, d, index, rows)
+	if err != nil {
+		return nil, err
 	}
-	places := make([]Place, rows.Len())
-	for j := range places {
-		places[j] = Place{nearest[j], float32(math.Sqrt(float64(dist2[j]))), float32(mu[j] - sums[j]/float64(c.Prototypes.Len()))}
+	places := make([]Place, len(found))
+	for j, f := range found {
+		places[j] = Place{f.Nearest, float32(math.Sqrt(float64(f.Dist2))), float32(mu[j] - f.Sum/float64(c.Prototypes.Len()))}
 	}
 	return places, nil
 }

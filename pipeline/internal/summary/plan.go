@@ -55,10 +55,11 @@ func (p *Plan) Prepare(ctx context.Context, r *task.Runner, in *ingest.Outcome) 
 	return nil
 }
 
+const defaultPrototypes, defaultCriticisms = 100, 20
+
 // pickCounts returns how many of so many rows become prototypes and criticisms.
 // Defaults shrink to fit, and when both do they keep their proportion.
 func pickCounts(s spec.Summary, rows int64) (prototypes, criticisms int, err error) {
-	const defaultPrototypes, defaultCriticisms = 100, 20
 	n := int(rows)
 	criticisms = *cmp.Or(s.Criticisms, new(min(defaultCriticisms, n*defaultCriticisms/(defaultPrototypes+defaultCriticisms))))
 	prototypes = *cmp.Or(s.Prototypes, new(max(1, min(defaultPrototypes, n-criticisms))))

@@ -3,22 +3,72 @@ package summary
 import (
 	"context"
 
+	"github.com/embaudit/embaudit/pipeline/internal/cache"
 	"github.com/embaudit/embaudit/pipeline/internal/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
 
+	"github.com/zeebo/xxh3"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
 var probeTask = task.Define("probe", sumProbes)
 
-// A probeSet is a few rows, sorted by group, whose exact means are wanted.
+// A probeSet is a few rows, sorted by group, that all others meet.
 type probeSet struct {
-	Rows  task.Ref[*shard.Rows]
-	Bytes int64
-	Runs  []shard.Run
+	Rows    task.Ref[*shard.Rows]
+	Bytes   int64
+	Runs    []shard.Run
+	Compact bool   // they are rounded, and meet the compact copy
+	Sample  sample // of the rows that their means come from
+}
+
+// probes are the vectors of a probeSet, in the form that it asks for.
+type probes struct {
+	kernel  gram.Kernel
+	whole   gram.Matrix
+	rounded compact.Probes
+}
+
+// open returns the set's rows with the given indices, or all for nil.
+func (set probeSet) open(ctx context.Context, env *task.Env, gamma float64, only []int) (probes, error) {
+	key, bytes := task.Key("probes", []any{set.Rows, set.Compact, gamma, xxh3.Hash(task.Bytes(only))}), set.Bytes
+	if set.Compact {
+		bytes /= 3
+	}
+	return cache.Value(env.Cache, env.Scratch.Location(key), bytes, func() (probes, error) {
+		rows, err := set.Rows.Get(ctx, env.Scratch)
+		if err != nil {
+			return probes{}, err
+		}
+		p := probes{kernel: gram.Kernel{Gamma: gamma}, whole: matrix(rows)}
+		if only != nil {
+			p.whole = dataset.View{Vectors: p.whole}.Take(only).Vectors
+		}
+		if set.Compact {
+			p.whole, p.rounded = gram.Matrix{}, compact.NewProbes(p.whole)
+		}
+		return p, nil
+	})
+}
+
+// addSums adds to the sums of some of the probes their kernel values with the rows.
+func (p probes) addSums(ctx context.Context, some dataset.Stretch, rows dataset.View, sums []float64) error {
+	if rows.Compact != nil {
+		return compact.Sums(ctx, p.kernel, p.rounded.Slice(some.From, some.To), *rows.Compact, sums[some.From:some.To])
+	}
+	return p.kernel.CrossSums(ctx, slice(p.whole, some), rows.Vectors, sums[some.From:some.To], nil)
+}
+
+// estimate sets the rows' means from the weights of the probes.
+func (p probes) estimate(ctx context.Context, weights []float64, rows dataset.View, mu []float64) error {
+	if rows.Compact != nil {
+		return compact.WeightedSums(ctx, p.kernel, p.rounded, weights, *rows.Compact, mu)
+	}
+	return p.kernel.WeightedSums(ctx, p.whole, weights, rows.Vectors, mu)
 }
 
 // storeRows gathers the rows at the positions, and stores them for tasks and reruns.
@@ -37,7 +87,7 @@ func (r *run) storeRows(ctx context.Context, d *dataset.Dataset, positions []int
 
 func (r *run) storeProbes(ctx context.Context, d *dataset.Dataset, positions []int64, groups []int) (probeSet, *shard.Rows, error) {
 	key, rows, err := r.storeRows(ctx, d, positions, false)
-	return probeSet{key, int64(len(positions) * (8 + 4*d.Dims)), runsOf(groups)}, rows, err
+	return probeSet{Rows: key, Bytes: int64(len(positions) * (8 + 4*d.Dims)), Runs: runsOf(groups)}, rows, err
 }
 
 type probing struct {
@@ -46,9 +96,15 @@ type probing struct {
 	Probes probeSet
 }
 
-// exactMeans returns the kernel means of each set's rows, from one pass over
-// the parts that hold their groups.
-func (r *run) exactMeans(ctx context.Context, d *dataset.Dataset, gamma float64, sets []probeSet) ([][]float64, error) {
+// probed is some probes' sums over so many rows.
+type probed struct {
+	Sums task.Floats
+	Rows int64
+}
+
+// probeMeans returns the kernel means of each set's rows, from one pass over the
+// parts that hold their groups, and the number of rows that they met. A set with a sample has one group.
+func (r *run) probeMeans(ctx context.Context, d *dataset.Dataset, gamma float64, sets []probeSet) (mu [][]float64, met []int64, err error) {
 	extents := extentsOf(d)
 	var inputs []probing
 	var setOf []int
@@ -60,36 +116,49 @@ func (r *run) exactMeans(ctx context.Context, d *dataset.Dataset, gamma float64,
 			inputs, setOf = append(inputs, probing{part, gamma, set}), append(setOf, i)
 		}
 	}
-	mu := make([][]float64, len(sets))
-	return mu, probeTask.Collect(ctx, r.Runner, inputs, func(k int, sums []float64) {
-		if mu[setOf[k]] == nil {
-			mu[setOf[k]] = make([]float64, len(sums))
+	mu, met = make([][]float64, len(sets)), make([]int64, len(sets))
+	err = probeTask.Collect(ctx, r.Runner, inputs, func(k int, part probed) {
+		i := setOf[k]
+		if mu[i] == nil {
+			mu[i] = make([]float64, len(part.Sums))
 		}
-		floats.AddScaled(mu[setOf[k]], 1/float64(d.Rows), sums)
+		floats.AddScaled(mu[i], 1/float64(d.Rows), part.Sums)
+		met[i] += part.Rows
 	})
+	for i, set := range sets {
+		if set.Sample.Stride > 1 {
+			floats.Scale(float64(extents[set.Runs[0].Group].count)/float64(met[i]), mu[i])
+		}
+	}
+	return mu, met, err
 }
 
-func sumProbes(ctx context.Context, env *task.Env, in probing) ([]float64, error) {
+func sumProbes(ctx context.Context, env *task.Env, in probing) (out probed, err error) {
 	d, err := in.Dataset.Open(ctx, env)
 	if err != nil {
-		return nil, err
+		return out, err
 	}
-	probes, err := in.Probes.Rows.Cached(ctx, env, in.Probes.Bytes)
-	if err != nil {
-		return nil, err
-	}
-	kernel, groups, sums := gram.Kernel{Gamma: in.Gamma}, stretchesByGroup(in.Probes.Runs), make([]float64, probes.Len())
+	set, groups := in.Probes, stretchesByGroup(in.Probes.Runs)
+	probes, err := set.open(ctx, env, in.Gamma, nil)
+	out.Sums = make([]float64, groups[set.Runs[len(set.Runs)-1].Group].To)
 	for index := in.Shards.From; index < in.Shards.To && err == nil; index++ {
-		err = d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
+		err = d.WithView(ctx, env, index, set.Compact, func(all dataset.View) error {
 			for group, s := range stretches(d.Shards[index].Runs) {
-				if p, ok := groups[group]; ok {
-					if err := kernel.CrossSums(ctx, slice(matrix(probes), p), slice(matrix(rows), s), sums[p.From:p.To], nil); err != nil {
-						return err
-					}
+				some, ok := groups[group]
+				if !ok {
+					continue
+				}
+				rows := all.Slice(s)
+				if set.Sample.Stride > 1 {
+					rows = rows.Take(set.Sample.offsets(d.Position(index, s.From), s.To-s.From))
+				}
+				out.Rows += int64(len(rows.Numbers))
+				if err := probes.addSums(ctx, some, rows, out.Sums); err != nil {
+					return err
 				}
 			}
 			return nil
 		})
 	}
-	return sums, err
+	return out, err
 }

@@ -9,22 +9,37 @@ import (
 	"time"
 
 	"github.com/embaudit/embaudit/pipeline/internal/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
 
+	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/critic"
 	"github.com/embaudit/embaudit/engine/gram"
 )
 
-// PairRate times the kernel on this machine. It returns one thread's pairs of rows
-// a second in a tile, while the other threads do the same.
-func PairRate(dims, threads int) float64 {
-	block, kernel := randomBlock(dims)
-	return bestRate(min(threads, runtime.GOMAXPROCS(0)), func() func() int {
-		sums := make([]float64, block.Len())
-		return func() int {
-			_ = kernel.CrossSums(context.Background(), block, block, sums, nil) // it fails only when its context ends
-			return block.Len() * block.Len()
-		}
-	})
+// Rates turn work on rows of one width into one thread's seconds. Each kernel is timed on
+// this machine, with all threads at work, the first time that a forecast needs it.
+type Rates struct {
+	dims         int
+	pairs, scans map[bool]float64 // a second, by whether the rows are compact
+}
+
+// NewRates times nothing yet.
+func NewRates(dims int) *Rates { return &Rates{dims, map[bool]float64{}, map[bool]float64{}} }
+
+// Pairs returns the time of so many kernel values or distances in tiles.
+func (r *Rates) Pairs(m task.Machines, count float64, rounded bool) float64 {
+	if r.pairs[rounded] == 0 {
+		r.pairs[rounded] = pairRate(r.dims, min(m.Resources.Threads, runtime.GOMAXPROCS(0)), rounded)
+	}
+	return count / r.pairs[rounded]
+}
+
+// scan returns the time in which so many rows come from memory and meet one row.
+func (r *Rates) scan(m task.Machines, rows float64, rounded bool) float64 {
+	if r.scans[rounded] == 0 {
+		r.scans[rounded] = scanRate(r.dims, min(m.Resources.Threads, runtime.GOMAXPROCS(0)), rounded)
+	}
+	return rows / r.scans[rounded]
 }
 
 func randomBlock(dims int) (gram.Matrix, gram.Kernel) {
@@ -35,25 +50,47 @@ func randomBlock(dims int) (gram.Matrix, gram.Kernel) {
 	return block, gram.Kernel{Gamma: 1 / float64(dims)}
 }
 
-// measureRates returns one thread's kernel values a second in a tile, and its
-// rows a second in a greedy round, while the other threads do the same.
-func measureRates(dims, threads int) (pairs, rows float64) {
-	const beyondCache = 96 << 20
-	threads = min(threads, runtime.GOMAXPROCS(0))
+func pairRate(dims, threads int, rounded bool) float64 {
 	block, kernel := randomBlock(dims)
-	rows = bestRate(threads, func() func() int {
-		data := gram.Matrix{Data: slices.Repeat(block.Data, 1+beyondCache/threads/(4*len(block.Data)+24*block.Len())), Dims: dims}
-		history := critic.NewHistory(critic.Settings{Kernel: kernel, Prototypes: data.Len()})
-		state := critic.NewShard(make([]float64, data.Len()))
-		first, _ := state.Best(history, critic.Rows{Vectors: data})
-		history.Add(first)
+	p, rows := probes{kernel, block, compact.NewProbes(block)}, dataset.View{Vectors: block}
+	if rounded {
+		rows.Compact = new(compact.Round(nil, block))
+	}
+	return bestRate(threads, func() func() int {
+		sums := make([]float64, block.Len())
 		return func() int {
-			best, _ := state.Best(history, critic.Rows{Vectors: data})
-			history.Add(best)
-			return data.Len()
+			_ = p.addSums(context.Background(), dataset.Stretch{To: len(sums)}, rows, sums) // it fails only when its context ends
+			return len(sums) * len(sums)
 		}
 	})
-	return PairRate(dims, threads), rows
+}
+
+func scanRate(dims, threads int, rounded bool) float64 {
+	const beyondCache = 96 << 20
+	block, kernel := randomBlock(dims)
+	return bestRate(threads, func() func() int {
+		var copies []critic.Rows
+		for bytes := 0; bytes < beyondCache/threads; {
+			rows, size := critic.Rows{Vectors: gram.Matrix{Data: slices.Clone(block.Data), Dims: dims}}, 4*len(block.Data)
+			if rounded {
+				rows, size = critic.Rows{Compact: new(compact.Round(nil, block))}, compact.Size(block.Len(), dims)
+			}
+			copies, bytes = append(copies, rows), bytes+size+stateRowBytes*block.Len()
+		}
+		history, states := critic.NewHistory(critic.Settings{Kernel: kernel, Prototypes: block.Len()}), make([]*critic.Shard, len(copies))
+		for i := range states {
+			states[i] = critic.NewShard(make([]float64, block.Len()))
+		}
+		history.Add(critic.Pick{Vector: block.Row(0)})
+		return func() int {
+			var best critic.Pick
+			for i, rows := range copies {
+				best, _ = states[i].Best(history, rows)
+			}
+			history.Add(best)
+			return len(copies) * block.Len()
+		}
+	})
 }
 
 // bestRate runs a few trials on each thread, and returns the mean of the threads' best.

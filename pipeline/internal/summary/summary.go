@@ -67,7 +67,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	if err != nil {
 		return err
 	}
-	p.placement = &Placement{Dataset: d, cover: covered, gamma: gamma, means: mu.shards, prototypes: prototypes}
+	p.placement = &Placement{Dataset: d, cover: covered, compact: mu.compact(), means: mu.shards, prototypes: prototypes}
 	if p.holdout != nil {
 		var centred shard.Rows
 		centred.Append(rows, 0, prototypes)
@@ -82,7 +82,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	return nil
 }
 
-// selectRows returns the prototypes and then the criticisms, with exact means.
+// selectRows returns the prototypes and then the criticisms.
 func (r *run) selectRows(ctx context.Context, d *dataset.Dataset, mu *means, settings critic.Settings, criticisms int) ([]pick, error) {
 	r.Begin("prototypes")
 	g, err := r.startGreedy(ctx, d, mu, settings)
@@ -102,7 +102,7 @@ func (r *run) selectRows(ctx context.Context, d *dataset.Dataset, mu *means, set
 	if err := g.extend(ctx, criticisms); err != nil || mu.nystrom == nil {
 		return g.picks, err
 	}
-	return g.refine(ctx, settings, shortlist)
+	return g.refine(ctx, settings, mu.nystrom, shortlist)
 }
 
 func describePicks(s spec.Summary, settings critic.Settings, mu *means, n int64, picks []pick, rows *shard.Rows) *result.Summary {

@@ -1,0 +1,95 @@
+package summary
+
+import (
+	"context"
+	"encoding/binary"
+	"math"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/embaudit/embaudit/engine/compact"
+	"github.com/embaudit/embaudit/engine/gram"
+)
+
+// A survey is what a group's check rows say of the shortcuts that it can afford.
+//
+// Prototypes of tight or low-dimensional data reach a far lower MMD² than those of
+// diffuse data, and so are spoilt by far smaller errors. The gap measures this: m
+// prototypes seldom get below gap/(5m). Each shortcut may add about 2% to that.
+type survey struct {
+	gap  float64 // the mean of 1 - k between a check row and its nearest landmark
+	blur float64 // and between it and its rounded form, as far as it has neighbours to be confused with
+}
+
+const (
+	mostBlur = 1.0 / 200 // of the gap
+	// A sample of N rows adds up to 1/N to the MMD². It has so many rows for each prototype, over the gap.
+	sampleFactor = 150
+	// fullPrototypes is how many prototypes need all of the landmarks.
+	fullPrototypes = 400
+	// usualGap is that of the embeddings of images and texts. Forecasts assume it.
+	usualGap = 0.2
+)
+
+func newSurvey(ctx context.Context, gamma float64, landmarks, checks gram.Matrix) (s survey, err error) {
+	n := checks.Len()
+	nearest, dist2 := make([]int32, n), make([]float32, n)
+	if err := gram.Nearest(ctx, landmarks, checks, nearest, dist2); err != nil {
+		return s, err
+	}
+	rounded, moved := compact.Round(nil, checks).Vectors(), make([]float32, 1)
+	for i, d := range dist2 {
+		gram.Distances(checks.Row(i), rounded.Slice(i, i+1), moved)
+		s.gap -= math.Expm1(-gamma*float64(d)) / float64(n)
+		s.blur -= math.Expm1(-gamma*float64(moved[0])) * math.Exp(-gamma*float64(d)) / float64(n)
+	}
+	return s, nil
+}
+
+// suitsBytes reports whether rounding is harmless.
+func (s survey) suitsBytes() bool { return s.blur < mostBlur*s.gap }
+
+// stride returns how many of the group's rows each row of its sample stands for.
+func (s survey) stride(rows int64, prototypes int) int64 {
+	return max(1, int64(float64(rows)*s.gap/(sampleFactor*float64(max(prototypes, defaultPrototypes)))))
+}
+
+// A sample is one seeded row from each stretch of so many positions. Unlike every
+// nth row it cannot fall in step with the data, and it is better than random rows on sorted data.
+type sample struct {
+	Stride int64 // 0 or 1 for all rows
+	Seed   int64
+}
+
+// offsets returns those of the sample among so many rows, the first of which has the position.
+func (s sample) offsets(first int64, rows int) (offsets []int) {
+	var bytes [8]byte
+	for from := first - first%s.Stride; from < first+int64(rows); from += s.Stride {
+		binary.LittleEndian.PutUint64(bytes[:], uint64(from))
+		if at := from + int64(xxh3.HashSeed(bytes[:], uint64(s.Seed))%uint64(s.Stride)) - first; at >= 0 && at < int64(rows) {
+			offsets = append(offsets, int(at))
+		}
+	}
+	return offsets
+}
+
+// keptLandmarks returns how many of a group's landmarks meet all of its rows. Fewer prototypes
+// have a larger MMD², which hides larger errors. Choosing pays only in a large group.
+func keptLandmarks(landmarks int, rows int64, prototypes int) int {
+	if kept := landmarks * max(prototypes, defaultPrototypes) / fullPrototypes; rows > exactRows && kept > 0 && kept <= landmarks/2 {
+		return kept
+	}
+	return landmarks
+}
+
+// turns returns into how many turns the rounds for prototypes split the shards. A round asks only
+// the shards whose turn it is, and each of those then meets several picks in one reading.
+// Under per_label a pick concerns few of the rows anyway.
+func (p *Plan) turns(rows int64, shards int) int {
+	const mostTurns, leastShards, rowsPerPick = 8, 8, 64
+	if !p.Estimates(rows) || p.PerLabel {
+		return 1
+	}
+	leastRows := int64(max(exactRows, rowsPerPick*p.PrototypeCount(rows)))
+	return max(1, min(int(rows/leastRows), shards/leastShards, mostTurns))
+}
