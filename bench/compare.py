@@ -1,7 +1,7 @@
 """The whole command against its peers and against itself at scale: compare.py [SECTION]...
 
 It needs Linux, `make build`, bench/requirements.txt and Debian's dataset-fashion-mnist. `memory` also needs
-redis-server, and 10 GB of temporary space. Each ratio comes from runs made one after the other.
+redis-server, and the large tables 10 GB of temporary space. Each ratio comes from runs made one after the other.
 """
 
 import json
@@ -15,12 +15,47 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import BIN, MIB, Finished, Matrix, audit, fashion, peak_memory, save_mixture, timed, true_mmd2
+from harness import (
+    BIN,
+    MIB,
+    Audit,
+    Discrepancy,
+    Finished,
+    Matrix,
+    audit,
+    fashion,
+    peak_memory,
+    plant_far_cluster,
+    save_embeddings,
+    save_mixture,
+    timed,
+    true_mmd2,
+)
+
+
+class PeerCrashed(Exception):
+    pass
 
 
 def peer(name: str, data: Path, *arguments: float) -> tuple[Finished, dict[str, Any]]:
-    process = timed(sys.executable, Path(__file__).with_name("peers.py"), name, data, *map(str, arguments))
+    try:
+        process = timed(sys.executable, Path(__file__).with_name("peers.py"), name, data, *map(str, arguments))
+    except subprocess.CalledProcessError as error:
+        raise PeerCrashed(f"{name} crashed with exit code {error.returncode}") from error
     return process, json.loads(process.stdout)
+
+
+@contextmanager
+def despite_crashes() -> Iterator[None]:
+    """Reports a peer's crash, and goes on after the block."""
+    try:
+        yield
+    except PeerCrashed as crash:
+        print(crash, flush=True)
+
+
+def stages(run: Audit) -> str:
+    return ", ".join(f"{name} {seconds:.1f}" for name, seconds in run.stages.items())
 
 
 def save(folder: Path, x: Matrix) -> Path:
@@ -47,8 +82,7 @@ def critic(folder: Path) -> None:
     data = save(folder, x)
     ours = min((audit(data) for _ in range(2)), key=lambda run: run.process.seconds)
     theirs, found = min((peer("mmd_critic", data, ours.summary["gamma"]) for _ in range(2)), key=lambda run: run[0].seconds)
-    stages = ", ".join(f"{name} {seconds:.2f}" for name, seconds in ours.stages.items())
-    print(f"embaudit {ours.process.seconds:.2f} s ({stages}), {ours.process.memory // MIB} MiB")
+    print(f"embaudit {ours.process.seconds:.2f} s ({stages(ours)}), {ours.process.memory // MIB} MiB")
     print(
         f"mmd-critic {theirs.seconds:.2f} s ({found['seconds_to_prototypes']:.2f} to the prototypes), {theirs.memory // MIB} MiB"
     )
@@ -66,9 +100,10 @@ def thinning(folder: Path) -> None:
     for name, run in (("exact", exact), ("nystrom", audit(data, prototypes=128, criticisms=0, means="nystrom"))):
         print(f"embaudit {name}: {run.process.seconds:.2f} s, MMD² {true_mmd2(x, run.rows('prototypes'), exact):.3g}")
     for oversampling in (0, 2, 4):
-        process, found = peer("goodpoints", data, exact.summary["gamma"], oversampling)
-        assert len(found["rows"]) == 128
-        print(f"goodpoints g={oversampling}: {process.seconds:.2f} s, MMD² {true_mmd2(x, found['rows'], exact):.3g}")
+        with despite_crashes():
+            process, found = peer("goodpoints", data, exact.summary["gamma"], oversampling)
+            assert len(found["rows"]) == 128
+            print(f"goodpoints g={oversampling}: {process.seconds:.2f} s, MMD² {true_mmd2(x, found['rows'], exact):.3g}")
 
 
 def nystrom(folder: Path) -> None:
@@ -90,6 +125,39 @@ def nystrom(folder: Path) -> None:
     print(f"criticisms from a far cluster of {len(planted)} rows: {len(found)}")
 
 
+def million(folder: Path) -> None:
+    """1,000,000 x 512 like real embeddings, against the last release, FAISS k-means and goodpoints"""
+    data = save_embeddings(folder / "x.npy", 1_000_000, seed=1)
+    far, truth = plant_far_cluster(data), None
+    for count in (100, 500):
+        then, now = audit(data, released=True, prototypes=count), audit(data, prototypes=count)
+        gamma = now.summary["gamma"]
+        assert gamma == then.summary["gamma"]
+        truth = truth or Discrepancy(np.load(data, mmap_mode="r"), gamma)
+        mmd2 = [truth.of(run.rows("prototypes")) for run in (then, now)]
+        print(f"{count} prototypes")
+        for name, run, true in zip(("release", "now"), (then, now), mmd2, strict=True):
+            print(f"{name}: {run.process.seconds:.1f} s ({stages(run)}), true MMD² {true:.3g}")
+            found = len(far.intersection(run.rows("criticisms")))
+            print(f"  reported / true {run.summary['mmd2'] / true:.3f}, criticisms from the far cluster: {found}")
+        print(f"{then.process.seconds / now.process.seconds:.2f} times as fast, with {mmd2[1] / mmd2[0]:.3f} times the MMD²")
+        # goodpoints chooses its own size, which here is 512.
+        for name, argument in [("faiss_kmeans", count)] + [("goodpoints", 0), ("goodpoints", 1)] * (count == 500):
+            with despite_crashes():
+                process, picked = peer(name, data, gamma, argument)
+                rows = picked["rows"]
+                print(f"{name} {argument}: {process.seconds:.1f} s, {len(rows)} rows, true MMD² {truth.of(rows):.3g}", flush=True)
+
+
+def bounded(folder: Path) -> None:
+    """2,000,000 x 512 like real embeddings within --memory 512MiB, against the last release"""
+    data = save_embeddings(folder / "x.npy", 2_000_000, seed=2)
+    then, now = (audit(data, "--memory", "512MiB", released=released) for released in (True, False))
+    for name, run in (("release", then), ("now", now)):
+        print(f"{name}: {run.process.seconds:.1f} s ({stages(run)}), {run.process.memory // MIB} MiB")
+    print(f"{then.process.seconds / now.process.seconds:.2f} times as fast")
+
+
 def scale(folder: Path) -> None:
     """100,000 and 1,000,000 x 512 with Nyström, and what `plan` said"""
     seconds = []
@@ -98,8 +166,7 @@ def scale(folder: Path) -> None:
         plan = timed(BIN / "producer", "plan", "--data", data, "--set", "summary.means=nystrom").stdout
         run = audit(data, means="nystrom")
         seconds.append(run.process.seconds)
-        stages = ", ".join(f"{name} {took:.1f}" for name, took in run.stages.items())
-        print(f"{rows:,} rows: {seconds[-1]:.1f} s ({stages}); planned {re.findall(r'Time +about (.*) on', plan)[0]}")
+        print(f"{rows:,} rows: {seconds[-1]:.1f} s ({stages(run)}); planned {re.findall(r'Time +about (.*) on', plan)[0]}")
     print(f"{seconds[1] / seconds[0]:.1f} times as long")
 
 
@@ -130,10 +197,10 @@ def memory(folder: Path) -> None:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (gram, critic, thinning, nystrom, scale, memory)}
+    sections = {section.__name__: section for section in (gram, critic, thinning, nystrom, million, bounded, scale, memory)}
     for name in sys.argv[1:] or sections:
         print(f"\n{sections[name].__doc__}", flush=True)
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, despite_crashes():
             sections[name](Path(folder))
 
 

@@ -74,7 +74,11 @@ def long_tail(seed: int) -> tuple[Matrix, Labels]:
 
 def tables(seed: int) -> Iterator[tuple[str, Matrix, Labels]]:
     yield "demo", *read(BIN.parent / "examples" / "fashion" / "images.parquet")
-    yield "usps", np.load(DATA / "usps" / "train.npy").astype(np.float32), np.loadtxt(DATA / "usps" / "train.csv", int, skiprows=1)
+    yield (
+        "usps",
+        np.load(DATA / "usps" / "train.npy").astype(np.float32),
+        np.loadtxt(DATA / "usps" / "train.csv", int, skiprows=1),
+    )
     yield "1,000 labels", *long_tail(seed)
 
 
@@ -140,7 +144,9 @@ def speed(folder: Path) -> None:
     ours, (process, theirs) = audit(folder, data), cleanlab(data, "label", "outlier", "near_duplicate")
     stages, seconds = ", ".join(f"{name} {took:.2f}" for name, took in ours.stages.items()), theirs["seconds"][0]
     print(f"embaudit {ours.process.seconds:.1f} s ({stages}), {ours.process.memory // MIB} MiB")
-    print(f"cleanlab {seconds:.1f} s in the checks alone, {process.memory // MIB} MiB: {seconds / ours.process.seconds:.1f} times")
+    print(
+        f"cleanlab {seconds:.1f} s in the checks alone, {process.memory // MIB} MiB: {seconds / ours.process.seconds:.1f} times"
+    )
 
 
 def scale(folder: Path) -> None:

@@ -33,6 +33,15 @@ def goodpoints(x: Matrix, gamma: float, oversampling: int) -> dict[str, Any]:
     return {"rows": rows.tolist()}
 
 
+def faiss_kmeans(x: Matrix, _gamma: float, count: int) -> dict[str, Any]:
+    """k-means with FAISS's defaults, and then the row nearest to each centre."""
+    import faiss
+
+    kmeans = faiss.Kmeans(x.shape[1], count, seed=0)
+    kmeans.train(x)
+    return {"rows": faiss.knn(kmeans.centroids, x, 1)[1].ravel().tolist()}
+
+
 def blocked_numpy(x: Matrix, gamma: float, block: int) -> dict[str, Any]:
     """Kernel means from the upper triangle: one GEMM, one exp and two GEMVs a tile, and a tile a core."""
     from threadpoolctl import threadpool_info, threadpool_limits
