@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/embaudit/embaudit/cmd/internal/cli"
 	"github.com/embaudit/embaudit/pipeline"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
@@ -20,7 +21,7 @@ reuses the scratch but takes its own {date}.`,
 		if err := pipeline.Cancel(cmd.Context(), s); err != nil {
 			return explainNoRun(err)
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), "Cancelled. The scratch is kept for the next run; `producer clean` deletes it.")
+		fmt.Fprintln(cmd.OutOrStdout(), cli.Advise("Cancelled. The scratch is kept for the next run; `producer clean` deletes it."))
 		return nil
 	})
 }

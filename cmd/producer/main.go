@@ -22,6 +22,14 @@ spec or input; 3 done, but a gate failed.`,
 		Example: `  producer run --data embeddings.parquet --out audit
   producer run audit.yaml --redis redis://localhost:6379`,
 	}
-	root.AddCommand(runCommand(), planCommand(), reportCommand(), statusCommand(), cancelCommand(), cleanCommand())
+	root.AddCommand(runCommand(), planCommand(), showCommand(), reportCommand(), statusCommand(), cancelCommand(), cleanCommand())
+	if cli.InPackage() { // the package does this command itself, so it is here only to be listed
+		root.AddCommand(&cobra.Command{
+			Use: "embed", Short: "Embed texts or images, and write the files for an audit",
+			RunE: func(*cobra.Command, []string) error {
+				return cli.Usagef("run it as `embaudit embed`, with no flag before embed")
+			},
+		})
+	}
 	cli.Main(root)
 }

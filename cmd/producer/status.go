@@ -72,6 +72,6 @@ func printStatus(w io.Writer, s *pipeline.RunStatus) {
 		l.line("Error", "%s", strings.TrimSpace(line))
 	}
 	if s.State != "running" {
-		l.line("Next", "`producer run` takes the work up again, and `producer clean` discards it")
+		l.line("Next", "%s", cli.Advise("`producer run` takes the work up again, and `producer clean` discards it"))
 	}
 }

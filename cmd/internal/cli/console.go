@@ -43,16 +43,19 @@ type Terminal struct {
 func (t *Terminal) Write(line []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.bar == "" {
-		return t.out.Write(line)
+	text := Advise(string(line))
+	if t.bar != "" {
+		text = eraseLine + text + t.bar
 	}
-	_, err := fmt.Fprintf(t.out, "%s%s%s", eraseLine, line, t.bar)
+	_, err := io.WriteString(t.out, text)
 	return len(line), err
 }
 
 // Progress is for [pipeline.Options].
 func (t *Terminal) Progress(stage string, done, total int64) {
-	if started, due := t.update(stage, done, total); started && !t.bars {
+	if Events != nil {
+		Events.progress(stage, done, total)
+	} else if started, due := t.update(stage, done, total); started && !t.bars {
 		slog.Info("stage started", "stage", stage)
 	} else if due && !t.bars {
 		slog.Info("progress", "in", stage, "done", done, "total", total)

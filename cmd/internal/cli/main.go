@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -42,12 +43,14 @@ func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(for
 func Main(root *cobra.Command) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
+	ctx, hangUp := context.WithCancelCause(ctx)
 
 	var logging logFlags
 	logging.register(root.PersistentFlags())
+	startLog := sync.OnceValue(func() error { return logging.install(ctx, hangUp) })
 	running := false // until then, every error is one of usage
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if err := errors.Join(readVariables(cmd.Flags()), logging.install()); err != nil {
+		if err := errors.Join(readVariables(cmd.Flags()), startLog()); err != nil {
 			return err
 		}
 		running = true
@@ -58,21 +61,29 @@ func Main(root *cobra.Command) {
 	if path, err := gram.CPUPath(); err == nil {
 		root.Version += ", CPU path " + path
 	}
+	if InPackage() {
+		rename(root)
+	}
 
 	cmd, err := root.ExecuteContextC(ctx)
 	Console.Close()
 	if err != nil && !running {
+		_ = startLog() // a wrong flag is told in the format of those before it
 		err = Usagef("%w\nRun '%s --help' for usage.", err, cmd.CommandPath())
 	}
 	code := exitCode(err)
-	if err != nil && logging.format == "json" {
+	switch {
+	case err == nil:
+	case Events != nil:
+		Events.fail(err, code, ctx.Err() != nil)
+	case logging.format == "json":
 		slog.Error(err.Error(), "exit_code", code)
-	} else if err != nil {
+	default:
 		lines := strings.Split(err.Error(), "\n")
 		for i, line := range lines {
 			lines[i] = Printable(line)
 		}
-		fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), strings.Join(lines, "\n  "))
+		fmt.Fprintf(Console, "%s: %s\n", root.Name(), strings.Join(lines, "\n  "))
 	}
 	os.Exit(code)
 }

@@ -38,12 +38,39 @@ func (t Table) Folder() string {
 
 // Copy puts the table into out. It must come before [Write].
 func (t Table) Copy(ctx context.Context, out *storage.Store) error {
+	return t.copyTo(ctx, out, t.Folder())
+}
+
+// CopyTable copies the table of an audit that was loaded from one store to another, if it has one.
+func (a *Audit) CopyTable(ctx context.Context, to, from *storage.Store) error {
+	f := a.Result.Findings
+	if f == nil || f.Table == "" {
+		return nil
+	}
+	objects, err := from.List(ctx, "audit")
+	if err != nil {
+		return err
+	}
+	t := Table{From: from}
+	for _, o := range objects {
+		if o.Key == partKey(f.Table, len(t.Files)) && tableFilePattern.MatchString(o.Key) {
+			t.Files = append(t.Files, TableFile{Key: o.Key})
+		}
+	}
+	if len(t.Files) == 0 {
+		return &UnreadableError{Location: from.Location(""), Reason: "its per-row table " + f.Table + " is missing"}
+	}
+	return t.copyTo(ctx, to, f.Table)
+}
+
+func partKey(folder string, i int) string { return fmt.Sprintf("%s/part-%06d.parquet", folder, i) }
+
+func (t Table) copyTo(ctx context.Context, out *storage.Store, folder string) error {
 	const together = 4 // between a folder and S3, each is held in memory
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(together)
-	folder := t.Folder()
 	for i, f := range t.Files {
-		group.Go(func() error { return out.Copy(ctx, fmt.Sprintf("%s/part-%06d.parquet", folder, i), t.From, f.Key) })
+		group.Go(func() error { return out.Copy(ctx, partKey(folder, i), t.From, f.Key) })
 	}
 	return group.Wait()
 }

@@ -1,0 +1,109 @@
+package pipeline
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/record"
+	"github.com/embaudit/embaudit/pipeline/internal/report"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage"
+)
+
+// LoadOptions say what [Load] does besides reading an audit.
+type LoadOptions struct {
+	// CopyTo is a folder or S3 prefix that gets a copy, in place of any audit there.
+	CopyTo string
+	// SkipRows leaves the per-row table, which may be large, out of the copy.
+	SkipRows bool
+}
+
+// Load reads and checks the audit stored in s.Out, or the latest finished one
+// if that holds {date}. It uses no other setting. The outcome's Run.Out is where
+// the audit lies now, and is all of Run if run.json was not kept.
+func Load(ctx context.Context, s *spec.Spec, opts LoadOptions) (*Outcome, error) {
+	out, a, err := latest(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	run := new(result.Run)
+	if data, err := out.Get(ctx, audit.RunKey); err == nil {
+		if run, err = result.ParseRun(data); err != nil {
+			return nil, &audit.UnreadableError{Location: out.Location(""), Reason: err.Error()}
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	run.Out = out.Location("")
+	if opts.CopyTo != "" {
+		if err := copyAudit(ctx, out, a, opts); err != nil {
+			return nil, err
+		}
+	}
+	return &Outcome{a.Result, run}, nil
+}
+
+// latest returns the last finished audit in s.Out, and where it is.
+func latest(ctx context.Context, s *spec.Spec) (*storage.Store, *audit.Audit, error) {
+	if err := requireOut(s); err != nil {
+		return nil, nil, err
+	}
+	places, err := record.Outs(ctx, s.Out)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, place := range places {
+		out, err := storage.New(place)
+		if err != nil {
+			return nil, nil, err
+		}
+		if a, err := audit.Load(ctx, out); !errors.Is(err, fs.ErrNotExist) {
+			return out, a, err
+		}
+	}
+	return nil, nil, invalid("there is no finished audit in %s; `producer run` makes one", s.Out)
+}
+
+// copyAudit writes a copy as a run writes its results: under the lock, and result.json last.
+func copyAudit(ctx context.Context, from *storage.Store, a *audit.Audit, opts LoadOptions) (err error) {
+	files, err := a.StoredFiles(ctx, from)
+	if err != nil {
+		return err
+	}
+	if files[audit.ReportKey] == nil {
+		var page bytes.Buffer
+		if err := report.Render(&page, a); err != nil {
+			return err
+		}
+		files[audit.ReportKey] = page.Bytes()
+	}
+
+	lease, ctx, err := record.Begin(ctx, opts.CopyTo, (&spec.Spec{Out: opts.CopyTo}).WorkDir(), time.Now())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lease.End(ctx, err, false)) }()
+	to, err := storage.New(lease.Out())
+	if err != nil {
+		return err
+	}
+	if files[audit.RunKey] == nil { // that of an audit which this one replaces
+		if err := to.Delete(ctx, audit.RunKey); err != nil {
+			return err
+		}
+	}
+	if !opts.SkipRows {
+		if err := a.CopyTable(ctx, to, from); err != nil {
+			return err
+		}
+	}
+	if err := audit.Write(ctx, to, files); err != nil {
+		return err
+	}
+	return tidy(ctx, to)
+}
