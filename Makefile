@@ -3,6 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
+PYTHON ?= python3
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 KERNELS := ./engine/gram ./engine/compact ./engine/critic ./engine/neighbours ./engine/internal/simd/...
@@ -10,7 +11,7 @@ CONCURRENT := ./engine/gram ./engine/compact ./engine/critic ./storage ./storage
 	./pipeline/internal/cache ./pipeline/internal/executor/... ./pipeline/internal/record ./pipeline/internal/ingest \
 	./pipeline/internal/summary ./pipeline/internal/task
 
-.PHONY: build demo cluster-demo test race test-arm64 test-avx512 lint generate reference bench compare dist clean
+.PHONY: build demo cluster-demo test test-python race test-arm64 test-avx512 lint generate reference bench compare dist archives wheels clean
 
 build:
 	go build -o bin/ ./cmd/...
@@ -25,6 +26,10 @@ cluster-demo: build
 # EMBAUDIT_TEST_ALL=1 adds the slow tests, and fails those that lack a server or data.
 test: build
 	go test -timeout 20m ./...
+
+# Needs the package and its tools: pip install --editable '.[models]' --group dev
+test-python:
+	$(PYTHON) -m pytest
 
 race:
 	CGO_ENABLED=1 go test -race -timeout 20m $(CONCURRENT)
@@ -67,7 +72,10 @@ compare: build
 	.venv/bin/python bench/findings.py
 	.venv/bin/python bench/ingest.py bin/producer
 
-dist:
+dist: archives wheels
+	cd $(DIST) && $(SHA256) embaudit_$(VERSION)_*.tar.gz *.whl > SHA256SUMS
+
+archives:
 	@mkdir -p $(DIST)
 	@set -e; for platform in $(PLATFORMS); do \
 		name=embaudit_$(VERSION)_$${platform%/*}_$${platform#*/}; echo $(DIST)/$$name.tar.gz; \
@@ -77,7 +85,12 @@ dist:
 		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; \
 		rm -r $(DIST)/$$name; \
 	done
-	cd $(DIST) && $(SHA256) embaudit_$(VERSION)_*.tar.gz > SHA256SUMS
+
+# Their version comes from the latest git tag.
+wheels:
+	@set -e; for platform in $(PLATFORMS); do \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(PYTHON) -m pip wheel --no-deps --wheel-dir $(DIST) .; \
+	done
 
 clean:
 	rm -rf bin dist out examples/*/out

@@ -1,0 +1,238 @@
+"""Turns a call into files and settings, and runs the binary on them."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date as Date
+from pathlib import Path
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+
+from ._audit import Audit, Place
+from ._banks import Bank, write_bank
+from ._binary import call
+from ._encoder import Encoder
+from ._errors import SpecError
+from ._progress import Progress
+from ._tables import is_table, write_array, write_table
+
+Column = str | ArrayLike
+Settings = dict[str, object]
+
+
+def audit(
+    data: object = None,
+    *,
+    out: Place | None = None,
+    vector: str | None = None,
+    id: Column | None = None,
+    label: Column | None = None,
+    segment: Column | None = None,
+    group: Column | None = None,
+    preview: Column | None = None,
+    metadata: object = None,
+    on_bad_row: Literal["fail", "skip"] | None = None,
+    model: Place | Encoder | None = None,
+    text: str | None = None,
+    image: str | None = None,
+    concepts: Bank | None = None,
+    classes: Bank | None = None,
+    template: str = "{}",
+    concept_columns: Sequence[str] | None = None,
+    class_columns: Sequence[str] | None = None,
+    prototypes: int | None = None,
+    criticisms: int | None = None,
+    baseline: Place | Audit | None = None,
+    gates: Mapping[str, object] | None = None,
+    seed: int | None = None,
+    spec: Place | None = None,
+    settings: Mapping[str, object] | None = None,
+    date: Date | str | None = None,
+    redis: str | None = None,
+    memory: str | None = None,
+    threads: int | None = None,
+    flags: Sequence[str] = (),
+    progress: bool | None = None,
+) -> Audit:
+    """Audits embeddings, or with `model`, texts or images. A failed gate raises nothing: see Audit.raise_for_gates.
+
+    Args:
+        data: A path, an s3:// address or a glob; an array; or a pandas, Polars or Arrow table. With `model`,
+            also a list of texts or images, or a folder of them with a subfolder for each label.
+        out: The folder or s3:// prefix for the results. By default they last as long as the Audit does.
+        vector: The column with the embeddings, if several could be.
+        id, label, segment, group, preview: The name of that column, or its values.
+        metadata: A path or a table with further columns, in the rows' order.
+        on_bad_row: Whether a bad row ends the audit, or is dropped and counted.
+        model: A name on the Hugging Face hub, a folder, or an Encoder.
+        text, image: The column to embed. Images are paths, bytes or PIL images.
+        concepts, classes: Words for the model to embed, or a phrase or a vector for each name.
+        template: The phrase around each word, such as "a photo of {}".
+        concept_columns, class_columns: Columns that hold the concepts, and the scores to explain.
+        prototypes, criticisms: How many to pick.
+        baseline: The audit to compare with, or "previous" or "last_passed" if `out` contains {date}.
+        gates: Conditions that the audit must meet, such as {"max_copy_share": 0.01}.
+        seed: The seed of every random choice.
+        spec: A spec file, which the other arguments override.
+        settings: Any keys of the spec, dotted or nested, such as {"summary.per_label": True}.
+        date: The day that {date} stands for.
+        redis: The URL of a cluster's queue. Its workers must reach `out`.
+        memory, threads: Bounds on the binary, such as "4GiB" and 8.
+        flags: Any further flags of `embaudit run`.
+        progress: Whether to show a bar. By default, in terminals and notebooks.
+
+    Raises:
+        InputError, SpecError, InvalidError: The data or a setting needs mending.
+        RunError: The run failed, and may succeed if repeated.
+    """
+    if redis and not (out or spec):
+        raise SpecError("a cluster needs out=, a folder or s3:// prefix that its workers can reach", key="out")
+    named = {
+        "out": out,
+        "seed": seed,
+        "baseline": baseline.out if isinstance(baseline, Audit) else baseline,
+        "data": {"vector": vector, "on_bad_row": on_bad_row},
+        "summary": {"prototypes": prototypes, "criticisms": criticisms},
+        "importance": {"concepts.columns": concept_columns, "classes.columns": class_columns},
+        "gates": gates,
+    }
+    given = dict(dotted(settings or {})) | dict(dotted(named))
+    columns = {"id": id, "label": label, "segment": segment, "group": group, "preview": preview}
+    options = {"date": date, "memory": memory, "threads": threads}
+
+    folder = Path(tempfile.mkdtemp(prefix="embaudit-"))
+    try:
+        with tempfile.TemporaryDirectory(dir=folder) as inputs, Progress(progress) as bar:
+            given |= write_columns(Path(inputs), metadata, columns)
+            made = write_inputs(Path(inputs), data, model, text, image, concepts, classes, template, given, bar)
+            if spec is None:
+                made["out"] = folder / "out"
+            args = [f"--set={key}={to_json(key, value)}" for key, value in (made | given).items()]
+            args += [f"--{name}={value}" for name, value in options.items() if value is not None]
+            files = ["--", os.path.expanduser(spec)] if spec else []
+            # The URL may hold a password, and command lines are public.
+            ending = call(["run", *args, *flags, *files], bar, {"EMBAUDIT_REDIS": redis} if redis else None)
+        result = Audit(ending.result["out"])
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    result._own(folder)
+    return result
+
+
+def embed(
+    data: object,
+    out: Place,
+    *,
+    model: Place | Encoder,
+    text: str | None = None,
+    image: str | None = None,
+    concepts: Bank | None = None,
+    classes: Bank | None = None,
+    template: str = "{}",
+    settings: Mapping[str, object] | None = None,
+    progress: bool | None = None,
+) -> Path:
+    """Writes what `audit` would audit into the folder `out`, and returns the path of the spec there.
+
+    The arguments are as for `audit`. The spec's paths are relative, so the folder can be moved.
+    """
+    if "://" in os.fspath(out):
+        raise SpecError(f"embed writes to a local folder, not to {out}; copy the files there afterwards", key="out")
+    encoder, folder = to_encoder(model), Path(out).expanduser().absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    given = dict(dotted(settings or {}))
+    # Written aside first, so that a failure leaves the earlier files whole.
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as aside, Progress(progress) as bar:
+        made = write_inputs(Path(aside), data, encoder, text, image, concepts, classes, template, given, bar)
+        nested: dict[str, Any] = {}
+        for key, value in (made | {"out": "out"} | given).items():
+            if isinstance(value, Path) and value.parent == Path(aside):
+                value = value.replace(folder / value.name).name
+            elif key == "data.path" and "://" not in str(value):
+                value = os.path.abspath(str(value))
+            *sections, name = key.split(".")
+            section = nested
+            for outer in sections:
+                section = section.setdefault(outer, {})
+            section[name] = json.loads(to_json(key, value))
+    import yaml
+
+    (folder / "audit.yaml").write_text(yaml.safe_dump(nested, sort_keys=False, allow_unicode=True), encoding="utf-8")
+    return folder / "audit.yaml"
+
+
+def write_inputs(
+    folder: Path,
+    data: object,
+    model: Place | Encoder | None,
+    text: str | None,
+    image: str | None,
+    concepts: Bank | None,
+    classes: Bank | None,
+    template: str,
+    given: Settings,
+    progress: Progress,
+) -> Settings:
+    """Writes whatever is not a file of vectors yet, and returns the settings that name the files."""
+    encoder = None if model is None else to_encoder(model)
+    if encoder is None and (text or image):
+        raise SpecError("text= and image= need model=, the name or folder of the model to embed them with", key="data.model")
+    made: Settings = {}
+    for kind, bank in (("concepts", concepts), ("classes", classes)):
+        if bank is not None:
+            made |= write_bank(folder, kind, bank, template, encoder)
+    if encoder is not None:
+        cached = encoder._cached  # which says what to install
+        from .models.dataset import write_embedded
+
+        made = {"data.model": encoder.name} | made
+        if embedded := write_embedded(folder, data, text, image, cached, given, progress):
+            return embedded | made
+    if isinstance(data, str | os.PathLike):
+        return {"data.path": os.path.expanduser(data)} | made
+    if data is None:
+        return made
+    path = write_table(folder / "table.arrows", data) if is_table(data) else write_array(folder / "array.npy", data)
+    return {"data.path": path, "data.preview_root": Path.cwd()} | made
+
+
+def write_columns(folder: Path, metadata: object, columns: Mapping[str, Column | None]) -> Settings:
+    """Returns the settings for columns that are given by name, and puts those given as values in a table."""
+    values = {role: column for role, column in columns.items() if not isinstance(column, str | None)}
+    if values and metadata is not None:
+        raise SpecError(f"with metadata=, put {' and '.join(values)} in that table, and name the column", key="data.metadata")
+    if (table := values or metadata) is not None and not isinstance(table, str | os.PathLike):
+        table = write_table(folder / "metadata.arrows", table)
+    return dict(dotted({"data": {**columns, **{role: role for role in values}, "metadata": table}}))
+
+
+def to_encoder(model: Place | Encoder) -> Encoder:
+    return model if isinstance(model, Encoder) else Encoder(model)
+
+
+def dotted(settings: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Yields each setting that has a value under its whole key, so that it overrides no other."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from dotted(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield prefix + key, value
+
+
+def to_json(key: str, value: object) -> str:
+    """JSON is YAML too, and leaves no doubt about what is text."""
+
+    def plain(odd: object) -> object:
+        if isinstance(odd, os.PathLike):
+            return os.fspath(odd)
+        if hasattr(odd, "tolist"):  # of NumPy or pandas
+            return odd.tolist()
+        raise SpecError(f"{key}: a {type(odd).__name__} cannot be a setting", key=key)
+
+    if key in ("out", "baseline") and isinstance(value, str | os.PathLike):
+        value = os.path.expanduser(value)
+    return json.dumps(value, ensure_ascii=False, default=plain)

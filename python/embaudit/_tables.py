@@ -1,0 +1,76 @@
+"""Hands tables in memory to the binary as files, a batch at a time."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ._errors import InputError
+
+BATCH_ROWS = 8192
+# What pyarrow raises for values that it cannot store.
+UNSTORABLE = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError)
+
+
+def is_table(data: object) -> bool:
+    return isinstance(data, Mapping) or any(hasattr(data, way) for way in ("__arrow_c_stream__", "collect_batches", "scanner"))
+
+
+def batches(data: Any) -> Iterator[pa.RecordBatch]:
+    """Yields a table of any library, without a copy of the whole."""
+    try:
+        if hasattr(data, "iloc"):  # pandas would convert all rows at once
+            frame = data.to_frame() if data.ndim == 1 else data
+            schema = pa.Schema.from_pandas(frame)
+            for start in range(0, len(frame), BATCH_ROWS):
+                yield from pa.Table.from_pandas(frame.iloc[start : start + BATCH_ROWS], schema).to_batches()
+        elif hasattr(data, "collect_batches"):  # a lazy frame of Polars
+            for frame in data.collect_batches():
+                yield from batches(frame)
+        elif hasattr(data, "scanner"):  # an Arrow data set
+            yield from data.to_batches()
+        elif isinstance(data, Mapping):
+            yield from pa.table({name: column(values) for name, values in data.items()}).to_batches()
+        else:
+            yield from pa.RecordBatchReader.from_stream(data)
+    except UNSTORABLE as error:
+        reason = "; ".join(map(str, error.args))
+        raise InputError(f"the table cannot be read: {reason}; give each column values of one type, or drop it") from error
+
+
+def column(values: Any) -> pa.Array:
+    if getattr(values := off_device(values), "ndim", 1) == 2:
+        matrix = np.asarray(values)
+        return pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
+    return pa.array(values, from_pandas=True)
+
+
+def off_device(values: Any) -> Any:
+    """A tensor of PyTorch may be on a GPU, or of a type that NumPy lacks."""
+    if not hasattr(values, "detach"):
+        return values
+    return (values.float() if values.is_floating_point() and values.element_size() < 4 else values).numpy(force=True)
+
+
+def write_table(path: Path, data: object) -> Path:
+    """Writes Arrow's stream format, which takes no encoding and can be read from any row."""
+    rows = (batch for batch in batches(data) if batch.num_rows)
+    if (first := next(rows, None)) is None:
+        raise InputError("the table has no rows")
+    with pa.ipc.new_stream(str(path), first.schema) as file:
+        file.write_batch(first)
+        for batch in rows:
+            file.write_batch(batch)
+    return path
+
+
+def write_array(path: Path, values: Any) -> Path:
+    try:
+        if (array := np.asarray(off_device(values))).dtype.kind == "U":
+            raise ValueError("they are texts, which need model=")
+        np.save(path, np.stack(list(array)) if array.dtype == object and array.ndim == 1 else array, allow_pickle=False)
+    except ValueError as error:
+        raise InputError(f"the vectors are not numbers in rows of one length: {error}") from error
+    return path

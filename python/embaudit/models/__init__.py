@@ -1,0 +1,1 @@
+"""Embeds texts and images. It needs the extra `models`, and is private: use embaudit.Encoder."""

@@ -1,0 +1,70 @@
+"""Writes embedded rows as the Parquet file that an audit reads."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+
+from .._errors import InputError
+from .._progress import Progress
+from .cached import CachedModel, Embedding, text_contents
+from .sources import Source, open_source
+
+VECTOR, PREVIEW = "embedding", "preview"
+
+
+def write_embedded(
+    folder: Path, data: object, text: str | None, image: str | None, model: CachedModel, given: Mapping[str, object], progress: Progress
+) -> dict[str, object] | None:
+    """Returns the settings that read the file, or None if the data holds vectors already."""
+    names = [str(given.get(f"data.{role}", role)) for role in ("id", "label", "segment", "group")]
+    if (source := open_source(data, text, image, names)) is None:
+        return None
+    path, done, skip = folder / "embeddings.parquet", 0, given.get("data.on_bad_row") == "skip"
+    with ExitStack() as stack:
+        file = None
+        for table, items in source.chunks:
+            outcomes = model.embed(source.kind, items, lambda rows, done=done: progress.update("embed", done + rows, source.rows))  # type: ignore[misc]
+            for i, outcome in enumerate(outcomes):
+                if isinstance(outcome, str):
+                    report(source, done + i, items[i], outcome, skip)
+            found = [None if isinstance(outcome, str) else outcome for outcome in outcomes]
+            table = with_column(table, VECTOR, vectors_of(found))
+            if "data.preview" not in given and not text:
+                table = with_column(table, PREVIEW, previews_of(source, items, found))
+            file = file or stack.enter_context(pyarrow.parquet.ParquetWriter(path, table.schema, use_dictionary=names[1:3]))
+            file.write_table(table)
+            done += len(items)
+    if done == 0:
+        raise InputError(f"{source.file or 'the table'} has no rows", file=source.file)
+    return {"data.path": path, "data.vector": VECTOR, "data.preview": text or PREVIEW}
+
+
+def report(source: Source, row: int, item: object, reason: str, skip: bool) -> None:
+    """The binary would find the row bad too, but could not name its file or its fault."""
+    file = str(item) if isinstance(item, Path) else source.file
+    place = (f"{file}: " if file else "") + f"row {row}" + (f", column {source.column!r}" if source.column else "")
+    if not skip:
+        raise InputError(f"{place}: {reason}; correct the row, or set on_bad_row to skip", file=file, row=row, column=source.column)
+    logging.getLogger("embaudit").warning("%r is skipped: %s", place, reason)
+
+
+def vectors_of(found: Sequence[Embedding | None]) -> pa.Array:
+    """A bad row's is null, so that the audit counts it and the others keep their numbers."""
+    vectors = [np.empty(0, np.float32) if e is None else e.vector for e in found]
+    ends = np.cumsum([0, *map(len, vectors)], dtype=np.int32)
+    return pa.ListArray.from_arrays(ends, np.concatenate(vectors), mask=pa.array([e is None for e in found]))
+
+
+def previews_of(source: Source, items: Sequence[object], found: Sequence[Embedding | None]) -> pa.Array:
+    if source.kind == "image":
+        return pa.array([e and e.thumbnail for e in found], pa.binary())
+    return pa.array([e and text_contents(item).decode()[:1000] for item, e in zip(items, found, strict=True)], pa.string())
+
+
+def with_column(table: pa.Table, name: str, values: pa.Array) -> pa.Table:
+    return table.drop_columns([old for old in table.column_names if old.lower() == name]).append_column(name, values)
