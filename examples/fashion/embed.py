@@ -4,11 +4,10 @@ import gzip
 import sys
 from pathlib import Path
 
+import embaudit
 import numpy as np
 import pandas as pd
 from PIL import Image
-
-import embaudit
 
 
 def embed(folder: Path, out: Path, rows: int = 5000) -> Path:
@@ -16,7 +15,9 @@ def embed(folder: Path, out: Path, rows: int = 5000) -> Path:
     pixels = np.frombuffer(gzip.decompress((folder / "t10k-images-idx3-ubyte.gz").read_bytes()), np.uint8, offset=16)
     labels = gzip.decompress((folder / "t10k-labels-idx1-ubyte.gz").read_bytes())[8:]
     images = 255 - pixels.reshape(-1, 28, 28)  # dark on white, as in a shop's catalogue
-    frame = pd.DataFrame({"id": f"test-{i:04d}", "label": classes[labels[i]], "image": Image.fromarray(images[i])} for i in range(rows))
+    frame = pd.DataFrame(
+        {"id": f"test-{i:04d}", "label": classes[labels[i]], "image": Image.fromarray(images[i])} for i in range(rows)
+    )
     model = embaudit.Encoder("google/siglip-base-patch16-224", image_size=128)  # a third of the work of 224
     return embaudit.embed(frame, out, model=model, image="image", concepts=concepts, classes=classes)
 

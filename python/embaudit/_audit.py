@@ -74,7 +74,9 @@ class Audit:
         """The findings of each row, in the input's order. docs/findings.md has the columns."""
         table = self.result.get("findings", {}).get("table")
         if not table:
-            raise InvalidError("this audit has no per-row table: it had no vectors or `findings: false`, or is from an earlier version")
+            raise InvalidError(
+                "this audit has no per-row table: it had no vectors or `findings: false`, or is from an earlier version"
+            )
         stored = Path(self.out)
         if "://" in self.out:
             copy(self.out, stored := self._folder / "whole")

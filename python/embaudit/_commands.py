@@ -47,10 +47,16 @@ def parser() -> argparse.ArgumentParser:
     p.add_argument("--concepts", metavar="FILE", type=Path, help="concept words, one on each line")
     p.add_argument("--classes", metavar="FILE", type=Path, help="class words, one on each line")
     p.add_argument("--template", default="{}", help="the phrase around each word, such as 'a photo of {}'")
-    p.add_argument("--on-bad-row", choices=["fail", "skip"], help="whether a damaged image or a missing text is fatal (default: fail)")
-    p.add_argument("--batch-size", type=int, default=Encoder.batch_size, metavar="N", help="rows at a time (default: %(default)s)")
+    p.add_argument(
+        "--on-bad-row", choices=["fail", "skip"], help="whether a damaged image or a missing text is fatal (default: fail)"
+    )
+    p.add_argument(
+        "--batch-size", type=int, default=Encoder.batch_size, metavar="N", help="rows at a time (default: %(default)s)"
+    )
     p.add_argument("--device", help="as PyTorch names it (default: a GPU, if there is one)")
-    p.add_argument("--image-size", type=int, metavar="PIXELS", help="a side of the images, for CLIP or SigLIP (default: the model's)")
+    p.add_argument(
+        "--image-size", type=int, metavar="PIXELS", help="a side of the images, for CLIP or SigLIP (default: the model's)"
+    )
     p.add_argument("--cache", metavar="FOLDER", help="where embeddings are remembered (default: ~/.cache/embaudit)")
     return p
 

@@ -57,7 +57,9 @@ class Encoder:
         try:
             from .models.cached import CachedModel
         except ModuleNotFoundError as error:
-            raise InvalidError(f"a model needs the extra `models` of embaudit, which brings {error.name}: see docs/python.md") from error
+            raise InvalidError(
+                f"a model needs the extra `models` of embaudit, which brings {error.name}: see docs/python.md"
+            ) from error
         if self.batch_size < 1:
             raise InvalidError(f"batch_size must be at least 1, not {self.batch_size}")
         return CachedModel(self)

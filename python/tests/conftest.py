@@ -48,7 +48,9 @@ def blobs(rows=300, dims=24):
     kinds[5] = 0
     a, b, noise = rng.standard_normal((3, rows))
     names = np.array(["ant", "bee", "çat"])[kinds]
-    return pd.DataFrame({"id": [f"r{i}" for i in range(rows)], "kind": names, "a": a, "b": b, "score": a + noise / 2, "v": list(vectors)})
+    return pd.DataFrame(
+        {"id": [f"r{i}" for i in range(rows)], "kind": names, "a": a, "b": b, "score": a + noise / 2, "v": list(vectors)}
+    )
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import sys
 import tracemalloc
 from pathlib import Path
 
+import embaudit
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -14,8 +15,6 @@ import pyarrow as pa
 import pyarrow.dataset
 import pytest
 from conftest import ROOT, blobs, by_binary
-
-import embaudit
 
 FORMS = {
     "pandas": lambda frame: frame,

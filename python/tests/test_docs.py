@@ -2,11 +2,10 @@ import re
 import shutil
 from pathlib import Path
 
+import embaudit
 import pandas as pd
 import pytest
 from conftest import ROOT, blobs, need_slow
-
-import embaudit
 
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text()]
 
@@ -32,4 +31,6 @@ def test_the_snippets_run(page, models):
     names = furnish()
     for snippet in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
         exec(snippet.replace("s3://", ""), names)
-    assert any(isinstance(value, embaudit.Audit | pd.DataFrame) for name, value in names.items() if name not in ("frame", "tickets"))
+    assert any(
+        isinstance(value, embaudit.Audit | pd.DataFrame) for name, value in names.items() if name not in ("frame", "tickets")
+    )

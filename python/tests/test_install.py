@@ -39,7 +39,9 @@ def slow():
 
 def test_the_wheel_needs_no_go(frame, tmp_path):
     platform = "/".join(subprocess.check_output([need_program("go"), "env", "GOOS", "GOARCH"], text=True).split())
-    subprocess.run(["make", "-C", ROOT, "wheels", f"DIST={tmp_path}", f"PLATFORMS={platform}", f"PYTHON={sys.executable}"], check=True)
+    subprocess.run(
+        ["make", "-C", ROOT, "wheels", f"DIST={tmp_path}", f"PLATFORMS={platform}", f"PYTHON={sys.executable}"], check=True
+    )
     (wheel,) = tmp_path.glob("*.whl")
     check_install(frame, wheel, path=str(tmp_path))
 

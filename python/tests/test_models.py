@@ -4,13 +4,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import embaudit
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from conftest import COMMAND, ROOT, need, need_slow
-
-import embaudit
 
 MINILM, SIGLIP = "sentence-transformers/all-MiniLM-L6-v2", "google/siglip-base-patch16-224"
 FASHION = ROOT / "examples/fashion"
@@ -49,7 +48,9 @@ def pictures(count=8):
 
 
 def vectors(data, model, **arguments):
-    return np.stack(pd.read_parquet(embaudit.embed(data, "embedded", model=model, **arguments).with_name("embeddings.parquet")).embedding)
+    return np.stack(
+        pd.read_parquet(embaudit.embed(data, "embedded", model=model, **arguments).with_name("embeddings.parquet")).embedding
+    )
 
 
 def test_texts_and_words_to_ranked_concepts(tickets):
@@ -111,7 +112,10 @@ def test_pictures_and_words_to_a_report():
     for row in demo.itertuples():
         Path("photos", row.label).mkdir(parents=True, exist_ok=True)
         Path("photos", row.label, f"{row.id}.png").write_bytes(row.preview)
-    encoder, words = embaudit.Encoder(SIGLIP, image_size=128), {"concepts": ["skirt", "laces", "pocket"], "classes": ["dress", "sneaker"]}
+    encoder, words = (
+        embaudit.Encoder(SIGLIP, image_size=128),
+        {"concepts": ["skirt", "laces", "pocket"], "classes": ["dress", "sneaker"]},
+    )
     audit = embaudit.audit("photos", model=encoder, prototypes=6, **words)
     assert len(re.findall('<img src="data:image/', audit.report)) >= 6
     ranked = audit.importance.query("test == 'global' and effect > 0").groupby("class").concept.first()

@@ -9,11 +9,10 @@ import termios
 from contextlib import ExitStack
 from pathlib import Path
 
+import embaudit
 import numpy as np
 import pytest
 from conftest import COMMAND, need_program
-
-import embaudit
 
 LONG_AUDIT = "import embaudit; embaudit.audit('x.npy', out='out', prototypes=20_000)"
 
@@ -59,7 +58,9 @@ def test_a_cluster_gives_the_same_result(frame, caplog):
             stack.callback(process.kill)
             return process
 
-        redis = start(server, "--bind", "127.0.0.1", "--port", str(port), "--requirepass", "sesame", "--save", "", stdout=subprocess.PIPE)
+        redis = start(
+            server, "--bind", "127.0.0.1", "--port", str(port), "--requirepass", "sesame", "--save", "", stdout=subprocess.PIPE
+        )
         next(line for line in redis.stdout if b"Ready to accept" in line)
         start(COMMAND.with_name("embaudit-worker"), "--redis", url, "--listen", "127.0.0.1:0", "--threads", "1")
         with caplog.at_level("DEBUG", "embaudit"):

@@ -52,7 +52,9 @@ class CachedModel:
         except (ImportError, OSError, ValueError, RuntimeError) as error:
             raise SpecError(f"the model {self.name} cannot be loaded: {error}", key="data.model") from error
 
-    def embed(self, kind: Kind, items: Sequence[object], advance: Callable[[int], None] = lambda _: None) -> list[Embedding | str]:
+    def embed(
+        self, kind: Kind, items: Sequence[object], advance: Callable[[int], None] = lambda _: None
+    ) -> list[Embedding | str]:
         """Returns each item's embedding, or why it is a bad row. Advance is told how many are done."""
         try:
             self.file.parent.mkdir(parents=True, exist_ok=True)
@@ -60,10 +62,17 @@ class CachedModel:
                 cache.execute("CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, vector BLOB, thumbnail BLOB)")
                 return self.embed_with(cache, pool, kind, items, advance)
         except (sqlite3.Error, OSError) as error:
-            raise InvalidError(f"the cache {self.file}: {error}; delete it, or set EMBAUDIT_EMBEDDINGS to another folder") from error
+            raise InvalidError(
+                f"the cache {self.file}: {error}; delete it, or set EMBAUDIT_EMBEDDINGS to another folder"
+            ) from error
 
     def embed_with(
-        self, cache: sqlite3.Connection, pool: ThreadPoolExecutor, kind: Kind, items: Sequence[object], advance: Callable[[int], None]
+        self,
+        cache: sqlite3.Connection,
+        pool: ThreadPoolExecutor,
+        kind: Kind,
+        items: Sequence[object],
+        advance: Callable[[int], None],
     ) -> list[Embedding | str]:
         read: Callable[[object], bytes] = pictures.contents if kind == "image" else text_contents
         prefix = f"{self.identity} {kind} ".encode()

@@ -18,7 +18,13 @@ VECTOR, PREVIEW = "embedding", "preview"
 
 
 def write_embedded(
-    folder: Path, data: object, text: str | None, image: str | None, model: CachedModel, given: Mapping[str, object], progress: Progress
+    folder: Path,
+    data: object,
+    text: str | None,
+    image: str | None,
+    model: CachedModel,
+    given: Mapping[str, object],
+    progress: Progress,
 ) -> dict[str, object] | None:
     """Returns the settings that read the file, or None if the data holds vectors already."""
     names = [str(given.get(f"data.{role}", role)) for role in ("id", "label", "segment", "group")]
@@ -49,7 +55,9 @@ def report(source: Source, row: int, item: object, reason: str, skip: bool) -> N
     file = str(item) if isinstance(item, Path) else source.file
     place = (f"{file}: " if file else "") + f"row {row}" + (f", column {source.column!r}" if source.column else "")
     if not skip:
-        raise InputError(f"{place}: {reason}; correct the row, or set on_bad_row to skip", file=file, row=row, column=source.column)
+        raise InputError(
+            f"{place}: {reason}; correct the row, or set on_bad_row to skip", file=file, row=row, column=source.column
+        )
     logging.getLogger("embaudit").warning("%r is skipped: %s", place, reason)
 
 

@@ -44,7 +44,9 @@ class Network:
 
     def texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
         if self.sentences is not None:
-            return unit(self.sentences.encode(list(texts), batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False))
+            return unit(
+                self.sentences.encode(list(texts), batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False)
+            )
         if self.tokenizer is None:
             raise SpecError(f"{self.name} embeds only images; for words too, use a model like CLIP or SigLIP", key="data.model")
         # SigLIP was trained on texts of the full length, and reads the last token.
@@ -59,7 +61,11 @@ class Network:
         sizes, options = {}, {}
         if self.image_size:
             square = {"height": self.image_size, "width": self.image_size}
-            sizes = {"size": {"shortest_edge": self.image_size}, "crop_size": square} if self.processor.do_center_crop else {"size": square}
+            sizes = (
+                {"size": {"shortest_edge": self.image_size}, "crop_size": square}
+                if self.processor.do_center_crop
+                else {"size": square}
+            )
             options = {"interpolate_pos_encoding": True}
         pixels = self.processor(list(images), return_tensors="pt", **sizes).to(self.device, self.model.dtype)
         with torch.inference_mode():

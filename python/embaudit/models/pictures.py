@@ -20,7 +20,9 @@ def contents(image: object) -> bytes:
                 return file.read()
         case Image.Image():
             encoded = io.BytesIO()
-            ImageOps.exif_transpose(image if image.mode != "CMYK" else image.convert("RGB")).save(encoded, "PNG", compress_level=1)
+            ImageOps.exif_transpose(image if image.mode != "CMYK" else image.convert("RGB")).save(
+                encoded, "PNG", compress_level=1
+            )
             return encoded.getvalue()
     raise ValueError("the image is missing" if image is None else f"a value of type {type(image).__name__} is no image")
 

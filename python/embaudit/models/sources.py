@@ -66,7 +66,9 @@ def of_folder(root: Path) -> Source | None:
         return None
     paths = found.pop(kind)
     if others := [path for rest in found.values() for path in rest]:
-        logging.getLogger("embaudit").warning("%s: files left out as no %ss: %d, such as %r", root, kind, len(others), others[0].name)
+        logging.getLogger("embaudit").warning(
+            "%s: files left out as no %ss: %d, such as %r", root, kind, len(others), others[0].name
+        )
 
     names = [Path(os.fsencode(path.relative_to(root)).decode(errors="replace")) for path in paths]
     table = pa.table({"id": [name.as_posix() for name in names]})
