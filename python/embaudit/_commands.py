@@ -79,7 +79,9 @@ def embed_command(args: argparse.Namespace) -> None:
 
 
 def read_words(file: Path | None) -> list[str] | None:
+    if file is None:
+        return None
     try:
-        return file and [word for line in file.read_text(encoding="utf-8-sig").splitlines() if (word := line.strip())]
+        return [word for line in file.read_text(encoding="utf-8-sig").splitlines() if (word := line.strip())]
     except (OSError, UnicodeError) as error:
         raise InputError(f"{file}: {error}; it must be UTF-8 text with a word on each line", file=str(file)) from error

@@ -21,11 +21,8 @@ def is_table(data: object) -> bool:
 def batches(data: Any) -> Iterator[pa.RecordBatch]:
     """Yields a table of any library, without a copy of the whole."""
     try:
-        if hasattr(data, "iloc"):  # pandas would convert all rows at once
-            frame = data.to_frame() if data.ndim == 1 else data
-            schema = pa.Schema.from_pandas(frame)
-            for start in range(0, len(frame), BATCH_ROWS):
-                yield from pa.Table.from_pandas(frame.iloc[start : start + BATCH_ROWS], schema).to_batches()
+        if hasattr(data, "iloc"):
+            yield from pandas_batches(data.to_frame() if data.ndim == 1 else data)
         elif hasattr(data, "collect_batches"):  # a lazy frame of Polars
             for frame in data.collect_batches():
                 yield from batches(frame)
@@ -38,6 +35,22 @@ def batches(data: Any) -> Iterator[pa.RecordBatch]:
     except UNSTORABLE as error:
         reason = "; ".join(map(str, error.args))
         raise InputError(f"the table cannot be read: {reason}; give each column values of one type, or drop it") from error
+
+
+def pandas_batches(frame: Any) -> Iterator[pa.RecordBatch]:
+    """pandas and Arrow would convert all rows at once, even to learn their types."""
+    import pandas
+
+    if not frame.columns.is_unique:
+        raise InputError(f"the table has two columns named {frame.columns[frame.columns.duplicated()][0]!r}; rename one")
+    if frame.empty:
+        return
+    keep = not isinstance(frame.index, pandas.RangeIndex)
+    first_values = {int(values.notna().argmax()) for _, values in frame.items() if values.dtype == object}
+    sample = frame.iloc[sorted(first_values.union(range(min(len(frame), BATCH_ROWS))))]
+    schema = pa.Table.from_pandas(sample, preserve_index=keep).schema
+    for start in range(0, len(frame), BATCH_ROWS):
+        yield from pa.Table.from_pandas(frame.iloc[start : start + BATCH_ROWS], schema, preserve_index=keep).to_batches()
 
 
 def column(values: Any) -> pa.Array:

@@ -46,13 +46,13 @@ def test_an_array_takes_its_columns_as_values(frame):
 
 
 def test_a_large_frame_is_not_copied_whole():
-    frame = pd.DataFrame(np.ones((200_000, 64), np.float32)).add_prefix("dim_")
-    peak, batches = 0, embaudit._tables.batches(frame.iloc[::-1])  # which Arrow cannot borrow
+    frame = pd.DataFrame({"v": list(np.ones((200_000, 64), np.float32)), "late": [None] * 199_999 + [b"x"]})
+    peak, batches = 0, embaudit._tables.batches(frame)
     tracemalloc.start()
     for _ in batches:
         peak = max(peak, pa.total_allocated_bytes() + tracemalloc.get_traced_memory()[1])
     tracemalloc.stop()
-    assert 0 < peak < frame.memory_usage().sum() / 4
+    assert 0 < peak < 200_000 * 64 * 4 / 4
 
 
 def test_the_frames_hold_the_findings(frame):
@@ -71,7 +71,10 @@ def test_the_frames_hold_the_findings(frame):
 def test_vectors_as_concepts_and_classes(frame):
     axes = np.eye(24)
     audit = embaudit.audit(frame, concepts={"first": axes[0], "ünd: 2": axes[1]}, classes={"c": axes[0] + axes[2]})
-    assert list(audit.importance.query("test == 'conditional'").concept) == ["first", "ünd: 2"]
+    effects = audit.importance.query("test == 'global'").set_index("concept").effect
+    cosines = np.stack(frame.v) / np.linalg.norm(np.stack(frame.v), axis=1, keepdims=True)
+    want = np.corrcoef([cosines[:, 0] + cosines[:, 2], cosines[:, 0], cosines[:, 1]])[0, 1:]
+    np.testing.assert_allclose(effects[["first", "ünd: 2"]], want, atol=0.02)
 
 
 def test_a_failed_gate_raises_only_on_request(frame):

@@ -117,7 +117,7 @@ func (e *EventStream) fail(err error, code int, interrupted bool) {
 		kind, place = "input", placeOf(input)
 	case ofSetting && setting.Key != "":
 		kind, place = "spec", []any{"key", setting.Key}
-	case ofSetting && setting.Source != "":
+	case ofSetting:
 		kind = "spec"
 	default:
 		kind = "invalid"

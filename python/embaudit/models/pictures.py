@@ -3,7 +3,7 @@
 import io
 import os
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 # Those that the report can show.
 SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
@@ -32,7 +32,7 @@ def decode(data: bytes) -> Image.Image:
         with Image.open(io.BytesIO(data)) as file:
             file.draft("RGB", (1024, 1024))  # decodes a large JPEG at a fraction of its size
             image = ImageOps.exif_transpose(file)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError("this is no image, or one in a format that Pillow cannot read") from None
     except (SyntaxError, Image.DecompressionBombError) as error:  # Pillow's words for a broken PNG, and for too many pixels
         raise ValueError(error) from error

@@ -61,7 +61,7 @@ def of_folder(root: Path) -> Source | None:
         suffix = path.suffix.lower()
         found["image" if suffix in pictures.SUFFIXES else "text" if suffix == ".txt" else None].append(path)
     # Pictures often have a caption or a description beside each, which must not outvote them.
-    kind = "image" if found["image"] else "text" if len(found["text"]) > len(found[None]) else None
+    kind: Kind | None = "image" if found["image"] else "text" if len(found["text"]) > len(found[None]) else None
     if kind is None:
         return None
     paths = found.pop(kind)
