@@ -79,6 +79,8 @@ def test_texts_in_any_form_get_the_same_vectors(tickets):
     rows.loc[2, "text"] = 'Two lines,\nwith "quotes" and £'
     want = encoder.texts(list(rows.text))
     rows.to_csv("x.csv", index=False, encoding="utf-8-sig")
+    with open("x.csv", "a") as file:
+        print("," * (rows.shape[1] - 1), file=file)
     rows.to_csv("x.tsv.gz", index=False, sep="\t")
     rows.to_json("x.jsonl", orient="records", lines=True)
     rows.to_parquet("x.parquet")

@@ -129,6 +129,11 @@ def image_of(cell: object, root: Path) -> object:
     return root / cell if isinstance(cell, str | os.PathLike) else cell
 
 
+def without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """A spreadsheet saves an empty row as a line of commas."""
+    return batch.filter(pa.array([any(cell not in ("", None) for cell in row.values()) for row in batch.to_pylist()], pa.bool_()))
+
+
 def read_table(path: Path, as_text: Sequence[str]) -> Iterator[pa.RecordBatch]:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     form = "parquet" if path.is_dir() else FORMATS.get(suffix)
@@ -140,7 +145,8 @@ def read_table(path: Path, as_text: Sequence[str]) -> Iterator[pa.RecordBatch]:
     if form is None:
         raise InputError(f"{path}: a table to embed must end in {', '.join(FORMATS)}, .csv or .tsv", file=str(path))
     try:
-        yield from pyarrow.dataset.dataset(path, format=form, partitioning="hive" if path.is_dir() else None).to_batches()
+        for batch in pyarrow.dataset.dataset(path, format=form, partitioning="hive" if path.is_dir() else None).to_batches():
+            yield without_empty_rows(batch) if suffix in (".csv", ".tsv") else batch
     except FileNotFoundError as error:
         raise InputError(f"{path}: no such file", file=str(path)) from error
     except (*UNSTORABLE, UnicodeError) as error:
