@@ -56,8 +56,8 @@ func TestTheLastEventSaysWhatEndedACommand(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	bad := testenv.WriteFile(t, filepath.Join(s.dir, "bad.csv"), "dim_0,dim_1\n1,2\n3,\n")
-	testenv.WriteFile(t, filepath.Join(s.dir, "x.csv"), "a,dim_0,dim_1\n1,1,2\n2,3,5\n")
-	const gate = " --set importance.concepts.columns=[a] --set importance.classes.columns=[dim_0] --set gates.must_matter=[{\"class\":dim_0,\"concept\":a,\"test\":global}]"
+	testenv.WriteFile(t, filepath.Join(s.dir, "x.csv"), "a,b,dim_0,dim_1\n1,4,1,2\n2,6,3,5\n")
+	const gate = " --set importance.concepts.columns=[a] --set importance.classes.columns=[b] --set gates.must_matter=[{\"class\":b,\"concept\":a,\"test\":global}]"
 	for args, want := range map[string]event{
 		"run --out out --data " + bad:                         {"kind": "input", "exit_code": 2.0, "file": bad, "row": 1.0, "line": 3.0, "column": "dim_1"},
 		"run --out out --data x.csv --set summary.gamma=many": {"kind": "spec", "exit_code": 2.0, "key": "summary.gamma"},
