@@ -4,10 +4,11 @@ import gzip
 import sys
 from pathlib import Path
 
-import embaudit
 import numpy as np
 import pandas as pd
 from PIL import Image
+
+import embaudit
 
 
 def embed(folder: Path, out: Path, rows: int = 5000) -> Path:

@@ -18,8 +18,8 @@ func TestMeterCountsAndSlows(t *testing.T) {
 	}))
 	defer server.Close()
 	m := NewMeter(t, server.Listener.Addr().String(), Network{Latency: 30 * time.Millisecond, Rate: 40 * burst})
-	want := []Request{{"a", "GET", "in/x.npy", 0, size}, {"b", "PUT", "out/y", size, 0}}
-	for _, r := range want {
+	want := []Request{{Process: "a", Method: "GET", Key: "in/x.npy", Down: size}, {Process: "b", Method: "PUT", Key: "out/y", Up: size}}
+	for i, r := range want {
 		request, err := http.NewRequest(r.Method, "http://"+m.Addr(r.Process)+"/bucket/"+r.Key, strings.NewReader(strings.Repeat("x", int(r.Up))))
 		must(t, err)
 		begun := time.Now()
@@ -30,6 +30,9 @@ func TestMeterCountsAndSlows(t *testing.T) {
 		must(t, response.Body.Close())
 		if took := time.Since(begun); took < 80*time.Millisecond { // the first burst is free
 			t.Errorf("%s took only %v", r.Method, took)
+		}
+		if want[i].Began = m.Requests()[i].Began; want[i].Began.Before(begun) {
+			t.Errorf("%s began at %v, before it was sent", r.Method, want[i].Began)
 		}
 	}
 	if got := m.Requests(); !slices.Equal(got, want) {

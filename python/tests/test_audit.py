@@ -7,7 +7,6 @@ import sys
 import tracemalloc
 from pathlib import Path
 
-import embaudit
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -15,6 +14,8 @@ import pyarrow as pa
 import pyarrow.dataset
 import pytest
 from conftest import ROOT, blobs, by_binary
+
+import embaudit
 
 FORMS = {
     "pandas": lambda frame: frame,

@@ -2,10 +2,11 @@ import re
 import shutil
 from pathlib import Path
 
-import embaudit
 import pandas as pd
 import pytest
 from conftest import ROOT, blobs, need_slow
+
+import embaudit
 
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text()]
 

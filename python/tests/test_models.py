@@ -4,12 +4,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import embaudit
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from conftest import COMMAND, ROOT, need, need_slow
+
+import embaudit
 
 MINILM, SIGLIP = "sentence-transformers/all-MiniLM-L6-v2", "google/siglip-base-patch16-224"
 FASHION = ROOT / "examples/fashion"

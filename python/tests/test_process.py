@@ -9,10 +9,11 @@ import termios
 from contextlib import ExitStack
 from pathlib import Path
 
-import embaudit
 import numpy as np
 import pytest
 from conftest import COMMAND, need_program
+
+import embaudit
 
 LONG_AUDIT = "import embaudit; embaudit.audit('x.npy', out='out', prototypes=20_000)"
 
