@@ -61,7 +61,7 @@ func TestTheLastEventSaysWhatEndedACommand(t *testing.T) {
 	for args, want := range map[string]event{
 		"run --out out --data " + bad:                         {"kind": "input", "exit_code": 2.0, "file": bad, "row": 1.0, "line": 3.0, "column": "dim_1"},
 		"run --out out --data x.csv --set summary.gamma=many": {"kind": "spec", "exit_code": 2.0, "key": "summary.gamma"},
-		"run --out out --data x.csv --set sumary=false":       {"kind": "spec", "exit_code": 2.0},
+		"run --out out --data x.csv --set summarise=no":       {"kind": "spec", "exit_code": 2.0},
 		"run --memory lots":                                   {"kind": "invalid", "exit_code": 2.0},
 		"show --out nowhere":                                  {"kind": "spec", "exit_code": 2.0},
 		"run --out out --data x.csv" + gate:                   {"kind": "gate", "exit_code": 3.0},

@@ -134,7 +134,7 @@ func ingestSplit(ctx context.Context, env *task.Env, in ingesting) (ingested, er
 
 func (w *splitWriter) add(ctx context.Context, batch *table.Batch) error {
 	w.Skipped = append(w.Skipped, batch.Skipped[:min(len(batch.Skipped), skippedShown-len(w.Skipped))]...)
-	if w.ingesting.SampleRows > 0 {
+	if w.SampleRows > 0 {
 		w.sampler.offer(batch, w.dims, w.Normalize)
 	}
 	for from := 0; from < len(batch.Rows); {

@@ -77,7 +77,10 @@ func (key Ref[T]) Memo(ctx context.Context, scratch *storage.Store, compute func
 }
 
 // Windows for [ReadAll]: many small outputs hide S3's latency, and few large ones save memory.
-const SmallOutputs, LargeOutputs = 64, 4
+const (
+	SmallOutputs = 64
+	LargeOutputs = 4
+)
 
 // ReadAll calls use on each value in order, and reads a window of them at a time.
 func ReadAll[T any](ctx context.Context, scratch *storage.Store, keys []Ref[T], window int, use func(i int, value T)) error {
