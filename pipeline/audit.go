@@ -20,7 +20,7 @@ import (
 
 // audit goes through the stages.
 func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
-	baseline, err := compare.Find(ctx, p.spec, p.lease.Date())
+	baseline, err := compare.Find(ctx, p.spec, p.run.Date)
 	if err != nil {
 		return nil, err
 	}

@@ -11,8 +11,9 @@ import (
 // waits until it has stopped. Its scratch is kept for a later run, which takes
 // its own date. A run that has already failed can be cancelled for that reason.
 func Cancel(ctx context.Context, s *spec.Spec) error {
-	if err := requireOut(s); err != nil {
+	out, err := requireOut(s)
+	if err != nil {
 		return err
 	}
-	return record.Cancel(ctx, s.Out, s.WorkDir())
+	return record.Cancel(ctx, out, s.WorkDir())
 }

@@ -20,7 +20,8 @@ import (
 // and, with opts.Redis, their keys there. It keeps results and all that embaudit
 // did not write, and fails while a producer is live.
 func Clean(ctx context.Context, s *spec.Spec, opts Options) error {
-	if err := requireOut(s); err != nil {
+	out, err := requireOut(s)
+	if err != nil {
 		return err
 	}
 	if opts.Redis != "" {
@@ -28,7 +29,7 @@ func Clean(ctx context.Context, s *spec.Spec, opts Options) error {
 			return err
 		}
 	}
-	return record.Clean(ctx, s.Out, s.WorkDir(), tidy, func(id string) error {
+	return record.Clean(ctx, out, s.WorkDir(), tidy, func(id string) error {
 		if opts.Redis == "" {
 			return nil
 		}

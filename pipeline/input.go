@@ -24,10 +24,8 @@ type input struct {
 	concepts *concepts.Plan // nil without concepts and classes
 }
 
+// openInput takes a valid spec, whose input has its date filled in.
 func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
-	if err := s.Validate(); err != nil {
-		return nil, err
-	}
 	data, err := ingest.NewPlan(ctx, s)
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ type LoadOptions struct {
 }
 
 // Load reads and checks the audit stored in s.Out, or the latest finished one
-// if that holds {date}. It uses no other setting. The outcome's Run.Out is where
+// if that holds {date} and s.Date is empty. It uses no other setting. The outcome's Run.Out is where
 // the audit lies now, and is all of Run if run.json was not kept.
 func Load(ctx context.Context, s *spec.Spec, opts LoadOptions) (*Outcome, error) {
 	out, a, err := latest(ctx, s)
@@ -50,10 +50,11 @@ func Load(ctx context.Context, s *spec.Spec, opts LoadOptions) (*Outcome, error)
 
 // latest returns the last finished audit in s.Out, and where it is.
 func latest(ctx context.Context, s *spec.Spec) (*storage.Store, *audit.Audit, error) {
-	if err := requireOut(s); err != nil {
+	named, err := requireOut(s)
+	if err != nil {
 		return nil, nil, err
 	}
-	places, err := record.Outs(ctx, s.Out)
+	places, err := record.Outs(ctx, named)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -66,7 +67,7 @@ func latest(ctx context.Context, s *spec.Spec) (*storage.Store, *audit.Audit, er
 			return out, a, err
 		}
 	}
-	return nil, nil, invalid("there is no finished audit in %s; `producer run` makes one", s.Out)
+	return nil, nil, invalid("there is no finished audit in %s; `producer run` makes one", named)
 }
 
 // copyAudit writes a copy as a run writes its results: under the lock, and result.json last.

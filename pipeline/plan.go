@@ -67,7 +67,10 @@ func Plan(ctx context.Context, s *spec.Spec, opts PlanOptions) (*Estimate, error
 	if opts.Workers < 0 || opts.NetworkRate < 0 || opts.NetworkLatency < 0 {
 		return nil, invalid("--workers, --network-rate and --network-latency cannot be negative")
 	}
-	in, err := openInput(ctx, s)
+	if err := cmp.Or(s.Validate(), checkDate(s)); err != nil {
+		return nil, err
+	}
+	in, err := openInput(ctx, withInputOf(s, s.Date))
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 // Report rebuilds report.html from the audit stored in s.Out, and returns the
-// report's location. If s.Out holds {date}, it takes the latest finished audit.
-// It uses no other setting, and does not read the input.
+// report's location. If s.Out holds {date}, it takes the audit of s.Date, or else
+// the latest finished one. It uses no other setting, and does not read the input.
 func Report(ctx context.Context, s *spec.Spec) (location string, err error) {
 	out, a, err := latest(ctx, s)
 	if err != nil {

@@ -42,10 +42,14 @@ func run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 	if err == nil && opts.Redis != "" {
 		err = opts.cluster("").Check()
 	}
+	if err := cmp.Or(err, s.Validate(), checkDate(s)); err != nil {
+		return nil, err
+	}
+	date, err := inputDate(ctx, s, started)
 	if err != nil {
 		return nil, err
 	}
-	in, err := openInput(ctx, s)
+	in, err := openInput(ctx, withInputOf(s, date))
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +58,7 @@ func run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 	}
 	in.describe(opts.Log)
 
-	lease, ctx, err := record.Begin(ctx, s.Out, s.WorkDir(), started)
+	lease, ctx, err := record.Begin(ctx, runOut(s), s.WorkDir(), started)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +69,9 @@ func run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 	p := &producer{
 		input: in, opts: opts, lease: lease, resources: resources,
 		self: executor.Worker{Name: host, CPUPath: cpuPath, Threads: resources.Threads},
-		run:  &result.Run{Format: result.Format, Version: version.String(), Started: started, Resumed: lease.Resumed(), Out: lease.Out()},
+		run: &result.Run{
+			Format: result.Format, Version: version.String(), Started: started, Resumed: lease.Resumed(), Out: lease.Out(), Date: cmp.Or(date, lease.Date()),
+		},
 	}
 	outcome, err := p.produce(ctx)
 	if err != nil && ctx.Err() != nil {
@@ -91,6 +97,9 @@ type producer struct {
 }
 
 func (p *producer) produce(ctx context.Context) (*Outcome, error) {
+	if p.spec.Date == "" && p.run.Date != p.lease.Date() {
+		return nil, errors.New("another attempt changed this run's date while its input was being opened; run it again")
+	}
 	p.local = task.NewWorker(p.resources)
 	defer p.local.Close()
 	tasks := executor.NewPool(p.self, p.local.Handle)

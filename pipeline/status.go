@@ -44,12 +44,13 @@ type RunStatus struct {
 }
 
 // Status reports on the latest run to s.Out, finished or not. It uses no other
-// setting but s.Work, and writes nothing.
+// setting but s.Work and s.Date, and writes nothing.
 func Status(ctx context.Context, s *spec.Spec) (*RunStatus, error) {
-	if err := requireOut(s); err != nil {
+	out, err := requireOut(s)
+	if err != nil {
 		return nil, err
 	}
-	r, err := record.Inspect(ctx, s.Out, s.WorkDir())
+	r, err := record.Inspect(ctx, out, s.WorkDir())
 	if err != nil {
 		return nil, err
 	}
@@ -57,18 +58,11 @@ func Status(ctx context.Context, s *spec.Spec) (*RunStatus, error) {
 		return unfinished(r), nil
 	}
 	// A run with another work may have finished since the record was left.
-	finished, err := lastFinished(ctx, s.Out)
+	finished, err := lastFinished(ctx, out)
 	if r != nil && r.State != record.Finished && (err != nil || !finished.Started.After(r.Updated)) {
 		return unfinished(r), nil
 	}
 	return finished, err
-}
-
-func requireOut(s *spec.Spec) error {
-	if s.Out == "" {
-		return invalid("name the run by its spec or with --out")
-	}
-	return nil
 }
 
 func unfinished(r *record.Record) *RunStatus {

@@ -15,7 +15,8 @@ func reportCommand() *cobra.Command {
 		Use:   "report",
 		Short: "Rebuild report.html from a stored audit",
 		Long: `Rebuild report.html from a stored audit, and print where it is. The input is
-not read. If out contains {date}, the latest finished audit is used.`,
+not read. If out contains {date}, the audit of --date is used, or else the
+latest finished one.`,
 		Example: `  producer report audit.yaml
   producer report --out 's3://audits/{date}'`,
 	}, func(cmd *cobra.Command, s *spec.Spec) error {

@@ -19,6 +19,7 @@ func runCommand() *cobra.Command {
 		Example: `  producer run --data embeddings.parquet --out audit
   producer run --data vectors.npy --set data.metadata=labels.csv --out audit
   producer run audit.yaml --set summary.prototypes=500 --memory 2GiB
+  producer run nightly.yaml --date 2026-03-05
   producer run nightly.yaml --redis redis://localhost:6379`,
 	}, func(cmd *cobra.Command, s *spec.Spec) error {
 		cli.Confine(opts.Resources)

@@ -16,6 +16,7 @@ func withSpec(cmd *cobra.Command, run func(*cobra.Command, *spec.Spec) error) *c
 	flags.SortFlags = false
 	data := flags.String("data", "", "the embeddings' `path`: a file, folder, s3:// prefix or glob")
 	out := flags.String("out", "", "the results' `path`: a folder or s3:// prefix, which may contain {date}")
+	date := flags.String("date", "", "what {date} stands for in place of today, as `YYYY-MM-DD`")
 	sets := flags.StringArray("set", nil, "change one setting of the spec, as `KEY=VALUE` with a YAML value; may be repeated")
 
 	cmd.Use += " [SPEC.yaml]"
@@ -42,7 +43,7 @@ func withSpec(cmd *cobra.Command, run func(*cobra.Command, *spec.Spec) error) *c
 				return err
 			}
 		}
-		s.Data.Path, s.Out = cmp.Or(*data, s.Data.Path), cmp.Or(*out, s.Out)
+		s.Data.Path, s.Out, s.Date = cmp.Or(*data, s.Data.Path), cmp.Or(*out, s.Out), *date
 		return run(cmd, s)
 	}
 	return cmd

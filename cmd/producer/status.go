@@ -42,7 +42,7 @@ finished. The exit code is 0 in each case, and 2 if there is no run.`,
 
 func explainNoRun(err error) error {
 	if errors.Is(err, pipeline.ErrNoRun) {
-		return cli.Usagef("%w\nGive out and work as the run had them, with any {date}.", err)
+		return cli.Usagef("%w\nGive out and work as the run had them, with any {date} and --date.", err)
 	}
 	return err
 }

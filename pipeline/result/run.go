@@ -19,6 +19,8 @@ type Run struct {
 	Resumed bool `json:"resumed"`
 	// Where the results went, with the date filled in.
 	Out string `json:"out"`
+	// What `{date}` stood for.
+	Date string `json:"date,omitempty"`
 	// Where the baseline was found.
 	Baseline string `json:"baseline,omitempty"`
 	// The settings, as a spec that repeats the audit.

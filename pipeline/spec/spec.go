@@ -10,8 +10,10 @@ type Spec struct {
 	// The embeddings to audit.
 	Data Data `json:"data"`
 	// The folder or `s3://` prefix for the results. It may contain `{date}`,
-	// which stands for the UTC date on which the run began. Required.
+	// which stands for the UTC date on which the run began, or for `--date`. Required.
 	Out string `json:"out" spec:"path"`
+	// Date is `--date`: what `{date}` stands for in place of today, as 2006-01-02.
+	Date string `json:"-"`
 	// The folder or prefix for scratch, which every worker must reach. By
 	// default, a hidden folder in the undated part of `out`.
 	Work string `json:"work,omitempty" spec:"path"`
@@ -35,12 +37,12 @@ type Spec struct {
 
 // Data says where the embeddings are and how to read them.
 type Data struct {
-	// A file, folder, `s3://` prefix or glob. Required.
+	// A file, folder, `s3://` prefix or glob. It may contain `{date}`. Required.
 	Path string `json:"path" spec:"path"`
 	// The column or array with the vectors, or a pattern such as `dim_*`. By
 	// default, the only one that fits.
 	Vector string `json:"vector,omitempty"`
-	// A table in the same row order, for formats without columns.
+	// A table in the same row order, for formats without columns. It may contain `{date}`.
 	Metadata string `json:"metadata,omitempty" spec:"path"`
 	// The column of ids. By default `id` if there is one, else the row number.
 	ID string `json:"id,omitempty"`
@@ -55,7 +57,7 @@ type Data struct {
 	// The column that the report shows for a row: text, an image's bytes or an
 	// image's path. By default `preview`, if there is one.
 	Preview string `json:"preview,omitempty"`
-	// The only folder that preview paths may lead into. By default, the data's.
+	// The only folder that preview paths may lead into. By default, the data's. It may contain `{date}`.
 	PreviewRoot string `json:"preview_root,omitempty" spec:"path"`
 	// Whether to scale rows to unit length for the summary and for drift.
 	Normalize bool `json:"normalize"`

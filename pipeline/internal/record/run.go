@@ -50,6 +50,19 @@ func Begin(ctx context.Context, out, work string, now time.Time) (*Run, context.
 	return r, r.ctx, nil
 }
 
+// Date returns the date that [Begin] would give the run. It writes nothing.
+func Date(ctx context.Context, out, work string, now time.Time) (string, error) {
+	p, err := locate(out, work)
+	if err != nil {
+		return "", err
+	}
+	last, err := read(ctx, p.folder)
+	if last != nil && last.continues(now) {
+		return last.Date, err
+	}
+	return now.UTC().Format(time.DateOnly), err
+}
+
 func (r *Run) begin(ctx context.Context, now time.Time) error {
 	last, err := read(ctx, r.folder)
 	if err != nil {
