@@ -45,7 +45,7 @@ func furnish(s shell) {
 		records[i] = record{fmt.Sprint("applicant-", i), []string{"cat", "dog"}[i%2], x, x[0], x[1], i%3 == 0, x[0] + x[2], -x[0] - x[2]}
 		labels += records[i].Label + "\n"
 	}
-	for _, name := range []string{"embeddings.parquet", "embeddings/latest/0.parquet", "my-bucket/embeddings/0.parquet"} {
+	for _, name := range []string{"embeddings.parquet", "embeddings/latest/0.parquet", "embeddings/day=2026-03-05/0.parquet", "my-bucket/embeddings/0.parquet"} {
 		path := filepath.Join(s.dir, name)
 		if os.MkdirAll(filepath.Dir(path), 0o750) != nil || parquet.WriteFile(path, records) != nil {
 			s.t.Fatal("cannot write ", path)
@@ -78,7 +78,11 @@ func TestTheDocsSpecsRun(t *testing.T) {
 					text += "data: {path: embeddings.parquet}\nout: audit\n"
 				}
 				testenv.WriteFile(t, filepath.Join(s.dir, "audit.yaml"), strings.ReplaceAll(text, "s3://", ""))
-				s.producer(0, "run", "audit.yaml", "--set", "importance.repeats=2")
+				args := []string{"run", "audit.yaml", "--set", "importance.repeats=2"}
+				if strings.Contains(text, "{date}") {
+					args = append(args, "--date", "2026-03-05")
+				}
+				s.producer(0, args...)
 			})
 		}
 	}

@@ -33,6 +33,15 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 		return nil, err
 	}
 	a := &audit.Audit{Sample: rows.Sample, Result: &result.Result{Format: result.Format, Data: rows.Data, Warnings: rows.Warnings}}
+	if a.Supplement, err = rows.Supplement(ctx, p.runner); err != nil {
+		return nil, err
+	}
+
+	// Drift comes first, while the workers hold the shards in the input's order.
+	isNew, err := baseline.Drift(ctx, p.runner, p.spec, rows.Dataset, a)
+	if err != nil {
+		return nil, err
+	}
 
 	if p.summary != nil {
 		inherited, _ := baseline.Gamma(rows.Data)
@@ -42,7 +51,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	}
 
 	if p.findings != nil {
-		if err := p.findings.Run(ctx, p.runner, rows, findings.Sources{Placement: p.summary.Placement()}, a); err != nil {
+		if err := p.findings.Run(ctx, p.runner, rows, findings.Sources{Placement: p.summary.Placement(), IsNew: isNew}, a); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +64,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 
 	p.runner.Begin("reduce")
 	p.local.Forget(time.Now())
-	if err := baseline.Compare(ctx, p.spec, a); err != nil {
+	if err := baseline.Compare(ctx, a); err != nil {
 		return nil, err
 	}
 	shown := slices.Concat(a.Prototypes.Numbers, a.Criticisms.Numbers, findings.Shown(a.Result), compare.Shown(a))

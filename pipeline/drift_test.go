@@ -101,22 +101,26 @@ func TestCatsGoFromAThirdToTwoThirds(t *testing.T) {
 			dogs = append(dogs, i)
 		}
 	}
-	for name, tonight := range map[string][]int{
-		"new rows":      slices.Concat(cats[300:900], dogs[600:900]),
-		"appended cats": slices.Concat(dogs[:600], cats[:1200]),
-		"deleted dogs":  slices.Concat(dogs[:150], cats[:300]),
+	for name, c := range map[string]struct {
+		tonight    []int
+		cats, dogs int // shown as having come, and gone
+	}{
+		"new rows":      {slices.Concat(cats[300:900], dogs[600:900]), 12, 12},
+		"appended cats": {slices.Concat(dogs[:600], cats[:1200]), 12, 0},
+		"deleted dogs":  {slices.Concat(dogs[:150], cats[:300]), 0, 12},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSchedule(t, "summary=false", "drift.alpha=0.05", "gates.fail_on_drift=true")
 			s.feed(pets, slices.Concat(dogs[:600], cats[:300]))
 			s.expect("the first night", "waived")
 			s.expect("the same file", "passed")
-			s.feed(pets, tonight)
+			s.feed(pets, c.tonight)
 			d := s.expect("more cats", "failed").Result.Drift
 			t.Logf("MMD² %.4f after %d bets", d.MMD2, d.Bets)
 			for label, rows := range map[string][]result.DriftRow{"cat": d.Came, "dog": d.Went} {
-				if len(rows) != 12 || slices.ContainsFunc(rows, func(row result.DriftRow) bool { return row.Label != label }) {
-					t.Errorf("want 12 rows of %ss, got %+v", label, rows)
+				want := map[string]int{"cat": c.cats, "dog": c.dogs}[label]
+				if len(rows) != want || slices.ContainsFunc(rows, func(row result.DriftRow) bool { return row.Label != label }) {
+					t.Errorf("want %d rows of %ss, got %+v", want, label, rows)
 				}
 			}
 		})

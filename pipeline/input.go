@@ -49,7 +49,7 @@ func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 
 // costs states what each stage takes, on a dataset of that size.
 func (in *input) costs(size dataset.Size) task.Costs {
-	costs, verdicts := task.Costs{in.data.Cost(size)}, 0
+	costs, verdicts := append(task.Costs{in.data.Cost(size)}, compare.Costs(in.spec, size)...), 0
 	if in.summary != nil {
 		costs = append(costs, in.summary.Costs(size)...)
 	}
@@ -59,9 +59,8 @@ func (in *input) costs(size dataset.Size) task.Costs {
 	if in.concepts != nil {
 		costs, verdicts = append(costs, in.concepts.Costs(size)...), in.concepts.Verdicts()
 	}
-	comparing, kept := compare.Memory(in.spec, size, verdicts)
-	costs[0].Kept += kept
-	return append(costs, reduceCost(size, verdicts, comparing))
+	costs[0].Kept += compare.Kept(in.spec, size, verdicts)
+	return append(costs, reduceCost(size, verdicts))
 }
 
 // fits refuses a memory bound that the producer could not keep.

@@ -109,8 +109,17 @@ func (m gauges) findings(r *result.Result) {
 	}
 	if d := r.Drift; d != nil {
 		m.set("drift_detected", "Whether drift from the baseline was detected.", truth(d.Detected), nil)
-		m.set("drift_e_value", "The final wealth of the drift test.", d.EValue, nil)
+		m.set("drift_e_value", "The e-value of the drift test.", d.EValue, nil)
 		m.set("drift_mmd2", "The squared MMD between the audit and its baseline.", d.MMD2, nil)
+		for _, b := range d.Bettors {
+			m.set("drift_fired", "Whether drift was detected through a bettor.", truth(b.Fired), prometheus.Labels{"bettor": b.Name})
+		}
+		if d.NewShare != nil {
+			m.set("new_share", "The share of rows of a kind that the baseline lacks.", *d.NewShare, nil)
+		}
+	}
+	if c := r.Changes; c != nil && c.LabelShift != nil {
+		m.set("label_shift", "The total variation between the labels' shares and the baseline's.", *c.LabelShift, nil)
 	}
 	if c := r.Changes; c != nil && c.Concepts != nil && c.Concepts.RankAgreement != nil {
 		m.set("rank_agreement", "The agreement of the concept rankings with the baseline's.", *c.Concepts.RankAgreement, nil)

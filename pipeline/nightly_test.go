@@ -163,7 +163,7 @@ func TestPreviewsOfRowsThatWent(t *testing.T) {
 	for _, normalize := range []string{"false", "true"} {
 		all, a, b, c := threeKinds(16)
 		s := newSchedule(t, "summary={prototypes: 6, criticisms: 0}", "data.normalize="+normalize)
-		s.feed(all, slices.Concat(b[:100], a[:30]))
+		s.feed(all, slices.Concat(b[:200], a[:30]))
 		s.night()
 		check := func(rows []result.DriftRow, previews map[int64]audit.Preview, label string) {
 			t.Helper()
@@ -177,14 +177,15 @@ func TestPreviewsOfRowsThatWent(t *testing.T) {
 			}
 		}
 
-		s.feed(all, slices.Concat(b[:100], a[:250]))
+		// The input keeps its first rows, so it still has previews of some that went.
+		s.feed(all, slices.Concat(b[:60], a[:250]))
 		appended := s.night()
 		check(appended.Result.Drift.Came, appended.Previews, "a")
-		check(appended.Result.Drift.Went, appended.BaselinePreviews, "b")
+		check(slices.DeleteFunc(appended.Result.Drift.Went, func(row result.DriftRow) bool { return row.Row >= 60 }), appended.BaselinePreviews, "b")
 		s.night() // without drift, it stores the previews of its prototypes alone
 
 		// The same row numbers now hold other rows, whose previews must not be shown as the baseline's.
-		s.feed(all, slices.Concat(c[:250], b[:100]))
+		s.feed(all, slices.Concat(c[:250], b[:60]))
 		rewritten := s.night()
 		check(rewritten.StandIns, rewritten.BaselinePreviews, "a")
 		check(slices.DeleteFunc(slices.Concat(rewritten.StandIns, rewritten.Result.Drift.Went), func(row result.DriftRow) bool {

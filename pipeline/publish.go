@@ -21,9 +21,9 @@ import (
 const verdictBytes = 1600
 
 // reduceCost is that of the last stage, in which the producer compares and publishes.
-func reduceCost(size dataset.Size, verdicts int, comparing int64) task.Cost {
-	sample, tables := size.Whole(ingest.SampleRows), int64(verdicts)*verdictBytes
-	cost := task.Cost{Stage: "reduce", Producer: max(comparing, 2*sample+tables)}
+func reduceCost(size dataset.Size, verdicts int) task.Cost {
+	sample, tables := ingest.SampleBytes(size), int64(verdicts)*verdictBytes
+	cost := task.Cost{Stage: "reduce", Producer: 2*sample + tables}
 	if tables > sample {
 		cost.Remedy = "name fewer classes in importance.only"
 	}

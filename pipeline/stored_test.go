@@ -3,11 +3,14 @@ package pipeline_test
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/parquet-go/parquet-go"
 
+	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/pipeline"
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
@@ -15,7 +18,7 @@ import (
 	"github.com/embaudit/embaudit/storage"
 )
 
-const storedAudit = "testdata/format-1"
+const storedAudit, storedWithSupplement = "testdata/format-1", "testdata/format-1-supplement"
 
 // keptOf returns the parts of got that want has too, since later versions may add fields.
 func keptOf(got, want any) any {
@@ -36,9 +39,15 @@ func keptOf(got, want any) any {
 	return got
 }
 
-func TestStoredAuditOpensWhole(t *testing.T) {
+func TestStoredAuditsOpenWhole(t *testing.T) {
+	for _, folder := range []string{storedAudit, storedWithSupplement} {
+		t.Run(folder, func(t *testing.T) { opensWhole(t, folder) })
+	}
+}
+
+func opensWhole(t *testing.T, folder string) {
 	s := newSchedule(t)
-	store, err := storage.New(storedAudit)
+	store, err := storage.New(folder)
 	s.must(err)
 	a, err := audit.Load(t.Context(), store)
 	s.must(err)
@@ -55,7 +64,11 @@ func TestStoredAuditOpensWhole(t *testing.T) {
 		again, err := json.Marshal(loaded)
 		s.must(err)
 		s.must(json.Unmarshal(again, &got))
+		if _, stored := want["supplement"]; stored && (len(a.Supplement.Sketches) != 7*(6301-4096) || a.Supplement.Copies[0] != 200) {
+			t.Errorf("the supplement has %d bytes of sketches, and piles of %v", len(a.Supplement.Sketches), a.Supplement.Copies)
+		}
 		delete(want, "format")
+		delete(want, "supplement")
 		if diff := cmp.Diff(want, keptOf(got, want)); diff != "" {
 			t.Errorf("%s (-stored +read):\n%s", key, diff)
 		}
@@ -80,6 +93,27 @@ func TestStoredAuditAsBaseline(t *testing.T) {
 	}
 	if c := r.Changes; c.Prototypes.Matched != 6 || len(c.Concepts.Families) != 3 || c.NotCompared != nil {
 		t.Errorf("changes: %+v, %+v, %+v", c, c.Prototypes, c.Concepts)
+	}
+}
+
+func TestStoredSupplementAsBaseline(t *testing.T) {
+	t.Parallel()
+	s := newSchedule(t, "baseline="+storedWithSupplement, "summary=false", "data={metadata: null, vector: dim_*, segment: shop}", "gates={fail_on_drift: true, max_label_shift: 0.01}")
+	text, err := os.ReadFile(storedWithSupplement + "/rows.csv")
+	s.must(err)
+	// Without the first 20 rows, the stored pile is no drift, and the stored sketches meet today's.
+	lines := strings.SplitAfter(string(text), "\n")
+	s.spec.Data.Path = testenv.WriteFile(t, s.dir+"/rows.csv", lines[0]+strings.Join(lines[21:], ""))
+	r := s.expect("nearly the same rows", "passed passed").Result
+	if d, c := r.Drift, r.Changes; d.Bets == 0 || d.BaselineSampleRows != 6301 || c.LabelsEstimated || c.Segments[0].BaselineRows == nil {
+		t.Errorf("drift: %+v; changes: %+v", d, c)
+	}
+	rows, err := filepath.Glob(filepath.Join(storedWithSupplement, "audit", "rows-*", "*"))
+	s.must(err)
+	if table, err := parquet.ReadFile[struct {
+		IsNew bool `parquet:"is_new,optional"`
+	}](rows[0]); err != nil || len(table) != 6500 {
+		t.Errorf("the stored table has %d rows: %v", len(table), err)
 	}
 }
 

@@ -42,8 +42,8 @@ func printOutcome(w io.Writer, o *pipeline.Outcome) {
 		l.faults(f, r.Data.Rows)
 	}
 	l.concepts(r.Importance)
-	if d := r.Drift; d != nil {
-		l.line("Drift", "%s (e-value %.3g, MMD² %.3g)", map[bool]string{true: "detected", false: "not detected"}[d.Detected], d.EValue, d.MMD2)
+	if c := r.Changes; c != nil && c.Baseline == result.BaselineFound {
+		l.changes(r.Drift, c)
 	}
 	for _, warning := range r.Warnings {
 		l.line("Warnings", "%s: %s", warning.Code, warning.Message)

@@ -2,49 +2,13 @@ package result
 
 import "slices"
 
-// Drift is the outcome of the test between this audit's embeddings and the
-// baseline's. Each side is a sample of up to 4,096 distinct vectors.
-type Drift struct {
-	// Whether the wealth reached 1/α.
-	Detected bool `json:"detected"`
-	// The final wealth.
-	EValue float64 `json:"e_value"`
-	// The unbiased MMD² between the two samples, or 0 where that is negative.
-	MMD2 float64 `json:"mmd2"`
-	// The chance of a false alarm.
-	Alpha float64 `json:"alpha"`
-	// The γ of the kernel, which is the baseline's.
-	Gamma float64 `json:"gamma"`
-	// The bets played: none when the samples are equal or either has under 2 rows.
-	Bets int `json:"bets"`
-	// The vectors in this audit's sample.
-	SampleRows int `json:"sample_rows"`
-	// The vectors in the baseline's sample.
-	BaselineSampleRows int `json:"baseline_sample_rows"`
-	// This audit's rows from where the data has grown most, largest witness
-	// first. They mean little unless drift was detected.
-	Came []DriftRow `json:"came,omitempty"`
-	// The baseline's rows from where the data has thinned most, likewise.
-	Went []DriftRow `json:"went,omitempty"`
-}
-
-// A DriftRow is a row of a kind that is more common in its own audit than in the other.
-type DriftRow struct {
-	// Its number in its own audit's input, from 0.
-	Row int64 `json:"row"`
-	// Its id.
-	ID string `json:"id"`
-	// Its label, or "".
-	Label string `json:"label"`
-	// Its mean kernel value with the rest of its own sample, minus that with the other sample.
-	Witness float64 `json:"witness"`
-}
-
 // Changes lists what differs from the baseline, apart from [Drift].
 type Changes struct {
 	// Whether there was a baseline. On the `first` night of a schedule there is
 	// none yet. It is `unavailable` when there should be one, but it is damaged or gone.
 	Baseline string `json:"baseline" enum:"found,first,unavailable"`
+	// What changed and where to look, in a sentence. Absent unless a baseline was `found`.
+	Headline string `json:"headline,omitempty"`
 	// The table that the baseline audited.
 	BaselineData *Data `json:"baseline_data,omitempty"`
 	// Whether the audits differ in `data.model`, `data.normalize` or the width.
@@ -55,6 +19,17 @@ type Changes struct {
 	MethodChanged bool `json:"method_changed,omitempty"`
 	// The parts that could not be compared, and why.
 	NotCompared []NotCompared `json:"not_compared,omitempty"`
+	// The total variation between the labels' shares and the baseline's, from 0 to 1: the
+	// share of rows that would need another label. Absent unless both audits have labels.
+	LabelShift *float64 `json:"label_shift,omitempty"`
+	// Whether the baseline did not count its labels, so that its counts and the shift are estimates from its sample.
+	LabelsEstimated bool `json:"labels_estimated,omitempty"`
+	// The labels of either audit, up to 2,000, those that changed most first. Absent when `findings.labels` is.
+	Labels []LabelChange `json:"labels,omitempty"`
+	// The values of `data.segment`, likewise.
+	Segments []SegmentChange `json:"segments,omitempty"`
+	// The classes that both audits scored, those whose mean changed most first.
+	Scores []ScoreChange `json:"scores,omitempty"`
 	// The prototypes without a counterpart. Absent when none were compared.
 	Prototypes *PrototypeChanges `json:"prototypes,omitempty"`
 	// The changes in verdicts and ranks. Absent when none were compared.
@@ -74,6 +49,42 @@ type NotCompared struct {
 	Part string `json:"part" enum:"drift,prototypes,concepts"`
 	// Why, as a sentence.
 	Reason string `json:"reason"`
+}
+
+// A CountChange sets the rows of one label or segment beside the baseline's.
+type CountChange struct {
+	// Its rows in this audit.
+	Rows int64 `json:"rows"`
+	// Its rows in the baseline. Absent if that did not count this column.
+	BaselineRows *int64 `json:"baseline_rows,omitempty"`
+	// Those of its rows that have `is_new`.
+	NewRows int64 `json:"new_rows"`
+	// Whether both its count and its share differ from the baseline's by more than chance explains.
+	Moved bool `json:"moved"`
+}
+
+// A LabelChange is a [CountChange] of one label.
+type LabelChange struct {
+	// The label, or "" for the rows that have none.
+	Label string `json:"label"`
+	CountChange
+}
+
+// A SegmentChange is a [CountChange] of one segment.
+type SegmentChange struct {
+	// The value of `data.segment`, or "" for the rows that have none.
+	Segment string `json:"segment"`
+	CountChange
+}
+
+// A ScoreChange sets a class's mean score beside the baseline's.
+type ScoreChange struct {
+	// The class.
+	Class string `json:"class"`
+	// Its mean score now.
+	Mean float64 `json:"mean"`
+	// Its mean score in the baseline.
+	BaselineMean float64 `json:"baseline_mean"`
 }
 
 // PrototypeChanges matches two audits' prototypes by distance. Two audits of
@@ -157,7 +168,7 @@ type VerdictChange struct {
 // A Gate is the outcome of one condition in the spec.
 type Gate struct {
 	// The spec's key under `gates`. A list has an outcome for each entry.
-	Name string `json:"name" enum:"fail_on_drift,max_drift_mmd2,min_rank_agreement,max_copy_share,must_matter,must_not_matter"`
+	Name string `json:"name" enum:"fail_on_drift,max_drift_mmd2,max_new_share,max_label_shift,min_rank_agreement,max_copy_share,must_matter,must_not_matter"`
 	// Whether the audit may pass: the status is `passed` or `waived`.
 	Passed bool `json:"passed"`
 	// The outcome. A gate that needs a baseline is `waived` on the first night, and

@@ -20,6 +20,14 @@ type Tests struct {
 	FDR string `json:"fdr" enum:"ebh,greedy"`
 }
 
+// A Score describes one class's scores.
+type Score struct {
+	// The class.
+	Class string `json:"class"`
+	// Its mean score over the rows that the tests drew on.
+	Mean float64 `json:"mean"`
+}
+
 // Importance is the verdict on one concept. Those of one test, class, row and
 // subset size form a family, and stand together in order of rank.
 type Importance struct {

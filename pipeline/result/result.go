@@ -28,6 +28,8 @@ type Result struct {
 	Findings *Findings `json:"findings,omitempty"`
 	// The settings of the concept tests. Absent when they did not run.
 	Tests *Tests `json:"tests,omitempty"`
+	// The mean score of each class that the tests used. Absent when they did not run.
+	Scores []Score `json:"scores,omitempty"`
 	// A verdict for each concept in each family of tests.
 	Importance []Importance `json:"importance"`
 	// How often the tests rejected concepts that are known not to matter.

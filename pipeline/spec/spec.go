@@ -168,6 +168,10 @@ type Gates struct {
 	FailOnDrift bool `json:"fail_on_drift"`
 	// The largest MMD² allowed between this audit and the baseline.
 	MaxDriftMMD2 *float64 `json:"max_drift_mmd2,omitempty"`
+	// The largest share of rows, from 0 to 1, that may be of a kind that the baseline lacks.
+	MaxNewShare *float64 `json:"max_new_share,omitempty"`
+	// The largest total variation, from 0 to 1, between the labels' shares and the baseline's.
+	MaxLabelShift *float64 `json:"max_label_shift,omitempty"`
 	// The least agreement allowed between this audit's concept rankings and
 	// the baseline's, from -1 to 1.
 	MinRankAgreement *float64 `json:"min_rank_agreement,omitempty"`

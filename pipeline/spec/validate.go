@@ -115,6 +115,11 @@ func (s *Spec) validateGates() error {
 	return cmp.Or(
 		require(!g.FailOnDrift || s.Baseline != "", "gates.fail_on_drift", needsBaseline),
 		require(g.MaxDriftMMD2 == nil || s.Baseline != "", "gates.max_drift_mmd2", needsBaseline),
+		require(g.MaxNewShare == nil || s.Baseline != "", "gates.max_new_share", needsBaseline),
+		require(g.MaxLabelShift == nil || s.Baseline != "", "gates.max_label_shift", needsBaseline),
+		require(g.MaxLabelShift == nil || s.Findings, "gates.max_label_shift", "needs findings: true"),
+		between("gates.max_new_share", *cmp.Or(g.MaxNewShare, new(0.0)), 0, 1),
+		between("gates.max_label_shift", *cmp.Or(g.MaxLabelShift, new(0.0)), 0, 1),
 		require(g.MinRankAgreement == nil || s.Baseline != "", "gates.min_rank_agreement", needsBaseline),
 		require(g.MinRankAgreement == nil || s.Importance.Enabled(), "gates.min_rank_agreement", "needs concepts and classes"),
 		require(g.MaxCopyShare == nil || s.Findings, "gates.max_copy_share", "needs findings: true"),

@@ -15,11 +15,15 @@ type Audit struct {
 	// Sample has up to 4,096 distinct vectors: those with the smallest hashes,
 	// in that order, so any prefix is a uniform sample too.
 	Sample shard.Rows
+	// Supplement is nil in an audit from before there were any.
+	Supplement *Supplement
 	// Prototypes and Criticisms are in the result's order.
 	Prototypes, Criticisms shard.Rows
 
 	// Table is the per-row table. It is written, but never loaded again.
 	Table Table
+	// New counts the rows of kinds that the baseline lacks. It is not stored.
+	New Census
 
 	Details
 }
@@ -27,6 +31,7 @@ type Audit struct {
 // Details is the part of an audit that is stored as details.json.
 type Details struct {
 	Previews map[int64]Preview `json:"previews,omitempty"` // by row number
+	Census   Census            `json:"census,omitzero"`
 	Evidence
 	Comparison
 }

@@ -4,7 +4,7 @@ import "github.com/embaudit/embaudit/pipeline/result"
 
 // Comparison is what the report shows of the baseline, which may be gone by then.
 type Comparison struct {
-	// DriftWealth is the wealth after each bet of the drift test.
+	// DriftWealth is the wealth after each bet of the drift test, in audits from when that was one game.
 	DriftWealth []float64 `json:"drift_wealth,omitempty"`
 	// BaselinePreviews are by row number in the baseline's input. They cover the
 	// rows that went, the prototypes that are gone and StandIns, as far as they could be had.

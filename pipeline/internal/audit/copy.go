@@ -18,7 +18,11 @@ func (a *Audit) StoredFiles(ctx context.Context, out *storage.Store) (map[string
 		return nil, err
 	}
 	keys := []string{RunKey, ReportKey, ResultKey}
-	for _, name := range folderFiles() {
+	names := folderFiles()
+	if a.Supplement != nil {
+		names = append(names, sketchesFile, pilesFile)
+	}
+	for _, name := range names {
 		keys = append(keys, path.Join(a.Result.Audit, name))
 	}
 	for _, key := range keys {

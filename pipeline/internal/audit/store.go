@@ -37,6 +37,7 @@ var folderPattern = regexp.MustCompile(`^audit/[0-9a-f]{24}$`)
 type versionedDetails struct {
 	Format int `json:"format"`
 	*Details
+	Supplement *supplementEntry `json:"supplement,omitempty"`
 }
 
 func (a *Audit) tables() map[string]*shard.Rows {
@@ -46,7 +47,11 @@ func (a *Audit) tables() map[string]*shard.Rows {
 // Files returns all that goes into `out` but the report and run.json, by key.
 // It sets a.Result.Audit, the folder that is named after its own contents.
 func (a *Audit) Files() (map[string][]byte, error) {
-	details, err := json.Marshal(versionedDetails{detailsFormat, &a.Details})
+	entry, supplement, err := a.Supplement.encode()
+	if err != nil {
+		return nil, err
+	}
+	details, err := json.Marshal(versionedDetails{detailsFormat, &a.Details, entry})
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +61,8 @@ func (a *Audit) Files() (map[string][]byte, error) {
 			return nil, err
 		}
 	}
-	a.Result.Audit = folderOf(contents)
+	a.Result.Audit = "audit/" + digestOf(contents)
+	maps.Copy(contents, supplement)
 
 	files, err := a.Result.Tables()
 	if err != nil {
@@ -69,13 +75,13 @@ func (a *Audit) Files() (map[string][]byte, error) {
 	return files, err
 }
 
-func folderOf(contents map[string][]byte) string {
+func digestOf(contents map[string][]byte) string {
 	h := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
 		h.Write(fmt.Appendf(nil, "%s %d\n", name, len(contents[name])))
 		h.Write(contents[name])
 	}
-	return fmt.Sprintf("audit/%x", h.Sum(nil)[:12])
+	return fmt.Sprintf("%x", h.Sum(nil)[:12])
 }
 
 // Write stores the files, result.json last. Until then the earlier result.json
@@ -102,7 +108,7 @@ func Prune(ctx context.Context, out *storage.Store, current ...string) error {
 	var superseded []string
 	for _, o := range objects {
 		folder, name := path.Dir(o.Key), path.Base(o.Key)
-		ours := folderPattern.MatchString(folder) && slices.Contains(folderFiles(), name) || tableFilePattern.MatchString(o.Key)
+		ours := folderPattern.MatchString(folder) && slices.Contains(append(folderFiles(), sketchesFile, pilesFile), name) || tableFilePattern.MatchString(o.Key)
 		if ours && !slices.Contains(current, folder) {
 			superseded = append(superseded, o.Key)
 		}
@@ -140,38 +146,59 @@ func Load(ctx context.Context, out *storage.Store) (*Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	unreadable := func(format string, args ...any) error {
-		return &UnreadableError{out.Location(""), fmt.Sprintf(format, args...)}
-	}
+	f := folder{out, r.Audit}
 	if !folderPattern.MatchString(r.Audit) {
-		return nil, unreadable("result.json names %q, which is no audit folder", r.Audit)
+		return nil, f.unreadable("result.json names %q, which is no audit folder", r.Audit)
 	}
-	a, contents := &Audit{Result: r}, map[string][]byte{}
-	for _, name := range folderFiles() {
-		contents[name], err = out.Get(ctx, path.Join(r.Audit, name))
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, unreadable("%s/%s is missing; copy the whole folder, not result.json alone", r.Audit, name)
-		} else if err != nil {
-			return nil, err
-		}
+	contents, err := f.read(ctx, path.Base(r.Audit), folderFiles()...)
+	if err != nil {
+		return nil, err
 	}
-	if folderOf(contents) != r.Audit {
-		return nil, unreadable("the files in %s do not match their digest", r.Audit)
-	}
+	a := &Audit{Result: r}
 	details := versionedDetails{Details: &a.Details}
 	err = json.Unmarshal(contents[detailsFile], &details)
 	if details.Format > detailsFormat {
-		return nil, unreadable("%s has format %d; upgrade embaudit", detailsFile, details.Format)
+		return nil, f.unreadable("%s has format %d; upgrade embaudit", detailsFile, details.Format)
 	}
 	for name, rows := range a.tables() {
 		err = errors.Join(err, rows.UnmarshalBinary(contents[name]))
 	}
 	if err != nil {
-		return nil, unreadable("%v", err)
+		return nil, f.unreadable("%v", err)
 	}
 	summary := cmp.Or(r.Summary, new(result.Summary))
 	if len(summary.Prototypes) != a.Prototypes.Len() || len(summary.Criticisms) != a.Criticisms.Len() || a.Sample.Dims != r.Data.Dims {
-		return nil, unreadable("result.json does not agree with the files in %s", r.Audit)
+		return nil, f.unreadable("result.json does not agree with the files in %s", r.Audit)
+	}
+	if a.Supplement, err = details.Supplement.load(ctx, f); err != nil {
+		return nil, err
 	}
 	return a, nil
+}
+
+// A folder is that of an audit which is being loaded.
+type folder struct {
+	out  *storage.Store
+	name string
+}
+
+func (f folder) unreadable(format string, args ...any) error {
+	return &UnreadableError{f.out.Location(""), fmt.Sprintf(format, args...)}
+}
+
+// read returns some of its files, which together must have that digest.
+func (f folder) read(ctx context.Context, digest string, names ...string) (contents map[string][]byte, err error) {
+	contents = map[string][]byte{}
+	for _, name := range names {
+		contents[name], err = f.out.Get(ctx, path.Join(f.name, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, f.unreadable("%s/%s is missing; copy the whole folder, not result.json alone", f.name, name)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if digestOf(contents) != digest {
+		return nil, f.unreadable("the files in %s do not match their digest", f.name)
+	}
+	return contents, nil
 }

@@ -18,8 +18,9 @@ import (
 func save(t *testing.T, out *storage.Store, preview string) *audit.Audit {
 	rows := shard.Rows{Numbers: []int64{4}, IDs: []string{"a"}, Vectors: []float32{1, 2}, Dims: 2}
 	a := &audit.Audit{
-		Result: &result.Result{Format: result.Format, Data: result.Data{Rows: 1, Dims: 2}, Summary: &result.Summary{Prototypes: []result.Prototype{{Row: 4}}}},
-		Sample: rows, Prototypes: rows, Details: audit.Details{Previews: map[int64]audit.Preview{4: {Text: preview}}},
+		Result:     &result.Result{Format: result.Format, Data: result.Data{Rows: 1, Dims: 2}, Summary: &result.Summary{Prototypes: []result.Prototype{{Row: 4}}}},
+		Supplement: &audit.Supplement{Sketches: []byte(preview), Piles: rows, Copies: []int64{3}},
+		Sample:     rows, Prototypes: rows, Details: audit.Details{Previews: map[int64]audit.Preview{4: {Text: preview}}},
 	}
 	files, err := a.Files()
 	if err := errors.Join(err, audit.Write(t.Context(), out, files)); err != nil {
@@ -52,6 +53,7 @@ func TestDamageIsNamed(t *testing.T) {
 	folder := save(t, out, "").Result.Audit
 	for want, damage := range map[string]func() error{
 		"is missing":         func() error { return out.Delete(t.Context(), folder+"/sample.arrow") },
+		"their digest":       func() error { return out.Put(t.Context(), folder+"/sketches.bin", []byte{1}) },
 		"match their digest": func() error { return out.Put(t.Context(), folder+"/details.json", []byte("{}")) },
 		"no audit folder":    func() error { return out.Put(t.Context(), audit.ResultKey, []byte(`{"format": 1, "audit": "../x"}`)) },
 		"does not agree": func() error {

@@ -6,12 +6,11 @@ import (
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
-	"github.com/embaudit/embaudit/pipeline/spec"
 )
 
-// Compare fills in the drift, changes and comparison of a, whose other parts are
+// Compare fills in the changes and the comparison of a, whose other parts are
 // finished, and adds its warnings.
-func (b *Baseline) Compare(ctx context.Context, s *spec.Spec, a *audit.Audit) error {
+func (b *Baseline) Compare(ctx context.Context, a *audit.Audit) error {
 	if b == nil {
 		return nil
 	}
@@ -28,14 +27,17 @@ func (b *Baseline) Compare(ctx context.Context, s *spec.Spec, a *audit.Audit) er
 		return nil
 	}
 	r.Changes = &result.Changes{Baseline: result.BaselineFound, BaselineData: &b.audit.Result.Data}
-	if err := b.compareEmbeddings(ctx, s, a); err != nil {
+	if err := b.compareEmbeddings(ctx, a); err != nil {
 		return fmt.Errorf("comparing with the baseline: %w", err)
 	}
 	compareConcepts(a, b.audit)
+	compareCounts(a, b.audit)
+	compareScores(r, b.audit.Result)
+	r.Changes.Headline = headline(r.Drift, r.Changes)
 	return b.illustrate(ctx, a)
 }
 
-func (b *Baseline) compareEmbeddings(ctx context.Context, s *spec.Spec, a *audit.Audit) error {
+func (b *Baseline) compareEmbeddings(ctx context.Context, a *audit.Audit) error {
 	r, before := a.Result, b.audit.Result
 	if change := encoderChange(r.Data, before.Data); change != "" {
 		reason := fmt.Sprintf("The encoder changed (%s), so the embeddings cannot be compared with the baseline's.", change)
@@ -47,9 +49,6 @@ func (b *Baseline) compareEmbeddings(ctx context.Context, s *spec.Spec, a *audit
 	if a.Sample.Len() == 0 || b.audit.Sample.Len() == 0 {
 		skip(r, lacking(a.Sample.Len() == 0, "no vectors"), "drift", "prototypes")
 		return nil
-	}
-	if err := b.testDrift(ctx, s, a); err != nil {
-		return err
 	}
 	if r.Summary == nil || before.Summary == nil {
 		if r.Summary != before.Summary {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/compare"
+	"github.com/embaudit/embaudit/pipeline/internal/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/task/tasktest"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
@@ -66,7 +68,11 @@ func against(t *testing.T, a, baseline *audit.Audit) *compare.Baseline {
 	save(t, s.Baseline, baseline)
 	b, err := compare.Find(t.Context(), s, "2026-03-05")
 	must(t, err)
-	must(t, b.Compare(t.Context(), s, a))
+	// Without shards no row is marked. The tests of package pipeline cover that.
+	runner := tasktest.NewRunner(t, compare.Costs(s, dataset.Size{Rows: 120, Dims: 2})...)
+	_, err = b.Drift(t.Context(), runner, s, &dataset.Dataset{Rows: 120}, a)
+	must(t, err)
+	must(t, b.Compare(t.Context(), a))
 	return b
 }
 
@@ -90,7 +96,7 @@ func TestOneBlobReplacesAnother(t *testing.T) {
 	a := blobs(1, 0, 20)
 	against(t, a, blobs(2, 0, -20))
 	d, p := a.Result.Drift, a.Result.Changes.Prototypes
-	if !d.Detected || d.EValue < 100 || d.Bets != len(a.DriftWealth) || len(d.Came) != 12 || len(d.Went) != 12 || len(compare.Shown(a)) != 12 {
+	if !d.Detected || d.EValue < 100 || len(d.Fired()) == 0 || len(d.Came) != 12 || len(d.Went) != 12 || len(compare.Shown(a)) != 12 {
 		t.Fatalf("drift: %+v", d)
 	}
 	for i := range d.Came {

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -11,11 +12,13 @@ import (
 
 // Shown returns the rows of a, beyond its prototypes and criticisms, that the
 // comparison wants previews of.
-func Shown(a *audit.Audit) []int64 {
-	if d := a.Result.Drift; d != nil && d.Detected {
-		return numbers(d.Came)
+func Shown(a *audit.Audit) (rows []int64) {
+	d := cmp.Or(a.Result.Drift, new(result.Drift))
+	rows = append(rows, numbers(d.Came)...)
+	for _, pile := range d.Piles {
+		rows = append(rows, pile.Row)
 	}
-	return nil
+	return rows
 }
 
 func numbers(rows []result.DriftRow) []int64 {
@@ -83,7 +86,7 @@ func (b *Baseline) standIns(a *audit.Audit) []result.DriftRow {
 			witness[i] = meanKernel(x, matrix(&b.audit.Sample)) - meanKernel(x, matrix(&a.Sample))
 		}
 	}
-	return strongest(prototypes, witness)
+	return strongest(prototypes, witness, func(i int) bool { return witness[i] > 0 })
 }
 
 // standInCandidates bounds the work for a baseline with very many prototypes.

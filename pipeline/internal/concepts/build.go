@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/embaudit/embaudit/pipeline/internal/task"
+	"github.com/embaudit/embaudit/pipeline/result"
 
 	"github.com/zeebo/xxh3"
 )
@@ -18,8 +19,9 @@ import (
 var tileTask = task.Define("columns", storeTiles)
 
 // buildTable has the workers store the narrow table, and sets the place of each
-// explained row. The rows are measured where their shards are, and then joined into chunks.
-func (r *run) buildTable(ctx context.Context, explained []explainedRow) (narrowTable, error) {
+// explained row, and the result's scores. The rows are measured where their shards
+// are, and then joined into chunks.
+func (r *run) buildTable(ctx context.Context, explained []explainedRow, res *result.Result) (narrowTable, error) {
 	count := int64(r.SampleRows)
 	if r.input.Data.Rows <= count {
 		count = r.input.InputRows // so that skipped rows take no good row's place
@@ -55,12 +57,17 @@ func (r *run) buildTable(ctx context.Context, explained []explainedRow) (narrowT
 		last.Measured, last.Explained = append(last.Measured, outputs[i]), append(last.Explained, wanted[from:to]...)
 	}
 	places, found := map[int64]int{}, make([]levels, len(t.Categories))
+	res.Scores = make([]result.Score, len(classes))
 	if err := tileTask.Collect(ctx, r.Runner, chunks, func(i int, out chunked) {
 		for k, row := range chunks[i].Explained {
 			places[row] = t.Rows + out.Places[k]
 		}
 		t.Rows, t.Chunks = t.Rows+out.Rows, t.Chunks+1
 		mergeLevels(found, out.Levels)
+		for c, mean := range out.Means {
+			share := float64(out.Rows) / float64(t.Rows)
+			res.Scores[c] = result.Score{Class: r.classes.Names[classes[c]], Mean: (1-share)*res.Scores[c].Mean + share*mean}
+		}
 	}); err != nil {
 		return t, err
 	}
@@ -148,6 +155,7 @@ type chunked struct {
 	Rows   int
 	Places []int // of the explained rows, in the chunk
 	Levels []levels
+	Means  []float64 // of the classes' scores, if there are rows
 }
 
 func storeTiles(ctx context.Context, env *task.Env, in chunking) (out chunked, err error) {
@@ -175,6 +183,13 @@ func storeTiles(ctx context.Context, env *task.Env, in chunking) (out chunked, e
 			tiles[k/groupClasses] = make(narrowTile, groupClasses)
 		}
 		tiles[k/groupClasses][k%groupClasses] = columns[in.Table.inputs()+c]
+	}
+	for c := 0; c < len(in.Classes) && out.Rows > 0; c++ {
+		var mean float64
+		for _, score := range columns[in.Table.inputs()+c] {
+			mean += score / float64(out.Rows) // a plain sum could overflow
+		}
+		out.Means = append(out.Means, mean)
 	}
 	var group errgroup.Group
 	group.SetLimit(task.SmallOutputs)

@@ -27,7 +27,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	if err != nil {
 		return err
 	}
-	t, err := r.buildTable(ctx, explained)
+	t, err := r.buildTable(ctx, explained, a.Result)
 	if err != nil {
 		return err
 	}

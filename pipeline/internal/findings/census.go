@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
@@ -88,6 +89,10 @@ type census struct {
 func (c *census) merge(more census) {
 	c.Labels.merge(more.Labels)
 	c.Segments.merge(more.Segments)
+}
+
+func (c *census) stored() audit.Census {
+	return audit.Census{Labels: c.Labels.Rows, Segments: c.Segments.Rows}
 }
 
 type counting struct {

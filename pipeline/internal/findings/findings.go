@@ -32,6 +32,7 @@ type Sources struct {
 func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, from Sources, a *audit.Audit) error {
 	f, warnings := p.census.describe(in.Data.Rows)
 	a.Result.Findings, a.Result.Warnings = f, append(a.Result.Warnings, warnings...)
+	a.Census = p.census.stored()
 	if in.Data.Dims == 0 {
 		return nil
 	}
@@ -65,7 +66,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	if err != nil {
 		return err
 	}
-	f.Table = a.Table.Folder()
+	f.Table, a.New = a.Table.Folder(), all.New.stored()
 	a.Result.Warnings = append(a.Result.Warnings, all.describe(f, &about)...)
 	return nil
 }

@@ -23,6 +23,7 @@ type notable struct {
 
 	Piles, Outliers, Suspects ranking
 	Mixes                     map[int64]*counts // by the prototype's row: the labels
+	New                       census            // of the rows that are new
 
 	pairs map[pair]int64 // of the current shard
 }
@@ -76,6 +77,10 @@ func (n *notable) note(l *line, pile int64, about *legend) {
 			n.Suspects.offer(scored(float64(*l.LabelDoubt)))
 		}
 	}
+	if l.IsNew != nil && *l.IsNew {
+		n.New.Labels.add(l.Label, 1)
+		n.New.Segments.add(l.Segment, 1)
+	}
 	if about.Mixes {
 		n.pairs[pair{*l.Prototype, l.Label}]++
 	}
@@ -109,6 +114,7 @@ func (n *notable) merge(next notable) {
 			list.offer(r)
 		}
 	}
+	n.New.merge(next.New)
 	for prototype, mix := range next.Mixes {
 		n.mixOf(prototype).merge(*mix)
 	}

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
@@ -26,6 +28,12 @@ func Check(s *spec.Spec, r *result.Result) []result.Gate {
 	}
 	if limit := s.Gates.MaxDriftMMD2; limit != nil {
 		add("max_drift_mmd2", spec.Claim{}, smallDrift(r, *limit))
+	}
+	if limit := s.Gates.MaxNewShare; limit != nil {
+		add("max_new_share", spec.Claim{}, fewNew(r, *limit))
+	}
+	if limit := s.Gates.MaxLabelShift; limit != nil {
+		add("max_label_shift", spec.Claim{}, labelsHold(r, *limit))
 	}
 	if limit := s.Gates.MinRankAgreement; limit != nil {
 		add("min_rank_agreement", spec.Claim{}, ranksAgree(r, *limit))
@@ -47,7 +55,7 @@ func noDrift(r *result.Result) result.Gate {
 	case d == nil:
 		return notCompared(r, "drift")
 	case d.Detected:
-		return judge(false, "Drift was detected at α = %g, with an MMD² of %.3g.", d.Alpha, d.MMD2)
+		return judge(false, "Drift was detected at α = %g, by %s.", d.Alpha, english.WordSeries(d.Fired(), "and"))
 	default:
 		return judge(true, "No drift was detected at α = %g.", d.Alpha)
 	}
@@ -58,6 +66,26 @@ func smallDrift(r *result.Result, limit float64) result.Gate {
 		return notCompared(r, "drift")
 	}
 	return judge(r.Drift.MMD2 <= limit, "The MMD² to the baseline is %.4g, and may be at most %g.", r.Drift.MMD2, limit)
+}
+
+func fewNew(r *result.Result, limit float64) result.Gate {
+	if r.Drift == nil {
+		return notCompared(r, "drift")
+	}
+	return judge(*r.Drift.NewShare <= limit, "The share of rows of a kind that the baseline lacks is %.4g, and may be at most %g.", *r.Drift.NewShare, limit)
+}
+
+func labelsHold(r *result.Result, limit float64) result.Gate {
+	switch c := r.Changes; {
+	case c == nil || c.Baseline != result.BaselineFound:
+		return notCompared(r, "drift") // which lacks a baseline for the same reason
+	case c.Labels == nil:
+		return outcome(result.GateNotEvaluated, "This audit counted no labels; check data.label.")
+	case c.LabelShift == nil:
+		return outcome(result.GateNotEvaluated, "The baseline counted no labels.")
+	default:
+		return judge(*c.LabelShift <= limit, "The labels' shares have shifted by %.4g, and may by at most %g.", *c.LabelShift, limit)
+	}
 }
 
 func ranksAgree(r *result.Result, limit float64) result.Gate {

@@ -48,6 +48,26 @@ func TestBaselineGates(t *testing.T) {
 	}
 }
 
+func TestSizeGates(t *testing.T) {
+	found := func(shift *float64) *result.Changes {
+		return &result.Changes{Baseline: "found", Labels: []result.LabelChange{{}}, LabelShift: shift}
+	}
+	for name, c := range map[string]struct {
+		r    result.Result
+		want string
+	}{
+		"at the limits":      {result.Result{Drift: &result.Drift{Detected: true, NewShare: new(0.01)}, Changes: found(new(0.1))}, "passed passed"},
+		"past the limits":    {result.Result{Drift: &result.Drift{NewShare: new(0.011)}, Changes: found(new(0.11))}, "failed failed"},
+		"first night":        {result.Result{Changes: &result.Changes{Baseline: "first"}}, "waived waived"},
+		"lost baseline":      {result.Result{Changes: &result.Changes{Baseline: "unavailable"}}, "not_evaluated not_evaluated"},
+		"nothing to compare": {result.Result{Changes: found(nil)}, "not_evaluated not_evaluated"},
+	} {
+		if got := statuses(t, spec.Gates{MaxNewShare: new(0.01), MaxLabelShift: new(0.1)}, &c.r); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
 func TestCopyShare(t *testing.T) {
 	for want, f := range map[string]*result.Findings{
 		"passed":        {Table: "t", CopyShare: 0.1},

@@ -3,6 +3,7 @@ package ingest
 import (
 	"math"
 
+	"github.com/embaudit/embaudit/engine/drift"
 	"github.com/embaudit/embaudit/pipeline/internal/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
 )
@@ -11,6 +12,7 @@ const (
 	// The scan of a split holds so much, and in Parquet two pages for each column beside the vectors.
 	readerMemory, columnMemory = 18 << 20, 2 << 20
 	shardRate                  = 1e9 // bytes a second that one core centres, hashes and checksums
+	surveyBytes                = 100 // for each hash in a survey, and in a reply
 	// filesAtOnce is about how many small files a task, and how many headers the producer, fetch together.
 	filesAtOnce, headersAtOnce = 4, 64
 )
@@ -42,6 +44,15 @@ func (p *Plan) sizeOf(d *dataset.Dataset) dataset.Size {
 	return s
 }
 
+// SampleBytes returns the memory of the sample and its supplement.
+func SampleBytes(size dataset.Size) int64 {
+	return size.Whole(SampleRows) + size.Whole(keptPiles) + sketchBytes(size)
+}
+
+func sketchBytes(size dataset.Size) int64 {
+	return min(max(size.Rows-SampleRows, 0), SketchRows) * int64(drift.SketchBytes(size.Dims))
+}
+
 // Cost states what the stage "ingest" takes.
 func (p *Plan) Cost(size dataset.Size) task.Cost {
 	splits, schema := p.splits(), p.Table.Schema()
@@ -51,9 +62,12 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 	}
 	// No page holds more than its column of the split.
 	columns := min(columnMemory*int64(2+len(p.options.Columns)+len(p.options.Texts)), largest*(size.Text+size.Extra))
-	var sample, share int64
+	var sample, share, kept, surveying int64
+	var rounds int
 	if p.sampled {
 		sample, share = size.Whole(SampleRows), size.Whole(shareRows(largest, size.Rows))
+		kept, rounds = SampleBytes(size), 2
+		surveying = surveyBytes*min(2*size.Rows, SampleRows+SketchRows+countedRows) + 2*sketchBytes(size)
 	}
 	// One shard fills while another is stored, which copies its columns, and for S3 all of it.
 	filling := int64(math.Ceil(math.Min(2, float64(largest)/float64(size.ShardRows))))
@@ -64,8 +78,9 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 		remedy = "lower data.shard_rows"
 	}
 	return task.Cost{
-		Stage: "ingest", Tasks: len(splits), Scratch: size.Stored() + min(4*sample, size.Stored()),
-		Task: max(reading, min(dataset.TallyMemory, 72*size.Rows)), Producer: sample + sample/2, Kept: sample + size.Manifest(),
+		Stage: "ingest", Tasks: len(splits), Rounds: rounds, Scratch: size.Stored() + min(4*sample, size.Stored()),
+		Task: max(reading, min(dataset.TallyMemory, 72*size.Rows), surveying+size.Gathering(keptPiles)), Thread: size.Gathering(0),
+		Producer: max(sample+sample/2, surveying), Kept: kept + size.Manifest(),
 		Remedy: remedy,
 		Seconds: func(m task.Machines) float64 {
 			n := len(splits)
@@ -73,7 +88,7 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 			down, up := m.Move(m.Input, schema.Bytes, n), m.Move(m.Scratch, size.Stored(), n)
 			requests := float64(schema.Files)/headersAtOnce + m.Spread(float64(max(n, schema.Files/filesAtOnce)), n) + 4
 			seconds := max(compute+down, up) + min(down, up)/float64(max(1, n/m.Processes())) + requests*m.Input.Latency +
-				m.Overhead(n, 1) + m.Move(m.Scratch, sample, 1)
+				m.Overhead(n, 1) + m.Move(m.Scratch, kept, 1) + float64(rounds)*m.Round(1+size.Shards/(hashesAtOnce*m.Processes()))
 			if schema.ID != "" {
 				buckets := dataset.Buckets(size.Rows)
 				seconds += m.Spread(float64(size.Rows)*3e-7, buckets) + 2*m.Overhead(buckets, 3+buckets/task.SmallOutputs)

@@ -16,6 +16,8 @@ func TestKeyboard(t *testing.T) {
 	b.wantSound()
 	b.want(`$$("#verdict .badge").map(e => e.textContent)`, "failed,not evaluated,passed,warning")
 	b.wantText(`.findings [href="#placebos"] b`, "15% false alarms")
+	b.want(`$$("#by-label tbody td, #bettors .badge").map(e => e.textContent)`, "fired,0,moved 50,40,not counted,0,")
+	b.wantText("#grown li > small:last-child", "0% → 20%")
 	b.wantText("#came q", "The words of row 1")
 	b.wantText("#went q", "The baseline's row 1")
 	b.want(`$$("#criticism-1 dd, #criticism-3 dd").map(e => e.textContent).join("|")`,
@@ -119,7 +121,10 @@ func TestHostileTextStaysText(t *testing.T) {
 			"#class-ranking button":     f.text("concept", 0),
 			"#row-ranking h3 bdi":       f.id(0),
 			"#wealth .label":            f.text("concept", 0),
-			"#changes tbody th":         f.text("concept", 0),
+			"#verdicts tbody th":        f.text("concept", 0),
+			"#headline":                 f.text("The data has drifted", 0),
+			"#by-segment tbody th":      f.text("segment", 0),
+			"#scores tbody th":          f.label(0),
 			"#verdict li > :last-child": "fail_on_drift " + f.text("Gate", 2),
 		} {
 			b.wantText(selector, want)

@@ -157,7 +157,14 @@ func (f fixture) addChanges(a *audit.Audit) {
 		Prototypes: &result.PrototypeChanges{New: unmatched, Gone: unmatched},
 		Concepts:   &result.ConceptChanges{RankAgreement: new(0.75), Gained: changed, Lost: changed},
 	}
-	a.DriftWealth = []float64{0.5, 9, 120}
+	a.DriftWealth = []float64{0.5, 9, 120} // as an audit from before there were several bettors has
+	d, c, counts := a.Result.Drift, a.Result.Changes, result.CountChange{Rows: 50, BaselineRows: new(int64(0)), NewRows: 40, Moved: true}
+	d.Bettors, d.NewRows = []result.Bettor{{Name: "new_kinds", EValue: 1e100, Fired: true}, {Name: "pile"}}, new(int64(40))
+	d.Piles = []result.GrownPile{{Row: 1, ID: f.id(1), Label: f.label(1), Share: 0.2}}
+	c.Headline, c.LabelShift = f.text("The data has drifted", 0), new(0.25)
+	c.Labels = []result.LabelChange{{Label: f.label(1), CountChange: counts}, {}}
+	c.Segments = []result.SegmentChange{{Segment: f.text("segment", 0), CountChange: counts}}
+	c.Scores = []result.ScoreChange{{Class: f.label(0), Mean: 0.5, BaselineMean: 0.25}}
 	a.BaselinePreviews = map[int64]audit.Preview{1: {Text: f.text("The baseline's row", 1)}}
 }
 

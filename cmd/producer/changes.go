@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/embaudit/embaudit/pipeline/result"
+)
+
+// changes says what differs from a baseline that was found.
+func (l *listing) changes(d *result.Drift, c *result.Changes) {
+	l.line("Changes", "%s", c.Headline)
+	if d != nil {
+		verdict := "not detected"
+		if d.Detected {
+			verdict = "detected by " + english.WordSeries(d.Fired(), "and")
+		}
+		l.line("Drift", "%s (e-value %.3g, MMD² %.3g)", verdict, d.EValue, d.MMD2)
+		l.line("New rows", "%s, a share of %.3g", humanize.Comma(*d.NewRows), *d.NewShare)
+	}
+	if c.LabelShift != nil {
+		l.line("Label shift", "%.3g: %s", *c.LabelShift, firstFew(c.Labels, func(n result.LabelChange) string { return recounted(n.Label, n.CountChange) }))
+	}
+	if c.Segments != nil {
+		l.line("By segment", "%s", firstFew(c.Segments, func(n result.SegmentChange) string { return recounted(n.Segment, n.CountChange) }))
+	}
+	if c.Scores != nil {
+		l.line("Mean scores", "%s", firstFew(c.Scores, func(s result.ScoreChange) string {
+			return fmt.Sprintf("%s %.3g -> %.3g", s.Class, s.BaselineMean, s.Mean)
+		}))
+	}
+}
+
+func recounted(name string, c result.CountChange) string {
+	text := humanize.Comma(c.Rows)
+	if c.BaselineRows != nil {
+		text = humanize.Comma(*c.BaselineRows) + " -> " + text
+	}
+	if c.NewRows > 0 {
+		text += fmt.Sprintf(" (%s new)", humanize.Comma(c.NewRows))
+	}
+	return orNone(name) + " " + text
+}
