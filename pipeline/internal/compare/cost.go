@@ -44,9 +44,9 @@ func Costs(s *spec.Spec, size dataset.Size) task.Costs {
 		Stage: "drift", Tasks: size.Parts, Scratch: size.Rows,
 		Producer: max(betting, 2*size.Whole(ingest.SampleRows)), Task: size.Shard() + int64(size.ShardRows) + regionBytes,
 		Seconds: func(m task.Machines) float64 {
-			narrow := summary.PairRate(min(size.Dims, narrowDims), 1)
-			testing := float64(points*pointPairs)/narrow + float64(2*sample*sample)/summary.PairRate(size.Dims, 1)
-			return testing + m.Spread(float64(size.Rows*markPairs)/narrow, size.Parts) + m.Overhead(size.Parts, 2)
+			narrow, whole := summary.NewRates(min(size.Dims, narrowDims)), summary.NewRates(size.Dims)
+			testing := narrow.Pairs(m, float64(points*pointPairs), false) + whole.Pairs(m, float64(2*sample*sample), false)
+			return testing + m.Spread(narrow.Pairs(m, float64(size.Rows*markPairs), false), size.Parts) + m.Overhead(size.Parts, 2)
 		},
 	}}
 }

@@ -44,6 +44,7 @@ func TestCluster(t *testing.T) {
 		{"each shard loaded once", countShardLoads},
 		{"bad rows", badRows},
 		{"input that only the producer reaches", inputOnlyAtProducer},
+		{"drift from a baseline", driftOnWorkers},
 		{"one worker", oneWorker},
 		{"three workers", threeWorkers},
 		{"two audits", twoAudits},
