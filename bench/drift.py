@@ -56,17 +56,11 @@ def permutation_test(now: Night, before: Night, rng: np.random.Generator) -> boo
 
 
 def evidently_default(now: Night, before: Night) -> bool:
-    """EmbeddingsDriftMetric as it comes: a classifier between the nights, which fires above a ROC AUC of 0.55."""
+    """What EmbeddingsDriftMetric does by default, without its plot: a classifier that fires above a ROC AUC of 0.55."""
     import pandas as pd
-    from evidently.legacy.metrics import EmbeddingsDriftMetric
-    from evidently.legacy.pipeline.column_mapping import ColumnMapping
-    from evidently.legacy.report import Report
+    from evidently.legacy.metrics.data_drift.embedding_drift_methods import model
 
-    columns = [f"d{i}" for i in range(now.x.shape[1])]
-    report = Report([EmbeddingsDriftMetric("all")])
-    current, reference = (pd.DataFrame(night.x, columns=columns) for night in (now, before))
-    report.run(current_data=current, reference_data=reference, column_mapping=ColumnMapping(embeddings={"all": columns}))
-    return bool(report.as_dict()["metrics"][0]["result"]["drift_detected"])
+    return bool(model(bootstrap=len(before.x) < 1000)(pd.DataFrame(now.x), pd.DataFrame(before.x))[1])
 
 
 @dataclass
