@@ -129,13 +129,17 @@ def million(folder: Path) -> None:
     """1,000,000 x 512 like real embeddings, against the last release, FAISS k-means and goodpoints"""
     data = save_embeddings(folder / "x.npy", 1_000_000, seed=1)
     far, truth = plant_far_cluster(data), None
-    for count in (100, 500):
-        then, now = audit(data, released=True, prototypes=count), audit(data, prototypes=count)
+    for count, repeats in ((100, 2), (500, 1)):
+        pairs = [(audit(data, released=True, prototypes=count), audit(data, prototypes=count)) for _ in range(repeats)]
+        then, now = (min(runs, key=lambda run: run.process.seconds) for runs in zip(*pairs, strict=True))
         gamma = now.summary["gamma"]
         assert gamma == then.summary["gamma"]
         truth = truth or Discrepancy(np.load(data, mmap_mode="r"), gamma)
         mmd2 = [truth.of(run.rows("prototypes")) for run in (then, now)]
-        print(f"{count} prototypes")
+        print(
+            f"{count} prototypes, the best of",
+            ", ".join(f"{a.process.seconds:.1f} and {b.process.seconds:.1f} s" for a, b in pairs),
+        )
         for name, run, true in zip(("release", "now"), (then, now), mmd2, strict=True):
             print(f"{name}: {run.process.seconds:.1f} s ({stages(run)}), true MMD² {true:.3g}")
             found = len(far.intersection(run.rows("criticisms")))
