@@ -48,7 +48,7 @@ func (p *Plan) Costs(size dataset.Size) task.Costs {
 	if !p.Estimates(size.Rows) || p.PerLabel {
 		costs = append(costs, c.tiles())
 	}
-	costs = append(costs, c.means(), c.rounds("prototypes", prototypes, p.turns(size.Rows, size.Shards)), c.rounds("criticisms", criticisms, 1))
+	costs = append(costs, c.means(), c.rounds("prototypes", prototypes), c.rounds("criticisms", criticisms))
 	if p.Estimates(size.Rows) {
 		costs = append(costs, c.refine())
 	}
@@ -187,7 +187,8 @@ func (c *costing) means() task.Cost {
 }
 
 // rounds leaves out the state of the shards, which the cache holds or spills.
-func (c *costing) rounds(stage string, count, turns int) task.Cost {
+func (c *costing) rounds(stage string, count int) task.Cost {
+	turns := turnsFor(c.turns(c.Rows, c.Shards), count)
 	thread := 2*(c.Shard()+c.copied()) + int64(2*stateRowBytes*c.ShardRows)
 	cost := task.Cost{
 		Stage: stage, Rounds: count, Task: thread + 2*c.Vectors(c.picks()), Thread: thread, Kept: 2 * c.Vectors(count),

@@ -28,6 +28,7 @@ type query struct {
 	Parts     []int
 	Pages     int    // of picks, in storage
 	Recent    []pick // the picks after those
+	Turns     int    // see [Plan.turns]; 0 asks every shard
 }
 
 func (q query) step() int { return q.Pages*pageSize + len(q.Recent) }
@@ -71,8 +72,8 @@ func answer(ctx context.Context, env *task.Env, in query, merge func([]pick, ...
 	}
 	owned := d.ShardsOf(in.Parts)
 	g.releaseOthers(env, d, owned)
-	if s := g.selection; in.step() < s.Settings.Prototypes {
-		owned = slices.DeleteFunc(owned, func(index int) bool { return index%s.Turns != in.step()%s.Turns })
+	if turns := in.Turns; turns > 1 {
+		owned = slices.DeleteFunc(owned, func(index int) bool { return index%turns != in.step()%turns })
 	}
 
 	var mu sync.Mutex

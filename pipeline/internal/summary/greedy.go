@@ -26,7 +26,7 @@ type selection struct {
 	Means    []task.Ref[[]float64]
 	Settings critic.Settings
 	Compact  bool
-	Turns    int // see [Plan.turns]
+	Turns    [2]int // for the prototypes and the criticisms: see [Plan.turns]
 }
 
 func pageOf(s task.Ref[selection], number int) task.Ref[[]pick] {
@@ -37,15 +37,17 @@ func pageOf(s task.Ref[selection], number int) task.Ref[[]pick] {
 type greedy struct {
 	*run
 	data      *dataset.Dataset
+	turns     [2]int
 	selection task.Ref[selection]
 	attempt   string // a rerun may pick again what was not saved, so workers start afresh
 	picks     []pick
 	saved     []pick // an earlier run's
 }
 
-func (r *run) startGreedy(ctx context.Context, d *dataset.Dataset, m *means, settings critic.Settings) (*greedy, error) {
-	s := selection{d.Key, m.shards, settings, m.compact(), r.turns(d.Rows, len(d.Shards))}
-	g := &greedy{run: r, data: d, selection: task.RefTo[selection]("selection", s), attempt: rand.Text()}
+func (r *run) startGreedy(ctx context.Context, d *dataset.Dataset, m *means, settings critic.Settings, criticisms int) (*greedy, error) {
+	turns := r.turns(d.Rows, len(d.Shards))
+	s := selection{d.Key, m.shards, settings, m.compact(), [2]int{turnsFor(turns, settings.Prototypes), turnsFor(turns, criticisms)}}
+	g := &greedy{run: r, data: d, turns: s.Turns, selection: task.RefTo[selection]("selection", s), attempt: rand.Text()}
 	for {
 		page, found, err := pageOf(g.selection, len(g.saved)/pageSize).Find(ctx, r.Scratch)
 		if err != nil {
@@ -58,15 +60,21 @@ func (r *run) startGreedy(ctx context.Context, d *dataset.Dataset, m *means, set
 	}
 }
 
-// extend makes count more picks, a round for each.
+// extend makes count more picks, a round for each: first all prototypes, and then all criticisms.
 func (g *greedy) extend(ctx context.Context, count int) error {
+	turns := g.turns[min(len(g.picks), 1)]
+	ask := func(owned []int) query {
+		q := g.query(owned)
+		q.Turns = turns
+		return q
+	}
 	end := len(g.picks) + count
 	reused := g.saved[min(len(g.picks), len(g.saved)):min(end, len(g.saved))]
 	g.picks = append(g.picks, reused...)
 	g.Expect(int64(count), int64(len(reused)))
 	for len(g.picks) < end {
 		var best []pick
-		if err := gainTask.Round(ctx, g.Runner, g.data.Homes(), g.query, func(candidates []pick) { best = keepBest(best, candidates...) }); err != nil {
+		if err := gainTask.Round(ctx, g.Runner, g.data.Homes(), ask, func(candidates []pick) { best = keepBest(best, candidates...) }); err != nil {
 			return err
 		}
 		if len(best) == 0 {
@@ -85,7 +93,7 @@ func (g *greedy) extend(ctx context.Context, count int) error {
 
 func (g *greedy) query(owned []int) query {
 	pages := max(0, len(g.picks)-1) / pageSize // the newest pick always rides along
-	return query{g.selection, g.attempt, owned, pages, g.picks[pages*pageSize:]}
+	return query{g.selection, g.attempt, owned, pages, g.picks[pages*pageSize:], 0}
 }
 
 // keepBest merges candidates into a list of at most one.

@@ -85,7 +85,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 // selectRows returns the prototypes and then the criticisms.
 func (r *run) selectRows(ctx context.Context, d *dataset.Dataset, mu *means, settings critic.Settings, criticisms int) ([]pick, error) {
 	r.Begin("prototypes")
-	g, err := r.startGreedy(ctx, d, mu, settings)
+	g, err := r.startGreedy(ctx, d, mu, settings, criticisms)
 	if err != nil {
 		return nil, err
 	}

@@ -82,7 +82,7 @@ func keptLandmarks(landmarks int, rows int64, prototypes int) int {
 	return landmarks
 }
 
-// turns returns into how many turns the rounds for prototypes split the shards. A round asks only
+// turns returns into how many turns the rounds split the shards. A round asks only
 // the shards whose turn it is, and each of those then meets several picks in one reading.
 // Under per_label a pick concerns few of the rows anyway.
 func (p *Plan) turns(rows int64, shards int) int {
@@ -93,3 +93,6 @@ func (p *Plan) turns(rows int64, shards int) int {
 	leastRows := int64(max(exactRows, rowsPerPick*p.PrototypeCount(rows)))
 	return max(1, min(int(rows/leastRows), shards/leastShards, mostTurns))
 }
+
+// turnsFor lowers the turns until every shard has at least two in so many rounds.
+func turnsFor(turns, rounds int) int { return max(1, min(turns, rounds/2)) }
