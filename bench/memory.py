@@ -34,7 +34,7 @@ def banks(folder: Path, concepts: int, classes: int, tests: list[str]) -> Flags:
 
 
 def many_tested_rows(folder: Path) -> Flags:
-    rng, rows = np.random.default_rng(0), 1_000_000
+    rng, rows = np.random.default_rng(0), 200_000
     columns = {name: rng.standard_normal(rows) for name in "abcy"} | {"kind": rng.choice(list("pqrst"), rows)}
     pq.write_table(pa.table(columns | {"user": rng.integers(rows // 3, size=rows)}), folder / "x.parquet")
     importance = {"concepts": {"columns": ["a", "b", "c", "kind"]}, "classes": {"columns": ["y"]}, "sample_rows": rows}

@@ -132,7 +132,10 @@ func TestShowPrintsAndCopiesAStoredAudit(t *testing.T) {
 	}
 
 	// The first format's fixture has neither a report nor tables.
-	s.producer(0, "show", "--out", filepath.Join(testenv.Root(), "pipeline/testdata/format-1"), "--copy-to", "old")
+	stdout, _ := s.producer(0, "show", "--out", filepath.Join(testenv.Root(), "pipeline/testdata/format-1"), "--copy-to", "old")
+	if !strings.Contains(stdout, "\nDrift       detected (e-value 260,") {
+		t.Errorf("got\n%s", stdout)
+	}
 	s.read("old/report.html")
 	s.read("old/importance.parquet")
 }

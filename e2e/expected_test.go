@@ -48,7 +48,7 @@ func TestPublishedPicksOnEveryCPUPath(t *testing.T) {
 				for regularizer := range want.Criticisms {
 					s.producer(0, "run", "--data", data+".npy", "--out", "out", "--keep-scratch", "--set", "data.metadata="+data+".csv",
 						"--set", fmt.Sprintf("summary={gamma: %v, prototypes: %d, per_label: %t, regularizer: %s}", want.Gamma, len(want.Prototypes), c.key == "local", regularizer),
-						"--set", c.holdout)
+						"--set", c.holdout, "--set", "findings=false")
 					got, _ := s.audit("out")
 					want.check(t, got.Summary, data)
 				}

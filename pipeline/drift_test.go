@@ -66,7 +66,7 @@ func TestDriftRaisesFewFalseAlarms(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, alarms := newSchedule(t, "summary=false"), 0
+			s, alarms := newSchedule(t, "summary=false", "data.metadata="), 0
 			var kernel gram.Kernel
 			for seed := range uint64(pairs) {
 				rng := rand.New(rand.NewPCG(seed, 0))

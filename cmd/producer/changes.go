@@ -9,15 +9,22 @@ import (
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
-// changes says what differs from a baseline that was found.
+// changes says what differs from a baseline that was found. An audit that the
+// first release stored has no headline, bettors or new rows.
 func (l *listing) changes(d *result.Drift, c *result.Changes) {
-	l.line("Changes", "%s", c.Headline)
+	if c.Headline != "" {
+		l.line("Changes", "%s", c.Headline)
+	}
 	if d != nil {
 		verdict := "not detected"
-		if d.Detected {
-			verdict = "detected by " + english.WordSeries(d.Fired(), "and")
+		if fired := d.Fired(); len(fired) > 0 {
+			verdict = "detected by " + english.WordSeries(fired, "and")
+		} else if d.Detected {
+			verdict = "detected"
 		}
 		l.line("Drift", "%s (e-value %.3g, MMD² %.3g)", verdict, d.EValue, d.MMD2)
+	}
+	if d != nil && d.NewRows != nil && d.NewShare != nil {
 		l.line("New rows", "%s, a share of %.3g", humanize.Comma(*d.NewRows), *d.NewShare)
 	}
 	if c.LabelShift != nil {

@@ -7,8 +7,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/internal/testserver"
+	"github.com/embaudit/embaudit/pipeline/result"
 )
 
 const outage = 10 * time.Second
@@ -79,12 +81,14 @@ func killWorkerInEveryStage(s *site) {
 }
 
 func killWorkerInNystromStages(s *site) {
-	args := []string{"--set", "summary.means=nystrom", "--set", "summary.landmarks=64"}
-	s.want = s.bucket.runLocally(s.TB, args...)
+	s.summarise(siteRows, 32, siteRows/siteShards, "prototypes: 30, criticisms: 10, means: nystrom, landmarks: 64")
+	if r, err := result.Parse(s.want); err != nil || r.Summary.Nystrom.Compact != compact.Pays(32) {
+		s.Fatalf("the audit does not use the compact copy: %v", err)
+	}
 	killAt(s, []*breakpoint{
 		at("probe", "", 1), at("fit", "", 1), at("means", "", 2),
 		at("shortlist", "", 1), at("probe", "", 1), // the second refines the picks
-	}, args...)
+	})
 }
 
 func killWorkerInPerLabelStages(s *site) {
