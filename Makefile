@@ -7,9 +7,11 @@ PYTHON ?= python3
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 KERNELS := ./engine/gram ./engine/compact ./engine/critic ./engine/neighbours ./engine/internal/simd/...
-CONCURRENT := ./engine/gram ./engine/compact ./engine/critic ./storage ./storage/table/... ./internal/s3 ./pipeline \
+CONCURRENT := ./engine/gram ./engine/compact ./engine/critic ./storage ./storage/table/... ./internal/s3 \
 	./pipeline/internal/cache ./pipeline/internal/executor/... ./pipeline/internal/record ./pipeline/internal/ingest \
 	./pipeline/internal/summary ./pipeline/internal/task
+# These pass through every stage between them. All tests of ./pipeline would take too long under the race detector.
+WHOLE_AUDITS := ResourcesDoNot|DamagedScratch|StatusFollows|PlantedFaults|ANewKind|ABackfill|ConceptsAsColumns|HoldoutErrors
 
 .PHONY: build demo cluster-demo test test-python race test-arm64 test-avx512 lint generate reference bench compare dist archives wheels clean
 
@@ -33,6 +35,7 @@ test-python:
 
 race:
 	CGO_ENABLED=1 go test -race -timeout 20m $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -timeout 20m -run '$(WHOLE_AUDITS)' ./pipeline
 
 # Needs qemu-user, whose default CPU has the dot product extension.
 test-arm64:

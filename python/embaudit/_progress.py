@@ -12,7 +12,8 @@ class Progress:
     """Shown=None shows the bar in terminals and notebooks, and keeps it out of logs."""
 
     def __init__(self, shown: bool | None) -> None:
-        self._shown = ("ipykernel" in sys.modules or sys.stderr.isatty()) if shown is None else shown
+        in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+        self._shown = (in_notebook or sys.stderr.isatty()) if shown is None else shown
         self._bar: tqdm[Any] | None = None
         self._stage = ""
 

@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +20,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/embaudit/embaudit/internal/testenv"
 )
 
 // Files maps names to contents.
@@ -51,8 +52,7 @@ func Check(err error) { Must(0, err) }
 func FormPath(name string) string { return testdata(filepath.Join("forms", name)) }
 
 func testdata(name string) string {
-	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(source), "../../testdata", name)
+	return filepath.Join(testenv.Root(), "storage/table/testdata", name)
 }
 
 // Fixture returns the contents of a file in testdata/forms.
