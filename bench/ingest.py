@@ -26,6 +26,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 BATCH_ROWS = 8192
+MEMORY = "256MiB"  # or the producer would keep every shard in memory for the later stages
 
 
 def as_lists(vectors: np.ndarray) -> pa.Array:
@@ -91,7 +92,7 @@ def time_pyarrow(read: Callable[[Path], Iterable[pa.RecordBatch]], path: Path) -
 def time_producer(producer: str, path: Path) -> Cost:
     """Follow the log of a run to the end of its ingest stage, and stop it there."""
     out = path.with_name("out")
-    command = [producer, "run", "--data", str(path), "--out", str(out), "--log-format", "json"]
+    command = [producer, "run", "--data", str(path), "--out", str(out), "--log-format", "json", "--memory", MEMORY]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr is not None
         starts, line = [], ""
