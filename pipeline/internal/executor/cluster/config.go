@@ -98,9 +98,10 @@ func (c Config) options() (*redis.Options, error) {
 	return opts, nil
 }
 
-// connect returns a client once Redis answers. It gives up when ctx ends, or at
-// once when waiting cannot help.
-func (c Config) connect(ctx context.Context) (*redis.Client, error) {
+// connect returns a client once begin has succeeded on it. A Redis that is
+// failing over answers pings, so begin should be the caller's first writes. It
+// gives up when ctx ends, or at once when waiting cannot help.
+func (c Config) connect(ctx context.Context, begin func(*redis.Client) error) (*redis.Client, error) {
 	opts, err := c.options()
 	if err != nil {
 		return nil, err
@@ -109,6 +110,9 @@ func (c Config) connect(ctx context.Context) (*redis.Client, error) {
 	link := link{log: c.Log, addr: opts.Addr}
 	for {
 		err := client.Ping(ctx).Err()
+		if err == nil {
+			err = begin(client)
+		}
 		if err == nil {
 			link.observe(nil)
 			return client, nil
@@ -131,7 +135,13 @@ func (c Config) connect(ctx context.Context) (*redis.Client, error) {
 func isRefusal(err error) bool {
 	_, answered := errors.AsType[redis.Error](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return untrusted || answered && !redis.IsLoadingError(err)
+	return untrusted || answered && !isTemporary(err)
+}
+
+// isTemporary reports whether err is the answer of a Redis that is starting, failing over or busy.
+func isTemporary(err error) bool {
+	return redis.IsLoadingError(err) || redis.IsReadOnlyError(err) || redis.IsMasterDownError(err) || redis.IsNoReplicasError(err) ||
+		redis.IsMaxClientsError(err) || redis.HasErrorPrefix(err, "BUSY ")
 }
 
 // A link follows whether Redis answers, and logs each change.

@@ -37,13 +37,8 @@ func Dial(ctx context.Context, c Config) (executor.Executor, error) {
 	c = c.withDefaults()
 	limited, cancel := context.WithTimeout(ctx, min(c.pace.connect, c.WorkerWait))
 	defer cancel()
-	client, err := c.connect(limited)
-	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
-	}
 	p := &producer{
 		Config:    c,
-		client:    client,
 		keys:      newKeys(c.Namespace),
 		token:     rand.Text(),
 		workers:   map[executor.Worker]bool{},
@@ -51,9 +46,11 @@ func Dial(ctx context.Context, c Config) (executor.Executor, error) {
 		placement: newPlacement(),
 	}
 	w := &watcher{producer: p, warned: map[string]bool{}}
-	if err := w.claim(ctx); err != nil {
-		_ = client.Close()
-		return nil, fmt.Errorf("cannot use Redis at %s: %w", client.Options().Addr, err)
+	if _, err := c.connect(limited, func(client *redis.Client) error {
+		p.client = client
+		return w.claim(ctx)
+	}); err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var wg sync.WaitGroup

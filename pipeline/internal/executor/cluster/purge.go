@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/redis/go-redis/v9"
 
@@ -17,15 +16,11 @@ func Purge(ctx context.Context, c Config) error {
 	c = c.withDefaults()
 	limited, cancel := context.WithTimeout(ctx, min(c.pace.connect, c.WorkerWait))
 	defer cancel()
-	client, err := c.connect(limited)
+	client, err := c.connect(limited, func(client *redis.Client) error { return purge(ctx, client, newKeys(c.Namespace), c.RunID) })
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	defer client.Close()
-	if err := purge(ctx, client, newKeys(c.Namespace), c.RunID); err != nil {
-		return fmt.Errorf("cannot remove the run's keys from Redis: %w", err)
-	}
-	return nil
+	return client.Close()
 }
 
 // purge removes what any producer of a run has left.

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,17 +68,15 @@ func (w *Worker) Ready() bool { return w.leased.Load() && !w.draining.Load() }
 // finish, and are otherwise handed back. It waits for Redis as long as it
 // takes, and fails only if Redis turns it down at the start. Call it once.
 func (w *Worker) Serve(ctx context.Context, drain time.Duration) error {
-	client, err := w.config.connect(ctx)
+	client, err := w.config.connect(ctx, func(client *redis.Client) error {
+		w.client = client
+		return w.lease(ctx)
+	})
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil
 		}
 		return err
-	}
-	w.client = client
-	if err := w.lease(ctx); isRefusal(err) {
-		_ = client.Close()
-		return fmt.Errorf("cannot use Redis at %s: %w", client.Options().Addr, err)
 	}
 
 	// Shutdown goes in this order: take no more tasks, finish or hand back the
