@@ -95,6 +95,8 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 def failure(ending: Ending, code: int) -> AuditError:
     if not ending.error:
         cause = f"was ended by {signal.strsignal(-code)}" if code < 0 else f"exited with code {code}"
+        if code == -signal.SIGABRT:
+            cause = "crashed, which is a bug in embaudit"
         return RunError(f"the embaudit binary {cause}\n{''.join(ending.stray[:40])}".strip())
     kind = ERRORS.get(ending.error["kind"], InvalidError if code == EXIT_INVALID else RunError)
     return kind(ending.error["msg"], **{key: value for key, value in ending.error.items() if key in kind.__annotations__})

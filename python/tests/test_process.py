@@ -69,3 +69,18 @@ def test_a_cluster_gives_the_same_result(frame, caplog):
     assert audit.result == embaudit.audit(frame, label="kind").result
     assert json.loads(Path("out/run.json").read_bytes())["workers"][0]["threads"] == 1
     assert caplog.text and "sesame" not in caplog.text
+
+
+def test_a_crash_of_the_real_binary_is_named_as_one(frame, monkeypatch):
+    start = subprocess.Popen
+
+    def start_and_crash(*args, **options):
+        process = start(*args, **options)
+        process.stderr.readline()
+        process.send_signal(signal.SIGSEGV)
+        return process
+
+    monkeypatch.setattr(subprocess, "Popen", start_and_crash)
+    with socket.socket() as deaf, pytest.raises(embaudit.RunError, match="crashed, which is a bug in embaudit\nSIGSEGV"):
+        deaf.bind(("127.0.0.1", 0))  # a Redis that is away keeps the run alive
+        embaudit.audit(frame, out="out", redis=f"redis://127.0.0.1:{deaf.getsockname()[1]}")

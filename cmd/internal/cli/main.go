@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"syscall"
@@ -41,6 +42,7 @@ func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(for
 // Main runs a command and exits. The command's context ends at the first
 // SIGINT or SIGTERM; a second one kills the process. Commands log to [slog.Default].
 func Main(root *cobra.Command) {
+	abortOnCrash()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	ctx, hangUp := context.WithCancelCause(ctx)
@@ -86,6 +88,16 @@ func Main(root *cobra.Command) {
 		fmt.Fprintf(Console, "%s: %s\n", root.Name(), strings.Join(lines, "\n  "))
 	}
 	os.Exit(code)
+}
+
+// abortOnCrash makes a panic or a fatal error end the process by SIGABRT. Go
+// would exit 2, which tells a scheduler that the input is wrong. It still does
+// as process 1 of a container, which its own signals cannot kill.
+func abortOnCrash() {
+	debug.SetTraceback("crash")
+	if os.Getenv("GOTRACEBACK") != "crash" { // a core dump is gigabytes, and holds credentials
+		_ = syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{})
+	}
 }
 
 func exitCode(err error) int {
