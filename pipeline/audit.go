@@ -32,7 +32,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	a := &audit.Audit{Sample: rows.Sample, Result: &result.Result{Format: result.Format, Data: rows.Data, Warnings: rows.Warnings}}
+	a := &audit.Audit{Sample: rows.Sample, Result: &result.Result{Format: result.Format, Name: p.spec.Name, Data: rows.Data, Warnings: rows.Warnings}}
 	if a.Supplement, err = rows.Supplement(ctx, p.runner); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +18,8 @@ import (
 
 const (
 	metricPrefix = "embaudit_"
+	auditLabel   = "audit"
+	lastRun      = "last_run_timestamp_seconds"
 	lastSuccess  = "last_success_timestamp_seconds"
 	lastPassed   = "last_passed_timestamp_seconds"
 )
@@ -24,12 +27,24 @@ const (
 // writeMetrics replaces the Prometheus text file at path, atomically. After a
 // failed run it holds no findings, so that old ones are not taken for new, but
 // keeps the times of the last success and the last pass. Then r and run may be nil.
-func writeMetrics(path string, r *result.Result, run *result.Run, runErr error) error {
-	earlier := readGauges(path)
+func writeMetrics(log *slog.Logger, path, audit string, r *result.Result, run *result.Run, runErr error) error {
+	audit = labelValue(audit)
+	earlier, owner := readGauges(path)
+	if owner != "" && owner != audit { // an audit that has just been given a name keeps its times
+		log.Warn("replacing another audit's metrics; give each audit its own --metrics-file", "file", path, "other_audit", owner)
+		earlier = nil
+	}
+	for _, other := range clashes(path, audit) {
+		log.Warn("two metrics files have the same series, so one hides the other; give each audit its own `name`, or delete a file that is out of use",
+			"file", path, "other_file", other)
+	}
 	succeeded, passed := earlier[lastSuccess], earlier[lastPassed]
 	now := float64(time.Now().Unix())
 
-	m := gauges{prometheus.NewRegistry(), map[string]*prometheus.GaugeVec{}}
+	m := gauges{prometheus.NewRegistry(), map[string]*prometheus.GaugeVec{}, prometheus.Labels{}}
+	if audit != "" {
+		m.common[auditLabel] = audit
+	}
 	if runErr == nil {
 		succeeded = now
 		if r.Passed() {
@@ -38,7 +53,7 @@ func writeMetrics(path string, r *result.Result, run *result.Run, runErr error) 
 		m.findings(r)
 		m.times(run)
 	}
-	m.set("last_run_timestamp_seconds", "When the last run ended, however it did.", now, nil)
+	m.set(lastRun, "When the last run ended, however it did.", now, nil)
 	m.set("last_run_success", "Whether the last run wrote its audit, whatever the gates said.", truth(runErr == nil), nil)
 	m.set(lastSuccess, "When a run last wrote its audit, or 0.", succeeded, nil)
 	m.set(lastPassed, "When an audit last passed all its gates, or 0.", passed, nil)
@@ -49,38 +64,62 @@ func writeMetrics(path string, r *result.Result, run *result.Run, runErr error) 
 	return nil
 }
 
-// readGauges returns the values in an earlier metrics file, as far as there is one.
-func readGauges(path string) map[string]float64 {
+// clashes returns the other files in path's folder that hold the metrics of an
+// audit of this name. The node exporter keeps one file's, and reports no error.
+func clashes(path, audit string) (others []string) {
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		if entry.Name() == filepath.Base(path) || filepath.Ext(entry.Name()) != ".prom" {
+			continue
+		}
+		other := filepath.Join(filepath.Dir(path), entry.Name())
+		if values, owner := readGauges(other); values[lastRun] > 0 && owner == audit {
+			others = append(others, other)
+		}
+	}
+	return others
+}
+
+// readGauges returns our values in a metrics file, as far as there is one, and the name of their audit.
+func readGauges(path string) (values map[string]float64, audit string) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil
+		return nil, ""
 	}
 	defer f.Close()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, _ := parser.TextToMetricFamilies(f)
-	values := map[string]float64{}
-	for name, family := range families {
-		for _, metric := range family.GetMetric() {
-			values[strings.TrimPrefix(name, metricPrefix)] = metric.GetGauge().GetValue()
+	values = map[string]float64{}
+	for _, name := range []string{lastRun, lastSuccess, lastPassed} {
+		for _, metric := range families[metricPrefix+name].GetMetric() {
+			values[name] = metric.GetGauge().GetValue()
+			for _, label := range metric.GetLabel() {
+				if label.GetName() == auditLabel {
+					audit = label.GetValue()
+				}
+			}
 		}
 	}
-	return values
+	return values, audit
 }
+
+func labelValue(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 // gauges registers each metric when it is first set, so one without a value is absent.
 type gauges struct {
 	registry *prometheus.Registry
 	byName   map[string]*prometheus.GaugeVec
+	common   prometheus.Labels // on every metric
 }
 
 func (m gauges) set(name, help string, value float64, labels prometheus.Labels) {
 	var names []string
 	for label, text := range labels {
 		names = append(names, label)
-		labels[label] = strings.ToValidUTF8(text, "\uFFFD")
+		labels[label] = labelValue(text)
 	}
 	if m.byName[name] == nil {
-		m.byName[name] = prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: metricPrefix + name, Help: help}, names)
+		m.byName[name] = prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: metricPrefix + name, Help: help, ConstLabels: m.common}, names)
 		m.registry.MustRegister(m.byName[name])
 	}
 	m.byName[name].With(labels).Set(value)

@@ -21,7 +21,7 @@ func gauge(name, value string) string {
 func metricsAfter(t *testing.T, path string, r *result.Result, runErr error, lines ...string) string {
 	t.Helper()
 	run := &result.Run{Started: time.Unix(10, 0), Finished: time.Unix(14, 0), Stages: []result.Stage{{Name: "ingest", Seconds: 1.5}}}
-	if err := writeMetrics(path, r, run, runErr); err != nil {
+	if err := writeMetrics(orSilent(nil), path, "", r, run, runErr); err != nil {
 		t.Fatal(err)
 	}
 	data, err := os.ReadFile(path)
@@ -53,8 +53,8 @@ func TestMetricsOfAFailedGate(t *testing.T) {
 		"drift_detected 1", "drift_e_value 201", "drift_mmd2 0.5", "run_duration_seconds 4", `stage_duration_seconds{stage="ingest"} 1.5`,
 		`gate_passed{class="",concept="",gate="max_drift_mmd2",test=""} 1`,
 		`gate_passed{class="a \"b\"",concept="x\ny`+"\uFFFD"+`",gate="must_matter",test="global"} 0`)
-	if at := readGauges(path)[lastSuccess]; time.Since(time.Unix(int64(at), 0)).Abs() > time.Hour {
-		t.Errorf("the last success is at %v", at)
+	if at, _ := readGauges(path); time.Since(time.Unix(int64(at[lastSuccess]), 0)).Abs() > time.Hour {
+		t.Errorf("the last success is at %v", at[lastSuccess])
 	}
 }
 

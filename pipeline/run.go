@@ -29,7 +29,7 @@ func Run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 	outcome, err := run(ctx, s, opts)
 	if opts.MetricsFile != "" && !errors.Is(err, record.ErrBusy) { // the live producer will write its own
 		described := cmp.Or(outcome, new(Outcome))
-		if err := writeMetrics(opts.MetricsFile, described.Result, described.Run, err); err != nil {
+		if err := writeMetrics(opts.Log, opts.MetricsFile, s.Name, described.Result, described.Run, err); err != nil {
 			opts.Log.Error("cannot write the metrics file", "error", err)
 		}
 	}

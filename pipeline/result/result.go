@@ -20,6 +20,8 @@ const Format = 1
 type Result struct {
 	// The version of this format.
 	Format int `json:"format"`
+	// The spec's `name`.
+	Name string `json:"name,omitempty"`
 	// The table that was audited.
 	Data Data `json:"data"`
 	// Prototypes and criticisms. Absent under `summary: false`.

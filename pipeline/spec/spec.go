@@ -7,6 +7,8 @@ package spec
 
 // A Spec describes one audit.
 type Spec struct {
+	// A name for the audit. Its report shows it, and its metrics have it as the label `audit`.
+	Name string `json:"name,omitempty"`
 	// The embeddings to audit.
 	Data Data `json:"data"`
 	// The folder or `s3://` prefix for the results. It may contain `{date}`,
