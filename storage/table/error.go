@@ -1,12 +1,16 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
 
 	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
+
+// ErrChanged matches the error of a file that was replaced or removed after [Open].
+var ErrChanged = errors.New("changed while it was being read")
 
 // An Error is a fault of the input. Reading the same files again meets it again.
 type Error struct {

@@ -14,21 +14,6 @@ import (
 
 var formats = []*format.Format{parquet.Format, ipc.Format, numpy.NPY, numpy.NPZ, numpy.Safetensors, numpy.Vecs, text.JSONLines, text.CSV}
 
-// strangers are files that people may hope to be read, by their first bytes.
-var strangers = []struct{ magic, what, advice string }{
-	{"version https://git-lfs", "a Git LFS pointer, not the data", "fetch it with `git lfs pull`"},
-	{"\x89HDF", "an HDF5 file", "save the array with numpy.save"},
-	{"\x80\x02", "a Python pickle", "save the array with numpy.save"},
-	{"\x80\x03", "a Python pickle", "save the array with numpy.save"},
-	{"\x80\x04", "a Python pickle", "save the array with numpy.save"},
-	{"\x80\x05", "a Python pickle", "save the array with numpy.save"},
-	{"FEA1", "a Feather file of version 1", "save it as version 2 or as Parquet"},
-	{"\x28\xb5\x2f\xfd", "compressed with zstd", "decompress it, or use gzip"},
-	{"\xfd7zXZ", "compressed with xz", "decompress it, or use gzip"},
-	{"BZh91AY", "compressed with bzip2", "decompress it, or use gzip"},
-	{"\xd0\xcf\x11\xe0", "an Excel workbook", "save it as CSV"},
-}
-
 // formatNamed returns the format that a file's name suggests, or nil.
 func formatNamed(name string) *format.Format {
 	ext := format.Extension(name)
@@ -64,7 +49,7 @@ func openReader(f *input.File, h format.Hints) (format.Reader, error) {
 	if binary && f.Size == 0 {
 		return nil, refuse("the file is empty").advise("write or copy it again")
 	}
-	if binary && named.Magic == nil && !bytes.HasPrefix(head, []byte(strangers[0].magic)) {
+	if binary && named.Magic == nil && !bytes.HasPrefix(head, []byte(lfsMagic)) {
 		return named.Open(f, h) // it starts with a length, which may look like any magic
 	}
 	for _, known := range formats {
@@ -74,10 +59,8 @@ func openReader(f *input.File, h format.Hints) (format.Reader, error) {
 			}
 		}
 	}
-	for _, s := range strangers {
-		if bytes.HasPrefix(head, []byte(s.magic)) {
-			return nil, refuse("the file is %s", s.what).advise(s.advice)
-		}
+	if refused := foreignFile(f.Location, head); refused != nil {
+		return nil, refused
 	}
 	switch {
 	case binary && bytes.HasPrefix(head, []byte(text.GzipMagic)):

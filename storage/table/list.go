@@ -59,7 +59,7 @@ func (p *part) verify(ctx context.Context) error {
 }
 
 func (p *part) changed() error {
-	return fmt.Errorf("%s changed while it was being read; run again once it is complete", p.location())
+	return fmt.Errorf("%s %w; run again once it is complete", p.location(), ErrChanged)
 }
 
 // partitions returns the columns that Hive-style folders such as label=cat stand for.
@@ -167,6 +167,9 @@ func listGlob(ctx context.Context, location string) ([]*part, error) {
 
 // tableFiles picks a table's files out of all those in its folder.
 func tableFiles(ctx context.Context, location string, all []*part) ([]*part, error) {
+	if err := foreignFolder(location, all); err != nil {
+		return nil, err
+	}
 	parts := visible(slices.Clone(all))
 	for _, p := range all {
 		switch {
@@ -177,8 +180,6 @@ func tableFiles(ctx context.Context, location string, all []*part) ([]*part, err
 			}
 			return nil, refuse("this is a Hugging Face DatasetDict with the splits %s", refusal.QuoteAll(splits)).
 				in(location).advise("add the split that you mean to the path")
-		case strings.HasPrefix(p.Key, "_delta_log/"):
-			return nil, refuse("this is a Delta Lake table, whose folder also holds deleted rows").in(location).advise("export it as Parquet")
 		case p.Key == "state.json":
 			if saved, err := savedDataset(ctx, p, parts); saved != nil || err != nil {
 				return saved, err

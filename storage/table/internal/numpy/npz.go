@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/flate"
@@ -42,6 +43,12 @@ func openNPZ(f *input.File, h format.Hints) (format.Reader, error) {
 	}
 	if arrays == nil {
 		return nil, refusal.New("the zip archive holds no NumPy arrays").Advise("unpack it")
+	}
+	if has := func(name string) bool {
+		return slices.ContainsFunc(arrays, func(a *array) bool { return a.name == name })
+	}; has("format") && has("shape") && has("data") {
+		return nil, refusal.New("the file is a SciPy sparse matrix").
+			Advise(`export it in Python: numpy.save("vectors.npy", scipy.sparse.load_npz(path).toarray())`)
 	}
 	return newArrayFile(arrays, h)
 }

@@ -174,7 +174,8 @@ func (l *lines) scan(number int64) (string, error) {
 		return "", io.EOF
 	}
 	notText := func(why string) error {
-		return refusal.New("%s, so the file is neither UTF-8 text nor in a binary format that is supported", why).OnLine(number).Advise("if it is text, save it as UTF-8")
+		return refusal.New("%s, so the file is neither UTF-8 text nor in a binary format that is supported", why).OnLine(number).
+			Advise("if it is text, save it as UTF-8; otherwise export it as Parquet, or with numpy.save")
 	}
 	if l.scanner.Scan() {
 		if bytes.IndexByte(l.scanner.Bytes(), 0) >= 0 {
