@@ -61,11 +61,28 @@ func (m *Model) UnmarshalBinary(data []byte) (err error) {
 			return errors.Join(errors.New("neighbours: the model is damaged"), err)
 		}
 	}
-	m.confusions.tally(m.labels)
 	width := int(dims)
+	if !m.fits(width) {
+		return errors.New("neighbours: the model is damaged: its lists do not fit one another")
+	}
+	m.confusions.tally(m.labels)
 	m.reference.vectors.Dims, m.piles.centres.Dims, m.linear.means.Dims, m.linear.weights.Dims = width, width, width, width
 	m.reference.rounded = compact.NewProbes(m.reference.vectors)
 	return nil
+}
+
+// fits checks the lists that UnmarshalBinary derives others from.
+func (m *Model) fits(dims int) bool {
+	c, rows := &m.confusions, len(m.reference.norms)
+	if dims <= 0 || rows == 0 || len(m.reference.vectors.Data) != rows*dims || len(c.suggested) > len(m.labels) {
+		return false
+	}
+	for i, suggested := range c.suggested {
+		if written := m.labels[i]; suggested != None && (min(suggested, written) < 0 || int(max(suggested, written)) >= len(c.weights)) {
+			return false
+		}
+	}
+	return true
 }
 
 func appendList[T any](data []byte, list []T) ([]byte, error) {

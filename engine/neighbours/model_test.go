@@ -9,7 +9,7 @@ import (
 	"github.com/embaudit/embaudit/engine/gram"
 )
 
-func judge(t *testing.T, s Sample, rows gram.Matrix, labels, members []int32) (*Model, []Finding) {
+func judge(t testing.TB, s Sample, rows gram.Matrix, labels, members []int32) (*Model, []Finding) {
 	t.Helper()
 	m, err := Fit(t.Context(), s, 1024)
 	if err != nil {
@@ -114,4 +114,21 @@ func TestMisuseIsAnError(t *testing.T) {
 			t.Errorf("%s: no error", name)
 		}
 	}
+}
+
+func FuzzModel(f *testing.F) {
+	s := blobs(7, 30, 2, 2)
+	m, _ := judge(f, s, s.Vectors, s.Labels, indices(30))
+	data, _ := m.MarshalBinary()
+	f.Add(data)
+	f.Add(append(make([]byte, 4), data[4:]...)) // no dimensions
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var m Model
+		if m.UnmarshalBinary(data) != nil {
+			return
+		}
+		if again, err := m.MarshalBinary(); err != nil || len(again) > len(data) {
+			t.Errorf("%d bytes became %d: %v", len(data), len(again), err)
+		}
+	})
 }

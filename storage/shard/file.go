@@ -44,30 +44,41 @@ func Write(ctx context.Context, store *storage.Store, key string, rows *Rows) (E
 
 // ReadVectors sets the numbers and vectors of rows, reusing their memory.
 func (e *Entry) ReadVectors(ctx context.Context, store *storage.Store, rows *Rows) error {
-	values := e.Columns[vectorColumn].Size / 4
-	rows.Numbers = slices.Grow(rows.Numbers[:0], e.Rows)[:e.Rows]
-	rows.Vectors = slices.Grow(rows.Vectors[:0], values)[:values]
-	rows.Dims = values / e.Rows
-	return e.read(ctx, store, map[string][]byte{rowColumn: arrow.GetBytes(rows.Numbers), vectorColumn: arrow.GetBytes(rows.Vectors)})
+	return e.read(ctx, store, func() map[string][]byte {
+		values := e.Columns[vectorColumn].Size / 4
+		rows.Numbers = slices.Grow(rows.Numbers[:0], e.Rows)[:e.Rows]
+		rows.Vectors = slices.Grow(rows.Vectors[:0], values)[:values]
+		rows.Dims = values / max(e.Rows, 1)
+		return map[string][]byte{rowColumn: arrow.GetBytes(rows.Numbers), vectorColumn: arrow.GetBytes(rows.Vectors)}
+	})
 }
 
 // ReadText sets the ids and labels of rows.
 func (e *Entry) ReadText(ctx context.Context, store *storage.Store, rows *Rows) error {
-	ids, labels := make([]byte, e.Columns[idColumn].Size), make([]byte, e.Columns[labelColumn].Size)
-	if err := e.read(ctx, store, map[string][]byte{idColumn: ids, labelColumn: labels}); err != nil {
+	var ids, labels []byte
+	if err := e.read(ctx, store, func() map[string][]byte {
+		ids, labels = make([]byte, e.Columns[idColumn].Size), make([]byte, e.Columns[labelColumn].Size)
+		return map[string][]byte{idColumn: ids, labelColumn: labels}
+	}); err != nil {
 		return err
 	}
 	rows.IDs, rows.Labels = splitText(ids, e.Rows), splitText(labels, e.Rows)
+	if len(ids) > 0 && rows.IDs == nil || len(labels) > 0 && rows.Labels == nil {
+		return fmt.Errorf("shard %s is %w: its ids or labels are not those of %d rows", store.Location(e.Key), ErrDamaged, e.Rows)
+	}
 	return nil
 }
 
-// splitText reads Arrow's layout of strings: offsets, padding, characters.
+// splitText reads Arrow's layout of strings: offsets, padding, characters. It returns nil for anything else.
 func splitText(column []byte, rows int) []string {
-	if len(column) == 0 {
+	start := padded(4 * (rows + 1))
+	if len(column) < start {
 		return nil
 	}
-	offsets := arrow.GetData[int32](column[:4*(rows+1)])
-	text := string(column[padded(4*(rows+1)):])
+	offsets, text := arrow.GetData[int32](column[:4*(rows+1)]), string(column[start:])
+	if offsets[0] < 0 || !slices.IsSorted(offsets) || int(offsets[rows]) > len(text) {
+		return nil
+	}
 	values := make([]string, rows)
 	for i := range values {
 		values[i] = text[offsets[i]:offsets[i+1]]
@@ -75,7 +86,8 @@ func splitText(column []byte, rows int) []string {
 	return values
 }
 
-func (e *Entry) read(ctx context.Context, store *storage.Store, columns map[string][]byte) (err error) {
+// read fills a buffer for each of some columns. It asks for them only once the file has opened with the stated size.
+func (e *Entry) read(ctx context.Context, store *storage.Store, buffers func() map[string][]byte) (err error) {
 	defer func() {
 		if errors.Is(err, storage.ErrChanged) {
 			err = fmt.Errorf("shard %s is %w: it does not have its %d bytes", store.Location(e.Key), ErrDamaged, e.Size)
@@ -86,7 +98,7 @@ func (e *Entry) read(ctx context.Context, store *storage.Store, columns map[stri
 		return err
 	}
 	defer file.Close()
-	for name, into := range columns {
+	for name, into := range buffers() {
 		if len(into) == 0 {
 			continue
 		}

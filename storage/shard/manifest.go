@@ -50,5 +50,20 @@ func ParseManifest(data []byte) (*Manifest, error) {
 	if v.Format != format {
 		return nil, fmt.Errorf("the manifest has format %d and this version reads %d; upgrade embaudit", v.Format, format)
 	}
+	for _, e := range v.Shards {
+		if !e.consistent() {
+			return nil, fmt.Errorf("manifest: %w: the columns of shard %q do not fit its size and rows", ErrDamaged, e.Key)
+		}
+	}
 	return v.Manifest, nil
+}
+
+func (e *Entry) consistent() bool {
+	for _, s := range e.Columns {
+		if s.Offset < 0 || s.Size < 0 || s.Offset > e.Size || int64(s.Size) > e.Size-s.Offset {
+			return false
+		}
+	}
+	numbers := e.Columns[rowColumn].Size
+	return numbers%8 == 0 && numbers/8 == e.Rows && e.Columns[vectorColumn].Size%(4*max(e.Rows, 1)) == 0
 }
