@@ -13,7 +13,6 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/compare"
 	"github.com/embaudit/embaudit/pipeline/internal/findings"
 	"github.com/embaudit/embaudit/pipeline/internal/gate"
-	"github.com/embaudit/embaudit/pipeline/internal/preview"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
@@ -33,6 +32,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 		return nil, err
 	}
 	a := &audit.Audit{Sample: rows.Sample, Result: &result.Result{Format: result.Format, Name: p.spec.Name, Data: rows.Data, Warnings: rows.Warnings}}
+	a.VectorColumns = p.data.Table.VectorColumns()
 	if a.Supplement, err = rows.Supplement(ctx, p.runner); err != nil {
 		return nil, err
 	}
@@ -73,11 +73,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 			shown = append(shown, *verdict.Row)
 		}
 	}
-	root, err := preview.Root(ctx, p.spec.Data)
-	if err != nil {
-		return nil, err
-	}
-	if a.Previews, err = preview.Load(ctx, p.data.Table, root, shown); err != nil {
+	if err := p.addPreviews(ctx, a, shown); err != nil {
 		return nil, err
 	}
 	a.Result.Gates = gate.Check(p.spec, a.Result)

@@ -273,7 +273,7 @@ func TestSkippedRowsHaveNoLine(t *testing.T) {
 func TestNearCopiesCountAsExactOnes(t *testing.T) {
 	t.Parallel()
 	s := spec.Default()
-	s.Data.Path, s.Out = testenv.Shared(t, "mishaps/near-copies.npy"), t.TempDir()
+	s.Data.Path, s.Out = mishap("near-copies.npy"), t.TempDir()
 	r := summarize(t, s)
 	prototypes, criticisms := picksOf(r.Summary)
 	if r.Summary.Gamma > 1 || !slices.Contains(slices.Concat(prototypes, criticisms), 399) {

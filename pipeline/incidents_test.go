@@ -132,9 +132,9 @@ func TestLabelsAloneAreNoDrift(t *testing.T) {
 func TestAStuckEncoderIsDrift(t *testing.T) {
 	t.Parallel()
 	s := spec.Default()
-	s.Data.Path, s.Out = testenv.Shared(t, "mishaps/stuck-encoder/base.npy"), t.TempDir()
+	s.Data.Path, s.Out = mishap("stuck-encoder/base.npy"), t.TempDir()
 	summarize(t, s)
-	s.Data.Path, s.Baseline, s.Out = testenv.Shared(t, "mishaps/stuck-encoder/today.npy"), s.Out, t.TempDir()
+	s.Data.Path, s.Baseline, s.Out = mishap("stuck-encoder/today.npy"), s.Out, t.TempDir()
 	s = with(t, s, "summary=false", "gates={fail_on_drift: true, max_new_share: 0.005}")
 	metrics := filepath.Join(t.TempDir(), "embaudit.prom")
 	for s.Seed = range 20 {

@@ -86,6 +86,9 @@ func (d decoder) decode(node *yaml.Node, s setting) error {
 		s.value = s.value.Elem()
 	}
 	if node.Kind != yaml.ScalarNode {
+		if d.file == "" { // a shell removes one pair of quotes
+			return d.errorf(node, s.key, `takes one value; put text that starts with { or [ in quotes twice, as in --set '%s="[text]"'`, s.key)
+		}
 		return d.errorf(node, s.key, "takes one value; put text that contains { or [ in quotes")
 	}
 	if want := d.scalar(node, s); want != "" {

@@ -52,16 +52,21 @@ func Load(path string) (*Spec, error) {
 }
 
 // Set changes one setting, as in Set("summary.gamma", "0.5"). The value is
-// YAML, and an empty one restores the default.
+// YAML, and an empty one restores the default. One that is not YAML, such as *
+// or a lone |, is taken as text, since a shell has removed any quotes around it.
 func (s *Spec) Set(key, value string) error {
-	node, err := parseYAML([]byte(value))
-	if err != nil {
-		return errorf(key, "%q is not a YAML value; put text in quotes (%v)", value, err)
+	node, notYAML := parseYAML([]byte(value))
+	if notYAML != nil || len(value) == 1 && value != "~" {
+		node = &yaml.Node{Kind: yaml.ScalarNode, Value: value}
 	}
 	for _, name := range slices.Backward(strings.Split(key, ".")) {
 		node = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: name}, node}}
 	}
-	return s.apply(decoder{}, node)
+	err := s.apply(decoder{}, node)
+	if err != nil && notYAML != nil && strings.ContainsAny(value, "[{") {
+		return errorf(key, "%q is not a YAML value (%v)", value, notYAML)
+	}
+	return err
 }
 
 func (s *Spec) apply(d decoder, root *yaml.Node) error {

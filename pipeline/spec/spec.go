@@ -42,10 +42,13 @@ type Data struct {
 	// A file, folder, `s3://` prefix or glob. It may contain `{date}`. Required.
 	Path string `json:"path" spec:"path"`
 	// The column or array with the vectors, or a pattern such as `dim_*`. By
-	// default, the only one that fits.
+	// default, the one that fits best.
 	Vector string `json:"vector,omitempty"`
 	// A table in the same row order, for formats without columns. It may contain `{date}`.
 	Metadata string `json:"metadata,omitempty" spec:"path"`
+	// How a CSV file is written, where that is detected wrongly. If the data is
+	// in another format, this describes its metadata.
+	CSV CSV `json:"csv,omitzero"`
 	// The column of ids. By default `id` if there is one, else the row number.
 	ID string `json:"id,omitempty"`
 	// The column of labels. By default `label`, if there is one.
@@ -69,6 +72,17 @@ type Data struct {
 	ShardRows AutoInt `json:"shard_rows"`
 	// A name for the encoder. Embeddings are compared only between audits that agree on it.
 	Model string `json:"model,omitempty"`
+}
+
+// CSV overrides what is detected of a delimited file.
+type CSV struct {
+	// What separates cells: one character, or `comma`, `semicolon`, `tab`, `pipe`,
+	// `space`, or `none` for one cell on each line.
+	Delimiter string `json:"delimiter,omitempty"`
+	// Whether a line above the rows names the columns.
+	Header *bool `json:"header,omitempty"`
+	// The mark within numbers: `point` or `comma`, or that character.
+	Decimal string `json:"decimal,omitempty"`
 }
 
 // Summary configures MMD-critic.

@@ -134,3 +134,18 @@ func TestWorkDir(t *testing.T) {
 		}
 	}
 }
+
+// A shell removes the quotes that YAML would need around these.
+func TestSetTakesTextThatIsNotYAML(t *testing.T) {
+	s := spec.Default()
+	for _, value := range []string{"*", "*_score", "[0-9]*", "|", " ", "{date}/x"} {
+		if err := s.Set("data.vector", value); err != nil || s.Data.Vector != value {
+			t.Errorf("%q: got %q, %v", value, s.Data.Vector, err)
+		}
+	}
+	for _, c := range [][3]string{{"importance.tests", "[local", "not a YAML value"}, {"data.vector", "[pq]", `--set 'data.vector="[text]"'`}, {"seed", "*", "not a whole number"}} {
+		if err := s.Set(c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%q: got %v", c, err)
+		}
+	}
+}

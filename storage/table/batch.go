@@ -92,6 +92,11 @@ func (s *scanner) assemble(b *buffer) error {
 		b.Texts = append(b.Texts, printable(c.Texts))
 	}
 	b.IDs, b.Labels = printable(rest[0].Texts), printable(rest[1].Texts)
+	if s.keys != nil {
+		if err := s.checkKeys(b.Rows, rest[2].Texts, rest[3].Texts); err != nil {
+			return err
+		}
+	}
 
 	bad := s.badRows(b)
 	b.Skipped = b.Skipped[:0]

@@ -50,7 +50,7 @@ func whyUnread(f columnar.Field) *Error {
 }
 
 // choose binds each role to a column, going by the first file that has rows.
-func (t *Table) choose() error {
+func (t *Table) choose(ctx context.Context) error {
 	o := t.options
 	for _, name := range o.Columns {
 		b, f, err := t.bind(name)
@@ -97,22 +97,10 @@ func (t *Table) choose() error {
 		return refuse("none of the metadata's columns is used; it has %s", refusal.QuoteAll(columnar.NamesOf(t.metadata.fields))).
 			in(t.metadata.first).advise("name one in data.id, data.label or data.preview")
 	}
-	if o.NoVector {
+	if t.chooseKeys(); o.NoVector {
 		return nil
 	}
-	name, fields, fault := t.findVector(t.data.fields)
-	if fault != nil {
-		return fault.in(t.data.first)
-	}
-	t.schema.Vector = name
-	for _, f := range fields {
-		r := columnar.Request{Name: f.Name, Form: columnar.AsFloat32, Width: 1}
-		if len(fields) == 1 && f.Kind != columnar.KindNumber {
-			r.Vector, r.Width = true, f.Dims
-		}
-		t.vector = append(t.vector, binding{t.data, r})
-	}
-	return nil
+	return t.chooseVector(ctx)
 }
 
 // findCategories turns those columns to text whose first values are mostly words.
@@ -253,9 +241,15 @@ func (t *Table) agree(s *source, fields []columnar.Field) error {
 		if i, _ := newLookup(fields).find(first.Name); i >= 0 {
 			want, got = first.Width, fields[i].Dims
 		}
+	} else if t.options.Vector != "" {
+		found, _ := t.givenVector(fields)
+		got = len(found.fields)
 	} else {
-		_, found, _ := t.findVector(fields)
-		got = len(found)
+		for _, c := range vectorCandidates(t.free(fields)) {
+			if strings.EqualFold(c.name, t.schema.Vector) {
+				got = len(c.fields)
+			}
+		}
 	}
 	if want != 0 && got != 0 && got != want {
 		return refuse("its vectors have %d dimensions, but those of %s have %d", got, s.first, want).

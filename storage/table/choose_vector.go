@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"context"
 	"path"
 	"slices"
 	"strconv"
@@ -11,43 +12,56 @@ import (
 	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
-// findVector returns the fields that make up the vector, and a name for them.
-func (t *Table) findVector(all []columnar.Field) (string, []columnar.Field, *Error) {
-	given := t.options.Vector
-	if given != "" {
-		switch i, err := newLookup(all).find(given); {
-		case err != nil:
-			return "", nil, err
-		case i >= 0 && all[i].Unread != nil:
-			return "", nil, whyUnread(all[i])
-		case i >= 0 && (all[i].Kind == columnar.KindOther || all[i].Kind == columnar.KindBinary):
-			return "", nil, refuse("column %s does not hold lists of numbers", refusal.Quote(all[i].Name))
-		case i >= 0:
-			return all[i].Name, all[i : i+1], nil
-		}
+// chooseVector binds the columns that make up the vector.
+func (t *Table) chooseVector(ctx context.Context) (err error) {
+	var chosen candidate
+	var fault *Error
+	if t.options.Vector == "" {
+		chosen, err = t.guessVector(ctx, t.free(t.data.fields))
+	} else if chosen, fault = t.givenVector(t.data.fields); fault != nil {
+		err = fault.in(t.data.first)
 	}
+	if err != nil {
+		return err
+	}
+	t.schema.Vector = chosen.name
+	for _, f := range chosen.fields {
+		r := columnar.Request{Name: f.Name, Form: columnar.AsFloat32, Width: 1}
+		if len(chosen.fields) == 1 && f.Kind != columnar.KindNumber {
+			r.Vector, r.Width = true, f.Dims
+		}
+		t.vector = append(t.vector, binding{t.data, r})
+	}
+	if len(chosen.fields) > 1 && asOneRun(chosen.fields) == nil {
+		t.vectorColumns = columnar.NamesOf(chosen.fields)
+	}
+	return nil
+}
+
+// free returns the fields that have no role but, perhaps, that of the vector.
+func (t *Table) free(all []columnar.Field) []columnar.Field {
 	taken := map[string]bool{}
-	for _, b := range slices.Concat(t.columns, t.texts, []binding{t.id, t.label, t.previewText, t.previewBytes}) {
+	for _, b := range slices.Concat(t.columns, t.texts, t.keys, []binding{t.id, t.label, t.previewText, t.previewBytes}) {
 		taken[b.Name] = true
 	}
-	free := slices.DeleteFunc(slices.Clone(all), func(f columnar.Field) bool { return taken[f.Name] || isIndex(f.Name) })
-	if given != "" {
-		fields, err := matchVector(given, free, all)
-		return given, fields, err
-	}
+	return slices.DeleteFunc(slices.Clone(all), func(f columnar.Field) bool { return taken[f.Name] || isIndex(f.Name) })
+}
 
-	names, candidates := vectorCandidates(free)
-	switch {
-	case len(names) == 1:
-		return names[0], candidates[0], nil
-	case len(names) > 1:
-		return "", nil, refuse("more than one column could hold the vectors: %s", refusal.QuoteAll(names)).advise("choose one with data.vector")
+// givenVector returns the fields that [Options.Vector] names.
+func (t *Table) givenVector(all []columnar.Field) (candidate, *Error) {
+	given := t.options.Vector
+	switch i, err := newLookup(all).find(given); {
+	case err != nil:
+		return candidate{}, err
+	case i >= 0 && all[i].Unread != nil:
+		return candidate{}, whyUnread(all[i])
+	case i >= 0 && (all[i].Kind == columnar.KindOther || all[i].Kind == columnar.KindBinary):
+		return candidate{}, refuse("column %s does not hold lists of numbers", refusal.Quote(all[i].Name))
+	case i >= 0:
+		return candidate{name: all[i].Name, fields: all[i : i+1]}, nil
 	}
-	if i := slices.IndexFunc(free, func(f columnar.Field) bool { return f.Unread != nil }); i >= 0 {
-		return "", nil, whyUnread(free[i])
-	}
-	return "", nil, refuse("no column holds vectors, as lists of numbers or as a numbered run such as dim_0, dim_1, ...; the columns are %s", refusal.QuoteAll(columnar.NamesOf(all))).
-		advise(`set data.vector to a name or a pattern, or to "*" for all numeric columns`)
+	fields, err := matchVector(given, t.free(all), all)
+	return candidate{name: given, fields: fields}, err
 }
 
 // matchVector returns the fields that a pattern stands for.
@@ -66,18 +80,26 @@ func matchVector(pattern string, free, all []columnar.Field) ([]columnar.Field, 
 			return nil, refuse("%s matches column %s, which does not hold one number in each row", refusal.Quote(pattern), refusal.Quote(f.Name))
 		}
 	}
-	if _, runs := numberedRuns(fields); len(runs) == 1 && len(runs[0]) == len(fields) {
-		return runs[0], nil
+	if run := asOneRun(fields); run != nil {
+		return run, nil
 	}
 	return fields, nil
 }
 
+// asOneRun returns the fields by their numbers if all are numbered alike, and otherwise nil.
+func asOneRun(fields []columnar.Field) []columnar.Field {
+	if _, runs := numberedRuns(fields); len(runs) == 1 && len(runs[0]) == len(fields) {
+		return runs[0]
+	}
+	return nil
+}
+
 // vectorCandidates returns each list of numbers, and each run of numeric
 // columns that is numbered without a gap.
-func vectorCandidates(fields []columnar.Field) (names []string, candidates [][]columnar.Field) {
+func vectorCandidates(fields []columnar.Field) (candidates []candidate) {
 	for i, f := range fields {
 		if f.Kind == columnar.KindVector {
-			names, candidates = append(names, f.Name), append(candidates, fields[i:i+1])
+			candidates = append(candidates, candidate{f.Name, fields[i : i+1], f.Dims})
 		}
 	}
 	stems, runs := numberedRuns(fields)
@@ -92,10 +114,10 @@ func vectorCandidates(fields []columnar.Field) (names []string, candidates [][]c
 			gapless = gapless && n == first+j
 		}
 		if len(run) >= 2 && first <= 1 && gapless && 4*numeric >= min(len(run)+2, 8) {
-			names, candidates = append(names, cmp.Or(stems[i], "[0-9]")+"*"), append(candidates, run)
+			candidates = append(candidates, candidate{cmp.Or(stems[i], "[0-9]") + "*", run, len(run)})
 		}
 	}
-	return names, candidates
+	return candidates
 }
 
 // numberedRuns groups the fields whose names end in a number by the rest of the

@@ -172,15 +172,15 @@ func tableFiles(ctx context.Context, location string, all []*part) ([]*part, err
 	}
 	parts := visible(slices.Clone(all))
 	for _, p := range all {
-		switch {
-		case p.Key == "dataset_dict.json":
+		switch p.Key {
+		case "dataset_dict.json":
 			splits, err := p.store.Folders(ctx, "")
 			if err != nil {
 				return nil, err
 			}
 			return nil, refuse("this is a Hugging Face DatasetDict with the splits %s", refusal.QuoteAll(splits)).
 				in(location).advise("add the split that you mean to the path")
-		case p.Key == "state.json":
+		case "state.json":
 			if saved, err := savedDataset(ctx, p, parts); saved != nil || err != nil {
 				return saved, err
 			}

@@ -13,7 +13,7 @@ import (
 )
 
 // encodingVersion changes whenever the types below, or those in them, do.
-const encodingVersion = 1
+const encodingVersion = 2
 
 type encodedTable struct {
 	Version                  int
@@ -21,6 +21,7 @@ type encodedTable struct {
 	Schema                   Schema
 	Sources                  []encodedSource // the data, then any metadata
 	Vector, Columns, Texts   []encodedBinding
+	Keys                     []encodedBinding
 	ID, Label                encodedBinding
 	PreviewText, PreviewData encodedBinding
 }
@@ -68,6 +69,7 @@ func (t *Table) MarshalBinary() ([]byte, error) {
 		return encodedBinding{numbers[b.source], b.Request}
 	}
 	e.Vector, e.Columns, e.Texts = convert(t.vector, encode), convert(t.columns, encode), convert(t.texts, encode)
+	e.Keys = convert(t.keys, encode)
 	e.ID, e.Label, e.PreviewText, e.PreviewData = encode(t.id), encode(t.label), encode(t.previewText), encode(t.previewBytes)
 	var out bytes.Buffer
 	err := gob.NewEncoder(&out).Encode(e)
@@ -101,7 +103,7 @@ func (t *Table) UnmarshalBinary(data []byte) error {
 	}
 	*t = Table{
 		options: e.Options, schema: e.Schema, data: sources[1], metadata: sources[2],
-		vector: convert(e.Vector, decode), columns: convert(e.Columns, decode), texts: convert(e.Texts, decode),
+		vector: convert(e.Vector, decode), columns: convert(e.Columns, decode), texts: convert(e.Texts, decode), keys: convert(e.Keys, decode),
 		id: decode(e.ID), label: decode(e.Label), previewText: decode(e.PreviewText), previewBytes: decode(e.PreviewData),
 	}
 	t.setAgreement()

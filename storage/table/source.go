@@ -25,8 +25,9 @@ type source struct {
 	headers    headerCache
 	headerSize int64 // of the first file, by which the others' are read in one request
 
-	first  string // the first file that has rows
-	lookup        // of its fields
+	first   string // the first file that has rows
+	lookup         // of its fields
+	guesses string // about that file: see [format.Guesser]
 	// agree checks that another file's fields go with those.
 	agree func([]columnar.Field) error
 }
@@ -41,6 +42,7 @@ func newSource(location string, parts []*part, h format.Hints) (*source, error) 
 				in(location).advise("name one file, or use a glob such as *" + format.Extension(p.Key))
 		}
 	}
+	h.Alone = len(parts) == 1
 	return &source{location: location, parts: parts, hints: h}, nil
 }
 
@@ -51,6 +53,9 @@ func (s *source) readFields(ctx context.Context) error {
 			l, err := o.reader.Layout(o.File, nil)
 			if l.Rows != 0 && err == nil {
 				s.first, s.lookup, s.headerSize = o.Location, o.lookup, min(o.LongestHeader(), 1<<20)
+				if g, ok := o.reader.(format.Guesser); ok {
+					s.guesses = g.Guesses()
+				}
 			}
 			return err
 		})
@@ -201,10 +206,23 @@ func (s *source) firstTexts(ctx context.Context, names []string) ([]*columnar.Ce
 	return wanted, nil
 }
 
+// lengthRows is how many vectors settle the length of all.
+const lengthRows = 32
+
+// commonLength returns the most common length among vectors of the wrong one, and how many have it.
+func commonLength(faults []columnar.Fault) (length, rows int) {
+	counts := map[int]int{}
+	for _, f := range faults {
+		if counts[f.Length]++; f.Length > 0 && counts[f.Length] > rows {
+			length, rows = f.Length, counts[f.Length]
+		}
+	}
+	return length, rows
+}
+
 // usualLength returns the most common length among the first vectors, so that
 // a bad first row is blamed itself.
 func (s *source) usualLength(ctx context.Context, r columnar.Request) (int, error) {
-	const enough = 32
 	c := &columnar.Cells{Request: r}
 	w := s.walk(ctx, s.from(Position{}), []*columnar.Cells{c})
 	defer w.close()
@@ -212,7 +230,7 @@ func (s *source) usualLength(ctx context.Context, r columnar.Request) (int, erro
 	var first *Error
 	for {
 		c.Reset()
-		n, err := w.advance(enough, true)
+		n, err := w.advance(lengthRows, true)
 		if err != nil {
 			return 0, err
 		}
@@ -221,18 +239,10 @@ func (s *source) usualLength(ctx context.Context, r columnar.Request) (int, erro
 		} else if n == 0 {
 			return 0, first.advise("no row holds a usable vector")
 		}
-		counts, usual := map[int]int{}, 0
-		for _, f := range c.Faults {
-			if first == nil {
-				first = w.errorAt(w.row-n+int64(f.Index), c.Name, f)
-			}
-			if f.Length > 0 {
-				if counts[f.Length]++; counts[f.Length] > counts[usual] {
-					usual = f.Length
-				}
-			}
+		if first == nil {
+			first = w.errorAt(w.row-n+int64(c.Faults[0].Index), c.Name, c.Faults[0]) // without a width, every row has a fault
 		}
-		if usual > 0 {
+		if usual, _ := commonLength(c.Faults); usual > 0 {
 			return usual, nil
 		}
 		if w.row >= 1<<16 {

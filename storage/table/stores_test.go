@@ -1,14 +1,11 @@
 package table_test
 
 import (
-	"path/filepath"
 	"testing"
 
 	. "github.com/embaudit/embaudit/storage/table"
 	. "github.com/embaudit/embaudit/storage/table/internal/tabletest"
 )
-
-func mishap(name string) string { return filepath.Join("testdata/mishaps", name) }
 
 func TestOtherStoresAreNamed(t *testing.T) {
 	data := Fixture("codec_none.parquet")
@@ -18,6 +15,8 @@ func TestOtherStoresAreNamed(t *testing.T) {
 		{mishap("other-stores/index.faiss"), "FAISS", "reconstruct_n"},
 		{mishap("other-stores/sparse.npz"), "SciPy sparse", "toarray"},
 		{mishap("other-stores/store.sqlite3"), "SQLite", "Parquet"},
+		{mishap("other-stores/vector_store.json"), "LlamaIndex", "numpy.savez"},
+		{Save(t, "a.bin", "1 2\nthe \x00\x00\x80\xbf\x00\x00\x80\xbf"), "word2vec", "gensim"},
 		{Save(t, "a.db", "12345678DUCK@\x00\x00\x00"), "DuckDB", "COPY"},
 		{Save(t, "a", "Obj\x01\x04\x14avro.codec"), "Avro", "Parquet"},
 		{Save(t, "a", "ORC\x11\x00\x00"), "ORC", "read_orc"},

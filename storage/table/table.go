@@ -16,7 +16,7 @@ import (
 // in a column's name matters only where two names differ in nothing else.
 type Options struct {
 	// Vector names the column or array that holds the vectors, or is a pattern
-	// such as dim_* for one column a dimension. If empty, just one must fit.
+	// such as dim_* for one column a dimension. If empty, it is chosen.
 	Vector string
 	// Metadata locates a second table with the same rows in the same order.
 	// Other columns are looked for there first.
@@ -30,6 +30,8 @@ type Options struct {
 	Categorical bool
 	// Texts names columns to read as text as well, as ids and labels are.
 	Texts []string
+	// CSV describes the table's files if they are delimited text, and otherwise those of Metadata.
+	CSV CSV
 	// NoVector reads no vectors, so the table need not have any.
 	NoVector bool
 	// NonZero makes a vector of zeros a bad row.
@@ -62,6 +64,10 @@ type Table struct {
 	id, label    binding
 	previewText  binding
 	previewBytes binding
+	keys         []binding // the ids of the data and of the metadata, if both have some
+
+	caveats       Caveats
+	vectorColumns []string
 }
 
 // A binding is a column of the data or of the metadata. The zero value is none.
@@ -78,12 +84,15 @@ func Open(ctx context.Context, location string, opts Options) (*Table, error) {
 		return nil, err
 	}
 	for _, s := range t.sources() {
+		if t.data.guesses != "" {
+			s.hints.CSV = format.CSV{} // the data is delimited text, so opts.CSV is not about the metadata
+		}
 		if err := s.readFields(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := t.choose(); err != nil {
-		return nil, err
+	if err := t.choose(ctx); err != nil {
+		return nil, t.withGuesses(err)
 	}
 	t.setAgreement()
 	for _, s := range t.sources() {
@@ -110,6 +119,9 @@ func Open(ctx context.Context, location string, opts Options) (*Table, error) {
 		if rows, described := t.schema.Rows, t.metadata.rows(); rows >= 0 && described >= 0 && rows != described {
 			return nil, t.mismatch(rows, described)
 		}
+	}
+	if err := t.findCaveats(ctx); err != nil {
+		return nil, err
 	}
 	return t, nil
 }
@@ -160,7 +172,11 @@ func (t *Table) list(ctx context.Context, location string) error {
 	}
 
 	o := t.options
-	h := format.Hints{Names: slices.Concat(roleNames, []string{o.Vector, o.ID, o.Label, o.Preview}, o.Columns, o.Texts), Bare: o.NoVector}
+	csv, fault := o.CSV.hints()
+	if fault != nil {
+		return fault.in(location)
+	}
+	h := format.Hints{Names: slices.Concat(roleNames, []string{o.Vector, o.ID, o.Label, o.Preview}, o.Columns, o.Texts), Vector: o.Vector, Bare: o.NoVector, CSV: csv}
 	if t.data, err = newSource(location, data, h); err != nil || metadata == nil {
 		return err
 	}
@@ -172,7 +188,7 @@ func (t *Table) list(ctx context.Context, location string) error {
 // scanned returns the columns that a scan reads, absent ones included, in the
 // order in which [scanner.assemble] takes them.
 func (t *Table) scanned() []binding {
-	return slices.Concat(t.vector, t.columns, t.texts, []binding{t.id, t.label})
+	return slices.Concat(t.vector, t.columns, t.texts, []binding{t.id, t.label}, t.keys)
 }
 
 // requests returns all that may be asked of s.
@@ -217,6 +233,9 @@ func (t *Table) mismatch(rows, described int64) *Error {
 	advice := "it needs one row for each, in the same order"
 	if described == rows+1 || described == rows-1 {
 		advice += ", under a header that names the columns id or label, or those given in the spec"
+		if t.metadata.guesses != "" {
+			advice += "; " + t.metadata.guesses
+		}
 	}
 	return refuse("the metadata has %d rows, but %s has %d", described, t.data.location, rows).in(t.metadata.location).advise(advice)
 }

@@ -32,6 +32,8 @@ type Audit struct {
 type Details struct {
 	Previews map[int64]Preview `json:"previews,omitempty"` // by row number
 	Census   Census            `json:"census,omitzero"`
+	// VectorColumns are the names of the dimensions, where only their order in the input matched them.
+	VectorColumns []string `json:"vector_columns,omitempty"`
 	Evidence
 	Comparison
 }

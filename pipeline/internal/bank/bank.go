@@ -4,10 +4,12 @@ package bank
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 	"gonum.org/v1/gonum/floats"
@@ -63,7 +65,7 @@ func Open(ctx context.Context, key string, source spec.Bank, data *table.Table, 
 func openVectors(ctx context.Context, key string, source spec.Bank, dims, limit int) (*Bank, error) {
 	t, err := table.Open(ctx, source.Path, table.Options{NonZero: true})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", key, err)
+		return nil, refusal(key, err)
 	}
 	if width := t.Schema().Dims; width != dims {
 		return nil, task.Refuse(key+".path", "%s has vectors of width %d, but the data's have width %d; embed both with the same model", source.Path, width, dims)
@@ -72,7 +74,7 @@ func openVectors(ctx context.Context, key string, source spec.Bank, dims, limit 
 	b := &Bank{Identity: []string{t.Identity()}}
 	for batch, err := range t.Scan(ctx, table.Position{}) {
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", key, err)
+			return nil, refusal(key, err)
 		}
 		if len(b.Vectors)+len(batch.Rows) > limit {
 			return nil, task.Refuse(key+".path", "%s has more than %d vectors, which is the limit", source.Path, limit)
@@ -91,6 +93,14 @@ func openVectors(ctx context.Context, key string, source spec.Bank, dims, limit 
 		}
 	}
 	return b, nil
+}
+
+// refusal replaces advice that names the settings under `data`, which do not apply to a bank.
+func refusal(key string, err error) error {
+	if bad, ok := errors.AsType[*table.Error](err); ok && strings.Contains(bad.Advice, "data.") {
+		bad.Advice = "give one vector in each row and nothing else, as numpy.save writes a matrix"
+	}
+	return fmt.Errorf("%s: %w", key, err)
 }
 
 // ID returns the id of a batch's ith row, which is its number if the table has no ids.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/ingest"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -49,6 +50,10 @@ func (b *Baseline) compareEmbeddings(ctx context.Context, a *audit.Audit) error 
 	if a.Sample.Len() == 0 || b.audit.Sample.Len() == 0 {
 		skip(r, lacking(a.Sample.Len() == 0, "no vectors"), "drift", "prototypes")
 		return nil
+	}
+	if change := ingest.ColumnChange(a.VectorColumns, b.audit.VectorColumns); change != "" {
+		r.Warnings = append(r.Warnings, result.Warningf("columns_changed",
+			"The vector's columns differ from the baseline's in order or name: %s. That alone can look like drift. Write them in the baseline's order.", change))
 	}
 	if r.Summary == nil || before.Summary == nil {
 		if r.Summary != before.Summary {

@@ -22,7 +22,7 @@ func (b *Baseline) fetchPreviews(ctx context.Context, rows []int64) (map[int64]a
 		return nil, err
 	}
 	t, err := table.Open(ctx, data.Path, table.Options{
-		Vector: data.Vector, Metadata: data.Metadata, ID: data.ID, Label: data.Label, Preview: data.Preview, SkipBadRows: true,
+		Vector: data.Vector, Metadata: data.Metadata, ID: data.ID, Label: data.Label, Preview: data.Preview, CSV: table.CSV(data.CSV), SkipBadRows: true,
 	})
 	sample := &b.audit.Sample
 	if err != nil || t.Schema().Dims != sample.Dims {

@@ -56,7 +56,7 @@ func (p *Plan) Run(ctx context.Context, r *task.Runner) (*Outcome, error) {
 		return nil, err
 	}
 	out := &Outcome{
-		Dataset: d, Size: p.sizeOf(d), InputRows: ps.end.Row,
+		Dataset: d, Size: p.sizeOf(d), InputRows: ps.end.Row, Warnings: Caveats(p.Table),
 		Data: result.Data{Rows: d.Rows, Dims: dims, SkippedRows: ps.end.Row - d.Rows, Normalized: p.Normalize, Model: p.spec.Data.Model},
 	}
 	if len(ps.skipped) > 0 {

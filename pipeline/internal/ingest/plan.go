@@ -41,7 +41,7 @@ func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
 	cosines := im.Concepts.Path != "" || im.Classes.Path != ""
 	p := &Plan{name: "input", spec: s, options: table.Options{
 		Vector: s.Data.Vector, Metadata: s.Data.Metadata,
-		ID: s.Data.ID, Label: s.Data.Label, Preview: s.Data.Preview,
+		ID: s.Data.ID, Label: s.Data.Label, Preview: s.Data.Preview, CSV: table.CSV(s.Data.CSV),
 		Columns:     slices.Compact(slices.Sorted(slices.Values(columns))),
 		Categorical: len(im.Concepts.Columns) > 0,
 		NoVector:    s.Summary.Skip && im.Enabled() && !cosines && s.Data.Vector == "",

@@ -26,7 +26,7 @@ func planHoldout(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*ingest.
 		return nil, task.Refuse(holdoutKey, "needs labels in the data too; set data.label or data.metadata")
 	}
 	options := table.Options{
-		Vector: s.Data.Vector, Metadata: s.Summary.Holdout.Metadata, Label: s.Data.Label,
+		Vector: s.Data.Vector, Metadata: s.Summary.Holdout.Metadata, Label: s.Data.Label, CSV: table.CSV(s.Data.CSV),
 		NonZero: s.Data.Normalize, SkipBadRows: s.Data.OnBadRow == "skip",
 	}
 	holdout, err := table.Open(ctx, path, options)
@@ -37,6 +37,11 @@ func planHoldout(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*ingest.
 		return nil, task.Refuse(holdoutKey, "%s has vectors of width %d, but the data's have %d", path, holdout.Schema().Dims, schema.Dims)
 	case holdout.Schema().Label == "":
 		return nil, task.Refuse(holdoutKey, "%s has no label column; give one in summary.holdout.metadata", path)
+	}
+	// Columns with other names may be the same dimensions, but the same names in another order are not.
+	ours, theirs := data.Table.VectorColumns(), holdout.VectorColumns()
+	if change := ingest.ColumnChange(theirs, ours); change != "" && slices.Equal(slices.Sorted(slices.Values(ours)), slices.Sorted(slices.Values(theirs))) {
+		return nil, task.Refuse(holdoutKey, "%s has the vector's columns in another order than the data: %s; write them in the same order", path, change)
 	}
 	plan, err := data.Beside(ctx, "holdout", holdout, options)
 	if err != nil {

@@ -118,7 +118,7 @@ func (c *Cells) AddText(text string, decimalComma bool) {
 		c.Texts = append(c.Texts, text)
 		c.Rows++
 	case c.Vector:
-		if problem := ParseVector(text, c.addNumber); problem != "" {
+		if problem := ParseVector(WithPoints(text, decimalComma), c.addNumber); problem != "" {
 			c.Fail(problem)
 		} else {
 			c.EndRow()

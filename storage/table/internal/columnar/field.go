@@ -12,9 +12,14 @@ type Field struct {
 	Kind    Kind
 	Dims    int            // of a vector, if the header tells
 	Single  bool           // float32 holds its numbers exactly
+	Shape   string         // of a vector that is stored with several axes, in words
+	Stacked bool           // each of its vectors is an array of its own
 	Classes []string       // what its integers stand for
 	Unread  *refusal.Error // why it cannot be read, if there is more to say than its kind
 }
+
+// NestedLists is the Shape of vectors whose axes have no stated lengths.
+const NestedLists = "lists of lists"
 
 // A Kind is what a column holds in each row.
 type Kind uint8

@@ -53,12 +53,16 @@ func ParseVector(text string, add func(float64)) (problem string) {
 		return `the vector was printed with "..." in place of most of its numbers, which are lost: save it with .tolist(), or as Parquet`
 	}
 	commas, n := 0, 0
+	var mark byte // that sets the numbers apart
 	for i := 0; i < len(list); {
 		if separates[list[i]] {
-			if list[i] == ',' || list[i] == ';' {
+			if c := list[i]; c == ',' || c == ';' || c == '|' {
 				if commas++; commas > n {
 					return fmt.Sprintf("element %d of the vector is empty", n)
+				} else if mark != 0 && mark != c { // as in [0,5;1,5]
+					return mixedMarks
 				}
+				mark = c
 			}
 			i++
 			continue
@@ -86,12 +90,22 @@ func ParseVector(text string, add func(float64)) (problem string) {
 	}
 	// As in [0,5 1,5], where the commas are decimal.
 	if commas > 0 && commas != n-1 {
-		return "the vector's numbers are not all set apart alike: use commas between them and decimal points within them"
+		return mixedMarks
 	}
 	return ""
 }
 
-var separates = [256]bool{' ': true, '\t': true, '\n': true, '\r': true, ',': true, ';': true, '[': true, ']': true}
+const mixedMarks = "the vector's numbers are not all set apart alike: use commas between them and decimal points within them"
+
+// WithPoints rewrites the decimal commas of a vector, if something else sets its numbers apart.
+func WithPoints(text string, decimalComma bool) string {
+	if !decimalComma || strings.Contains(text, ".") || strings.Contains(text, ", ") || !strings.ContainsAny(strings.Trim(text, "[] "), " ;|") {
+		return text
+	}
+	return strings.ReplaceAll(text, ",", ".")
+}
+
+var separates = [256]bool{' ': true, '\t': true, '\n': true, '\r': true, ',': true, ';': true, '|': true, '[': true, ']': true}
 
 // Unwrap returns what lies within the brackets of a printed vector, if it has any.
 func Unwrap(text string) (list string, closed bool) {

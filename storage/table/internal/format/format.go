@@ -61,8 +61,11 @@ type Column struct {
 // Hints help formats that do not describe themselves.
 type Hints struct {
 	Names    []string // of the columns that may be asked for
+	Vector   string   // the name or pattern given for the vectors
 	Metadata bool     // the file describes the rows of another
 	Bare     bool     // no vectors are wanted
+	Alone    bool     // the file is the whole table
+	CSV      CSV
 }
 
 var (

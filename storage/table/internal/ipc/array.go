@@ -14,14 +14,15 @@ type arrowArray struct {
 	node     arrowNode
 	validity []*input.Window // a value is null if any of these says so
 	values   *input.Window   // or offsets, or views
-	data     *input.Window   // what offsets point into
+	data     *input.Window   // what offsets point into, or the sizes of list views
 	child    *arrowArray
 	entries  []string // of its dictionary
 
 	viewed    map[int32][]byte // buffers that views point into
 	highest   int32            // of their indices so far
-	scattered bool             // a view has led back to an earlier buffer
+	scattered bool             // a view has led back to an earlier buffer or element
 	bits      []byte
+	reached   int64 // the end of the last list view
 }
 
 var errOffsets = errors.New("its offsets lead outside its values")
@@ -70,12 +71,42 @@ func (a *arrowArray) span(from, to int64) (start, end int64, err error) {
 	if a.layout == layoutFixedList {
 		return from * a.length, to * a.length, nil
 	}
+	if a.layout == layoutListView {
+		return a.listView(from)
+	}
 	size := int64(a.offsets.Size)
 	raw, err := a.values.At(from*size, (to-from+1)*size)
 	if err != nil {
 		return 0, 0, err
 	}
 	return a.offsets.Integer(raw[:size]), a.offsets.Integer(raw[(to-from)*size:]), nil
+}
+
+// listView returns the range of the child that one row covers. Rows may lie there
+// in any order, and a window is slow to go back, so then the child is kept in memory.
+func (a *arrowArray) listView(row int64) (start, end int64, err error) {
+	size := int64(a.offsets.Size)
+	offset, err := a.values.At(row*size, size)
+	if err != nil {
+		return 0, 0, err
+	}
+	length, err := a.data.At(row*size, size)
+	if err != nil {
+		return 0, 0, err
+	}
+	start = a.offsets.Integer(offset)
+	end = start + a.offsets.Integer(length)
+	const most = 256 << 20
+	if start < a.reached && end > start && !a.scattered {
+		a.scattered = true
+		for child := a.child; child != nil && err == nil; child = child.child {
+			if w := child.values; w != nil && w.Size <= most {
+				_, err = w.At(0, w.Size)
+			}
+		}
+	}
+	a.reached = max(a.reached, end)
+	return start, end, err
 }
 
 // readList adds a row of lists, flattening any that are nested.

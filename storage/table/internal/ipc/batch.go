@@ -59,7 +59,7 @@ func newArrowBatch(f *input.File, m arrowMessage, records flat, types []*arrowTy
 	if !place(types) || len(nodes) > 0 || len(buffers) > 0 {
 		return nil, errBatch
 	}
-	return b, nil
+	return b, records.err()
 }
 
 // column opens a column, with the validity of the structs around it.
@@ -102,6 +102,10 @@ func (b *arrowBatch) array(t *arrowType) (_ *arrowArray, err error) {
 	switch t.layout {
 	case layoutBytes:
 		a.data, err = b.buffer(a.node, 2)
+	case layoutListView:
+		if a.data, err = b.buffer(a.node, 2); err == nil {
+			a.child, err = b.array(t.children[0])
+		}
 	case layoutList, layoutFixedList:
 		a.child, err = b.array(t.children[0])
 	}

@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -63,7 +64,7 @@ func openArrow(f *input.File, _ format.Hints) (format.Reader, error) {
 	}
 	a.addFields("", a.root)
 	columnar.NameHuggingFaceClasses(a.columns, flatMetadata(schema, 2, columnar.HuggingFaceKey))
-	return a, nil
+	return a, schema.err()
 }
 
 // findSchema reads the footer of a file, or the first message of a stream.
@@ -141,6 +142,9 @@ func (a *arrowFile) message(f *input.File, off int64) (m arrowMessage, err error
 	root := flatRoot(encoded)
 	m = arrowMessage{kind: root.int(1, 1), header: root.child(2), body: off + size}
 	length := root.int(3, 8)
+	if err := root.err(); err != nil {
+		return m, err
+	}
 	if !f.Holds(m.body, length) {
 		return m, fmt.Errorf("%w, at byte %d, within a record batch of %d bytes at %d", refusal.ErrTruncated, f.Size, length, m.body)
 	}
@@ -196,7 +200,7 @@ func addMessage(l *format.Layout, m arrowMessage, off int64) error {
 	switch m.kind {
 	case messageDictionary:
 		l.Dictionaries = append(l.Dictionaries, format.DictionaryMark{Row: l.Rows, Byte: off, ID: m.header.int(0, 8), Delta: m.header.int(2, 1) != 0})
-		return nil
+		return m.header.err()
 	case messageRecords:
 		rows, err := batchLength(m.header)
 		if rows > 0 {
@@ -206,7 +210,7 @@ func addMessage(l *format.Layout, m arrowMessage, off int64) error {
 			}
 			l.Marks, l.Rows = append(l.Marks, batch), l.Rows+rows
 		}
-		return err
+		return cmp.Or(err, m.header.err())
 	}
 	return errNoBatch
 }

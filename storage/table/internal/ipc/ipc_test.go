@@ -1,12 +1,14 @@
 package ipc_test
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/embaudit/embaudit/storage/table"
+	ours "github.com/embaudit/embaudit/storage/table/internal/ipc"
 	. "github.com/embaudit/embaudit/storage/table/internal/tabletest"
 )
 
@@ -42,5 +44,9 @@ func TestArrowTypes(t *testing.T) {
 }
 
 func FuzzArrow(f *testing.F) {
-	FuzzFile(f, "a.arrow", true, Fixture("polars_categorical_zstd.arrow"), Fixture("polars_categorical_stream.arrows"), Fixture("feather_lz4_default.feather"))
+	seeds := []string{Fixture("polars_categorical_zstd.arrow"), Fixture("polars_categorical_stream.arrows"), Fixture("feather_lz4_default.feather"), Fixture("polars_enum_string_view.arrow")}
+	for seed := range uint64(20) {
+		seeds = append(seeds, randomStream(rand.New(rand.NewPCG(seed, 0))))
+	}
+	FuzzFormat(f, ours.Format, "a.arrow", seeds...)
 }

@@ -18,6 +18,7 @@ const (
 	layoutBytes                  // validity, offsets, bytes
 	layoutViews                  // validity, views, any number of buffers of bytes
 	layoutList                   // validity, offsets; one child
+	layoutListView               // validity, offsets, sizes; one child
 	layoutFixedList              // validity; one child
 	layoutStruct                 // validity; any children
 )
@@ -85,7 +86,7 @@ func parseArrowTypes(fields []flat, parent *arrowType, depth int, budget *int) (
 		if t.children, err = parseArrowTypes(f.children(5), t, depth+1, budget); err != nil {
 			return nil, err
 		}
-		if (t.layout == layoutList || t.layout == layoutFixedList) && len(t.children) != 1 {
+		if t.isList() && len(t.children) != 1 {
 			return nil, errors.New("a list in its schema has no type of element")
 		}
 		if t.scalar.Size == 16 && flatMetadata(f, 6, "ARROW:extension:name") == "arrow.uuid" {
@@ -111,7 +112,7 @@ func parseArrowType(tag int64, details flat) (*arrowType, error) {
 	if tag == arrowUtf8 || tag == arrowLargeUtf8 || tag == arrowUtf8View {
 		s.Class = columnar.ClassString
 	}
-	if tag == arrowLargeBinary || tag == arrowLargeUtf8 || tag == arrowLargeList {
+	if tag == arrowLargeBinary || tag == arrowLargeUtf8 || tag == arrowLargeList || tag == arrowLargeListView {
 		offsets = columnar.Int64Type
 	}
 	switch tag {
@@ -164,7 +165,7 @@ func parseArrowType(tag int64, details flat) (*arrowType, error) {
 	case arrowRunEndEncoded:
 		return &arrowType{}, nil
 	case arrowListView, arrowLargeListView:
-		return &arrowType{buffers: 3}, nil
+		return &arrowType{layout: layoutListView, buffers: 3, offsets: offsets}, nil
 	}
 	return nil, errors.New("its schema has a type that Arrow does not define")
 }
@@ -180,6 +181,10 @@ func arrowInteger(details flat) columnar.Scalar {
 	return s
 }
 
+func (t *arrowType) isList() bool {
+	return t.layout == layoutList || t.layout == layoutListView || t.layout == layoutFixedList
+}
+
 // field describes a column of type t, which is not a struct.
 func (t *arrowType) field(name string) columnar.Field {
 	if t.dictionary != nil {
@@ -188,8 +193,14 @@ func (t *arrowType) field(name string) columnar.Field {
 		}
 		return t.dictionary.scalar.Field(name, false)
 	}
-	element, dims := t, int64(1)
-	for element.layout == layoutList || element.layout == layoutFixedList {
+	element, dims, axes := t, int64(1), 0
+	for element.isList() {
+		if element != t && element.layout == layoutListView {
+			return columnar.Field{Name: name, Unread: refusal.New("it holds list views within lists").Advise("save it as Parquet")}
+		}
+		if element.length != 1 {
+			axes++
+		}
 		element, dims = element.children[0], min(dims*element.length, 1<<31)
 	}
 	if element.dictionary != nil {
@@ -198,6 +209,9 @@ func (t *arrowType) field(name string) columnar.Field {
 	f := element.scalar.Field(name, element != t)
 	if element != t {
 		f.Dims = int(dims)
+	}
+	if axes > 1 {
+		f.Shape = columnar.NestedLists
 	}
 	return f
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
 	"github.com/embaudit/embaudit/storage/table/internal/format"
@@ -74,6 +76,21 @@ func (a *array) checkSize(have int64) error {
 	return nil
 }
 
+func (a *array) checkWidth(c *columnar.Cells) error {
+	if c.Vector && int64(c.Width) != a.width() && a.scalar.Numeric() {
+		return refusal.New("its vectors have %d dimensions where the others have %d", a.width(), c.Width)
+	}
+	return nil
+}
+
+// describeAxes returns the array's [columnar.Field.Shape].
+func (a *array) describeAxes() string {
+	if slices.Max(a.shape[1:]) == a.width() {
+		return ""
+	}
+	return "the shape (" + strings.ReplaceAll(strings.Trim(fmt.Sprint(a.shape), "[]"), " ", ", ") + ")"
+}
+
 // An arrayFile holds arrays that are the columns of a table.
 type arrayFile struct {
 	arrays   []*array
@@ -95,6 +112,9 @@ func newArrayFile(arrays []*array, h format.Hints) (format.Reader, error) {
 			a.shape, a.fortran = []int64{1, a.rows()}, false
 		}
 	}
+	if areItems(arrays, h) {
+		return newItemFile(arrays), nil
+	}
 	return &arrayFile{arrays, h.Metadata}, nil
 }
 
@@ -108,7 +128,7 @@ func (f *arrayFile) Fields() []columnar.Field {
 		if a.unread == nil && len(a.shape) > 0 && a.width() > 0 {
 			list := a.width() > 1 || len(a.shape) > 1 && len(f.arrays) == 1 && a.name != "label"
 			if fields[i] = a.scalar.Field(a.name, list); list {
-				fields[i].Dims = int(a.width())
+				fields[i].Dims, fields[i].Shape = int(a.width()), a.describeAxes()
 			}
 		}
 	}
@@ -149,8 +169,8 @@ func (f *arrayFile) Open(in *input.File, columns []format.Column, s format.Span)
 	c := &arrayCursor{columns: columns, row: s.From, rows: min(s.Rows, s.To), shares: make([]uint32, len(f.arrays))}
 	for _, column := range columns {
 		a := f.arrays[column.Field]
-		if column.Vector && int64(column.Width) != a.width() && a.scalar.Numeric() {
-			return nil, refusal.New("its vectors have %d dimensions where the others have %d", a.width(), column.Width)
+		if err := a.checkWidth(column.Cells); err != nil {
+			return nil, err
 		}
 		read, err := a.rowReader(in, s, len(columns), &c.shares[column.Field])
 		if err != nil {

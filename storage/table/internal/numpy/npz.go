@@ -23,6 +23,9 @@ func openNPZ(f *input.File, h format.Hints) (format.Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w, or is no zip archive", refusal.ErrTruncated)
 	}
+	if members := int64(len(archive.File)); members > 64 && f.Size/members < itemsAhead/8 {
+		f.HeaderSize = itemsAhead
+	}
 	var arrays []*array
 	for _, member := range archive.File {
 		name, ok := strings.CutSuffix(member.Name, ".npy")
@@ -101,7 +104,7 @@ func (e *zipEntry) open(f *input.File) io.ReadCloser {
 		expected = 0
 	}
 	packed := f.Stream(e.off, e.packedSize, expected)
-	return input.ReadCloser{Reader: e.unpack(packed, 64<<10), OnClose: packed.Close}
+	return input.ReadCloser{Reader: e.unpack(packed, int(min(e.packedSize, 64<<10))), OnClose: packed.Close}
 }
 
 func (e *zipEntry) window(f *input.File, peers int) *input.Window {

@@ -1,10 +1,12 @@
 package numpy_test
 
 import (
+	"archive/zip"
 	"encoding/binary"
 	"testing"
 
 	"github.com/embaudit/embaudit/storage/table"
+	"github.com/embaudit/embaudit/storage/table/internal/numpy"
 	. "github.com/embaudit/embaudit/storage/table/internal/tabletest"
 )
 
@@ -54,12 +56,43 @@ func TestArrayShapes(t *testing.T) {
 	}
 }
 
-func FuzzArrays(f *testing.F) {
-	FuzzFile(f, "a.npy", false, NPY(">f2", "2, 1, 2", true, "12345678"), NPZ(0, Files{"x": NPY("<i2", "1, 2", false, "1234"), "id": NPY("<U1", "1,", false, "a\x00\x00\x00")}))
+func TestAnArrayForEachItem(t *testing.T) {
+	a, b := Little([]float32{1, 2, 3}), Little([]float64{4, 5, 0.1})
+	want := Contents{Rows: []int64{0, 1}, ID: []string{"cat.png", "dog.png"}, Embedding: [][]float64{{1, 2, 3}, {4, 5, 0.1}}}
+	arrays := Files{"cat.png": NPY("<f4", "3,", false, a), "dog.png": NPY("<f8", "1, 3", false, b)}
+	for name, data := range (Files{
+		"stored.npz": NPZ(zip.Store, arrays), "deflated.npz": NPZ(zip.Deflate, arrays),
+		"a.safetensors": Safetensors(`{"dog.png":{"dtype":"F64","shape":[3],"data_offsets":[12,36]},"cat.png":{"dtype":"F32","shape":[3],"data_offsets":[0,12]}}`, a+b),
+	}) {
+		Same(t, name, MustLoad(t, Save(t, name, data), table.Options{}), want)
+	}
+
+	vector := NPY("<f4", "3,", false, a)
+	for _, c := range []struct {
+		arrays Files
+		opts   table.Options
+	}{
+		{Files{"dim_0": vector, "dim_1": vector}, table.Options{}},
+		{Files{"x0": vector, "x1": vector, "label": vector}, table.Options{}},
+		{Files{"age": vector, "height": vector}, table.Options{Vector: "*"}},
+	} {
+		Same(t, "arrays as columns", MustLoad(t, Save(t, "a.npz", NPZ(zip.Store, c.arrays)), c.opts).Embedding, [][]float64{{1, 1}, {2, 2}, {3, 3}})
+	}
+}
+
+func FuzzNPY(f *testing.F) {
+	FuzzFormat(f, numpy.NPY, "a.npy", NPY(">f2", "2, 1, 2", true, "12345678"), NPY("<i2", "3, 2", false, "123456789abc"), NPY("<U1", "2,", false, "a\x00\x00\x00b\x00\x00\x00"))
+}
+
+func FuzzNPZ(f *testing.F) {
+	columns := Files{"x": NPY("<i2", "2, 2", true, "12345678"), "id": NPY("|S1", "2,", false, "ab")}
+	items := Files{"a": NPY("<i2", "2,", false, "1234"), "b": NPY("|u1", "1, 2", false, "12")}
+	FuzzFormat(f, numpy.NPZ, "a.npz", NPZ(zip.Store, columns), NPZ(zip.Deflate, columns), NPZ(zip.Store, items), NPZ(zip.Deflate, items))
 }
 
 func FuzzSafetensors(f *testing.F) {
-	FuzzFile(f, "a.safetensors", false, Safetensors(`{"x":{"dtype":"BF16","shape":[1,2],"data_offsets":[0,4]}}`, "1234"))
+	FuzzFormat(f, numpy.Safetensors, "a.safetensors", Safetensors(`{"x":{"dtype":"BF16","shape":[2,2],"data_offsets":[0,8]}}`, "12345678"),
+		Safetensors(`{"a":{"dtype":"I8","shape":[2],"data_offsets":[0,2]},"b":{"dtype":"F16","shape":[2],"data_offsets":[2,6]}}`, "123456"))
 }
 
-func FuzzVecs(f *testing.F) { FuzzFile(f, "a.fvecs", false, Little([]int32{1, 2, 1, 3})) }
+func FuzzVecs(f *testing.F) { FuzzFormat(f, numpy.Vecs, "a.fvecs", Little([]int32{1, 2, 1, 3})) }

@@ -1,6 +1,7 @@
 package numpy
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -60,5 +61,6 @@ func openSafetensors(f *input.File, h format.Hints) (format.Reader, error) {
 		}
 		arrays = append(arrays, a)
 	}
+	slices.SortStableFunc(arrays, func(a, b *array) int { return cmp.Compare(a.off, b.off) }) // so that one read serves many
 	return newArrayFile(arrays, h)
 }

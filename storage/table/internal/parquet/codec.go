@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -25,11 +26,17 @@ var zstdBlocks = sync.OnceValue(func() *zstd.Decoder {
 	return d
 })
 
+// bestRatios are above what the codecs can reach. Snappy and LZ4 stay below 256.
+var bestRatios = map[spec.CompressionCodec]int{spec.Gzip: 1040, spec.Zstd: 1 << 16, spec.Brotli: 1 << 21}
+
 // unpackPage returns the size bytes that a Parquet page unpacks to, using the
 // memory of buf. No codec gets to write more than that.
 func unpackPage(codec spec.CompressionCodec, buf *[]byte, packed []byte, size int) (data []byte, err error) {
 	if codec == spec.Uncompressed {
 		return packed, nil
+	}
+	if size/cmp.Or(bestRatios[codec], 256) > len(packed) {
+		return nil, fmt.Errorf("a page of %d bytes cannot decompress to the %d that its header says", len(packed), size)
 	}
 	*buf = input.Resize(*buf, size)
 	data = *buf

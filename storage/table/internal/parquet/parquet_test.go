@@ -8,6 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/embaudit/embaudit/storage/table"
+	ours "github.com/embaudit/embaudit/storage/table/internal/parquet"
 	. "github.com/embaudit/embaudit/storage/table/internal/tabletest"
 )
 
@@ -53,5 +54,12 @@ func TestParquetTypes(t *testing.T) {
 }
 
 func FuzzParquet(f *testing.F) {
-	FuzzFile(f, "a.parquet", true, ParquetOf([]Record{{ID: "a", Embedding: []float32{1, 2}}}), Fixture("codec_lz4.parquet"), Fixture("duckdb_v2.parquet"), Fixture("delta_byte_array_ids.parquet"))
+	seeds := []string{ParquetOf([]Record{{ID: "a", Embedding: []float32{1, 2}}})}
+	for _, name := range []string{"codec_lz4", "codec_zstd", "codec_gzip", "codec_brotli", "duckdb_v2", "delta_byte_array_ids", "spark_ml_vectorudt_dense", "page_index_and_checksums"} {
+		seeds = append(seeds, Fixture(name+".parquet"))
+	}
+	for seed := range uint64(20) {
+		seeds = append(seeds, string(randomFile(rand.New(rand.NewPCG(seed, 0)))))
+	}
+	FuzzFormat(f, ours.Format, "a.parquet", seeds...)
 }

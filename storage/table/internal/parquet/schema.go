@@ -59,6 +59,9 @@ func (p *parquetFile) readSchema() error {
 		if e.NumChildren.V == 0 && e.Type.Valid {
 			leaf.index, leaf.physical, leaf.scalar = len(p.leaves), e.Type.V, parquetScalar(e)
 			f := leaf.scalar.Field(name, leaf.maxRepetition > 0)
+			if leaf.maxRepetition > 1 {
+				f.Shape = columnar.NestedLists
+			}
 			if records {
 				f.Kind = columnar.KindOther
 			}

@@ -2,7 +2,9 @@ package parquet
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"runtime"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	spec "github.com/parquet-go/parquet-go/format"
@@ -83,28 +85,57 @@ type pageHeader struct {
 // decodeThrift decodes v from the start of data, and returns the bytes it took.
 func decodeThrift(data []byte, v any) (int, error) {
 	rest := bytes.NewReader(data)
-	err := thrift.NewDecoder(boundedThrift{new(thrift.CompactProtocol).NewReader(rest), rest}).Decode(v)
+	err := thrift.NewDecoder(&boundedThrift{thriftReader: new(thrift.CompactProtocol).NewReader(rest), rest: rest}).Decode(v)
 	return len(data) - rest.Len(), err
 }
 
 type thriftReader = thrift.Reader
 
 // boundedThrift refuses lists and strings longer than the input that remains,
-// which the decoder would otherwise allocate.
+// which the decoder would otherwise allocate, and nesting that would exhaust the stack.
 type boundedThrift struct {
 	thriftReader
-	rest *bytes.Reader
+	rest  *bytes.Reader
+	steps int // into structs, lists and maps
 }
 
-func (r boundedThrift) ReadList() (thrift.List, error) {
+// descend refuses deep nesting. The decoder does not tell when a list ends, so the
+// depth is taken from the call stack, every few steps.
+func (r *boundedThrift) descend(err error) error {
+	const every, frames = 256, 512
+	if r.steps++; r.steps%every == 0 && runtime.Callers(frames, make([]uintptr, 1)) > 0 {
+		return errors.New("it is nested too deeply")
+	}
+	return err
+}
+
+func (r *boundedThrift) ReadField() (thrift.Field, error) {
+	field, err := r.thriftReader.ReadField()
+	if field.Type == thrift.STRUCT {
+		err = r.descend(err)
+	}
+	return field, err
+}
+
+func (r *boundedThrift) ReadList() (thrift.List, error) {
 	list, err := r.thriftReader.ReadList()
 	if err == nil && int(list.Size) > r.rest.Len() {
 		err = io.ErrUnexpectedEOF
 	}
-	return list, err
+	return list, r.descend(err)
 }
 
-func (r boundedThrift) ReadBytes() ([]byte, error) {
+func (r *boundedThrift) ReadSet() (thrift.Set, error) {
+	list, err := r.ReadList()
+	return thrift.Set(list), err
+}
+
+func (r *boundedThrift) ReadMap() (thrift.Map, error) {
+	m, err := r.thriftReader.ReadMap()
+	return m, r.descend(err)
+}
+
+func (r *boundedThrift) ReadBytes() ([]byte, error) {
 	n, err := r.ReadLength()
 	if err != nil || n > r.rest.Len() {
 		return nil, io.ErrUnexpectedEOF
@@ -114,7 +145,7 @@ func (r boundedThrift) ReadBytes() ([]byte, error) {
 	return data, err
 }
 
-func (r boundedThrift) ReadString() (string, error) {
+func (r *boundedThrift) ReadString() (string, error) {
 	data, err := r.ReadBytes()
 	return string(data), err
 }

@@ -3,6 +3,7 @@ package refusal
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -74,6 +75,19 @@ func QuoteAll(names []string) string {
 		list += fmt.Sprintf(" and %d more", len(names)-most)
 	}
 	return list
+}
+
+var plainWord = regexp.MustCompile(`^[\w.,:/=@%+-]+$`)
+
+// Set returns the flag that changes a setting, quoted so that it can be pasted into a shell.
+func Set(key, value string) string {
+	if !plainWord.MatchString(strings.NewReplacer("*", "x", "[0-9]", "x").Replace(value)) || strings.EqualFold(value, "null") || strings.HasSuffix(value, ":") {
+		value = strconv.Quote(value) // for YAML
+	}
+	if argument := key + "=" + value; !plainWord.MatchString(argument) {
+		return "--set '" + strings.ReplaceAll(argument, "'", `'\''`) + "'"
+	}
+	return "--set " + key + "=" + value
 }
 
 // TooManyColumns refuses a file that has more than MaxColumns.

@@ -3,9 +3,7 @@ package tabletest
 import (
 	"encoding/json"
 	"errors"
-	"math"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -153,29 +151,4 @@ func Fetch(t testing.TB, opened *table.Table, rows []int64) (c Contents, err err
 		c.Add(b, opened.Schema().Dims)
 	}
 	return c, nil
-}
-
-// FuzzFile checks that any file gives sound rows or an *Error. The parsers that
-// are ours from the first byte must not even need their panics recovered.
-func FuzzFile(f *testing.F, name string, mayRecover bool, seeds ...string) {
-	for _, seed := range seeds {
-		f.Add([]byte(seed))
-	}
-	path := filepath.Join(f.TempDir(), name)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		Check(os.WriteFile(path, data, 0o644))
-		got, err := Load(t, path, table.Options{SkipBadRows: true})
-		if err != nil {
-			Refused(t, err)
-			if !mayRecover && strings.Contains(err.Error(), "runtime error") {
-				t.Error(err)
-			}
-		}
-		if len(got.Embedding) != len(got.Rows) || got.ID != nil && len(got.ID) != len(got.Rows) || !slices.IsSorted(got.Rows) {
-			t.Errorf("the columns are out of step: %+v", got)
-		}
-		if slices.ContainsFunc(slices.Concat(got.Embedding...), func(x float64) bool { return !(math.Abs(x) <= 1e15) }) {
-			t.Errorf("a value is out of range: %v", got.Embedding)
-		}
-	})
 }

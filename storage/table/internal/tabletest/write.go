@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -74,8 +75,8 @@ func NPY(dtype, shape string, fortran bool, data string) string {
 func NPZ(method uint16, arrays Files) string {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
-	for name, data := range arrays {
-		Must(Must(w.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: method})).Write([]byte(data)))
+	for _, name := range slices.Sorted(maps.Keys(arrays)) {
+		Must(Must(w.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: method})).Write([]byte(arrays[name])))
 	}
 	Check(w.Close())
 	return out.String()

@@ -121,7 +121,7 @@ func openCSV(sample []string, whole bool, ext string, h format.Hints) (*textFile
 			return r.line, err
 		}
 	}
-	t := &textFile{columns: d.fields, empty: d.empty, rows: rows, headLines: d.firstLine - 1}
+	t := &textFile{columns: d.fields, empty: d.empty, rows: rows, headLines: d.firstLine - 1, guesses: d.guesses()}
 	if spansLines(sample, d.delimiter) {
 		t.headLines = -1
 	}
@@ -162,7 +162,7 @@ func (d *dialect) next(r *records) (record []string, isTotal bool, err error) {
 
 func (d *dialect) add(columns []format.Column, record []string) {
 	if n := len(d.fields); len(record) < n || filled(record[n:]) > 0 {
-		failRow(columns, fmt.Sprintf("the row has %d cells where the table has %d columns", len(record), n))
+		failRow(columns, fmt.Sprintf("the row has %d cells where the table has %d columns", len(record), n)+d.hint(" (data.csv.delimiter is %s)", d.delimiterName()))
 		return
 	}
 	for _, c := range columns {
@@ -170,7 +170,10 @@ func (d *dialect) add(columns []format.Column, record []string) {
 		if d.padded {
 			cell = strings.TrimSpace(cell)
 		}
-		addCell(c.Cells, cell, d.decimalComma)
+		faults := len(c.Faults)
+		if addCell(c.Cells, cell, d.decimalComma); len(c.Faults) > faults {
+			c.Faults[faults].Problem += d.decimalHint(cell, c.Vector)
+		}
 	}
 }
 

@@ -21,6 +21,8 @@ type dialect struct {
 	fields       []columnar.Field
 	firstLine    int64 // no row starts before it
 	empty        bool
+	hasHeader    bool
+	settable     bool // see [format.CSV]
 }
 
 // A sample is the first records of a file, under one choice of delimiter.
@@ -59,7 +61,13 @@ func split(text []string, whole bool, delimiter byte) sample {
 
 // chooseDelimiter returns the split in which most records agree on several cells.
 func chooseDelimiter(text []string, whole bool, ext string, h format.Hints) sample {
+	if given := h.CSV.Delimiter; given != 0 && given != '\n' {
+		return split(text, whole, given)
+	}
 	best := split(text, whole, 0)
+	if h.CSV.Delimiter != 0 {
+		return best
+	}
 	best.agreeing = 0
 	for _, delimiter := range []byte("\t;,| ") {
 		s := split(text, whole, delimiter)
@@ -70,7 +78,7 @@ func chooseDelimiter(text []string, whole bool, ext string, h format.Hints) samp
 			continue
 		}
 		switch last := s.records[len(s.records)-1]; {
-		case delimiter == ' ' && (best.delimiter != 0 || 2*numbers(last, false) <= len(last)):
+		case delimiter == ' ' && (best.delimiter != 0 || 2*numbers(last, h.CSV.Decimal == ',') <= len(last)):
 			// Spaces set apart only numbers, as numpy.savetxt writes them.
 		case h.Metadata && ext != ".csv" && delimiter != '\t' && s.named(h) < 0:
 			// The projector's labels, one on a line, may hold commas.
@@ -149,7 +157,8 @@ func sniff(text []string, whole bool, ext string, h format.Hints) (*dialect, err
 	if len(s.records) < 2 && s.err != nil {
 		return nil, s.err
 	}
-	d := &dialect{delimiter: s.delimiter, decimalComma: s.hasDecimalCommas(), empty: len(s.records) == 0}
+	d := &dialect{delimiter: s.delimiter, empty: len(s.records) == 0, settable: h.CSV.Settable}
+	d.decimalComma = h.CSV.Decimal == ',' || h.CSV.Decimal == 0 && s.hasDecimalCommas()
 	if d.empty {
 		return d, nil
 	}
@@ -157,13 +166,18 @@ func sniff(text []string, whole bool, ext string, h format.Hints) (*dialect, err
 	if err != nil {
 		return nil, err
 	}
-	d.firstLine = s.lines[first]
+	d.firstLine, d.hasHeader = s.lines[first], hasHeader
 	rows := s.records[first:]
 	if hasHeader {
 		d.firstLine, d.empty = d.firstLine+1, len(rows) == 1 && whole
 		d.readHeader(rows[0], rows[1:], s.width)
 	} else if err := d.nameColumns(rows, s.width, h); err != nil {
 		return nil, err.OnLine(d.firstLine)
+	}
+	for i, cell := range rows[len(rows)-1] {
+		if i < len(d.fields) && d.fields[i].Kind == columnar.KindVector {
+			d.fields[i].Shape = shapeOf(cell)
+		}
 	}
 	d.hasNumbers = !h.Metadata && slices.ContainsFunc(d.fields, func(f columnar.Field) bool { return f.Kind != columnar.KindText })
 	// Without ids, empty cells may be how a row of NaN was saved.

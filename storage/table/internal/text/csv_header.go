@@ -20,7 +20,9 @@ func (d *dialect) findStart(s *sample, h format.Hints) (first int, hasHeader boo
 		full := len(record) == s.width && filled(record) >= min(2, s.width) && (s.delimiter != ' ' || record[0] != "#")
 		return full || 2*numbers(record, d.decimalComma) > max(filled(record), 1)
 	})
-	first = max(first, 0)
+	if first = max(first, 0); h.CSV.NoHeader {
+		return first, false, nil
+	}
 	if named := s.named(h); named >= 0 && (named <= first || !d.isRow(s, named) && !d.isRow(s, first)) &&
 		(s.width == 1 || !d.isRow(s, named) || countsUp(s.records[named])) {
 		return named, true, nil
@@ -28,13 +30,14 @@ func (d *dialect) findStart(s *sample, h format.Hints) (first int, hasHeader boo
 	record := s.records[first]
 	if countsUp(record) {
 		// pandas numbers the columns of a frame that was made from an array.
-		if filled(record) < 8 && !hasFractions(s.records[first+1:]) && !isBlank(record[0]) {
-			return 0, false, refusal.New("the row could be a header of numbered columns, or data").OnLine(s.lines[first]).Advise("give the columns names such as dim_0, dim_1, ...")
+		if filled(record) < 8 && !hasFractions(s.records[first+1:]) && !isBlank(record[0]) && !h.CSV.Header {
+			return 0, false, refusal.New("the row could be a header of numbered columns, or data").OnLine(s.lines[first]).
+				Advise("give the columns names such as dim_0, dim_1" + d.hint(", or pass %s or %s", headerIs(true), headerIs(false)))
 		}
 		return first, true, nil
 	}
 	if s.width == 1 && h.Metadata {
-		return first, false, nil
+		return first, h.CSV.Header, nil
 	}
 	if !d.isRow(s, first) {
 		return first, true, nil
@@ -50,7 +53,7 @@ func (d *dialect) findStart(s *sample, h format.Hints) (first int, hasHeader boo
 			return first - 1, true, nil
 		}
 	}
-	return first, false, nil
+	return first, h.CSV.Header, nil
 }
 
 // isRow reports whether a record has numbers where those below it have.
@@ -138,7 +141,8 @@ func countsRows(rows [][]string) bool {
 // dim_1, ..., text before them id, and text after them label.
 func (d *dialect) nameColumns(rows [][]string, width int, h format.Hints) *refusal.Error {
 	if h.Metadata && width > 1 {
-		return refusal.New("the metadata has %d columns but no header", width).Advise("add a first line that names them, such as id,label")
+		return refusal.New("the metadata has %d columns but no header", width).
+			Advise("add a first line that names them, such as id,label" + d.hint("; if there is one, pass %s; if each line is one label, pass %s", headerIs(true), refusal.Set("data.csv.delimiter", "none")))
 	}
 	for width > 1 && isUnused(rows, width-1) {
 		width-- // a delimiter ends each line
@@ -162,7 +166,7 @@ func (d *dialect) nameColumns(rows [][]string, width int, h format.Hints) *refus
 			f.Name = "index"
 		case k == columnar.KindNumber && odd && len(rows) >= 8:
 			return refusal.New("there is no header to say whether the whole numbers in column %d are part of the vectors", i+1).
-				Advise("add a first line that names the columns, such as id,dim_0,dim_1,...,label")
+				Advise("add a first line that names the columns, such as id,dim_0,dim_1,...,label" + d.hint("; if there is one, pass %s", headerIs(true)))
 		case k == columnar.KindNumber:
 			f.Name = fmt.Sprintf("dim_%d", dims)
 			dims++

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bufio"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"unicode/utf8"
 
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
@@ -46,6 +48,23 @@ func FuzzRecords(f *testing.F) {
 	})
 }
 
+// FuzzElements compares our splitting of an array with encoding/json, whatever the size of the reads.
+func FuzzElements(f *testing.F) {
+	f.Add(` [{"a": "]\\", "b\"": [1, {}]}, [2, [3]] ,{}] `)
+	f.Fuzz(func(t *testing.T, text string) {
+		var got, want []json.RawMessage
+		s := bufio.NewScanner(iotest.OneByteReader(strings.NewReader(text)))
+		for s.Split(newArraySplitter().split); s.Scan(); {
+			got = append(got, slices.Clone(s.Bytes()))
+		}
+		scalar := func(element json.RawMessage) bool { return element[0] != '{' && element[0] != '[' }
+		if json.Unmarshal([]byte(text), &want) == nil && len(want) > 0 && !slices.ContainsFunc(want, scalar) && len(text) < bufio.MaxScanTokenSize {
+			same(t, "error", s.Err(), nil)
+			same(t, "elements", got, want)
+		}
+	})
+}
+
 // FuzzJSON compares our splitting with encoding/json in the same way.
 func FuzzJSON(f *testing.F) {
 	f.Add(`{"a": [1e3, -0.5], "b\"": {"c": "]\\"}, "d": null }`)
@@ -55,7 +74,7 @@ func FuzzJSON(f *testing.F) {
 			return
 		}
 		got := map[string]json.RawMessage{}
-		same(t, "problem", splitJSON(line, func(key, value string) { got[key] = []byte(value) }), "")
+		same(t, "problem", walkJSON(line, func(key, value string) bool { got[key] = []byte(value); return false }), "")
 		same(t, "members", got, want)
 		for _, value := range want {
 			var numbers, parsed []float64

@@ -15,16 +15,27 @@ func kindOfText(text string, decimalComma bool) columnar.Kind {
 		return columnar.KindNumber
 	}
 	n := 0
-	problem := columnar.ParseVector(text, func(float64) { n++ })
+	problem := columnar.ParseVector(columnar.WithPoints(text, decimalComma), func(float64) { n++ })
 	list, _ := columnar.Unwrap(text)
 	bracketed := len(list) < len(text)
 	if text[0] == '(' && n == 1 {
 		return columnar.KindText // as accountants write a negative number
 	}
+	if !bracketed && strings.Contains(text, "|") && !strings.ContainsAny(text, ".,") {
+		return columnar.KindText // as several labels are written
+	}
 	if bracketed && (n > 0 || strings.Contains(list, "...")) || problem == "" && n >= 4 {
 		return columnar.KindVector
 	}
 	return columnar.KindText
+}
+
+// shapeOf returns the [columnar.Field.Shape] of a vector in text.
+func shapeOf(vector string) string {
+	if strings.Count(vector, "[") > 2 {
+		return columnar.NestedLists
+	}
+	return ""
 }
 
 // A tally counts the kinds of a column's first cells.

@@ -27,6 +27,10 @@ type lines struct {
 	number   int64          // of the last one returned, from 1
 	filledAt int64          // the line at which onlyLeft last stopped
 
+	// If mayBeArray is set before the first read and the text is a JSON array, its elements are the lines.
+	mayBeArray bool
+	array      *arraySplitter
+
 	// These count bytes of text, which are those of the file if it is seekable.
 	offset  int64   // of the next line
 	limit   int64   // the lines that start here or later belong to another split; 0 if none does
@@ -65,9 +69,10 @@ func packingOf(f *input.File) (packing, error) {
 // unless p is seekable. About the expected number of bytes will be read.
 func openLines(f *input.File, p packing, from, expected int64) (*lines, error) {
 	start := max(from-1, 0) // a line starts at from if the byte before ends one
+	room := int(min(f.Size+16, 64<<10))
 	stream := f.Stream(start, f.Size-start, expected)
 	f.OnClose(stream)
-	buffered := bufio.NewReaderSize(stream, 64<<10)
+	buffered := bufio.NewReaderSize(stream, room)
 	var r io.Reader = buffered
 	var err error
 	decoder := unicode.BOMOverride(encoding.UTF8Validator)
@@ -88,9 +93,23 @@ func openLines(f *input.File, p packing, from, expected int64) (*lines, error) {
 	}
 	s := bufio.NewScanner(transform.NewReader(r, decoder))
 	l := &lines{scanner: s, offset: start, scanned: start}
-	s.Buffer(make([]byte, 64<<10), refusal.MaxLine)
+	s.Buffer(make([]byte, room), refusal.MaxLine)
 	searched := 0 // so that a long line is not searched again with each read
 	s.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if l.mayBeArray {
+			starts, sure := startsArray(data)
+			if !sure && !atEOF && len(data) < 4<<10 {
+				return 0, nil, nil
+			}
+			if l.mayBeArray = false; starts {
+				l.array = newArraySplitter()
+			}
+		}
+		if l.array != nil {
+			advance, element, err := l.array.split(data, atEOF)
+			l.scanned += int64(advance)
+			return advance, element, err
+		}
 		end := searched + lineEnd(data[searched:])
 		switch rest := data[end:]; {
 		case bytes.HasPrefix(rest, []byte("\r\n")):
@@ -158,6 +177,14 @@ func (l *lines) next() (line string, err error) {
 	return line, nil
 }
 
+// start returns the line of the file on which the last one scanned starts.
+func (l *lines) start() int64 {
+	if l.array != nil {
+		return l.array.line
+	}
+	return l.number
+}
+
 func (l *lines) atLimit() bool { return l.limit > 0 && l.offset >= l.limit }
 
 // enqueue scans one more line for next to return later.
@@ -172,6 +199,9 @@ func (l *lines) enqueue() (string, error) {
 func (l *lines) scan(number int64) (string, error) {
 	if l.scanner == nil {
 		return "", io.EOF
+	}
+	if l.array != nil {
+		number = l.array.newlines + 1
 	}
 	notText := func(why string) error {
 		return refusal.New("%s, so the file is neither UTF-8 text nor in a binary format that is supported", why).OnLine(number).

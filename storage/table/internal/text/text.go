@@ -3,20 +3,24 @@ package text
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
 	"github.com/embaudit/embaudit/storage/table/internal/format"
 	"github.com/embaudit/embaudit/storage/table/internal/input"
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
 // The formats of text. Either opens both, as the first line decides between them.
 var (
-	JSONLines = &format.Format{Extensions: []string{".jsonl", ".ndjson"}, Text: true, Open: openText}
-	CSV       = &format.Format{Extensions: []string{".csv", ".tsv", ".tab"}, Text: true, Open: openText}
+	JSONLines = &format.Format{Extensions: jsonLines, Text: true, Open: openText}
+	CSV       = &format.Format{Extensions: delimited, Text: true, Open: openText}
 )
 
-// openText reads JSON Lines or delimited text, as the first line suggests.
+var jsonLines, delimited = []string{".jsonl", ".ndjson"}, []string{".csv", ".tsv", ".tab"}
+
+// openText reads JSON, word vectors or delimited text, as the first line suggests.
 func openText(f *input.File, h format.Hints) (format.Reader, error) {
 	p, err := packingOf(f)
 	if err != nil {
@@ -26,11 +30,22 @@ func openText(f *input.File, h format.Hints) (format.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	ext := format.Extension(f.Location)
+	l.mayBeArray = !slices.Contains(delimited, ext)
 	sample, whole, err := l.sample()
 	if err != nil {
+		if len(l.queue) > 0 && wordsHeader.MatchString(l.queue[0]) && ext == ".bin" {
+			err = refusal.New("the file is word2vec's binary format").
+				Advise(`export it with gensim: KeyedVectors.load_word2vec_format(path, binary=True).save_word2vec_format("vectors.vec")`)
+		}
 		return nil, err
 	}
-	t, err := parseSample(f, sample, whole, h)
+	var t *textFile
+	if l.array == nil {
+		t, err = parseSample(sample, whole, ext, h)
+	} else if t, err = openJSON(sample); err == nil {
+		t.headLines, t.array = -1, true
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -39,16 +54,21 @@ func openText(f *input.File, h format.Hints) (format.Reader, error) {
 	return t, nil
 }
 
-func parseSample(f *input.File, sample []string, whole bool, h format.Hints) (*textFile, error) {
-	ext := format.Extension(f.Location)
+func parseSample(sample []string, whole bool, ext string, h format.Hints) (*textFile, error) {
 	for _, line := range sample {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
 		object := strings.HasPrefix(line, "{") && strings.HasSuffix(line, "}") && strings.Contains(line, `":`)
 		list := strings.HasPrefix(line, "[") && (kindOfText(line, false) == columnar.KindVector || strings.HasPrefix(line, `[{"`))
-		if object || list || ext == ".json" || ext == ".jsonl" || ext == ".ndjson" {
-			return openJSONLines(sample)
+		if json := ext == ".json" || slices.Contains(jsonLines, ext); json || (object || list || line == "{") && h.CSV.Delimiter == 0 {
+			if err := refuseDocument(sample, ext, h); err != nil {
+				return nil, err
+			}
+			return openJSON(sample)
+		}
+		if areWords(sample) {
+			return openWords(), nil
 		}
 		break
 	}
@@ -60,6 +80,8 @@ type textFile struct {
 	columns []columnar.Field
 	empty   bool
 	packing packing
+	array   bool   // its records are the elements of a JSON array
+	guesses string // see [format.Guesser]
 	// headLines is the lines of the title and header; -1 if a cell was seen to
 	// span lines, so that not every line starts a row.
 	headLines int64
@@ -71,6 +93,8 @@ type textFile struct {
 }
 
 func (t *textFile) Fields() []columnar.Field { return t.columns }
+
+func (t *textFile) Guesses() string { return t.guesses }
 
 // measure estimates the rows of a file from the sample in l's queue.
 func (t *textFile) measure(l *lines, whole bool, size int64) {
@@ -118,8 +142,8 @@ func (t *textFile) Open(f *input.File, columns []format.Column, s format.Span) (
 	if err != nil {
 		return nil, err
 	}
-	l.number, l.limit = start.Line, limit
-	c := &textCursor{text: l, seekable: t.packing.seekable(), row: t.rows(l, start.Byte == 0, columns)}
+	l.number, l.limit, l.mayBeArray = start.Line, limit, t.array
+	c := &textCursor{text: l, seekable: t.packing.seekable() && !t.array, row: t.rows(l, start.Byte == 0, columns)}
 	if s.Rows >= 0 {
 		err = format.Pass(c, s.From-start.Row)
 	}

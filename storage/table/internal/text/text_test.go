@@ -50,6 +50,9 @@ func TestTextForms(t *testing.T) {
 		"others.csv":       vectors(`"{0.5,-1.25,2}"`, `"(3, 0.125, 4.5)"`, `"tensor([−7.5, 8, 0.25])"`),
 		"a.csv.gz":         Gzipped(plain),
 		"a.jsonl":          lines,
+		"array.json":       "[" + replace(lines, "NaN}", "NaN},", "1e3}", "1e3},") + "]",
+		"array.txt.gz":     Gzipped("\ufeff [\r\n" + replace(lines, "NaN}", "NaN},", "1e3}", "1e3},", ", ", ",\r\n\t") + "\r\n]\r\n"),
+		"piped.csv":        replace(vectors("0.5|-1.25|2", "3|0.125|4.5", "-7.5|8|0.25"), ",", ";", "id,v", "id;vec"),
 		"a.json.gz":        Gzipped("\ufeff" + replace(lines, "\n", "\r\n")),
 	}
 	named["headerless.csv"] = replace(named["headerless.csv"], "007", "x007", "1e3", "x1e3")
@@ -63,6 +66,8 @@ func TestTextForms(t *testing.T) {
 		"pandas.csv":     "0,1,2\n" + bare,
 		"index.csv":      ",0,1,2\n0,0.5,-1.25,2\n1,3,0.125,4.5\n2,-7.5,8,0.25\n",
 		"bare index.csv": "0,0.5,-1.25,2\n1,3,0.125,4.5\n2,-7.5,8,0.25\n",
+		"arrays.json":    "[[0.5,-1.25,2], [3,0.125,4.5],\n[-7.5,8,0.25]]",
+		"batches.jsonl":  "[[0.5,-1.25,2]]\n[[3,0.125,4.5]]\n[[-7.5,8,0.25]]\n",
 		"arrays.jsonl":   "[0.5,-1.25,2]\n[3,0.125,4.5]\n[\"-7.5\",8,0.25]\n",
 	}
 	want := Contents{Rows: []int64{0, 1, 2}, Embedding: [][]float64{{0.5, -1.25, 2}, {3, 0.125, 4.5}, {-7.5, 8, 0.25}}}
@@ -128,7 +133,14 @@ func TestTextRefusals(t *testing.T) {
 		{"id,x0,x2\na,1,2\n", `the columns are "id", "x0", "x2"`},
 		{"id,x0,x1,id\na,1,2,b\n", `more than one column is named "id"`},
 		{"v,x0,x1\n\"[1,2]\",1,2\n", `"v", "x*"`},
-		{`[{"v": [1, 2]}]`, "one JSON document"},
+		{"{\n\"v\": [1, 2]\n}", "one JSON document"},
+		{`{"id": {"0": "a", "1": "b"}, "v": {"0": [1, 2], "1": [3, 4]}}`, `orient="records"`},
+		{`[{"v": [1, 2]}, {"v": [3, 4]}`, "truncated"},
+		{`[{"v": [1, 2]}, {"v": [3, `, "truncated"},
+		{"[{\"v\": [1, 2]},\n7]", `line 2: the JSON has "7]"`},
+		{"[[1, 2], [3, 4]]\n[[5, 6], [7, 8]]", "line 2: the JSON has"},
+		{"[\n{\"v\":\n[1, 2]},\n{\"v\":\n[3, null]}]", "row 1, line 4"},
+		{`{"data": [{"v": [1, 2]}]}` + "\n" + `{"data": [{"v": [1, 2]}, {"v": [3, 4]}]}`, `row 1, line 2: "data" holds several records`},
 		{strings.Repeat("1,", refusal.MaxColumns+1), "columns, which is the limit"},
 		{Gzipped(strings.Repeat("1", refusal.MaxLine+1)), "line 1: the line is over the limit"},
 	} {
@@ -171,7 +183,17 @@ func TestNames(t *testing.T) {
 	Refused(t, err, "no such file")
 }
 
-func FuzzText(f *testing.F) {
-	FuzzFile(f, "a.txt", false, "title\n,id,x0,x1,label\n0,a,1,2,\"b\"\n", "0,5;1,5\n2;3\n;\n", "id\tv\na\t\"[1 2\n3]\"\n", "# a b\n1 2.5\n", "0,1\n.5,1\nTotal,1\n",
-		`{"id":"\u00e9","v":[1,null],"o":{}}`+"\n[1,2]")
+func FuzzCSV(f *testing.F) {
+	FuzzFormat(f, text.CSV, "a.csv", "title\n,id,x0,x1,label\n0,a,1,2,\"b\"\n", "0,5;1,5\n2;3\n;\n", "id\tv\na\t\"[1 2\n3]\"\n", "# a b\n1 2.5\n", "0,1\n.5,1\nTotal,1\n",
+		"id;v\r\na;0.5|1|2|3\r\nb;array([1, 2, 3, np.float32(4)])\r\n", "\xff\xfe1\x00,\x00.\x005\x00", Gzipped("1.5,2\n3,4\n"))
 }
+
+func FuzzJSONLines(f *testing.F) {
+	FuzzFormat(f, text.JSONLines, "a.jsonl", `{"id":"\u00e9","v":[1,null],"o":{}}`+"\n[1,2]", `{"a":{"b":[{"v":"[1,2]"}]},"n":NaN}`+"\n\n"+`{"a":{"b":[{},{}]},"n":true}`)
+}
+
+func FuzzJSONArray(f *testing.F) {
+	FuzzFormat(f, text.JSONLines, "a.json", `[{"id":"\"]","v":[1,2]},`+"\n"+`{"v":[3,4],"o":{"a":[]}}]`, "[\n[1,2],\n[3,4]\n]\n", "[[1,2]]\n[[3,4]]\n")
+}
+
+func FuzzWords(f *testing.F) { FuzzFormat(f, text.CSV, "a.vec", "3 2\nthe 0.5 1 \n\" 2 3\n7 -1 1e3\n") }

@@ -1,0 +1,27 @@
+package findings
+
+import (
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// lookalikes describes the names that differ from a more common one only in spaces
+// or letter case, or in how an accent is encoded. It returns "" if there are none.
+func (c counts) lookalikes() string {
+	first, pairs, example := map[string]string{}, 0, ""
+	for _, name := range c.largest(maxNames) {
+		key := norm.NFC.String(strings.ToLower(strings.Join(strings.Fields(name), "")))
+		usual, seen := first[key]
+		if !seen {
+			first[key] = name
+		} else if pairs++; pairs == 1 {
+			example = fmt.Sprintf("%.60q (%d rows) and %.60q (%d)", usual, c.Rows[usual], name, c.Rows[name])
+		}
+	}
+	if pairs > 1 {
+		example += fmt.Sprintf(", among %d such pairs", pairs)
+	}
+	return example
+}
