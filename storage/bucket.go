@@ -21,8 +21,8 @@ func (b bucket) stat(ctx context.Context, location string) (Object, error) {
 // isFolder also matches the empty objects by which consoles and Hadoop mark a folder.
 func isFolder(object s3.Object) bool { return strings.HasSuffix(object.Key, "/") }
 
-func (b bucket) list(ctx context.Context, location string) ([]Object, error) {
-	listed, err := b.client.List(ctx, location, true)
+func (b bucket) list(ctx context.Context, location, start string) ([]Object, error) {
+	listed, err := b.client.ListStarting(ctx, location, start)
 	var objects []Object
 	for _, object := range listed {
 		if !isFolder(object) {

@@ -49,9 +49,9 @@ func absent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-func (folder) list(ctx context.Context, dir string) ([]Object, error) {
+func (folder) list(ctx context.Context, dir, start string) ([]Object, error) {
 	var objects []Object
-	err := walk(ctx, dir, "", nil, func(key string, info fs.FileInfo) {
+	err := walk(ctx, dir, "", start, nil, func(key string, info fs.FileInfo) {
 		if !strings.HasPrefix(info.Name(), temporaryPrefix) {
 			objects = append(objects, describe(key, info))
 		}
@@ -59,10 +59,11 @@ func (folder) list(ctx context.Context, dir string) ([]Object, error) {
 	return objects, err
 }
 
-// walk visits the files below path. Data sets are often made of links, so it
-// follows them, except back into a parent. It visits a broken link too, so
-// that a missing part of a data set fails when opened rather than vanishing.
-func walk(ctx context.Context, path, key string, parents []fs.FileInfo, visit func(string, fs.FileInfo)) error {
+// walk visits the files below those entries of path that begin with start.
+// Data sets are often made of links, so it follows them, except back into a
+// parent. It visits a broken link too, so that a missing part of a data set
+// fails when opened rather than vanishing.
+func walk(ctx context.Context, path, key, start string, parents []fs.FileInfo, visit func(string, fs.FileInfo)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -89,7 +90,10 @@ func walk(ctx context.Context, path, key string, parents []fs.FileInfo, visit fu
 	}
 	parents = append(parents, info)
 	for _, entry := range entries {
-		if err := walk(ctx, filepath.Join(path, entry.Name()), key+"/"+entry.Name(), parents, visit); err != nil {
+		if !strings.HasPrefix(entry.Name(), start) {
+			continue
+		}
+		if err := walk(ctx, filepath.Join(path, entry.Name()), key+"/"+entry.Name(), "", parents, visit); err != nil {
 			return err
 		}
 	}

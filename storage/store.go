@@ -42,7 +42,7 @@ type Object struct {
 // backend is what a Store needs of a folder or of S3. It takes whole locations.
 type backend interface {
 	stat(ctx context.Context, location string) (Object, error)
-	list(ctx context.Context, location string) ([]Object, error) // keys relative to location
+	list(ctx context.Context, location, start string) ([]Object, error) // keys relative to location
 	folders(ctx context.Context, location string) ([]string, error)
 	open(ctx context.Context, location string) (*File, error)
 	openKnown(ctx context.Context, location string, object Object) (*File, error)
@@ -105,11 +105,21 @@ func (s *Store) Stat(ctx context.Context, key string) (Object, error) {
 // List returns the objects at any depth below the folder prefix, sorted by
 // key. Keys are relative to s, not to prefix. A missing folder is empty.
 func (s *Store) List(ctx context.Context, prefix string) ([]Object, error) {
+	return s.list(ctx, prefix, "")
+}
+
+// ListStarting is List for the keys that begin with start, which has no slash.
+// It does not look at the others, so they cost no time and need no permission.
+func (s *Store) ListStarting(ctx context.Context, start string) ([]Object, error) {
+	return s.list(ctx, "", start)
+}
+
+func (s *Store) list(ctx context.Context, prefix, start string) ([]Object, error) {
 	location, err := s.resolve(ctx, prefix)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := s.backend.list(ctx, location)
+	objects, err := s.backend.list(ctx, location, start)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,6 @@
-// Package s3 is the part of the S3 API that embaudit needs, on minio-go. It is
-// configured by the usual AWS variables, rides out outages, and fails with
-// errors that say what to change.
+// Package s3 is the part of the S3 API that embaudit needs, on minio-go. The
+// AWS SDK finds its settings and credentials. It rides out outages, and fails
+// with errors that say what to change.
 package s3
 
 import (
@@ -9,17 +9,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 )
 
@@ -32,14 +31,6 @@ const (
 // A Client makes requests for s3://bucket/key locations. It is safe for concurrent use.
 type Client struct {
 	connection func() (*connection, error)
-}
-
-type connection struct {
-	*minio.Core
-	provider    *recordingProvider
-	credentials *credentials.Credentials
-	patience    time.Duration
-	warned      atomic.Bool // of the current outage
 }
 
 // clients holds a Client for each set of variables, so that a process shares
@@ -91,35 +82,22 @@ func named(key string) error {
 
 // Stat describes the object at location.
 func (c *Client) Stat(ctx context.Context, location string) (object Object, err error) {
-	err = c.do(ctx, "open", location, func(c *connection, bucket, key string) error {
+	err = c.do(ctx, "open", location, func(s session, bucket, key string) error {
 		if err := named(key); err != nil {
 			return err
 		}
-		info, err := c.StatObject(ctx, bucket, key, minio.StatObjectOptions{})
+		info, err := s.StatObject(ctx, bucket, key, minio.StatObjectOptions{})
+		// The answer to a HEAD has no body to give the reason, such as an expired token.
+		if status := minio.ToErrorResponse(err).StatusCode; status == http.StatusBadRequest || status == http.StatusForbidden {
+			var body io.ReadCloser
+			if body, info, _, err = s.get(ctx, bucket, key, minio.GetObjectOptions{}); err == nil {
+				_ = body.Close()
+			}
+		}
 		object = Object{Key: key, Size: info.Size, ETag: info.ETag}
 		return err
 	})
 	return object, err
-}
-
-// List returns what lies in the folder at location, with keys relative to it.
-func (c *Client) List(ctx context.Context, location string, recursive bool) (objects []Object, err error) {
-	err = c.do(ctx, "list", location, func(c *connection, bucket, prefix string) error {
-		if prefix != "" {
-			prefix = strings.TrimSuffix(prefix, "/") + "/"
-		}
-		objects = nil
-		for info := range c.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: recursive, FetchOwner: new(false)}) {
-			if info.Err != nil {
-				return info.Err
-			}
-			if key := strings.TrimPrefix(info.Key, prefix); key != "" {
-				objects = append(objects, Object{Key: key, Size: info.Size, ETag: info.ETag})
-			}
-		}
-		return ctx.Err() // a cancelled listing just stops
-	})
-	return objects, err
 }
 
 // Put writes an object. Without TLS the body is hashed on its way, unless it
@@ -150,8 +128,9 @@ func (c *Client) put(ctx context.Context, location string, data []byte, opts min
 	opts.DisableMultipart = int64(len(data)) <= maxSinglePut
 	// The type lets a browser show a report straight from the bucket.
 	opts.ContentType = contentTypes[path.Ext(location)]
-	return c.do(ctx, "write", location, func(c *connection, bucket, key string) error {
-		_, err := c.Client.PutObject(ctx, bucket, key, bytes.NewReader(data), int64(len(data)), opts)
+	return c.do(ctx, "write", location, func(s session, bucket, key string) error {
+		opts.SendContentMd5 = s.needsMD5
+		_, err := s.Client.PutObject(ctx, bucket, key, bytes.NewReader(data), int64(len(data)), opts)
 		return err
 	})
 }
@@ -162,8 +141,8 @@ func (c *Client) Copy(ctx context.Context, location, from string) error {
 	if err != nil {
 		return err
 	}
-	return c.do(ctx, "copy "+from+" to", location, func(c *connection, bucket, key string) error {
-		_, err := c.Client.CopyObject(ctx, minio.CopyDestOptions{Bucket: bucket, Object: key}, minio.CopySrcOptions{Bucket: fromBucket, Object: fromKey})
+	return c.do(ctx, "copy "+from+" to", location, func(s session, bucket, key string) error {
+		_, err := s.Client.CopyObject(ctx, minio.CopyDestOptions{Bucket: bucket, Object: key}, minio.CopySrcOptions{Bucket: fromBucket, Object: fromKey})
 		return err
 	})
 }
@@ -187,8 +166,8 @@ func (c *Client) Delete(ctx context.Context, locations ...string) error {
 				objects = append(objects, minio.ObjectInfo{Key: key})
 			}
 		}
-		err := c.do(ctx, "delete", batch[0], func(c *connection, bucket, _ string) error {
-			results, err := c.RemoveObjectsWithIter(ctx, bucket, slices.Values(objects), minio.RemoveObjectsOptions{})
+		err := c.do(ctx, "delete", batch[0], func(s session, bucket, _ string) error {
+			results, err := s.RemoveObjectsWithIter(ctx, bucket, slices.Values(objects), minio.RemoveObjectsOptions{})
 			if err != nil {
 				return err
 			}

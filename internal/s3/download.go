@@ -17,11 +17,11 @@ import (
 func (c *Client) Get(ctx context.Context, location string) (data []byte, etag string, err error) {
 	for range 3 { // an object replaced during a cut download is read afresh
 		d := &download{ctx: ctx, client: c, location: location}
-		err = c.do(ctx, "open", location, func(c *connection, bucket, key string) error {
+		err = c.do(ctx, "open", location, func(s session, bucket, key string) error {
 			if err := named(key); err != nil {
 				return err
 			}
-			body, info, _, err := c.GetObject(ctx, bucket, key, minio.GetObjectOptions{})
+			body, info, _, err := s.get(ctx, bucket, key, minio.GetObjectOptions{})
 			if err == nil && info.ETag == "" && info.Size == 0 { // SeaweedFS, for a folder
 				_ = body.Close()
 				return minio.ErrorResponse{Code: minio.NoSuchKey}
@@ -47,6 +47,11 @@ func (c *Client) Get(ctx context.Context, location string) (data []byte, etag st
 		}
 	}
 	return nil, "", err
+}
+
+func (s session) get(ctx context.Context, bucket, key string, opts minio.GetObjectOptions) (io.ReadCloser, minio.ObjectInfo, http.Header, error) {
+	body, info, header, err := s.GetObject(ctx, bucket, key, opts)
+	return body, info, header, s.missingIfUnlisted(ctx, bucket, key, err)
 }
 
 // Range streams n bytes from off of an object, which they must lie within. The
@@ -78,8 +83,8 @@ func (d *download) Read(p []byte) (n int, err error) {
 			return n, nil
 		}
 	}
-	err = d.client.do(d.ctx, "read", d.location, func(c *connection, bucket, key string) (err error) {
-		if d.body, err = d.request(c, bucket, key); err == nil {
+	err = d.client.do(d.ctx, "read", d.location, func(s session, bucket, key string) (err error) {
+		if d.body, err = d.request(s, bucket, key); err == nil {
 			n, err = d.advance(p)
 		}
 		return err
@@ -90,7 +95,7 @@ func (d *download) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-func (d *download) request(c *connection, bucket, key string) (io.ReadCloser, error) {
+func (d *download) request(s session, bucket, key string) (io.ReadCloser, error) {
 	var opts minio.GetObjectOptions
 	err := opts.SetRange(d.off, d.end-1)
 	if d.etag != "" {
@@ -99,7 +104,7 @@ func (d *download) request(c *connection, bucket, key string) (io.ReadCloser, er
 	if err != nil {
 		return nil, configError{err}
 	}
-	body, info, header, err := c.GetObject(d.ctx, bucket, key, opts)
+	body, info, header, err := s.get(d.ctx, bucket, key, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +114,7 @@ func (d *download) request(c *connection, bucket, key string) (io.ReadCloser, er
 	case info.ETag != d.etag, unknown == nil && size != d.size, info.Size >= 0 && info.Size < d.end-d.off:
 		err = minio.ErrorResponse{StatusCode: http.StatusPreconditionFailed}
 	case info.Size >= 0 && info.Size != d.end-d.off:
-		err = configErrorf("%s ignores the range of a request", c.EndpointURL())
+		err = configErrorf("%s ignores the range of a request", s.EndpointURL())
 	default:
 		return body, nil
 	}

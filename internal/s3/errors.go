@@ -28,10 +28,23 @@ func (configError) Is(target error) bool { return target == ErrConfig }
 
 func configErrorf(format string, args ...any) error { return configError{fmt.Errorf(format, args...)} }
 
+func isExpired(r minio.ErrorResponse) bool {
+	return strings.HasPrefix(r.Code, "ExpiredToken") || r.Code == "TokenRefreshRequired"
+}
+
+func isUnknownKey(r minio.ErrorResponse) bool {
+	return r.Code == "InvalidAccessKeyId" || r.Code == "SignatureDoesNotMatch" || strings.HasPrefix(r.Code, "InvalidToken")
+}
+
+func isWrongRegion(r minio.ErrorResponse) bool {
+	return r.StatusCode == http.StatusMovedPermanently || r.StatusCode == http.StatusTemporaryRedirect ||
+		r.Code == minio.AuthorizationHeaderMalformed || r.Code == minio.InvalidRegion || r.Code == "IllegalLocationConstraintException"
+}
+
 // explain turns an error of minio-go into one for users, and reports whether
 // the same request may yet succeed.
-func (c *connection) explain(err error, bucket string) (transient bool, _ error) {
-	endpoint := c.EndpointURL()
+func (c *connection) explain(err error, bucket string, keys keys) (transient bool, _ error) {
+	endpoint := c.endpoint
 	response, answered := errors.AsType[minio.ErrorResponse](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
@@ -45,7 +58,7 @@ func (c *connection) explain(err error, bucket string) (transient bool, _ error)
 		return true, err
 	}
 
-	said := fmt.Sprintf("%s answered %d %q", endpoint, response.StatusCode, c.provider.redact(response.Code+": "+response.Error()))
+	said := fmt.Sprintf("%s answered %d %q", endpoint, response.StatusCode, keys.redact(response.Code+": "+response.Error()))
 	switch status, code := response.StatusCode, response.Code; {
 	case code == minio.NoSuchKey:
 		return false, fs.ErrNotExist
@@ -53,14 +66,15 @@ func (c *connection) explain(err error, bucket string) (transient bool, _ error)
 		return false, configErrorf("%s has no bucket %q: create it, or check the name and AWS_ENDPOINT_URL", endpoint, bucket)
 	case status == http.StatusPreconditionFailed, status == http.StatusRequestedRangeNotSatisfiable, code == "ConditionalRequestConflict":
 		return false, ErrChanged
-	case strings.HasPrefix(code, "ExpiredToken"):
-		c.credentials.Expire()
-		return true, errors.New(said)
-	case status == http.StatusMovedPermanently, code == minio.AuthorizationHeaderMalformed, code == minio.InvalidRegion:
-		return false, configErrorf("%s: set AWS_REGION to the bucket's region %s", said, response.Region)
+	case isExpired(response):
+		return false, configErrorf("%s: the session token has expired; sign in again, or set new credentials", said)
+	case isUnknownKey(response) && keys.token != "":
+		return false, configErrorf("%s: check the credentials, whose session token may have expired", said)
+	case isWrongRegion(response):
+		return false, configErrorf("%s: set AWS_REGION to the bucket's region, and check AWS_ENDPOINT_URL", said)
 	case code == "RequestTimeTooSkewed":
 		return false, fmt.Errorf("%s: set this machine's clock", said)
-	case status == http.StatusForbidden, status == http.StatusUnauthorized, code == minio.AccessDenied:
+	case status == http.StatusForbidden, status == http.StatusUnauthorized, code == minio.AccessDenied, isUnknownKey(response):
 		return false, configErrorf("%s: check the credentials, and that they may list, read, write and delete here", said)
 	case status == http.StatusNotImplemented:
 		return false, configErrorf("%s: the server must support ListObjectsV2 and conditional writes", said)

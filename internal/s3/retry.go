@@ -20,14 +20,14 @@ const (
 
 // do runs request until it succeeds, fails for good, or has failed for the
 // whole of the connection's patience.
-func (c *Client) do(ctx context.Context, op, location string, request func(c *connection, bucket, key string) error) error {
+func (c *Client) do(ctx context.Context, op, location string, request func(s session, bucket, key string) error) error {
 	bucket, key, err := Split(location)
 	if err != nil {
 		return err
 	}
 	conn, err := c.connection()
 	if err == nil {
-		err = conn.retry(ctx, bucket, func() error { return request(conn, bucket, key) })
+		err = conn.retry(ctx, bucket, func(s session) error { return request(s, bucket, key) })
 	}
 	if err != nil {
 		return &fs.PathError{Op: op, Path: location, Err: err}
@@ -35,10 +35,10 @@ func (c *Client) do(ctx context.Context, op, location string, request func(c *co
 	return nil
 }
 
-func (c *connection) retry(ctx context.Context, bucket string, request func() error) error {
+func (c *connection) retry(ctx context.Context, bucket string, request func(session) error) error {
 	var failingSince time.Time
 	for pause := firstPause; ; pause = min(2*pause, maxPause) {
-		err := request()
+		keys, err := c.attempt(ctx, bucket, request)
 		if err == nil {
 			c.warned.Store(false)
 			return nil
@@ -46,7 +46,7 @@ func (c *connection) retry(ctx context.Context, bucket string, request func() er
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		transient, err := c.explain(err, bucket)
+		transient, err := c.explain(err, bucket, keys)
 		if !transient {
 			return err
 		}

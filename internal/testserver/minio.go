@@ -40,12 +40,12 @@ func StartMinIO(t testing.TB, opts Options) *MinIO {
 	var err error
 	m.Client, err = minio.New(m.Addr, &minio.Options{
 		Creds:  credentials.NewStaticV4(opts.User, opts.Password, ""),
-		Secure: opts.TLS, Transport: transport, Region: "us-east-1", MaxRetries: 1,
+		Secure: opts.TLS, Transport: transport, Region: cmp.Or(opts.Region, "us-east-1"), MaxRetries: 1,
 	})
 	must(t, err)
 	m.Process = Run(t,
 		[]string{program, "server", "--quiet", "--address", m.Addr, "--certs-dir", certs, t.TempDir()},
-		[]string{"MINIO_ROOT_USER=" + opts.User, "MINIO_ROOT_PASSWORD=" + opts.Password, "MINIO_UPDATE=off", "MINIO_BROWSER=off"},
+		[]string{"MINIO_ROOT_USER=" + opts.User, "MINIO_ROOT_PASSWORD=" + opts.Password, "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_SITE_REGION=" + opts.Region},
 		m.makeBucket)
 	return m
 }
@@ -69,11 +69,12 @@ func (m *MinIO) EnvVia(addr string) []string {
 		scheme = "https://"
 	}
 	return append(S3Env(scheme+addr),
-		"AWS_ACCESS_KEY_ID="+m.User, "AWS_SECRET_ACCESS_KEY="+m.Password, "AWS_REGION=us-east-1", "AWS_CA_BUNDLE="+m.CAFile)
+		"AWS_ACCESS_KEY_ID="+m.User, "AWS_SECRET_ACCESS_KEY="+m.Password, "AWS_REGION="+cmp.Or(m.Region, "us-east-1"), "AWS_CA_BUNDLE="+m.CAFile)
 }
 
 // S3Env returns variables that name endpoint and blank every other S3 setting,
-// so that a test never meets the account of whoever runs it.
+// so that a test never meets the account of whoever runs it. Whatever would ask
+// AWS or instance metadata for credentials is sent to endpoint too.
 func S3Env(endpoint string) []string {
 	var env []string
 	for _, pair := range os.Environ() {
@@ -81,6 +82,10 @@ func S3Env(endpoint string) []string {
 			env = append(env, name+"=")
 		}
 	}
+	for _, service := range []string{"STS", "SSO", "SSO_OIDC", "SIGNIN"} {
+		env = append(env, "AWS_ENDPOINT_URL_"+service+"="+endpoint)
+	}
+	env = append(env, "AWS_EC2_METADATA_SERVICE_ENDPOINT="+endpoint)
 	return append(env, "AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull, "AWS_ENDPOINT_URL="+endpoint)
 }
 

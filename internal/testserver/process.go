@@ -83,6 +83,7 @@ func FreeAddr(t testing.TB) string {
 type Options struct {
 	TLS            bool   // with a self-signed certificate, in the server's CAFile
 	User, Password string // Redis is open without them; MinIO has defaults
+	Region         string // MinIO then accepts no other
 }
 
 func must(t testing.TB, err error) {

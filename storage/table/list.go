@@ -102,7 +102,7 @@ func listParts(ctx context.Context, location string) ([]*part, error) {
 	if p, err := statPart(ctx, location); p != nil || err != nil {
 		return []*part{p}, err
 	}
-	parts, err := listFolder(ctx, location)
+	parts, err := listFolder(ctx, location, "")
 	if err != nil {
 		return nil, err
 	}
@@ -118,12 +118,13 @@ func listParts(ctx context.Context, location string) ([]*part, error) {
 	return parts, err
 }
 
-func listFolder(ctx context.Context, location string) ([]*part, error) {
+// listFolder returns the files at any depth whose keys begin with start.
+func listFolder(ctx context.Context, location, start string) ([]*part, error) {
 	store, err := storage.New(location)
 	if err != nil {
 		return nil, refuse("%v", err).in(location)
 	}
-	objects, err := store.List(ctx, "")
+	objects, err := store.ListStarting(ctx, start)
 	var parts []*part
 	for _, object := range objects {
 		parts = append(parts, newPart(store, object))
@@ -144,7 +145,7 @@ func listGlob(ctx context.Context, location string) ([]*part, error) {
 		}
 		folder, pattern = parent, path.Join(path.Base(folder), pattern)
 		var err error
-		if parts, err = listFolder(ctx, folder); err != nil {
+		if parts, err = listCandidates(ctx, folder, pattern); err != nil {
 			return nil, err
 		}
 	}
@@ -163,6 +164,22 @@ func listGlob(ctx context.Context, location string) ([]*part, error) {
 		return recognised(parts), nil
 	}
 	return parts, nil
+}
+
+// listCandidates lists enough of a folder to match pattern in it: as a rule,
+// what begins as the pattern does, since the rest may be huge or forbidden.
+func listCandidates(ctx context.Context, folder, pattern string) ([]*part, error) {
+	end := strings.IndexAny(pattern, globCharacters+`\/`)
+	if end <= 0 || strings.ContainsAny(folder, globCharacters) { // any file shows that such a folder exists
+		return listFolder(ctx, folder, "")
+	}
+	parts, err := listFolder(ctx, folder, pattern[:end])
+	for _, p := range parts {
+		if name, _, _ := strings.Cut(p.Key, "/"); isAuditOutput(name) { // only its neighbours tell whether it is one
+			return listFolder(ctx, folder, "")
+		}
+	}
+	return parts, err
 }
 
 // tableFiles picks a table's files out of all those in its folder.
@@ -233,7 +250,7 @@ func visible(parts []*part) []*part {
 		for {
 			name, rest, more := strings.Cut(below, "/")
 			hidden := strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
-			if hidden || marks[folder] >= 2 && slices.Contains(auditOutputs, strings.TrimSuffix(name, path.Ext(name))) {
+			if hidden || marks[folder] >= 2 && isAuditOutput(name) {
 				return true
 			}
 			if !more {
@@ -246,6 +263,10 @@ func visible(parts []*part) []*part {
 
 // auditOutputs are the names, less extensions, of what an audit puts in its folder.
 var auditOutputs = []string{"audit", "criticisms", "importance", "prototypes", "report", "result", "run"}
+
+func isAuditOutput(name string) bool {
+	return slices.Contains(auditOutputs, strings.TrimSuffix(name, path.Ext(name)))
+}
 
 // recognised keeps the files whose names promise a table, or failing those, the
 // ones whose names allow it.
