@@ -51,7 +51,12 @@ services:
       <<: *keys
       S3_BUCKET: audits
     healthcheck:
-      test: [CMD, wget, -qO-, "http://127.0.0.1:8333/healthz"]
+      # The server calls itself healthy before it has made the bucket.
+      test:
+        - CMD-SHELL
+        - >-
+          curl --fail --silent --head --noproxy '*' --aws-sigv4 aws:amz:us-east-1:s3 --user "$$AWS_ACCESS_KEY_ID:$$AWS_SECRET_ACCESS_KEY"
+          --header 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "http://127.0.0.1:8333/$$S3_BUCKET"
       interval: 1s
       start_period: 60s
 

@@ -15,9 +15,9 @@ import (
 	"github.com/embaudit/embaudit/internal/testserver"
 )
 
-func TestServerSideDryRun(t *testing.T) {
+func TestOnAnAPIServer(t *testing.T) {
 	testenv.Slow(t)
-	kubectl := startAPIServer(t)
+	kubectl, config := startAPIServer(t)
 	must := func(args ...string) string {
 		t.Helper()
 		out, err := kubectl(args...)
@@ -44,7 +44,7 @@ func TestServerSideDryRun(t *testing.T) {
 	manifests := must("kustomize", "deploy/k8s")
 	for right, wrong := range map[string]string{
 		"allowPrivilegeEscalation: false": "allowPrivilegeEscalation: true",
-		"restartPolicy: Never":            "restartPolicy: OnFailure",
+		"restartPolicy: Never":            "restartPolicy: Always",
 		"readinessProbe:":                 "readynessProbe:",
 	} {
 		broken := filepath.Join(t.TempDir(), "broken.yaml")
@@ -53,6 +53,28 @@ func TestServerSideDryRun(t *testing.T) {
 			t.Errorf("the server accepted %q", wrong)
 		}
 	}
+
+	t.Run("a pod on a lost node is replaced", func(t *testing.T) {
+		testserver.Run(t, []string{
+			testenv.Program(t, "kube-controller-manager"), "--kubeconfig", config, "--controllers=job", "--leader-elect=false", "--secure-port=0",
+		}, nil, func() error { return nil })
+		must("apply", "--namespace=audits", "-k", "deploy/k8s")
+		awaitPods := func(n int) (names []string) {
+			for deadline := time.Now().Add(time.Minute); len(names) < n; time.Sleep(time.Second) {
+				if time.Now().After(deadline) {
+					t.Fatalf("the Job has the pods %v, want %d", names, n)
+				}
+				names = strings.Fields(must("get", "pods", "--namespace=audits", "--selector", jobLabel, "--output=jsonpath={.items[*].metadata.name}"))
+			}
+			return names
+		}
+		// The pod is evicted from a node that never confirms its end.
+		pod := awaitPods(1)[0]
+		binding := fmt.Sprintf("{apiVersion: v1, kind: Binding, metadata: {name: %s}, target: {kind: Node, name: lost}}", pod)
+		must("create", "--namespace=audits", "--filename", testenv.WriteFile(t, filepath.Join(t.TempDir(), "binding.yaml"), "---\n"+binding))
+		must("delete", "pod", "--namespace=audits", "--wait=false", "--grace-period=1", pod)
+		awaitPods(2)
+	})
 }
 
 // documentedOverlay writes out the files that docs/kubernetes.md shows.
@@ -67,8 +89,8 @@ func documentedOverlay(t *testing.T) string {
 	return filepath.Join(dir, "deploy/nightly")
 }
 
-// startAPIServer runs etcd and kube-apiserver on loopback, and returns a kubectl that knows no other cluster.
-func startAPIServer(t *testing.T) (kubectl func(args ...string) (string, error)) {
+// startAPIServer runs etcd and kube-apiserver on loopback, and returns a kubectl and a kubeconfig that know no other cluster.
+func startAPIServer(t *testing.T) (kubectl func(args ...string) (string, error), config string) {
 	etcd, apiserver := testenv.Program(t, "etcd"), testenv.Program(t, "kube-apiserver")
 	dir := t.TempDir()
 	cert, key, _ := testserver.Certificate(t, dir)
@@ -104,7 +126,7 @@ users: [{name: test, user: {token: test-token}}]
 		}
 		return nil
 	})
-	return kubectl
+	return kubectl, config
 }
 
 func get(url string) error {

@@ -21,6 +21,7 @@ type service struct {
 	Environment map[string]string
 	Volumes     []struct{ Type, Source, Target string }
 	Deploy      struct{ Replicas int }
+	Healthcheck struct{ Test []string }
 }
 
 func TestCompose(t *testing.T) {
@@ -31,8 +32,21 @@ func TestCompose(t *testing.T) {
 
 	// MinIO stands in for the S3 image, with its keys and its bucket.
 	server := testserver.StartMinIO(t, testserver.Options{User: s3["AWS_ACCESS_KEY_ID"], Password: s3["AWS_SECRET_ACCESS_KEY"]})
-	if s3["S3_BUCKET"] != testserver.Bucket {
-		check(t, server.Client.MakeBucket(t.Context(), s3["S3_BUCKET"], minio.MakeBucketOptions{}))
+	healthy := func() bool {
+		testenv.Program(t, "curl")
+		script := strings.Join(project.Services["s3"].Healthcheck.Test[1:], " ")
+		cmd := exec.Command("sh", "-c", strings.NewReplacer("127.0.0.1:8333", server.Addr, "$$", "$").Replace(script))
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+		for name, value := range s3 {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+		return cmd.Run() == nil
+	}
+	check(t, server.Client.RemoveBucket(t.Context(), testserver.Bucket))
+	early := healthy()
+	check(t, server.Client.MakeBucket(t.Context(), s3["S3_BUCKET"], minio.MakeBucketOptions{}))
+	if late := healthy(); early || !late {
+		t.Errorf("S3 counts as healthy without its bucket: %v; with it: %v", early, late)
 	}
 	redis := startRedis(t, project.Services["redis"].Command)
 	out := t.TempDir()

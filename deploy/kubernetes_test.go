@@ -32,14 +32,10 @@ type (
 		Spec     workload
 	}
 	workload struct {
-		Replicas         int
-		JobTemplate      *struct{ Spec workload }
-		PodFailurePolicy struct{ Rules []failureRule }
-		Template         struct{ Spec pod }
-	}
-	failureRule struct {
-		Action      string
-		OnExitCodes struct{ Values []int }
+		Replicas    int
+		JobTemplate *struct{ Spec workload }
+		Template    struct{ Spec pod }
+		uid         string // of a Job
 	}
 	pod struct {
 		Containers []podContainer
@@ -53,7 +49,10 @@ type (
 		EnvFrom       []struct{ ConfigMapRef, SecretRef named }
 		Env           []struct {
 			Name, Value string
-			ValueFrom   struct{ SecretKeyRef struct{ Name, Key string } }
+			ValueFrom   struct {
+				SecretKeyRef struct{ Name, Key string }
+				FieldRef     struct{ FieldPath string }
+			}
 		}
 		VolumeMounts                  []struct{ Name, MountPath string }
 		Ports                         []struct{ ContainerPort int }
@@ -61,6 +60,9 @@ type (
 	}
 	named struct{ Name string }
 )
+
+// jobLabel is the label in which a pod finds its Job's UID.
+const jobLabel = "batch.kubernetes.io/controller-uid"
 
 // A namespace holds objects by kind/name.
 type namespace map[string]object
@@ -95,6 +97,9 @@ func (ns namespace) container(t *testing.T, w workload) container {
 	for _, v := range c.Env {
 		ref := v.ValueFrom.SecretKeyRef
 		env[v.Name] = v.Value + ns["Secret/"+ref.Name].Data[ref.Key]
+		if v.ValueFrom.FieldRef.FieldPath == "metadata.labels['"+jobLabel+"']" {
+			env[v.Name] = w.uid
+		}
 		standIns = append(standIns, "$("+v.Name+")", env[v.Name])
 	}
 	for _, volume := range p.Volumes {
@@ -137,15 +142,10 @@ func TestPodsRunANightlyAudit(t *testing.T) {
 	bucket, err := storage.New("s3://" + testserver.Bucket)
 	check(t, err)
 	job, nightly := ns["Job/embaudit-first"].Spec, ns["CronJob/embaudit"].Spec.JobTemplate.Spec
+	job.uid, nightly.uid = "first", "second"
 	run := func(w workload, wantCode int) {
 		t.Helper()
 		ns.container(t, w).on(redis...).run(t, wantCode)
-		final := slices.ContainsFunc(w.PodFailurePolicy.Rules, func(rule failureRule) bool {
-			return rule.Action == "FailJob" && slices.Contains(rule.OnExitCodes.Values, wantCode)
-		})
-		if wantCode != 0 && !final {
-			t.Errorf("exit code %d would be retried", wantCode)
-		}
 	}
 
 	run(job, 2) // there is no data yet
@@ -155,6 +155,8 @@ func TestPodsRunANightlyAudit(t *testing.T) {
 
 	check(t, bucket.Put(t.Context(), "embeddings/part-0.csv", cloud(2, 2)))
 	run(nightly, 3)
+	check(t, bucket.Put(t.Context(), "embeddings/part-0.csv", cloud(1, 0)))
+	run(nightly, 3) // a retry would pass, if it audited again
 	dates, err := bucket.Folders(t.Context(), "nightly")
 	if err != nil || len(dates) != 2 {
 		t.Fatalf("nightly holds %q, %v; want two audits and no scratch", dates, err)
@@ -164,6 +166,8 @@ func TestPodsRunANightlyAudit(t *testing.T) {
 	if res, err := result.Parse(data); err != nil || res.Drift == nil || !res.Drift.Detected {
 		t.Errorf("the second night shows no drift: %v", err)
 	}
+	nightly.uid = "third"
+	run(nightly, 0)
 }
 
 // cloud returns a CSV of Gaussian vectors around shift.

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/embaudit/embaudit/pipeline/internal/ingest"
-
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/compare"
 	"github.com/embaudit/embaudit/pipeline/internal/findings"
 	"github.com/embaudit/embaudit/pipeline/internal/gate"
-	"github.com/embaudit/embaudit/pipeline/internal/task"
+	"github.com/embaudit/embaudit/pipeline/internal/ingest"
 	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage/table"
 )
 
 // audit goes through the stages.
@@ -26,9 +26,12 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	p.run.Baseline = baseline.Location()
 
 	rows, err := p.ingest(ctx)
-	if IsInvalid(err) && !task.IsShortage(err) { // a refusal leaves nothing behind
-		return nil, errors.Join(err, p.lease.Discard(ctx))
+	if is[*spec.Error](err) || is[*table.Error](err) {
+		return nil, errors.Join(err, p.lease.Refuse(ctx, p.opts.KeepScratch))
 	} else if err != nil {
+		return nil, err
+	}
+	if _, err := p.lease.DropSpare(ctx); err != nil { // as this input is no mistake
 		return nil, err
 	}
 	a := &audit.Audit{Sample: rows.Sample, Result: &result.Result{Format: result.Format, Name: p.spec.Name, Data: rows.Data, Warnings: rows.Warnings}}

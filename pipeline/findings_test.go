@@ -291,11 +291,11 @@ func TestATableReplacesOnlyItsForerunner(t *testing.T) {
 	s.Out = filepath.Dir(s.Data.Path)
 	s.Data.Path = s.Out // so that the table lies among the input's files
 	first := filepath.Join(s.Out, summarize(t, s).Findings.Table)
-	notes := testenv.WriteFile(t, filepath.Join(first, "notes.parquet"), "mine")
 
 	if _, err := pipeline.Run(t.Context(), with(t, s, "data.metadata="+first), pipeline.Options{}); !pipeline.IsInvalid(err) || !strings.Contains(err.Error(), "would replace") {
 		t.Errorf("with its own table as an input, the audit ended with %v", err)
 	}
+	notes := testenv.WriteFile(t, filepath.Join(first, "notes.parquet"), "mine")
 	r, _ := auditRows(t, with(t, s, "summary.prototypes=3"))
 	if left, _ := filepath.Glob(filepath.Join(first, "*")); r.Data.Rows != 50 || !slices.Equal(left, []string{notes}) {
 		t.Errorf("%d rows were audited, and of the first table %v is left", r.Data.Rows, left)
@@ -316,7 +316,7 @@ func TestADamagedTableIsNotPublished(t *testing.T) {
 	t.Parallel()
 	s, _, _ := spoilt(t)
 	mustRun(t, s, pipeline.Options{KeepScratch: true})
-	files, _ := filepath.Glob(filepath.Join(s.WorkDir(), "*", "scratch", "v*", "parquet", "*"))
+	files, _ := filepath.Glob(filepath.Join(s.WorkDir(), "*", "scratch", "*", "v*", "table", "*.parquet"))
 	data, err := os.ReadFile(files[0])
 	if err != nil {
 		t.Fatal(err)

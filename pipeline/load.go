@@ -89,22 +89,15 @@ func copyAudit(ctx context.Context, from *storage.Store, a *audit.Audit, opts Lo
 		return err
 	}
 	defer func() { err = errors.Join(err, lease.End(ctx, err, false)) }()
-	to, err := storage.New(lease.Out())
-	if err != nil {
-		return err
-	}
-	if files[audit.RunKey] == nil { // that of an audit which this one replaces
-		if err := to.Delete(ctx, audit.RunKey); err != nil {
-			return err
+	return store(ctx, lease, orSilent(nil), files, func(ctx context.Context, to *storage.Store) error {
+		if files[audit.RunKey] == nil { // that of an audit which this one replaces
+			if err := to.Delete(ctx, audit.RunKey); err != nil {
+				return err
+			}
 		}
-	}
-	if !opts.SkipRows {
-		if err := a.CopyTable(ctx, to, from); err != nil {
-			return err
+		if opts.SkipRows {
+			return nil
 		}
-	}
-	if err := audit.Write(ctx, to, files); err != nil {
-		return err
-	}
-	return tidy(ctx, to)
+		return a.CopyTable(ctx, to, from)
+	})
 }

@@ -33,6 +33,9 @@ type Options struct {
 
 	// KeepScratch leaves the stages' outputs for later runs to reuse.
 	KeepScratch bool
+	// Once names this run, for a scheduler that repeats any command that fails. If the
+	// latest audit in out finished under this name, [Run] returns it and does nothing.
+	Once string
 	// MetricsFile is a local path for Prometheus metrics in text form.
 	MetricsFile string
 
@@ -83,7 +86,7 @@ func orSilent(log *slog.Logger) *slog.Logger { return cmp.Or(log, slog.New(slog.
 // that trying again cannot help. After any other error, a rerun resumes.
 func IsInvalid(err error) bool {
 	return is[*spec.Error](err) || is[*table.Error](err) || is[*audit.UnreadableError](err) ||
-		task.IsShortage(err) || errors.Is(err, storage.ErrConfig) || errors.Is(err, cluster.ErrConfig)
+		task.IsShortage(err) || task.IsUnfit(err) || errors.Is(err, storage.ErrConfig) || errors.Is(err, cluster.ErrConfig)
 }
 
 func is[E error](err error) bool {

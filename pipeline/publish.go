@@ -4,15 +4,17 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"slices"
+	"log/slog"
+	"maps"
+	"path"
 	"time"
 
+	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/ingest"
-	"github.com/embaudit/embaudit/pipeline/internal/task"
-
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/record"
 	"github.com/embaudit/embaudit/pipeline/internal/report"
+	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage"
 )
@@ -28,7 +30,7 @@ func reduceCost(size dataset.Size, verdicts int) task.Cost {
 		cost.Remedy = "name fewer classes in importance.only"
 	}
 	cost.Seconds = func(m task.Machines) float64 {
-		return 0.05 + float64(verdicts)*2e-5 + 12*m.Scratch.Latency + m.Move(m.Scratch, sample+tables/3, 1)
+		return 0.05 + float64(verdicts)*2e-5 + 30*m.Scratch.Latency + m.Move(m.Scratch, sample+tables/3, 1)
 	}
 	return cost
 }
@@ -48,26 +50,43 @@ func (p *producer) publish(ctx context.Context, a *audit.Audit) error {
 		return err
 	}
 
-	out, err := storage.New(p.lease.Out())
+	return store(ctx, p.lease, p.opts.Log, files, a.Table.Copy)
+}
+
+// store writes an audit's files, and has copyTable write its per-row table. The
+// folders in audit/ are named after their contents, so writing them harms no earlier
+// audit. The other files then replace that one's together, result.json last.
+func store(ctx context.Context, lease *record.Run, log *slog.Logger, files map[string][]byte, copyTable func(context.Context, *storage.Store) error) error {
+	out, err := storage.New(lease.Out())
 	if err != nil {
 		return err
 	}
-	if err := p.lease.Check(ctx); err != nil {
+	if err := checkOut(ctx, lease, nil); err != nil { // hours may have passed since the run began
 		return err
 	}
-	if err := a.Table.Copy(ctx, out); err != nil {
+	inFolders := maps.Clone(files)
+	maps.DeleteFunc(inFolders, func(key string, _ []byte) bool { return path.Dir(key) == "." })
+	maps.DeleteFunc(files, func(key string, _ []byte) bool { return path.Dir(key) != "." })
+	if err = audit.Write(ctx, out, inFolders); err == nil {
+		err = copyTable(ctx, out)
+	}
+	if err == nil {
+		err = lease.Replace(ctx, files, audit.ResultKey)
+	}
+	if ctx.Err() != nil {
 		return err
 	}
-	if err := p.lease.Check(ctx); err != nil { // again, as a large table takes a while
-		return err
+
+	// What result.json does not name is the earlier audit's or, after a failure, this one's.
+	held, release, untidy := lease.WhileHeld(ctx)
+	defer release()
+	if untidy == nil {
+		untidy = tidy(held, out)
 	}
-	if err := audit.Write(ctx, out, files); err != nil {
-		return err
+	if untidy != nil && err == nil {
+		log.Warn("cannot remove the earlier audit's files; `producer clean` does", "error", untidy)
 	}
-	if err := tidy(ctx, out); err != nil {
-		p.opts.Log.Warn("cannot remove the earlier audit's files; `producer clean` does", "error", err)
-	}
-	return nil
+	return err
 }
 
 // describeRun completes p.run and returns it as run.json.
@@ -80,12 +99,10 @@ func (p *producer) describeRun() (_ []byte, err error) {
 		Identity: p.data.Table.Identity(), Files: schema.Files, Bytes: schema.Bytes,
 		Vector: schema.Vector, ID: schema.ID, Label: schema.Label, Preview: schema.Preview,
 	}
-	paths := []string{p.self.CPUPath}
 	run.Workers = []result.Worker{}
 	for _, w := range p.runner.Executor.Workers() {
-		run.Workers, paths = append(run.Workers, result.Worker(w)), append(paths, w.CPUPath)
+		run.Workers = append(run.Workers, result.Worker(w))
 	}
-	run.CPUPaths = slices.Compact(slices.Sorted(slices.Values(paths)))
 	run.Stages, run.Finished = p.runner.Stages(), time.Now().UTC()
 	return run.Marshal()
 }

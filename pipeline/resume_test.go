@@ -122,34 +122,6 @@ func TestAChangedInputMeetsNoStaleWork(t *testing.T) {
 	}
 }
 
-func TestDamagedScratchIsBuiltAgain(t *testing.T) {
-	t.Parallel()
-	s := everyStage(t)
-	summarize(t, s)
-	want := resultBytes(t, s)
-	flip := func(path string) error {
-		data, err := os.ReadFile(path)
-		data[len(data)*2/3] ^= 0x10
-		return errors.Join(err, os.WriteFile(path, data, 0o600))
-	}
-	for folder, damage := range map[string]func(string) error{
-		"group/*.shards": flip, "ingest/*.shards": os.Remove, "ingest": flip, "mu": flip, "means": flip, "picks": flip,
-		"fit": func(path string) error { return os.Truncate(path, 3) },
-	} {
-		interrupt(t, s, "prototypes", 0.5)
-		paths, _ := filepath.Glob(filepath.Join(s.WorkDir(), "*", "scratch", "v*", folder, "*"))
-		if paths = slices.DeleteFunc(paths, func(p string) bool { return strings.HasSuffix(p, ".shards") }); len(paths) == 0 {
-			t.Fatalf("no scratch in %s", folder)
-		}
-		if err := damage(paths[0]); err != nil {
-			t.Fatal(err)
-		}
-		if summarize(t, s); resultBytes(t, s) != want {
-			t.Errorf("damage in %s changed the result", folder)
-		}
-	}
-}
-
 func TestMemoryThatCannotBeKeptIsRefused(t *testing.T) {
 	t.Parallel()
 	values, _ := testenv.Blobs(12, 9000, 2, 2)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -45,6 +46,10 @@ func run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 	if err := cmp.Or(err, s.Validate(), checkDate(s)); err != nil {
 		return nil, err
 	}
+	if done := finishedAs(ctx, s, opts.Once); done != nil {
+		opts.Log.Info("this run has finished already", "once", opts.Once, "out", done.Run.Out)
+		return done, nil
+	}
 	date, err := inputDate(ctx, s, started)
 	if err != nil {
 		return nil, err
@@ -71,9 +76,13 @@ func run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 		self: executor.Worker{Name: host, CPUPath: cpuPath, Threads: resources.Threads},
 		run: &result.Run{
 			Format: result.Format, Version: version.String(), Started: started, Resumed: lease.Resumed(), Out: lease.Out(), Date: cmp.Or(date, lease.Date()),
+			Once: opts.Once,
 		},
 	}
-	outcome, err := p.produce(ctx)
+	outcome, err := p.produce(ctx, s)
+	if task.IsFull(err) {
+		err = fmt.Errorf("%w\nMake room and run it again, or set work to a larger volume: `producer plan` says how much scratch takes, and `producer clean` deletes it", err)
+	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -81,6 +90,21 @@ func run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 		opts.Log.Warn("cannot tidy up; `producer clean` removes what is left", "error", err)
 	}
 	return outcome, err
+}
+
+// finishedAs returns the latest audit if it ran under the name once. In any doubt it is safe to run again.
+func finishedAs(ctx context.Context, s *spec.Spec, once string) *Outcome {
+	if once == "" {
+		return nil
+	}
+	// A run that was killed as it published may have left its run.json beside an earlier result.
+	if status, err := Status(ctx, s); err != nil || status.State != string(record.Finished) {
+		return nil
+	}
+	if done, err := Load(ctx, s, LoadOptions{}); err == nil && done.Run.Once == once {
+		return done
+	}
+	return nil
 }
 
 // A producer is one attempt at an audit, while it holds the lease.
@@ -96,16 +120,36 @@ type producer struct {
 	runner *task.Runner
 }
 
-func (p *producer) produce(ctx context.Context) (*Outcome, error) {
-	if p.spec.Date == "" && p.run.Date != p.lease.Date() {
-		return nil, errors.New("another attempt changed this run's date while its input was being opened; run it again")
+// prepare checks that the run may write where it is to, and takes up the scratch
+// for its input. It is given the spec with any {date} still in its paths.
+func (p *producer) prepare(ctx context.Context, s *spec.Spec) error {
+	if s.Date == "" && p.run.Date != p.lease.Date() {
+		return errors.New("another attempt changed this run's date while its input was being opened; run it again")
+	}
+	if err := checkOut(ctx, p.lease, p.files()); err != nil {
+		return err
+	}
+	if exclusive, err := p.lease.IsExclusive(ctx); err != nil {
+		return err
+	} else if !exclusive {
+		p.opts.Log.Warn("the S3 server ignores conditional writes, so two producers that start together could both run; start only one at a time", "out", p.lease.Out())
+	}
+	data := s.Absolute().Data
+	return p.lease.Adopt(ctx, fmt.Sprintf("%q", []string{data.Path, data.Metadata, s.Date}), p.data.Table.Identity())
+}
+
+func (p *producer) produce(ctx context.Context, s *spec.Spec) (*Outcome, error) {
+	if err := p.prepare(ctx, s); err != nil {
+		return nil, err
 	}
 	p.local = task.NewWorker(p.resources)
 	defer p.local.Close()
 	tasks := executor.NewPool(p.self, p.local.Handle)
 	if p.opts.Redis != "" {
+		config := p.opts.cluster(p.lease.ID())
+		config.Supervisor = p
 		var err error
-		if tasks, err = cluster.Dial(ctx, p.opts.cluster(p.lease.ID())); err != nil {
+		if tasks, err = cluster.Dial(ctx, config); err != nil {
 			return nil, err
 		}
 	}
@@ -119,18 +163,36 @@ func (p *producer) produce(ctx context.Context) (*Outcome, error) {
 		Log: p.opts.Log, Progress: p.progress,
 	}
 
-	a, err := p.audit(ctx)
-	if task.IsDamage(err) {
-		p.opts.Log.Warn("building the scratch again", "cause", err)
-		if err := p.lease.Discard(ctx); err != nil {
-			return nil, err
-		}
-		a, err = p.audit(ctx)
-	}
-	if err != nil {
+	if err := p.recallCPUPaths(ctx); err != nil {
 		return nil, err
 	}
-	return &Outcome{a.Result, p.run}, p.publish(ctx, a)
+	for repairs := (task.Repairs{Scratch: p.runner.Scratch}); ; {
+		a, err := p.audit(ctx)
+		if err == nil {
+			return &Outcome{a.Result, p.run}, p.publish(ctx, a)
+		}
+		if err := p.mend(ctx, err, &repairs); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// mend returns nil if it has done something about a fault, so that another pass over the stages may succeed.
+func (p *producer) mend(ctx context.Context, fault error, repairs *task.Repairs) error {
+	switch {
+	case task.IsDamage(fault):
+		p.opts.Log.Warn("building the scratch again, where it is damaged", "cause", fault)
+		if err := p.lease.Check(ctx); err != nil {
+			return err
+		}
+		return repairs.Make(ctx, fault)
+	case task.IsFull(fault):
+		if dropped, err := p.lease.DropSpare(ctx); dropped {
+			p.opts.Log.Warn("the disk is full, so the scratch of an earlier input has been deleted")
+			return err
+		}
+	}
+	return fault
 }
 
 func (p *producer) progress(stage string, done, total int64) {

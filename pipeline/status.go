@@ -36,6 +36,10 @@ type RunStatus struct {
 	Stage string `json:"stage,omitempty"`
 	Done  int64  `json:"done,omitempty"`
 	Total int64  `json:"total,omitempty"`
+	// Slow has the tasks that hold a running audit up, the slowest first.
+	Slow []result.SlowTask `json:"slow,omitempty"`
+	// SetAside has the workers that the run has stopped using.
+	SetAside []result.SetAside `json:"set_aside,omitempty"`
 	// Error is why the run failed.
 	Error string `json:"error,omitempty"`
 
@@ -68,7 +72,10 @@ func Status(ctx context.Context, s *spec.Spec) (*RunStatus, error) {
 func unfinished(r *record.Record) *RunStatus {
 	status := &RunStatus{
 		State: string(r.State), Out: r.Out, Started: r.Started, Updated: r.Updated,
-		Attempt: r.Attempt, Host: r.Host, PID: r.PID, Stage: r.Stage, Done: r.Done, Total: r.Total,
+		Attempt: r.Attempt, Host: r.Host, PID: r.PID, Stage: r.Stage, Done: r.Done, Total: r.Total, SetAside: r.SetAside,
+	}
+	if r.State == record.Running {
+		status.Slow = r.Slow
 	}
 	if r.State == record.Failed {
 		status.Error = r.Error
@@ -106,5 +113,5 @@ func finishedIn(ctx context.Context, location string) (*RunStatus, error) {
 	if err != nil {
 		return nil, &audit.UnreadableError{Location: location, Reason: err.Error()}
 	}
-	return &RunStatus{State: string(record.Finished), Out: location, Started: run.Started, Updated: run.Finished, Gates: res.Gates}, nil
+	return &RunStatus{State: string(record.Finished), Out: location, Started: run.Started, Updated: run.Finished, SetAside: run.SetAside, Gates: res.Gates}, nil
 }

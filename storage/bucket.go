@@ -98,6 +98,13 @@ func (b bucket) copy(ctx context.Context, location, from string, _ bool) error {
 	return b.client.Copy(ctx, location, from)
 }
 
+func (b bucket) move(ctx context.Context, location, from string, _ bool) error {
+	if err := b.client.Copy(ctx, location, from); err != nil {
+		return err
+	}
+	return b.client.Delete(ctx, from)
+}
+
 func (b bucket) delete(ctx context.Context, _ string, locations []string) error {
 	return b.client.Delete(ctx, locations...)
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 )
@@ -29,7 +29,7 @@ func (folder) stat(_ context.Context, path string) (Object, error) {
 }
 
 func describe(key string, info fs.FileInfo) Object {
-	return Object{Key: key, Size: info.Size(), Version: strconv.FormatInt(info.ModTime().UnixNano(), 10)}
+	return Object{Key: key, Size: info.Size(), Version: fmt.Sprintf("%d-%d", info.ModTime().UnixNano(), changeTime(info))}
 }
 
 // statFile sees a path as S3 would: a folder, or a path through a file, is
@@ -177,6 +177,20 @@ func (folder) copy(_ context.Context, path, from string, sync bool) error {
 		_, err := f.ReadFrom(source) // which leaves it to the kernel where it can
 		return err
 	})
+}
+
+func (folder) move(_ context.Context, path, from string, sync bool) error {
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		err = os.Rename(from, path)
+	}
+	if err != nil {
+		return writeError(path, err)
+	}
+	if sync {
+		syncFolder(filepath.Dir(path))
+	}
+	return nil
 }
 
 // replace has fill write a temporary file, which then takes the place of path.

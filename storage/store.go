@@ -35,7 +35,8 @@ type Object struct {
 	Key  string
 	Size int64
 	// Version changes when the object is rewritten with other contents: it is
-	// the ETag in S3 and the modification time in a folder.
+	// the ETag in S3. In a folder it is the times of the last modification and
+	// of the last change, since tools such as rsync can set the first at will.
 	Version string
 }
 
@@ -49,6 +50,7 @@ type backend interface {
 	get(ctx context.Context, location string) ([]byte, error)
 	put(ctx context.Context, location string, data [][]byte, sync bool) error
 	copy(ctx context.Context, location, from string, sync bool) error
+	move(ctx context.Context, location, from string, sync bool) error
 	delete(ctx context.Context, root string, locations []string) error
 	clear(ctx context.Context, root, location string) error
 	sweep(ctx context.Context, root, location string) error
@@ -201,6 +203,15 @@ func (s *Store) Copy(ctx context.Context, key string, from *Store, fromKey strin
 		return err
 	}
 	return s.backend.copy(ctx, location, from.Location(fromKey), !s.unsynced)
+}
+
+// Move is Copy within the Store, and deletes the object at fromKey. In a folder it needs no room.
+func (s *Store) Move(ctx context.Context, key, fromKey string) error {
+	location, err := s.resolve(ctx, key)
+	if err = cmp.Or(err, s.confine(fromKey)); err != nil {
+		return err
+	}
+	return s.backend.move(ctx, location, s.Location(fromKey), !s.unsynced)
 }
 
 // Delete removes the objects at keys, and the folders below the Store's own

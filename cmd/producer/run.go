@@ -41,6 +41,7 @@ func runCommand() *cobra.Command {
 	cli.QueueFlags(flags, &opts.Redis, &opts.Namespace)
 	flags.DurationVar(&opts.WorkerWait, "worker-wait", 5*time.Minute, "how long to go on with no worker alive")
 	flags.BoolVar(&opts.KeepScratch, "keep-scratch", false, "leave shards and stage outputs for later runs to reuse")
+	flags.StringVar(&opts.Once, "once", "", "if the latest audit finished under this `name`, print it and exit as it did; for schedulers that retry")
 	flags.StringVar(&opts.MetricsFile, "metrics-file", "", "write Prometheus metrics to this `file`, after a failure too")
 	return cmd
 }

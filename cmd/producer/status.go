@@ -53,6 +53,9 @@ func printStatus(w io.Writer, s *pipeline.RunStatus) {
 	l.line("State", "%s", s.State)
 	l.line("Out", "%s", s.Out)
 	l.line("Started", "%s", when(s.Started))
+	for _, w := range s.SetAside {
+		l.line("Set aside", "%s: %s", w.Worker, w.Reason)
+	}
 	if s.State == "finished" {
 		l.line("Finished", "%s", when(s.Updated))
 		for _, g := range s.Gates {
@@ -67,6 +70,9 @@ func printStatus(w io.Writer, s *pipeline.RunStatus) {
 		l.line("Stage", "%s, %s of %s", s.Stage, humanize.Comma(s.Done), humanize.Comma(s.Total))
 	} else if s.Stage != "" {
 		l.line("Stage", "%s", s.Stage)
+	}
+	for _, task := range s.Slow {
+		l.line("Slow", "%s, on %s: last progress %s", task.Task, task.Worker, humanize.Time(task.Since))
 	}
 	for line := range strings.Lines(s.Error) {
 		l.line("Error", "%s", strings.TrimSpace(line))

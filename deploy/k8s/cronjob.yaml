@@ -5,7 +5,7 @@ metadata:
 spec:
   schedule: "0 2 * * *"
   timeZone: Etc/UTC # as {date} is
-  concurrencyPolicy: Forbid
+  concurrencyPolicy: Replace # a Job with a pod on a lost node never ends, and Forbid would wait for it
   startingDeadlineSeconds: 3600
   failedJobsHistoryLimit: 7
   jobTemplate:

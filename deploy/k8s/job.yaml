@@ -4,18 +4,11 @@ kind: Job
 metadata:
   name: embaudit-first
 spec:
-  backoffLimit: 4
+  backoffLimit: 6
   # A run that fails less than 12 hours before the next one passes its date on.
   activeDeadlineSeconds: 39600
-  podFailurePolicy:
-    rules:
-      # Wrong input (2) and a failed gate (3) would only happen again.
-      - action: FailJob
-        onExitCodes: {containerName: producer, operator: In, values: [2, 3]}
-      # Losing a node uses up no retry.
-      - action: Ignore
-        onPodConditions:
-          - {type: DisruptionTarget, status: "True"}
+  # There is no podFailurePolicy: with one, a pod on an unreachable node is never replaced.
+  # So every failure is retried, and EMBAUDIT_ONCE keeps a failed gate from auditing again.
   template:
     metadata:
       labels:
@@ -45,6 +38,9 @@ spec:
                 secretKeyRef: {name: embaudit-redis, key: password}
             - name: EMBAUDIT_REDIS
               value: redis://:$(REDIS_PASSWORD)@embaudit-redis:6379
+            - name: EMBAUDIT_ONCE
+              valueFrom:
+                fieldRef: {fieldPath: "metadata.labels['batch.kubernetes.io/controller-uid']"}
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests: {cpu: "1", memory: 2Gi}

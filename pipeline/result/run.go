@@ -27,12 +27,16 @@ type Run struct {
 	Spec json.RawMessage `json:"spec"`
 	// What was read.
 	Input Input `json:"input"`
+	// The name given with `--once`.
+	Once string `json:"once,omitempty"`
 	// The stages, in order.
 	Stages []Stage `json:"stages"`
-	// The CPU paths of the producer and its workers. Different paths agree up to rounding.
+	// The CPU paths of the producer and its workers, in all attempts whose work was kept. Different paths agree up to rounding.
 	CPUPaths []string `json:"cpu_paths"`
 	// The processes that did tasks.
 	Workers []Worker `json:"workers"`
+	// The workers that were given no more tasks, because the fault was theirs.
+	SetAside []SetAside `json:"set_aside,omitempty"`
 }
 
 // Input identifies the files and columns that were read.
@@ -73,6 +77,24 @@ type Worker struct {
 	CPUPath string `json:"cpu_path"`
 	// Its threads.
 	Threads int `json:"threads"`
+}
+
+// SetAside names a worker that a run has stopped using.
+type SetAside struct {
+	// Its name.
+	Worker string `json:"worker"`
+	// What went wrong there.
+	Reason string `json:"reason"`
+}
+
+// A SlowTask holds a run up. It is part of a run's status, not of run.json.
+type SlowTask struct {
+	// Its name.
+	Task string `json:"task"`
+	// The worker that has it.
+	Worker string `json:"worker"`
+	// When it last made progress.
+	Since time.Time `json:"since"`
 }
 
 // Marshal returns the contents of run.json.

@@ -3,7 +3,6 @@ package spec
 import (
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"strings"
 )
 
@@ -31,23 +30,6 @@ func (s *Spec) Absolute() *Spec {
 		}
 	}
 	return &abs
-}
-
-// validateInputs refuses an input among the per-row tables in Out, which a run replaces.
-func (s *Spec) validateInputs() error {
-	abs := s.Absolute()
-	out := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSuffix(abs.Out, "/")), regexp.QuoteMeta("{date}"), "[^/]+")
-	tables, err := regexp.Compile("^" + out + `/audit/(rows-|\*)`)
-	if err != nil {
-		return nil // out is not UTF-8
-	}
-	root := reflect.ValueOf(abs).Elem()
-	for _, field := range (setting{value: root, preset: root}).descendants() {
-		if field.tag.Get("spec") == "path" && tables.MatchString(field.value.String()) {
-			return require(false, field.key, "lies in the per-row table of out, which this audit would replace; copy the table elsewhere, or choose another out")
-		}
-	}
-	return nil
 }
 
 // isLocalPath reports whether the text, as this setting's value, names a local file.

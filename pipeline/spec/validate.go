@@ -36,7 +36,6 @@ func (s *Spec) Validate() error {
 		require(!beside(s.Baseline) || strings.Contains(s.Out, "{date}"), "baseline", "%s needs {date} in out", s.Baseline),
 		level("drift.alpha", s.Drift.Alpha),
 		s.validateGates(),
-		s.validateInputs(),
 	)
 }
 

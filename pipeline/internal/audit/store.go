@@ -84,36 +84,34 @@ func digestOf(contents map[string][]byte) string {
 	return fmt.Sprintf("%x", h.Sum(nil)[:12])
 }
 
-// Write stores the files, result.json last. Until then the earlier result.json
-// and the folder that it names are untouched, so a crash leaves them readable.
+// Write stores the files, in no order.
 func Write(ctx context.Context, out *storage.Store, files map[string][]byte) error {
-	group, groupCtx := errgroup.WithContext(ctx)
+	group, ctx := errgroup.WithContext(ctx)
 	for key, data := range files {
-		if key != ResultKey {
-			group.Go(func() error { return out.Put(groupCtx, key, data) })
-		}
+		group.Go(func() error { return out.Put(ctx, key, data) })
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return out.Put(ctx, ResultKey, files[ResultKey])
+	return group.Wait()
 }
 
 // Prune deletes our files in the audit folders of out other than the current ones.
 func Prune(ctx context.Context, out *storage.Store, current ...string) error {
-	objects, err := out.List(ctx, "audit")
+	keys, err := superseded(ctx, out, current...)
 	if err != nil {
 		return err
 	}
-	var superseded []string
+	return out.Delete(ctx, keys...)
+}
+
+func superseded(ctx context.Context, out *storage.Store, current ...string) (keys []string, err error) {
+	objects, err := out.List(ctx, "audit")
 	for _, o := range objects {
 		folder, name := path.Dir(o.Key), path.Base(o.Key)
 		ours := folderPattern.MatchString(folder) && slices.Contains(append(folderFiles(), sketchesFile, pilesFile), name) || tableFilePattern.MatchString(o.Key)
 		if ours && !slices.Contains(current, folder) {
-			superseded = append(superseded, o.Key)
+			keys = append(keys, o.Key)
 		}
 	}
-	return out.Delete(ctx, superseded...)
+	return keys, err
 }
 
 func folderFiles() []string {

@@ -36,7 +36,7 @@ func (t Table) Folder() string {
 	return fmt.Sprintf("audit/rows-%x", h.Sum(nil)[:12])
 }
 
-// Copy puts the table into out. It must come before [Write].
+// Copy puts the table into out. It must come before the result.json that names it.
 func (t Table) Copy(ctx context.Context, out *storage.Store) error {
 	return t.copyTo(ctx, out, t.Folder())
 }

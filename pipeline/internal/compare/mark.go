@@ -76,6 +76,6 @@ func markRows(ctx context.Context, env *task.Env, in marking) (out marked, err e
 		contents = append(contents, task.Bytes(isNew))
 	}
 	// The key follows the contents, since a second attempt on another kind of CPU may round differently.
-	out.Marks, err = task.PutPieces(ctx, env.Scratch, task.Key("marks", []any{in, sum.Sum64()}), contents...)
+	out.Marks, err = task.PutPieces(ctx, env.Scratch, env.Beside("marks/%x", sum.Sum64()), contents...)
 	return out, err
 }

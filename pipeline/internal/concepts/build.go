@@ -18,6 +18,8 @@ import (
 
 var tileTask = task.Define("columns", storeTiles)
 
+var _ = task.MadeBy("narrow", "columns")
+
 // buildTable has the workers store the narrow table, and sets the place of each
 // explained row, and the result's scores. The rows are measured where their shards
 // are, and then joined into chunks.

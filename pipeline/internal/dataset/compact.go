@@ -6,6 +6,7 @@ import (
 
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/executor"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/storage/shard"
 )
@@ -29,6 +30,7 @@ func (d *Dataset) WithView(ctx context.Context, env *task.Env, index int, rounde
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	executor.Pulse(ctx)
 	return d.withCopy(env, index, withShard, use)
 }
 

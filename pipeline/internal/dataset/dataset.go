@@ -75,7 +75,7 @@ func (key Key) Open(ctx context.Context, env *task.Env) (*Dataset, error) {
 	return cache.Value(env.Cache, env.Scratch.Location(string(key)), 0, func() (*Dataset, error) {
 		data, err := env.Scratch.Get(ctx, string(key))
 		if err != nil {
-			return nil, task.AsDamage(err)
+			return nil, task.AsDamage(string(key), err)
 		}
 		var m Manifest
 		if keyOf(data) != key || json.Unmarshal(data, &m) != nil {

@@ -37,7 +37,7 @@ func TestAFewRowsAreReadAndCheckedWithoutTheirShard(t *testing.T) {
 	for i := range n {
 		rows.Numbers[i], rows.IDs = int64(2*i), append(rows.IDs, fmt.Sprint("r", i))
 	}
-	s := must(Write(t.Context(), env, "k", 0, rows, Extras{}))
+	s := must(Write(t.Context(), env, 0, rows, Extras{}))
 	s.Shift = 7
 	d := newDataset(Manifest{Dims: dims, Shards: []Shard{s}}, "")
 
@@ -58,7 +58,7 @@ func TestAFewRowsAreReadAndCheckedWithoutTheirShard(t *testing.T) {
 		if _, err := d.ReadRows(t.Context(), env, 0, []int{500}, true); !task.IsDamage(err) {
 			t.Errorf("with a changed %s: %v", column, err)
 		}
-		must(Write(t.Context(), env, "k", 0, rows, Extras{}))
+		must(Write(t.Context(), env, 0, rows, Extras{}))
 	}
 }
 

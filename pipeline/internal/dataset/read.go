@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/embaudit/embaudit/pipeline/internal/executor"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
 	"github.com/embaudit/embaudit/storage"
 	"github.com/embaudit/embaudit/storage/shard"
@@ -20,8 +21,9 @@ func (d *Dataset) WithShard(ctx context.Context, env *task.Env, index int, use f
 	rows, release, err := env.Cache.Load(ctx, env.Scratch, &d.Shards[index].Shard)
 	defer release()
 	if err != nil {
-		return task.AsDamage(err)
+		return task.AsDamage(d.Shards[index].Key, err)
 	}
+	executor.Pulse(ctx)
 	return use(rows)
 }
 
@@ -62,7 +64,7 @@ func (d *Dataset) Names(ctx context.Context, env *task.Env, index int) (ids, lab
 		return nil, nil, nil
 	}
 	err = env.Cache.Peek(env.Scratch, &s.Shard, func(from *storage.Store, e *shard.Entry) error { return e.ReadText(ctx, from, &rows) })
-	return rows.IDs, rows.Labels, task.AsDamage(err)
+	return rows.IDs, rows.Labels, task.AsDamage(s.Key, err)
 }
 
 // Numbers returns the numbers of a shard's rows, which the caller must not change.
@@ -78,7 +80,7 @@ func (d *Dataset) Numbers(ctx context.Context, env *task.Env, index int) ([]int6
 		return readRanges(ctx, from, e, []byteRange{{column.Offset, task.Bytes(numbers)}}, func() bool { return checksum(task.Bytes(numbers)) == column.CRC })
 	})
 	s.Renumber(numbers)
-	return numbers, task.AsDamage(err)
+	return numbers, task.AsDamage(s.Key, err)
 }
 
 // Texts returns the columns of a shard that were read as [table.Options].Texts.

@@ -94,7 +94,7 @@ func (d *Dataset) readVectors(ctx context.Context, env *task.Env, index int, off
 	sound := func() bool {
 		return slices.EqualFunc(each, offsets, func(v []float32, offset int) bool { return hashVector(v) == hashes[offset] })
 	}
-	return vectors, task.AsDamage(env.Cache.Peek(env.Scratch, &s.Shard, func(from *storage.Store, e *shard.Entry) error {
+	return vectors, task.AsDamage(s.Key, env.Cache.Peek(env.Scratch, &s.Shard, func(from *storage.Store, e *shard.Entry) error {
 		return readRanges(ctx, from, e, ranges, sound)
 	}))
 }

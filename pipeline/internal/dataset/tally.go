@@ -93,11 +93,11 @@ func tallyHashes(ctx context.Context, env *task.Env, in tallying) ([]task.Piece,
 	if err != nil {
 		return nil, err
 	}
-	return PutTallies(ctx, env, task.Key("tallies", in), tallies, in.Buckets)
+	return PutTallies(ctx, env, tallies, in.Buckets)
 }
 
 // PutTallies stores the tallies of one stretch of the rows, in a piece for each bucket. It reorders them.
-func PutTallies(ctx context.Context, env *task.Env, key string, tallies []Tally, buckets int) ([]task.Piece, error) {
+func PutTallies(ctx context.Context, env *task.Env, tallies []Tally, buckets int) ([]task.Piece, error) {
 	tallies = merged(tallies)
 	contents := make([][]byte, buckets)
 	for b := range contents {
@@ -107,7 +107,7 @@ func PutTallies(ctx context.Context, env *task.Env, key string, tallies []Tally,
 		})
 		contents[b], tallies = task.Bytes(tallies[:n]), tallies[n:]
 	}
-	return task.PutPieces(ctx, env.Scratch, key, contents...)
+	return task.PutPieces(ctx, env.Scratch, env.Beside("tallies"), contents...)
 }
 
 // Read returns the bucket's tallies, one for each hash, in the order of the hashes.

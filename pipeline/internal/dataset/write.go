@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -42,9 +41,9 @@ func HashID(id string) uint64 { return xxh3.HashString(id) }
 
 func hashVector(vector []float32) uint64 { return xxh3.Hash(task.Bytes(vector)) }
 
-// Write stores rows as the nth shard of the task whose output has the given key.
-func Write(ctx context.Context, env *task.Env, output string, nth int, rows *shard.Rows, extras Extras) (Shard, error) {
-	name := fmt.Sprintf("%s.shards/%06d", output, nth)
+// Write stores rows as the nth shard of the task.
+func Write(ctx context.Context, env *task.Env, nth int, rows *shard.Rows, extras Extras) (Shard, error) {
+	name := env.Beside("shards/%06d", nth)
 	s := Shard{FirstRow: rows.Numbers[0]}
 	var group errgroup.Group
 	group.Go(func() (err error) {

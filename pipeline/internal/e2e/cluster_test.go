@@ -18,21 +18,26 @@ import (
 	"github.com/embaudit/embaudit/internal/testserver"
 )
 
+type scenario struct {
+	name string
+	run  func(*site)
+}
+
 // TestCluster runs the real binaries against real servers. Each scenario that
 // ends in site.finish must give the same result.json as a local run.
 func TestCluster(t *testing.T) {
 	testenv.Slow(t)
 	b := newBucket(t)
-	scenarios := []struct {
-		name string
-		run  func(*site)
-	}{ // the longest first
+	scenarios := append(soakScenarios(t), []scenario{ // the longest first
 		{"worker killed in every stage", killWorkerInEveryStage},
 		{"worker killed in every Nystrom stage", killWorkerInNystromStages},
 		{"worker killed in every per_label stage", killWorkerInPerLabelStages},
 		{"producer killed and rerun", killProducer},
 		{"producer killed in ingest", killProducerInIngest},
+		{"worker whose link trickles", tricklingWorker},
 		{"slow worker", slowWorker},
+		{"producer frozen at its last write", freezeAtTheLastWrite},
+		{"worker without the mount", workerWithoutTheMount},
 		{"producer frozen and replaced", freezeProducer},
 		{"Redis away", cutRedis},
 		{"S3 away", cutS3},
@@ -42,6 +47,13 @@ func TestCluster(t *testing.T) {
 		{"damaged cache", damageCache},
 		{"damaged shard", damageShard},
 		{"each shard loaded once", countShardLoads},
+		{"worker with a wrong secret", workerWithAWrongSecret},
+		{"all workers refused", allWorkersRefused},
+		{"worker that misses shards", workerWithAStaleView},
+		{"mixed CPU paths", mixedCPUPaths},
+		{"last write refused", refusedLastWrite},
+		{"ingest refused", refusedIngest},
+		{"store that ignores conditions", storeThatIgnoresConditions},
 		{"bad rows", badRows},
 		{"input that only the producer reaches", inputOnlyAtProducer},
 		{"drift from a baseline", driftOnWorkers},
@@ -54,7 +66,7 @@ func TestCluster(t *testing.T) {
 		{"worker too small", smallWorker},
 		{"no worker", noWorker},
 		{"shared folder and secured Redis", sharedFolder},
-	}
+	}...)
 	// They mostly wait, so more run at once than t.Parallel would allow.
 	var group errgroup.Group
 	group.SetLimit(6)

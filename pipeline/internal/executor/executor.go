@@ -73,12 +73,24 @@ type Worker struct {
 	Threads int
 }
 
-// Fatal is a task's error that no retry can mend. It keeps its type on the way
-// from a worker to the producer.
+// Fatal is a task's error that no retry on the same worker can mend. It keeps its
+// type on the way from a worker to the producer.
 type Fatal struct {
 	Code    string
 	Message string
 	Detail  []byte // for the producer's code to read, where Code calls for more
+	Blame   Blame
 }
+
+// Blame says whether another worker might succeed. If so, an executor that has
+// one sets the first aside, and returns the error only when none is left.
+type Blame int
+
+// The kinds of blame.
+const (
+	BlameTask         Blame = iota // it would fail on any worker
+	BlameWorker                    // which would fail any task of this audit
+	BlameWorkerInCall              // which would fail the other tasks of this call
+)
 
 func (f *Fatal) Error() string { return f.Message }

@@ -53,7 +53,7 @@ func tallyRecords(ctx context.Context, env *task.Env, in tallying) ([]task.Piece
 	for i, r := range records {
 		tallies[i] = dataset.Tally{Hash: r.Hash, First: r.Row, Rows: 1}
 	}
-	return dataset.PutTallies(ctx, env, task.Key("tallies", in), tallies, in.Buckets)
+	return dataset.PutTallies(ctx, env, tallies, in.Buckets)
 }
 
 // findCopies returns a piece for each file, with the whole table's tallies of
@@ -77,7 +77,7 @@ func findCopies(ctx context.Context, env *task.Env, in dataset.Bucket) ([]task.P
 	if err != nil {
 		return nil, err
 	}
-	return task.PutPieces(ctx, env.Scratch, task.Key("repeated", in), contents...)
+	return task.PutPieces(ctx, env.Scratch, env.Beside("repeated"), contents...)
 }
 
 // lookUp finds a hash among tallies that are in the order of their hashes.

@@ -90,7 +90,7 @@ func judgeRows(ctx context.Context, env *task.Env, in judging) (parcels []parcel
 		}
 		slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.Row, b.Row) })
 		// The key follows the contents, since a second attempt on another kind of CPU may round differently.
-		key := task.Key("records", []any{in, xxh3.Hash(task.Bytes(records))})
+		key := env.Beside("records/%x", xxh3.Hash(task.Bytes(records)))
 		var files []int
 		var contents [][]byte
 		for len(records) > 0 {

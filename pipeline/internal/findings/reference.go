@@ -71,6 +71,8 @@ type stash struct {
 	Vectors   task.Piece
 }
 
+var _ = task.MadeBy("stash", "sample")
+
 func stashRows(ctx context.Context, env *task.Env, in stashing) (stash, error) {
 	d, err := in.Dataset.Open(ctx, env)
 	if err != nil {
@@ -128,6 +130,6 @@ func fitModel(ctx context.Context, env *task.Env, in fitting) (fitted, error) {
 	if err != nil {
 		return fitted{}, err
 	}
-	out := fitted{task.RefTo[neighbours.Model]("model", in), model.Fence(), model.Reach()}
+	out := fitted{task.Ref[neighbours.Model](env.Beside("model")), model.Fence(), model.Reach()}
 	return out, out.Model.Put(ctx, env.Scratch, *model)
 }

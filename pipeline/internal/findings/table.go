@@ -121,7 +121,7 @@ func writeFile(ctx context.Context, env *task.Env, in file) (out written, err er
 	if err = cmp.Or(err, encoding, encoder.Close()); err != nil {
 		return out, err
 	}
-	pieces, err := task.PutPieces(ctx, env.Scratch, task.Key("parquet", in), buffer.Bytes())
+	pieces, err := task.PutPieces(ctx, env.Scratch, env.Beside("parquet"), buffer.Bytes())
 	return written{pieces[0], w.notable}, err
 }
 

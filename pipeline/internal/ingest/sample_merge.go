@@ -103,7 +103,7 @@ func (ps *pass) mergeSample(ctx context.Context) (shard.Rows, error) {
 			}
 		}
 	})
-	if err = cmp.Or(err, task.AsDamage(damaged)); err != nil || again == nil {
+	if err = cmp.Or(err, damaged); err != nil || again == nil {
 		return *sample, err
 	}
 	err = ps.whereReadable(func() error {

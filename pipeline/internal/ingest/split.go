@@ -46,9 +46,9 @@ type stop struct {
 }
 
 var (
-	stopped = task.DefineFault[stop]("bad_input")
+	stopped = task.DefineFault[stop]("bad_input", executor.BlameTask)
 	// unreachable says that a worker cannot read an input which the producer could open.
-	unreachable = task.DefineFault[bool]("unreachable_input")
+	unreachable = task.DefineFault[bool]("unreachable_input", executor.BlameWorkerInCall)
 )
 
 // scan passes the split's batches to use, and types the errors that a retry would not mend.
@@ -96,7 +96,6 @@ type splitWriter struct {
 	recipe
 	ingesting
 	env  *task.Env
-	key  string
 	dims int
 
 	rows      *shard.Rows
@@ -113,7 +112,7 @@ func ingestSplit(ctx context.Context, env *task.Env, in ingesting) (ingested, er
 		return ingested{}, err
 	}
 	w := &splitWriter{
-		recipe: src.Recipe, ingesting: in, env: env, key: task.Key("ingest", in), dims: src.Table.Schema().Dims,
+		recipe: src.Recipe, ingesting: in, env: env, dims: src.Table.Schema().Dims,
 		sampler: sampler{keep: in.SampleRows},
 	}
 	end, err := in.Reading.scan(ctx, env, src, func(batch *table.Batch) error { return w.add(ctx, batch) })
@@ -123,7 +122,7 @@ func ingestSplit(ctx context.Context, env *task.Env, in ingesting) (ingested, er
 	}
 	var sample share
 	if err == nil {
-		sample, err = w.sampler.store(ctx, env, w.key+".shards/sample")
+		sample, err = w.sampler.store(ctx, env, env.Beside("shards/sample"))
 	}
 	if stored := w.storing.Wait(); err == nil {
 		err = stored
@@ -218,7 +217,7 @@ func (w *splitWriter) flush(ctx context.Context) error {
 	rows, extras := w.rows, w.extras
 	w.rows, w.extras, w.sideBytes = nil, dataset.Extras{}, 0
 	w.storing.Go(func() error {
-		s, err := dataset.Write(ctx, w.env, w.key, len(w.Shards), rows, extras)
+		s, err := dataset.Write(ctx, w.env, len(w.Shards), rows, extras)
 		if w.Shards = append(w.Shards, s); err == nil && !w.Reading.ForOthers {
 			w.env.Cache.Keep(ctx, w.env.Scratch, &s.Shard, rows, w.Reading.Split.Placed)
 		}

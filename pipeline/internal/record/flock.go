@@ -68,6 +68,7 @@ func (l *fileLock) try(path string, c claim) (err error) {
 	}
 	if err == nil {
 		_, err = l.file.Write(c.marshal())
+		err = unlessFull(err)
 	}
 	if err != nil {
 		_ = l.file.Close()

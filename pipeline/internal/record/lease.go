@@ -116,6 +116,18 @@ func (l *lease) check(ctx context.Context) error {
 	return l.write(ctx, etag)
 }
 
+// isExclusive makes two writes that a store must refuse. Should they land, they only renew the lease.
+func (l *lease) isExclusive(ctx context.Context) (bool, error) {
+	l.renewing.Lock()
+	defer l.renewing.Unlock()
+	for _, etag := range []string{"", "0123456789abcdef0123456789abcdef"} {
+		if err := l.client.Replace(ctx, l.location, l.claim.marshal(), etag); !errors.Is(err, s3.ErrChanged) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
 // release renews first because a delete cannot be conditional everywhere. The
 // caller's deadline then keeps the delete within the lease.
 func (l *lease) release(ctx context.Context) error {

@@ -64,9 +64,18 @@ func (p place) own(ctx context.Context, lost func(error)) (*owner, error) {
 func (o *owner) lockOut(ctx context.Context, out string) (lock, error) {
 	l, _, err := o.acquire(ctx, storage.Join(out, outLockKey), undated(o.out))
 	if errors.Is(err, ErrBusy) {
-		err = fmt.Errorf("%w, into %s: wait for it, or stop it with `producer cancel`", ErrBusy, out)
+		return nil, fmt.Errorf("%w, into %s: wait for it, or stop it with `producer cancel`", ErrBusy, out)
+	} else if err != nil {
+		return nil, err
 	}
-	return l, err
+	store, err := storage.New(out)
+	if err == nil {
+		err = store.Clear(ctx, stagedKey) // which fences the last holder off: see [Run.Replace]
+	}
+	if err != nil {
+		return nil, errors.Join(err, release(ctx, l))
+	}
+	return l, nil
 }
 
 // acquire takes the lock at location, which lies below the user's folder base.

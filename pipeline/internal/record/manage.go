@@ -86,7 +86,10 @@ func Cancel(ctx context.Context, out, work string) error {
 	if asked == nil || asked.State == Finished {
 		return errNoRun
 	}
-	if err := folder.Put(ctx, cancelKey, []byte(asked.Holder)); err != nil {
+	if err = folder.Put(ctx, cancelKey, []byte(asked.Holder)); err != nil && unlessFull(err) == nil {
+		err = folder.Put(ctx, cancelKey)
+	}
+	if err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(cancelWait); time.Now().Before(deadline); {

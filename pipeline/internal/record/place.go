@@ -16,6 +16,7 @@ const (
 	hidden     = ".embaudit" // starts the name of each folder that is ours alone
 	datePart   = "{date}"
 	outLockKey = hidden + ".lock"
+	stagedKey  = hidden + "-staged"
 	lockKey    = "lock"
 	recordKey  = "record.json"
 	cancelKey  = "cancel"

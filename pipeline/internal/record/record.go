@@ -4,8 +4,9 @@
 //	WORK/.embaudit-HASH/lock         held by the producer that owns this folder
 //	WORK/.embaudit-HASH/record.json  the latest attempt
 //	WORK/.embaudit-HASH/cancel       names an attempt that is to stop
-//	WORK/.embaudit-HASH/scratch/     the stages' outputs
+//	WORK/.embaudit-HASH/scratch/     the stages' outputs, in a folder for each input
 //	OUT/.embaudit.lock               held by the producer that may write to OUT
+//	OUT/.embaudit-staged/            its results, on their way into place
 //
 // HASH stands for out as written, with any {date} still in it, so audits can
 // share a work folder and a rerun finds its record after midnight. The second
@@ -19,8 +20,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"syscall"
 	"time"
 
+	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage"
 )
 
@@ -63,6 +66,11 @@ type Record struct {
 	Done    int64     `json:"done"`
 	Total   int64     `json:"total"`
 
+	Input    Input             `json:"input,omitzero"`
+	Spare    Input             `json:"spare,omitzero"` // see [Run.Adopt]
+	Slow     []result.SlowTask `json:"slow,omitempty"`
+	SetAside []result.SetAside `json:"set_aside,omitempty"`
+
 	cancelled bool // asked to stop, whether or not it was there to hear
 }
 
@@ -98,9 +106,22 @@ func read(ctx context.Context, folder *storage.Store) (*Record, error) {
 	return &r, err
 }
 
+// isCancelled takes an empty request, which is all that a full disk has room for, as meant for any holder.
 func isCancelled(ctx context.Context, folder *storage.Store, holder string) (bool, error) {
-	data, err := optional(folder.Get(ctx, cancelKey))
-	return len(data) > 0 && string(data) == holder, err
+	data, err := folder.Get(ctx, cancelKey)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil && (len(data) == 0 || string(data) == holder), err
+}
+
+// unlessFull drops the error of a write that can be done without. A full disk
+// must not keep a producer from starting, since it may be about to make room.
+func unlessFull(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return nil
+	}
+	return err
 }
 
 func optional(data []byte, err error) ([]byte, error) {

@@ -54,7 +54,7 @@ func TestS3(t *testing.T) {
 		kill(frozen)
 		successor, _ := s.begin(evening)
 		wantError(t, frozen.Check(ctx), ErrLost)
-		wantError(t, frozen.Discard(ctx), ErrLost)
+		wantError(t, frozen.Refuse(ctx, false), ErrLost)
 		check(t, frozen.End(ctx, nil, false))
 		s.wantState(Running)
 		check(t, successor.Check(t.Context()))
@@ -114,7 +114,7 @@ func testSuccess(s site) {
 
 func testRefusal(s site) {
 	r, ctx := s.begin(evening)
-	check(s.T, errors.Join(r.Discard(ctx), r.End(ctx, errBroken, true)))
+	check(s.T, errors.Join(r.Refuse(ctx, false), r.End(ctx, errBroken, true)))
 	s.wantLeft()
 }
 
@@ -166,6 +166,7 @@ func testKilled(s site) {
 	if rerun.Out() != r.Out() || !rerun.Resumed() || s.wantState(Running).Attempt != 2 {
 		s.Errorf("the rerun goes to %s, resumed %v", rerun.Out(), rerun.Resumed())
 	}
+	check(s.T, rerun.Adopt(ctx, "data", "files"))
 	_, err = rerun.Scratch().Stat(ctx, "stage/part")
 	check(s.T, err)
 	kill(rerun)
@@ -328,6 +329,7 @@ func (s site) begin(now time.Time) (*Run, context.Context) {
 	s.Helper()
 	r, ctx, err := Begin(s.Context(), s.out(), s.at("work"), now)
 	check(s.T, err)
+	check(s.T, r.Adopt(ctx, "data", "files"))
 	check(s.T, r.Scratch().Unsynced().Put(ctx, "stage/part", nil))
 	return r, ctx
 }

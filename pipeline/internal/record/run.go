@@ -4,21 +4,25 @@ import (
 	"context"
 	"errors"
 	"os"
+	"reflect"
 	"sync"
 	"time"
 
+	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage"
 )
 
 // A Run is one producer's attempt at an audit. Its methods are safe for concurrent use.
 type Run struct {
 	*owner
-	outLock  lock
-	resumed  bool
-	clock    func() time.Time
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
-	stopBeat func()
+	outLock   lock
+	resumed   bool
+	fresh     bool  // there was no scratch for its input
+	displaced Input // the input of the attempt before
+	clock     func() time.Time
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+	stopBeat  func()
 
 	mu     sync.Mutex
 	record Record
@@ -77,6 +81,9 @@ func (r *Run) begin(ctx context.Context, now time.Time) error {
 	if last != nil && last.continues(now) {
 		r.record.Date, r.record.Started, r.record.Attempt = last.Date, last.Started, last.Attempt+1
 	}
+	if last != nil {
+		r.record.Input, r.record.Spare = last.Input, last.Spare
+	}
 	r.record.Out = r.resolve(r.record.Date)
 	if last != nil && last.State == Running && r.resolve(last.Date) != r.record.Out {
 		// Clear the lock of a killed attempt from the out that it leaves behind.
@@ -87,14 +94,21 @@ func (r *Run) begin(ctx context.Context, now time.Time) error {
 	if r.outLock, err = r.lockOut(ctx, r.record.Out); err != nil {
 		return err
 	}
-	if err := r.record.write(ctx, r.folder); err != nil {
+	if last == nil || last.cancelled { // an empty request would stop this attempt too
+		if err := r.folder.Delete(ctx, cancelKey); err != nil {
+			return err
+		}
+	}
+	stored := r.record
+	if err := stored.write(ctx, r.folder); unlessFull(err) != nil {
 		return err
+	} else if err != nil {
+		stored = Record{} // so that each beat tries again
 	}
 	period := beat / 2
 	if !storage.IsS3(r.work) {
 		period = beat / 8
 	}
-	stored := r.record
 	r.stopBeat = every(ctx, period, func(ctx context.Context) { r.report(ctx, &stored) })
 	return nil
 }
@@ -114,7 +128,7 @@ func (r *Run) report(ctx context.Context, stored *Record) {
 	}
 	current := r.snapshot()
 	current.Updated = stored.Updated
-	if r.ctx.Err() != nil || current == *stored && r.clock().Sub(stored.Updated) < time.Minute {
+	if r.ctx.Err() != nil || reflect.DeepEqual(current, *stored) && r.clock().Sub(stored.Updated) < time.Minute {
 		return
 	}
 	// A producer that wakes from a freeze must not overwrite its successor's record.
@@ -134,6 +148,12 @@ func (r *Run) snapshot() Record {
 	return r.record
 }
 
+func (r *Run) update(change func(*Record)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.record)
+}
+
 // Out returns where the results go, with the date filled in.
 func (r *Run) Out() string { return r.record.Out }
 
@@ -146,14 +166,27 @@ func (r *Run) ID() string { return r.id() }
 // Resumed reports whether an earlier attempt stopped short.
 func (r *Run) Resumed() bool { return r.resumed }
 
-// Scratch returns the Store for the stages' outputs.
-func (r *Run) Scratch() *storage.Store { return r.folder.Sub(scratchKey) }
+// Folder returns the location of the run's record and scratch.
+func (r *Run) Folder() string { return r.folder.Location("") }
 
 // Progress notes how far the run has come. It does no I/O.
 func (r *Run) Progress(stage string, done, total int64) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.record.Stage, r.record.Done, r.record.Total = stage, done, total
+	r.update(func(record *Record) { record.Stage, record.Done, record.Total = stage, done, total })
+}
+
+// Health notes what holds the run up. It does no I/O.
+func (r *Run) Health(slow []result.SlowTask, aside []result.SetAside) {
+	r.update(func(record *Record) { record.Slow, record.SetAside = slow, aside })
+}
+
+// IsExclusive tests whether the locks can be trusted. They cannot on an S3 server that ignores conditional writes.
+func (r *Run) IsExclusive(ctx context.Context) (bool, error) {
+	for _, l := range []lock{r.outLock, r.own} {
+		if l, ok := l.(*lease); ok {
+			return l.isExclusive(ctx) // a process has one endpoint
+		}
+	}
+	return true, nil
 }
 
 // Check confirms that the run is still this producer's.
@@ -162,14 +195,6 @@ func (r *Run) Check(ctx context.Context) error {
 		return err
 	}
 	return r.outLock.check(ctx)
-}
-
-// Discard deletes the stages' outputs.
-func (r *Run) Discard(ctx context.Context) error {
-	if err := r.own.check(ctx); err != nil {
-		return err
-	}
-	return r.folder.Clear(ctx, scratchKey)
 }
 
 // End ends the attempt, even if ctx has ended. After a success it leaves
@@ -214,7 +239,7 @@ func (r *Run) outcome(runErr error) State {
 func (r *Run) settle(ctx context.Context, final Record, keepScratch bool) error {
 	keep := keepScratch || final.State != Finished
 	if final.State == Failed {
-		stored, err := r.Scratch().List(ctx, "")
+		stored, err := r.folder.Folders(ctx, scratchKey)
 		keep = len(stored) > 0 || err != nil
 	}
 	if keep {

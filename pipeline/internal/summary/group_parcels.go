@@ -67,7 +67,7 @@ func scatterRows(ctx context.Context, env *task.Env, in scattering) ([]parcel, e
 		return nil, err
 	}
 	env.Cache.Release(env.Scratch, []*cache.Shard{&d.Shards[index].Shard}, nil) // the new shards need the room
-	pieces, err := task.PutPieces(ctx, env.Scratch, task.Key("parcels", in), contents...)
+	pieces, err := task.PutPieces(ctx, env.Scratch, env.Beside("parcels"), contents...)
 	for p, piece := range pieces {
 		parcels[p].Piece = piece
 	}
@@ -111,7 +111,7 @@ func collectRows(ctx context.Context, env *task.Env, in collecting) (dataset.Sha
 	if err != nil {
 		return dataset.Shard{}, err
 	}
-	s, err := dataset.Write(ctx, env, task.Key("group", in), 0, rows, dataset.Extras{})
+	s, err := dataset.Write(ctx, env, 0, rows, dataset.Extras{})
 	if s.Runs = runsOf(groups); err == nil {
 		env.Cache.Keep(ctx, env.Scratch, &s.Shard, rows, true)
 	}

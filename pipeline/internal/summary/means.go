@@ -111,7 +111,7 @@ func finishMeans(ctx context.Context, env *task.Env, in meansOrder) ([]meansDone
 		if i == len(in.Terms)-1 {
 			executor.Yield(ctx)
 		}
-		done[i] = meansDone{task.RefTo[[]float64]("mu", []any{d.Key, index, in.Gamma, terms}), floats.Sum(mu), slices.Max(mu), sampled}
+		done[i] = meansDone{task.Ref[[]float64](env.Beside("mu/%d", index)), floats.Sum(mu), slices.Max(mu), sampled}
 		if err := done[i].Means.Put(ctx, env.Scratch, mu); err != nil {
 			return nil, err
 		}

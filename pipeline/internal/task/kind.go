@@ -1,11 +1,13 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
+	"github.com/embaudit/embaudit/storage"
 )
 
 // An Input says what one task is to do. It must be small: large things go by
@@ -23,6 +25,7 @@ type payload[In any] struct {
 	Scratch string // the store's location
 	Output  string // the key to store the output under
 	Reply   bool   // send the output back instead, unless it is large
+	Remote  bool   // the producer is another process
 	Memory  reservation
 	Input   In
 }
@@ -49,28 +52,44 @@ func Define[In Input, Out any](name string, do func(context.Context, *Env, In) (
 			return nil, err
 		}
 		defer release()
-		env, err := w.env(p.Scratch, threads)
+		env, err := w.env(p.Scratch, p.Output, threads)
 		if err != nil {
 			return nil, err
 		}
-		out, err := do(ctx, env, p.Input)
-		if err != nil {
-			return nil, err
+		reply, err := perform(ctx, env, p, do)
+		if err != nil && p.Remote {
+			err = forProducer(ctx, env.Scratch, err)
 		}
-		if data = encode(out); p.Reply && len(data) <= largeReply {
-			return data, nil
-		}
-		executor.Yield(ctx)
-		if err := putChecked(ctx, env.Scratch, p.Output, data); err != nil || !p.Reply {
-			return nil, err
-		}
-		return append([]byte{0}, p.Output...), nil // no gob starts with a length of 0
+		return reply, err
 	}
 	return Kind[In, Out]{name}
 }
 
+// perform does a task, and stores its output or returns it.
+func perform[In, Out any](ctx context.Context, env *Env, p payload[In], do func(context.Context, *Env, In) (Out, error)) ([]byte, error) {
+	// A worker without the shared mount would write to a folder of its own, and seem to succeed.
+	if p.Remote && !storage.IsS3(p.Scratch) {
+		if seen, err := lookAt(ctx, env.Scratch, ""); !seen.Present {
+			return nil, cmp.Or(err, damage.New(seen, "scratch is missing from %s", p.Scratch))
+		}
+	}
+	out, err := do(ctx, env, p.Input)
+	if err != nil {
+		return nil, err
+	}
+	data := encode(out)
+	if p.Reply && len(data) <= largeReply {
+		return data, nil
+	}
+	executor.Yield(ctx)
+	if err := putChecked(ctx, env.Scratch, p.Output, data); err != nil || !p.Reply {
+		return nil, err
+	}
+	return append([]byte{0}, p.Output...), nil // no gob starts with a length of 0
+}
+
 func (k Kind[In, Out]) task(r *Runner, p payload[In]) executor.Task {
-	p.Scratch, p.Memory = r.Scratch.Location(""), r.reservation(p.Reply)
+	p.Scratch, p.Remote, p.Memory = r.Scratch.Location(""), r.Remote, r.reservation(p.Reply)
 	task := executor.Task{Kind: k.name, Name: fmt.Sprintf("%s %s", k.name, p.Input), Payload: encode(p)}
 	if housed, ok := any(p.Input).(interface{ Home() executor.Home }); ok {
 		task.Home = housed.Home()

@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/embaudit/embaudit/pipeline/internal/executor"
 )
 
 const (
@@ -47,7 +49,7 @@ type Need struct {
 	Remedy string // how to need less, such as "lower summary.landmarks"; may be empty
 }
 
-var shortage = DefineFault[Need]("memory")
+var shortage = DefineFault[Need]("memory", executor.BlameWorker)
 
 // Check refuses a need that the resources of a process cannot meet.
 func (n Need) Check(r Resources, process string) error {

@@ -58,7 +58,7 @@ func GetPieces(ctx context.Context, scratch *storage.Store, pieces ...Piece) ([]
 	first, last := pieces[0], pieces[len(pieces)-1]
 	file, err := scratch.OpenKnown(ctx, storage.Object{Key: first.Key, Size: first.Whole})
 	if err != nil {
-		return nil, AsDamage(err)
+		return nil, AsDamage(first.Key, err)
 	}
 	defer file.Close()
 	section := file.Section(first.Offset, last.Offset+last.Size-first.Offset)
@@ -67,7 +67,7 @@ func GetPieces(ctx context.Context, scratch *storage.Store, pieces ...Piece) ([]
 	for i, p := range pieces {
 		contents[i] = make([]byte, p.Size)
 		if _, err := io.ReadFull(section, contents[i]); err != nil {
-			return nil, AsDamage(err)
+			return nil, AsDamage(p.Key, err)
 		}
 		if xxh3.Hash(contents[i]) != p.Sum {
 			return nil, Damaged(scratch, p.Key)

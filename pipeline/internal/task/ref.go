@@ -117,7 +117,7 @@ func putChecked(ctx context.Context, scratch *storage.Store, key string, data []
 func getChecked(ctx context.Context, scratch *storage.Store, key string) ([]byte, error) {
 	data, err := scratch.Get(ctx, key)
 	if err != nil {
-		return nil, AsDamage(err)
+		return nil, AsDamage(key, err)
 	}
 	end := len(data) - 8
 	if end < 0 || xxh3.Hash(data[:end]) != binary.LittleEndian.Uint64(data[end:]) {

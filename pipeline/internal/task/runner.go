@@ -119,8 +119,9 @@ func (m *meter) attach(ctx context.Context) context.Context {
 }
 
 // Tell says that a long task has done some more of its units. Only a producer
-// in the same process hears it.
+// in the same process hears how many.
 func Tell(ctx context.Context, units int64) {
+	executor.Pulse(ctx)
 	if m, ok := ctx.Value(meterKey{}).(*meter); ok {
 		m.add(0, units)
 	}

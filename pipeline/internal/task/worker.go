@@ -38,7 +38,14 @@ type Env struct {
 	// Threads is how many the task may use: 1, unless it is a round's.
 	Threads int
 
+	output string
 	*visit
+}
+
+// Beside returns the key for something that the task stores apart from its output.
+// If that is ever damaged, the key tells which task to run again.
+func (env *Env) Beside(format string, args ...any) string {
+	return env.output + "." + fmt.Sprintf(format, args...)
 }
 
 // A visit is what a worker remembers of one audit.
@@ -80,7 +87,7 @@ func NewWorker(resources Resources) *Worker {
 func (w *Worker) Handle(ctx context.Context, task executor.Task) ([]byte, error) {
 	handle, ok := handlers[task.Kind]
 	if !ok {
-		return nil, &executor.Fatal{Code: "unknown_task", Message: fmt.Sprintf("this worker knows no %q tasks; upgrade it", task.Kind)}
+		return nil, &executor.Fatal{Code: "unknown_task", Message: fmt.Sprintf("this worker knows no %q tasks; upgrade it", task.Kind), Blame: executor.BlameWorker}
 	}
 	return handle(ctx, w, task.Payload)
 }
@@ -105,7 +112,7 @@ func (w *Worker) Close() error {
 	return w.cache.Close()
 }
 
-func (w *Worker) env(location string, threads int) (*Env, error) {
+func (w *Worker) env(location, output string, threads int) (*Env, error) {
 	scratch, err := storage.New(location)
 	if err != nil {
 		return nil, err
@@ -116,5 +123,5 @@ func (w *Worker) env(location string, threads int) (*Env, error) {
 		w.visits[location] = new(visit)
 	}
 	w.visits[location].used = time.Now()
-	return &Env{scratch.Unsynced(), w.cache, threads, w.visits[location]}, nil
+	return &Env{scratch.Unsynced(), w.cache, threads, output, w.visits[location]}, nil
 }

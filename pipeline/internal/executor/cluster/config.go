@@ -35,6 +35,7 @@ type Config struct {
 	// For producers alone.
 	RunID      string        // the same for a run and its reruns
 	WorkerWait time.Duration // how long to go without workers, or without Redis
+	Supervisor Supervisor
 
 	pace pace
 }
@@ -70,6 +71,7 @@ func (c Config) withDefaults() Config {
 	c.Namespace = cmp.Or(c.Namespace, DefaultNamespace)
 	c.WorkerWait = cmp.Or(c.WorkerWait, DefaultWorkerWait)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	c.Supervisor = cmp.Or[Supervisor](c.Supervisor, trusting{})
 	c.pace = cmp.Or(c.pace, defaultPace)
 	return c
 }

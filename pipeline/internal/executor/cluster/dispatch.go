@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,8 +18,8 @@ import (
 type job struct {
 	task     executor.Task
 	parts    []int      // of a round
-	attempts []*attempt // that have not ended; two at most
-	doubled  bool       // it has had two at once, which happens only once
+	attempts []*attempt // that have not ended
+	races    int        // how often it has had another attempt beside those
 	due      time.Time  // of a retry
 	setbacks
 	place
@@ -27,17 +28,18 @@ type job struct {
 // An attempt is one sending of a job to a worker.
 type attempt struct {
 	*job
-	to      status
-	id      string    // "" until it is sent
-	wipes   int       // the snapshot's count at the sending
-	seen    time.Time // when it was last known to be queued or running
-	started time.Time // when the worker's report of that was read
+	to       status
+	id       string    // "" until it is sent
+	wipes    int       // the snapshot's count at the sending
+	seen     time.Time // when it was last known to be queued or running
+	started  time.Time // when the worker's report of that was read
+	advanced time.Time // when it was sent, started or last known to get on
+	overdue  bool      // it is the reason for a race
 
 	// For a schedule alone.
 	lane     *lane
 	held     bool // some worker had its data already, so moving it costs a download
 	dequeued bool // too late to withdraw
-	overdue  bool // it is the reason why the job was doubled
 }
 
 func (j *job) attemptOn(worker status) *attempt {
@@ -59,6 +61,8 @@ type planner interface {
 	observe(now time.Time, a *attempt, r report)
 	// finished reports whether there is nothing to plan but retries.
 	finished() bool
+	// usualTime is about what an attempt takes, or 0 before any has succeeded.
+	usualTime() time.Duration
 }
 
 // A dispatch carries out a planner's decisions for one call of Run or Round.
@@ -71,6 +75,9 @@ type dispatch struct {
 	err     error // ends the call
 
 	link          link
+	standings     standings
+	view          *snapshot // see usable
+	warnedOfSlow  bool
 	swept         *snapshot
 	noWorkerSince time.Time
 	lastLost      string // the latest task whose worker died
@@ -78,10 +85,11 @@ type dispatch struct {
 
 func (p *producer) newDispatch(deliver func(reply []byte)) *dispatch {
 	return &dispatch{
-		producer: p,
-		deliver:  deliver,
-		sent:     map[string]*attempt{},
-		link:     link{log: p.Log, addr: p.client.Options().Addr},
+		producer:  p,
+		deliver:   deliver,
+		standings: p.placement.standings,
+		sent:      map[string]*attempt{},
+		link:      link{log: p.Log, addr: p.client.Options().Addr},
 	}
 }
 
@@ -106,6 +114,9 @@ func (d *dispatch) drive(ctx context.Context, p planner) error {
 	if d.err != nil {
 		d.quiesce()
 	}
+	d.readmit(func(s *standing) bool { return s.inCall })
+	clear(d.sent)
+	d.reportHealth()
 	return d.err
 }
 
@@ -118,8 +129,8 @@ func (d *dispatch) step(ctx context.Context) error {
 		d.abort(errSuperseded)
 		return nil
 	}
-	if len(cluster.available) > 0 {
-		if err := d.send(ctx, cluster, d.planner.plan(time.Now(), cluster, d.takeDue())); err != nil {
+	if usable := d.usable(cluster); len(usable.available) > 0 {
+		if err := d.send(ctx, cluster, d.planner.plan(time.Now(), usable, d.takeDue())); err != nil {
 			return err
 		}
 	}
@@ -155,9 +166,13 @@ func (d *dispatch) send(ctx context.Context, cluster *snapshot, attempts []*atte
 	}
 	batches := map[string]*batch{}
 	for _, a := range attempts {
+		if d.standings[a.to.Epoch] == nil {
+			d.standings[a.to.Epoch] = &standing{name: a.to.Name}
+			d.abort(d.Supervisor.Employ(ctx, a.to.Worker))
+		}
 		d.serial++
 		e := envelope{Task: a.task, run: d.RunID, token: d.token, serial: strconv.Itoa(d.serial), epoch: a.to.Epoch}
-		a.id, a.wipes, a.seen = e.id(), cluster.wipes, time.Now()
+		a.id, a.wipes, a.seen, a.advanced = e.id(), cluster.wipes, time.Now(), time.Now()
 		d.sent[a.id] = a
 		b := cmp.Or(batches[d.queueOf(a)], &batch{})
 		b.messages, batches[d.queueOf(a)] = append(b.messages, e.message()), b
@@ -197,6 +212,14 @@ func (d *dispatch) withdraw(ctx context.Context, a *attempt) bool {
 	return ok
 }
 
+// stop takes an attempt out of its queue, or else asks its worker to drop it.
+// If Redis is away, it runs to its end.
+func (d *dispatch) stop(ctx context.Context, a *attempt) {
+	if ok, _ := queue.Withdraw(ctx, d.client, d.queueOf(a), a.id); !ok {
+		_ = d.client.Publish(ctx, d.keys.notices(), noticeStop+a.id).Err()
+	}
+}
+
 func (d *dispatch) apply(ctx context.Context, r report) {
 	a, ok := d.sent[r.Attempt]
 	if !ok {
@@ -205,24 +228,37 @@ func (d *dispatch) apply(ctx context.Context, r report) {
 	switch r.Event {
 	case started:
 		if a.seen = time.Now(); a.started.IsZero() {
-			a.started = a.seen
+			a.started, a.advanced = a.seen, a.seen
 			d.planner.observe(a.seen, a, r)
 		}
 	case succeeded:
 		d.end(a, r)
 		d.workers[r.Worker] = true
+		d.credit(a)
 		d.deliver(r.body)
-		if len(a.attempts) > 0 && !d.withdraw(ctx, a.attempts[0]) {
+		for len(a.attempts) > 0 {
 			loser := a.attempts[0]
+			d.stop(ctx, loser)
 			d.end(loser, report{Event: overtaken})
-			_ = d.client.Publish(ctx, d.keys.notices(), noticeStop+loser.id).Err() // or it runs to its end
+			if cause := d.outrun(loser, r); cause != nil {
+				d.setAside(ctx, loser.to, cause, executor.BlameWorker)
+			}
 		}
 	case returned:
 		d.resend(a, returned)
 		a.due = time.Now().Add(d.pace.poll) // by when a snapshot shows why
 	case failed:
 		d.fail(a, fmt.Errorf("worker %s: %s", r.Worker.Name, r.body))
+		d.strike(ctx, a, errors.New(string(r.body)))
 	case fatal:
-		d.abort(a.task.Failed(&executor.Fatal{Code: r.Code, Message: string(r.body), Detail: r.Detail}))
+		err := d.Supervisor.Review(ctx, &executor.Fatal{Code: r.Code, Message: string(r.body), Detail: r.Detail, Blame: r.Blame})
+		switch f, ok := errors.AsType[*executor.Fatal](err); {
+		case !ok:
+			d.fail(a, err)
+		case f.Blame == executor.BlameTask:
+			d.abort(a.task.Failed(f))
+		default:
+			d.setAside(ctx, a.to, f, f.Blame)
+		}
 	}
 }

@@ -16,8 +16,9 @@
 //
 // Each sending of a task is an attempt with an ID of its own. The producer
 // sends a task again when its attempt fails, is handed back, loses its worker,
-// is seen neither in a queue nor in a status, or takes far longer than its
-// like. The first attempt to succeed counts, and any other is stopped.
+// is seen neither in a queue nor in a status, takes far longer than its like,
+// or stalls (stall.go). The first attempt to succeed counts, and any other is
+// stopped. A worker that is itself the cause is set aside (aside.go).
 //
 // Which worker gets a task is decided without I/O, in placement.go (who holds
 // what), schedule.go and takeover.go (Run) and round.go (Round).

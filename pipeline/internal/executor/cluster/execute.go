@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -17,6 +18,7 @@ import (
 type execution struct {
 	envelope
 	cancel context.CancelFunc
+	pulsed atomic.Bool
 }
 
 func (w *Worker) executions() []*execution {
@@ -36,7 +38,7 @@ func (w *Worker) execute(ctx context.Context, e envelope) {
 
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
-	x := &execution{e, cancel}
+	x := &execution{envelope: e, cancel: cancel}
 	w.mu.Lock()
 	w.running[x] = true
 	w.mu.Unlock()
@@ -53,7 +55,7 @@ func (w *Worker) execute(ctx context.Context, e envelope) {
 	}
 	log.Debug("task started")
 	begun := time.Now()
-	reply, err := w.handler.Do(running, e.Task)
+	reply, err := w.handler.Do(executor.WithPulse(running, &x.pulsed), e.Task)
 
 	r := report{Event: succeeded, Took: time.Since(begun), body: reply}
 	switch {
@@ -65,7 +67,7 @@ func (w *Worker) execute(ctx context.Context, e envelope) {
 	default:
 		r = report{Event: failed, body: []byte(err.Error())}
 		if f, ok := errors.AsType[*executor.Fatal](err); ok {
-			r = report{Event: fatal, Code: f.Code, Detail: f.Detail, body: []byte(f.Message)}
+			r = report{Event: fatal, Code: f.Code, Detail: f.Detail, Blame: f.Blame, body: []byte(f.Message)}
 		}
 		log.Warn("task failed", "error", err)
 	}

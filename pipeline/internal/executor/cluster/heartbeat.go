@@ -59,6 +59,9 @@ func (w *Worker) lease(ctx context.Context) error {
 	c := status{Worker: w.self, Version: w.config.Version, Slot: int(w.slot.Load()), Epoch: w.epoch, Draining: w.draining.Load()}
 	for _, x := range w.executions() {
 		c.Running = append(c.Running, x.id())
+		if x.pulsed.Swap(false) {
+			c.Advanced = append(c.Advanced, x.id())
+		}
 	}
 	for next := 0; ; next++ {
 		text, _ := json.Marshal(c) // strings and integers cannot fail

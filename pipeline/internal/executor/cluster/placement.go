@@ -11,12 +11,13 @@ import (
 // A placement is what a producer carries from one call to the next. It knows
 // workers by their epochs.
 type placement struct {
-	holders map[executor.Home]string
-	slow    map[string]float64 // the speed of each worker that was found slow, as a share of the usual
+	holders   map[executor.Home]string
+	slow      map[string]float64 // the speed of each worker that was found slow, as a share of the usual
+	standings standings
 }
 
 func newPlacement() *placement {
-	return &placement{holders: map[executor.Home]string{}, slow: map[string]float64{}}
+	return &placement{holders: map[executor.Home]string{}, slow: map[string]float64{}, standings: standings{}}
 }
 
 func (p *placement) speed(epoch string) float64 { return cmp.Or(p.slow[epoch], 1) }

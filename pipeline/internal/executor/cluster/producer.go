@@ -72,7 +72,7 @@ func (p *producer) Round(ctx context.Context, parts []executor.Home, task func(o
 	}
 	var replies [][]byte
 	d := p.newDispatch(func(reply []byte) { replies = append(replies, reply) })
-	if err := d.drive(ctx, newRound(p.placement, parts, task)); err != nil {
+	if err := d.drive(ctx, newRound(p.placement, parts, task, p.pace.patience)); err != nil {
 		return nil, err
 	}
 	return replies, nil

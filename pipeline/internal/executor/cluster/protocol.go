@@ -35,6 +35,7 @@ type status struct {
 	Epoch    string // random, since a counter would restart with Redis
 	Draining bool
 	Running  []string // attempts
+	Advanced []string `json:",omitempty"` // those of them that have got on since the last status
 }
 
 // An envelope is one attempt at a task, as it travels in a queue.
@@ -83,10 +84,11 @@ type report struct {
 	Event   event
 	Worker  executor.Worker
 	Epoch   string
-	Took    time.Duration `json:",omitempty"` // by a task that succeeded
-	Code    string        `json:",omitempty"` // of a fatal error
-	Detail  []byte        `json:",omitempty"` // likewise
-	body    []byte        // the reply, or the error's text
+	Took    time.Duration  `json:",omitempty"` // by a task that succeeded
+	Code    string         `json:",omitempty"` // of a fatal error
+	Detail  []byte         `json:",omitempty"` // likewise
+	Blame   executor.Blame `json:",omitempty"` // likewise
+	body    []byte         // the reply, or the error's text
 }
 
 func parseReport(fields map[string]any) (r report, err error) {

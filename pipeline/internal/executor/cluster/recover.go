@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,10 +78,11 @@ func (d *dispatch) sweep(ctx context.Context, cluster *snapshot) error {
 		}
 	}
 	d.awaitWorkers(cluster)
+	d.reportHealth()
 	return nil
 }
 
-// markSeen notes which attempts are in a worker's status or still queued.
+// markSeen notes which attempts are in a worker's status or still queued, and which get on.
 func (d *dispatch) markSeen(ctx context.Context, cluster *snapshot) error {
 	for _, w := range cluster.workers {
 		for _, id := range w.Running {
@@ -91,6 +93,10 @@ func (d *dispatch) markSeen(ctx context.Context, cluster *snapshot) error {
 	}
 	queues := map[string]bool{}
 	for _, a := range d.sent {
+		// One that waits in a queue gets on when those before it do.
+		if got := cluster.workers[a.to.Epoch].Advanced; len(got) > 0 && (a.started.IsZero() || slices.Contains(got, a.id)) && cluster.at.After(a.advanced) {
+			a.advanced = cluster.at
+		}
 		if a.started.IsZero() && cluster.at.Sub(a.seen) >= d.pace.beat {
 			queues[d.queueOf(a)] = true
 		}
@@ -110,11 +116,14 @@ func (s *snapshot) reaches(a *attempt) bool {
 	return ok && (w.Slot == a.to.Slot && !w.Draining || slices.Contains(w.Running, a.id))
 }
 
-// awaitWorkers ends the call once it has had no worker for too long.
+// awaitWorkers ends the call once it has had no fit worker for too long.
 func (d *dispatch) awaitWorkers(cluster *snapshot) {
 	switch {
-	case len(cluster.workers) > 0:
+	case slices.ContainsFunc(slices.Collect(maps.Values(cluster.workers)), func(w status) bool { return !d.standings.isAside(w) }):
 		d.noWorkerSince = time.Time{}
+	case len(cluster.workers) > 0:
+		d.noWorkerSince = cmp.Or(d.noWorkerSince, time.Now())
+		d.awaitFitWorker(cluster, time.Since(d.noWorkerSince))
 	case d.noWorkerSince.IsZero():
 		d.noWorkerSince = time.Now()
 		d.Log.Warn("no worker is alive; waiting for one", "namespace", d.Namespace, "giving_up_in", d.WorkerWait.String())

@@ -80,8 +80,7 @@ func (s *schedule) plan(now time.Time, cluster *snapshot, retries []*job) []*att
 		s.retry(j)
 	}
 	switch {
-	case s.alone != nil:
-	case len(s.suspects) == 0:
+	case len(s.suspects) == 0 && s.alone == nil:
 		s.fill(now, 1)
 		// One task queued for each one running keeps a worker busy, and lets the
 		// audits that share it take turns.
@@ -89,10 +88,16 @@ func (s *schedule) plan(now time.Time, cluster *snapshot, retries []*job) []*att
 		if cluster.settled {
 			s.takeOver(now)
 		}
-	case s.sent == 0:
+	case s.sent > 0:
+		for _, l := range s.order {
+			if len(l.attempts) == 0 {
+				s.race(now, l, s.usualTime())
+			}
+		}
+	default:
 		// A task that has twice been on a dying worker may be the killer or a
 		// bystander. Running it alone tells which.
-		s.alone, s.suspects = s.assign(now, s.suspects[0], s.order[0]), s.suspects[1:]
+		s.alone, s.suspects = s.assign(now, s.suspects[0], s.lanes[s.standings.trusted(cluster.available)[0].Epoch]), s.suspects[1:]
 	}
 	return s.planned
 }
@@ -171,8 +176,8 @@ func (s *schedule) fill(now time.Time, depth int) {
 	}
 }
 
-// assign plans an attempt. The job's home goes with it, unless it is a second
-// attempt beside a running one.
+// assign plans an attempt. The job's home goes with it, unless it races
+// one that is under way.
 func (s *schedule) assign(now time.Time, j *job, l *lane) *attempt {
 	j.moveTo(nil)
 	a := j.attemptOn(l.status)
@@ -198,13 +203,13 @@ func (s *schedule) observe(now time.Time, a *attempt, r report) {
 		return
 	case succeeded:
 		l.timed, l.spent, l.progress, l.failing = l.timed+1, l.spent+r.Took, now, false
-		if s.done, s.left = s.done+1, s.left-1; a.doubled {
+		if s.done, s.left = s.done+1, s.left-1; a.races > 0 {
 			s.hold(a.task.Home, l.Epoch)
 		}
 	case failed:
 		l.progress, l.failing = now, true
 	case overtaken:
-		if a.overdue { // it would have taken at least this long
+		if a.overdue && !a.started.IsZero() { // it would have taken at least this long
 			l.timed, l.spent, l.outrun = l.timed+1, l.spent+now.Sub(a.started), true
 		}
 	}
@@ -212,7 +217,7 @@ func (s *schedule) observe(now time.Time, a *attempt, r report) {
 	if !a.started.IsZero() {
 		l.running--
 	}
-	if s.sent--; a == s.alone {
+	if s.sent--; s.alone != nil && len(s.alone.attempts) == 0 {
 		s.alone = nil
 	}
 }

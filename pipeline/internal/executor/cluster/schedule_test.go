@@ -24,6 +24,7 @@ type simulation struct {
 	*placement
 	workers []status
 	cost    func(worker int) time.Duration // of a task
+	stalls  map[int]bool                   // the workers whose tasks show no progress
 
 	has        map[executor.Home][]int // the workers that have made or downloaded it
 	downloaded map[executor.Home]bool
@@ -31,7 +32,7 @@ type simulation struct {
 }
 
 func newSimulation(workers []status, cost func(worker int) time.Duration) *simulation {
-	return &simulation{newPlacement(), workers, cost, map[executor.Home][]int{}, map[executor.Home]bool{}, make([]int, len(workers))}
+	return &simulation{newPlacement(), workers, cost, map[int]bool{}, map[executor.Home][]int{}, map[executor.Home]bool{}, make([]int, len(workers))}
 }
 
 func (m *simulation) touch(home executor.Home, worker int) {
@@ -61,7 +62,7 @@ func (m *simulation) run(tasks []executor.Task) time.Duration {
 	s = newSchedule(m.placement, tasks, defaultPace.patience, func(a *attempt) bool { end(a, report{Event: returned}); return true })
 	for !s.finished() {
 		for _, a := range s.plan(now, cluster, nil) {
-			a.id, queues[a.to.Slot] = "sent", append(queues[a.to.Slot], a)
+			a.id, a.advanced, queues[a.to.Slot] = "sent", now, append(queues[a.to.Slot], a)
 		}
 		next := execution{end: now.Add(defaultPace.poll)}
 		for i, w := range m.workers {
@@ -72,6 +73,9 @@ func (m *simulation) run(tasks []executor.Task) time.Duration {
 				s.observe(now, a, report{Event: started})
 			}
 			for _, x := range running[i] {
+				if !m.stalls[i] {
+					x.advanced = now
+				}
 				if x.end.Before(next.end) {
 					next = x
 				}
@@ -79,7 +83,8 @@ func (m *simulation) run(tasks []executor.Task) time.Duration {
 		}
 		if now = next.end; next.attempt != nil {
 			m.done[next.to.Slot]++
-			if end(next.attempt, report{Event: succeeded, Took: now.Sub(next.started)}); len(next.attempts) > 0 {
+			end(next.attempt, report{Event: succeeded, Took: now.Sub(next.started)})
+			for len(next.attempts) > 0 {
 				end(next.attempts[0], report{Event: overtaken})
 			}
 		}

@@ -10,7 +10,7 @@ import (
 func (s *schedule) takeOver(now time.Time) {
 	var idle []*lane
 	for _, l := range s.order {
-		if len(l.attempts) < l.Threads && !l.failing {
+		if len(l.attempts) < l.Threads && (!l.failing || now.Sub(l.progress) > 10*s.patience) {
 			idle = append(idle, l)
 		}
 	}
@@ -23,7 +23,7 @@ func (s *schedule) takeOver(now time.Time) {
 		for len(l.attempts) < l.Threads {
 			if l.backlog.Len() > 0 {
 				s.assign(now, l.backlog.Front().Value.(*job), l)
-			} else if !s.takeWaiting(now, l, usual) && !s.double(now, l, usual) {
+			} else if !s.takeWaiting(now, l, usual) && !s.race(now, l, usual) {
 				return // what is not worth it for this worker is not for a slower one
 			}
 		}
@@ -121,23 +121,22 @@ func (l *lane) wait(now time.Time, each time.Duration) time.Duration {
 	return (each - silent).Abs() + each*time.Duration(ahead)/time.Duration(l.Threads)
 }
 
-// double has an idle worker race the oldest attempt that has run far longer
-// than its like. It reports whether there was one.
-func (s *schedule) double(now time.Time, to *lane, usual time.Duration) bool {
-	if s.done <= s.left { // the first to end may be the small ones, such as a remainder
-		return false
-	}
+// race has an idle worker race the oldest attempt that has stalled, or has run
+// far longer than its like. It reports whether there was one.
+func (s *schedule) race(now time.Time, to *lane, usual time.Duration) bool {
 	var oldest *attempt
 	before := now.Add(-2*s.patience - 3*max(usual, s.taskTime(to, usual)))
+	manyDone := s.done > s.left // the first to end may be the small ones, such as a remainder
 	for _, l := range s.order {
 		for _, a := range l.attempts {
-			if l != to && !a.doubled && !a.started.IsZero() && a.started.Before(before) {
-				oldest, before = a, a.started
+			late := manyDone && l != to && a.races == 0 && !a.started.IsZero() && a.started.Before(before)
+			if (late || a.needsRacer(to.status, now, s.patience, usual)) && (oldest == nil || a.started.Before(oldest.started)) {
+				oldest = a
 			}
 		}
 	}
 	if oldest != nil {
-		oldest.doubled, oldest.overdue = true, true
+		oldest.race()
 		s.assign(now, oldest.job, to)
 	}
 	return oldest != nil
