@@ -1,13 +1,18 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/embaudit/embaudit/internal/testenv"
@@ -88,6 +93,31 @@ func TestTheDocsSpecsRun(t *testing.T) {
 	}
 	if ran < 5 {
 		t.Errorf("found only %d specs", ran)
+	}
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	root := os.DirFS(testenv.Root())
+	pages, _ := doublestar.Glob(root, "{README.md,{docs,examples}/**/*.md}")
+	links, headings, dropped := regexp.MustCompile(`\]\(([^:)#]*)#?([^:)]*)\)`), regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\pL\d _-]`)
+	checked := 0
+	for _, page := range pages {
+		text, _ := fs.ReadFile(root, page)
+		for _, link := range links.FindAllStringSubmatch(string(text), -1) {
+			checked++
+			file := path.Join(path.Dir(page), cmp.Or(link[1], path.Base(page)))
+			target, _ := fs.ReadFile(root, file)
+			anchors := []string{""}
+			for _, heading := range headings.FindAllSubmatch(target, -1) {
+				anchors = append(anchors, strings.ReplaceAll(dropped.ReplaceAllString(strings.ToLower(string(heading[1])), ""), " ", "-"))
+			}
+			if _, err := fs.Stat(root, file); err != nil || !slices.Contains(anchors, link[2]) {
+				t.Errorf("%s links to %s#%s", page, file, link[2])
+			}
+		}
+	}
+	if checked < 50 {
+		t.Errorf("found only %d links", checked)
 	}
 }
 

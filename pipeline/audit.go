@@ -54,7 +54,8 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	}
 
 	if p.findings != nil {
-		if err := p.findings.Run(ctx, p.runner, rows, findings.Sources{Placement: p.summary.Placement(), IsNew: isNew}, a); err != nil {
+		from := findings.Sources{Placement: p.summary.Placement(), IsNew: isNew, Listed: slices.Concat(compare.Shown(a), p.concepts.Named())}
+		if err := p.findings.Run(ctx, p.runner, rows, from, a); err != nil {
 			return nil, err
 		}
 	}
@@ -70,13 +71,8 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err := baseline.Compare(ctx, a); err != nil {
 		return nil, err
 	}
-	shown := slices.Concat(a.Prototypes.Numbers, a.Criticisms.Numbers, findings.Shown(a.Result), compare.Shown(a))
-	for _, verdict := range a.Result.Importance {
-		if verdict.Row != nil {
-			shown = append(shown, *verdict.Row)
-		}
-	}
-	if err := p.addPreviews(ctx, a, shown); err != nil {
+	listed := slices.Concat(findings.Shown(a.Result), compare.Shown(a), p.concepts.Named(), a.Criticisms.Numbers, a.Prototypes.Numbers)
+	if err := p.show(ctx, a, listed); err != nil {
 		return nil, err
 	}
 	a.Result.Gates = gate.Check(p.spec, a.Result)

@@ -11,7 +11,7 @@ import (
 // layers are those of docs/architecture.md, from the top.
 var layers = [][]string{
 	{"gate", "report", "monitor", "e2e"},
-	{"compare"},
+	{"compare", "shown"},
 	{"findings"},
 	{"summary", "concepts"},
 	{"ingest", "bank", "preview"},

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -31,21 +30,32 @@ func Load(ctx context.Context, s *spec.Spec, opts LoadOptions) (*Outcome, error)
 	if err != nil {
 		return nil, err
 	}
-	run := new(result.Run)
-	if data, err := out.Get(ctx, audit.RunKey); err == nil {
-		if run, err = result.ParseRun(data); err != nil {
-			return nil, &audit.UnreadableError{Location: out.Location(""), Reason: err.Error()}
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	run, err := storedRun(ctx, out)
+	if err != nil {
 		return nil, err
 	}
 	run.Out = out.Location("")
 	if opts.CopyTo != "" {
-		if err := copyAudit(ctx, out, a, opts); err != nil {
+		if err := copyAudit(ctx, out, a, run, opts); err != nil {
 			return nil, err
 		}
 	}
 	return &Outcome{a.Result, run}, nil
+}
+
+// storedRun reads run.json. If that was not kept, the run is blank.
+func storedRun(ctx context.Context, out *storage.Store) (*result.Run, error) {
+	data, err := out.Get(ctx, audit.RunKey)
+	if errors.Is(err, fs.ErrNotExist) {
+		return new(result.Run), nil
+	} else if err != nil {
+		return nil, err
+	}
+	run, err := result.ParseRun(data)
+	if err != nil {
+		return nil, &audit.UnreadableError{Location: out.Location(""), Reason: err.Error()}
+	}
+	return run, nil
 }
 
 // latest returns the last finished audit in s.Out, and where it is.
@@ -71,17 +81,15 @@ func latest(ctx context.Context, s *spec.Spec) (*storage.Store, *audit.Audit, er
 }
 
 // copyAudit writes a copy as a run writes its results: under the lock, and result.json last.
-func copyAudit(ctx context.Context, from *storage.Store, a *audit.Audit, opts LoadOptions) (err error) {
+func copyAudit(ctx context.Context, from *storage.Store, a *audit.Audit, run *result.Run, opts LoadOptions) (err error) {
 	files, err := a.StoredFiles(ctx, from)
 	if err != nil {
 		return err
 	}
 	if files[audit.ReportKey] == nil {
-		var page bytes.Buffer
-		if err := report.Render(&page, a); err != nil {
+		if files[audit.ReportKey], err = report.Render(a, run); err != nil {
 			return err
 		}
-		files[audit.ReportKey] = page.Bytes()
 	}
 
 	lease, ctx, err := record.Begin(ctx, opts.CopyTo, (&spec.Spec{Out: opts.CopyTo}).WorkDir(), time.Now())

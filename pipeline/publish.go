@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -41,12 +40,10 @@ func (p *producer) publish(ctx context.Context, a *audit.Audit) error {
 	if err != nil {
 		return err
 	}
-	var page bytes.Buffer
-	if err := report.Render(&page, a); err != nil {
+	if files[audit.RunKey], err = p.describeRun(); err != nil {
 		return err
 	}
-	files[audit.ReportKey] = page.Bytes()
-	if files[audit.RunKey], err = p.describeRun(); err != nil {
+	if files[audit.ReportKey], err = report.Render(a, p.run); err != nil {
 		return err
 	}
 

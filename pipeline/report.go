@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
@@ -17,11 +16,15 @@ func Report(ctx context.Context, s *spec.Spec) (location string, err error) {
 	if err != nil {
 		return "", err
 	}
-	var page bytes.Buffer
-	if err := report.Render(&page, a); err != nil {
+	run, err := storedRun(ctx, out)
+	if err != nil {
 		return "", err
 	}
-	if err := out.Put(ctx, audit.ReportKey, page.Bytes()); err != nil {
+	page, err := report.Render(a, run)
+	if err != nil {
+		return "", err
+	}
+	if err := out.Put(ctx, audit.ReportKey, page); err != nil {
 		return "", err
 	}
 	return out.Location(audit.ReportKey), nil

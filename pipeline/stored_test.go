@@ -18,7 +18,7 @@ import (
 	"github.com/embaudit/embaudit/storage"
 )
 
-const storedAudit, storedWithSupplement = "testdata/format-1", "testdata/format-1-supplement"
+const storedAudit, storedWithSupplement, storedWithShown = "testdata/format-1", "testdata/format-1-supplement", "testdata/format-1-shown"
 
 // keptOf returns the parts of got that want has too, since later versions may add fields.
 func keptOf(got, want any) any {
@@ -40,7 +40,7 @@ func keptOf(got, want any) any {
 }
 
 func TestStoredAuditsOpenWhole(t *testing.T) {
-	for _, folder := range []string{storedAudit, storedWithSupplement} {
+	for _, folder := range []string{storedAudit, storedWithSupplement, storedWithShown} {
 		t.Run(folder, func(t *testing.T) { opensWhole(t, folder) })
 	}
 }
@@ -64,7 +64,7 @@ func opensWhole(t *testing.T, folder string) {
 		again, err := json.Marshal(loaded)
 		s.must(err)
 		s.must(json.Unmarshal(again, &got))
-		if _, stored := want["supplement"]; stored && (len(a.Supplement.Sketches) != 7*(6301-4096) || a.Supplement.Copies[0] != 200) {
+		if _, stored := want["supplement"]; stored && folder == storedWithSupplement && (len(a.Supplement.Sketches) != 7*(6301-4096) || a.Supplement.Copies[0] != 200) {
 			t.Errorf("the supplement has %d bytes of sketches, and piles of %v", len(a.Supplement.Sketches), a.Supplement.Copies)
 		}
 		delete(want, "format")
@@ -124,7 +124,7 @@ func TestStoredAuditGivesAReport(t *testing.T) {
 	s.must(err)
 	page, err := os.ReadFile(location)
 	s.must(err)
-	for _, want := range []string{"data:image/", "a green thing", "a blue thing", "bright", "Drift was detected"} {
+	for _, want := range []string{"data:image/", "a green thing", "a blue thing", "bright", "The data has drifted"} {
 		if !strings.Contains(string(page), want) {
 			t.Errorf("the report lacks %q", want)
 		}

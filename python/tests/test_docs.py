@@ -1,10 +1,12 @@
+import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import ROOT, blobs, need_slow
+from conftest import COMMAND, ROOT, blobs, need_slow
 
 import embaudit
 
@@ -35,3 +37,39 @@ def test_the_snippets_run(page, models):
     assert any(
         isinstance(value, embaudit.Audit | pd.DataFrame) for name, value in names.items() if name not in ("frame", "tickets")
     )
+
+
+NUMBER = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?")
+
+
+def says_the_same(shown, printed):
+    """Figures may differ a little, as they do between kinds of CPU."""
+    words = [NUMBER.sub("0", line).split() for line in (shown, printed)]
+    figures = [[float(text.replace(",", "")) for text in NUMBER.findall(line)] for line in (shown, printed)]
+    return words[0] == words[1] and figures[1] == pytest.approx(figures[0], rel=0.1, abs=0.021)
+
+
+@pytest.mark.parametrize("name", ["clean", "review", "nightly"])
+def test_a_walk_through_goes_as_told(name, capsys, monkeypatch):
+    """A `text` block has lines that the block before it prints, and a `yaml` block begins with its file's name."""
+    need_slow()
+    Path("examples").symlink_to(ROOT / "examples")
+    monkeypatch.setenv("PATH", f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}")
+    page = (ROOT / f"docs/walkthroughs/{name}.md").read_text()
+    names, printed = {}, ""
+    for language, block in re.findall(r"```(\w*)\n(.*?)```", page, re.DOTALL):
+        if language == "python":
+            exec(block, names)
+            printed = capsys.readouterr().out
+        elif language == "yaml":
+            Path(block.splitlines()[0].removeprefix("# ")).write_text(block)
+        elif language == "sh":
+            for line in block.splitlines():
+                done = subprocess.run(line, shell=True, capture_output=True, text=True)
+                assert done.returncode == (3 if "# exits 3" in line else 0), done.stderr
+                printed = done.stdout
+        else:
+            for shown in block.splitlines():
+                assert any(says_the_same(shown, line) for line in printed.splitlines()), printed
+    reports = re.findall(r"`(\S+/report.html)`", page)
+    assert reports and all(Path(report).is_file() for report in reports)

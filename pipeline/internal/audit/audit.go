@@ -24,8 +24,16 @@ type Audit struct {
 	Table Table
 	// New counts the rows of kinds that the baseline lacks. It is not stored.
 	New Census
+	// Judged has the findings of the rows that the report may show. It is not stored.
+	Judged Judged
 
 	Details
+}
+
+// Judged is some rows' lines of the per-row table.
+type Judged struct {
+	Findings map[int64]*RowFindings // by row number
+	Rows     shard.Rows             // those that are not in the sample or the summary
 }
 
 // Details is the part of an audit that is stored as details.json.

@@ -12,4 +12,6 @@ type Comparison struct {
 	// StandIns show what went when the baseline's input is no longer there to
 	// give previews: its prototypes with the largest witness.
 	StandIns []result.DriftRow `json:"stand_ins,omitempty"`
+	// BaselineColours is what [Audit.Colours] gave for the baseline.
+	BaselineColours map[string]int `json:"baseline_colours,omitempty"`
 }

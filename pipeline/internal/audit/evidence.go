@@ -1,11 +1,13 @@
 package audit
 
-// Evidence is what the report shows of the betting tests beyond their verdicts.
+// Evidence is what the report shows beyond the result.
 // Its size is bounded, so in a very large audit some verdicts have none.
 type Evidence struct {
 	Wealth    []Wealth    `json:"wealth,omitempty"`
 	Contrasts []Contrast  `json:"contrasts,omitempty"`
 	Explained []Explained `json:"explained,omitempty"`
+	// Shown is nil without vectors, and in the audits of the first release.
+	Shown *Shown `json:"shown,omitempty"`
 }
 
 // Wealth holds the first few games behind a global or conditional verdict.

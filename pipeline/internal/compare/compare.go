@@ -28,6 +28,7 @@ func (b *Baseline) Compare(ctx context.Context, a *audit.Audit) error {
 		return nil
 	}
 	r.Changes = &result.Changes{Baseline: result.BaselineFound, BaselineData: &b.audit.Result.Data}
+	a.BaselineColours = b.audit.Colours()
 	if err := b.compareEmbeddings(ctx, a); err != nil {
 		return fmt.Errorf("comparing with the baseline: %w", err)
 	}

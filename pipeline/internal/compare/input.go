@@ -45,7 +45,8 @@ func (b *Baseline) fetchPreviews(ctx context.Context, rows []int64) (map[int64]a
 	if err != nil {
 		return nil, err
 	}
-	return preview.Load(ctx, t, root, unchanged)
+	previews, _, err := preview.Load(ctx, t, root, slices.Compact(unchanged), nil, 0)
+	return previews, err
 }
 
 // input returns the baseline's data settings, if its input had previews.

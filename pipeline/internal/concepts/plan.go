@@ -72,6 +72,22 @@ func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error
 	return p, cmp.Or(p.checkNames(s.Gates), p.checkSettings())
 }
 
+// Named returns the rows that importance.explain names, after Prepare. A nil plan has none.
+func (p *Plan) Named() []int64 {
+	if p == nil {
+		return nil
+	}
+	return p.named
+}
+
+// Concepts returns the concepts to test. A nil plan has none.
+func (p *Plan) Concepts() *bank.Bank {
+	if p == nil {
+		return nil
+	}
+	return p.concepts
+}
+
 func (p *Plan) runs(test importance.Test) bool {
 	return slices.Contains(p.Tests, string(test))
 }

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"context"
+	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/dataset"
@@ -26,6 +27,8 @@ type Sources struct {
 	// IsNew has a piece for each shard of the input, with a byte for each row: 1 if it
 	// is new. A shard without new rows may have the zero Piece. Nil makes the column null.
 	IsNew []task.Piece
+	// Listed are rows that the report shows, beside those of the sample and the summary.
+	Listed []int64
 }
 
 // Run adds the findings and the per-row table to the audit.
@@ -52,6 +55,8 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 
 	r.Begin("findings")
 	about := legend{Rows: in.Data.Rows, Segment: p.segment, Labels: r.design.labels, Prototypes: a.Prototypes.Numbers, Fence: fit.Fence, Reach: fit.Reach}
+	held := slices.Concat(a.Sample.Numbers, a.Prototypes.Numbers, a.Criticisms.Numbers)
+	about.Wanted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(held, from.Listed))))
 	about.Mixes = from.Placement != nil && f.Labels != nil && mixes(len(about.Prototypes), f.DistinctLabels, about.Rows) <= maxMixes
 	files, err := r.judgeAll(ctx, judge{Sample: drawn, Labels: r.labels, Model: fit.Model, Bytes: r.design.modelBytes(in.Size)}, from.Placement, about)
 	if err != nil {
@@ -68,7 +73,8 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	}
 	f.Table, a.New = a.Table.Folder(), all.New.stored()
 	a.Result.Warnings = append(a.Result.Warnings, all.describe(f, &about)...)
-	return nil
+	a.Judged, err = r.judged(ctx, &all, held)
+	return err
 }
 
 // judgeAll is the pass over all rows. It returns the files of the table, with their records.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -24,6 +24,7 @@ type notable struct {
 	Piles, Outliers, Suspects ranking
 	Mixes                     map[int64]*counts // by the prototype's row: the labels
 	New                       census            // of the rows that are new
+	Wanted                    []ranked          // the lines that the legend asks for
 
 	pairs map[pair]int64 // of the current shard
 }
@@ -36,34 +37,44 @@ type pair struct {
 // A ranking is the few rows with the highest scores, highest first, and the earlier row in a tie.
 type ranking []ranked
 
+// A ranked is a line of the table, with the score that it is ranked by.
 type ranked struct {
-	Score                float64
-	Row                  int64
-	ID, Label, Suggested string
+	Score     float64
+	Row       int64
+	ID, Label string
+	Position  int64 // in the dataset
+	Findings  audit.RowFindings
+}
+
+func (list ranking) admits(score float64) bool {
+	return len(list) < listedRows || score > list[listedRows-1].Score
 }
 
 // offer must be given the rows in their order.
 func (list *ranking) offer(r ranked) {
-	if len(*list) == listedRows && r.Score <= (*list)[listedRows-1].Score {
+	if !list.admits(r.Score) {
 		return
 	}
 	at := len(*list)
 	for at > 0 && (*list)[at-1].Score < r.Score {
 		at--
 	}
-	r.ID, r.Label = strings.Clone(r.ID), strings.Clone(r.Label)
 	*list = slices.Insert((*list)[:min(len(*list), listedRows-1)], at, r)
 }
 
 // note takes one line, whose vector so many rows have if they are several.
-func (n *notable) note(l *line, pile int64, about *legend) {
-	scored := func(score float64) ranked { return ranked{score, l.Row, l.ID, l.Label, l.SuggestedLabel} }
+func (n *notable) note(l *line, position, pile int64, about *legend) {
+	offer := func(list *ranking, score float64) {
+		if list.admits(score) {
+			list.offer(l.ranked(score, position))
+		}
+	}
 	if l.CopyOf != nil {
 		n.Copies++
 	} else {
-		n.Outliers.offer(scored(float64(l.OutlierScore)))
+		offer(&n.Outliers, float64(l.OutlierScore))
 		if pile > 1 {
-			n.Piles.offer(scored(float64(pile)))
+			offer(&n.Piles, float64(pile))
 		}
 	}
 	if l.OutlierScore > about.Fence {
@@ -74,7 +85,7 @@ func (n *notable) note(l *line, pile int64, about *legend) {
 			n.Wrong++
 		}
 		if l.SuggestedLabel != l.Label {
-			n.Suspects.offer(scored(float64(*l.LabelDoubt)))
+			offer(&n.Suspects, float64(*l.LabelDoubt))
 		}
 	}
 	if l.IsNew != nil && *l.IsNew {
@@ -115,6 +126,7 @@ func (n *notable) merge(next notable) {
 		}
 	}
 	n.New.merge(next.New)
+	n.Wanted = append(n.Wanted, next.Wanted...)
 	for prototype, mix := range next.Mixes {
 		n.mixOf(prototype).merge(*mix)
 	}
@@ -131,7 +143,7 @@ func (n *notable) describe(f *result.Findings, about *legend) (warnings []result
 		f.Outliers = append(f.Outliers, result.Outlier{Row: r.Row, ID: r.ID, Label: r.Label, OutlierScore: shortest(r.Score)})
 	}
 	for _, r := range n.Suspects {
-		f.LabelSuspects = append(f.LabelSuspects, result.LabelSuspect{Row: r.Row, ID: r.ID, Label: r.Label, SuggestedLabel: r.Suggested, LabelDoubt: shortest(r.Score)})
+		f.LabelSuspects = append(f.LabelSuspects, result.LabelSuspect{Row: r.Row, ID: r.ID, Label: r.Label, SuggestedLabel: r.Findings.Suggested, LabelDoubt: shortest(r.Score)})
 	}
 	for _, r := range n.Piles[:min(len(n.Piles), listedPiles)] {
 		f.Piles = append(f.Piles, result.Pile{Row: r.Row, ID: r.ID, Label: r.Label, Rows: int64(r.Score), Share: r.Score / rows})
@@ -154,19 +166,4 @@ func (n *notable) describe(f *result.Findings, about *legend) (warnings []result
 func shortest(x float64) float64 {
 	short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', -1, 32), 64)
 	return short
-}
-
-// Shown returns the rows that the findings list, whose previews the report needs.
-func Shown(r *result.Result) (rows []int64) {
-	f := cmp.Or(r.Findings, new(result.Findings))
-	for _, o := range f.Outliers {
-		rows = append(rows, o.Row)
-	}
-	for _, s := range f.LabelSuspects {
-		rows = append(rows, s.Row)
-	}
-	for _, p := range f.Piles {
-		rows = append(rows, p.Row)
-	}
-	return rows
 }

@@ -65,6 +65,7 @@ type legend struct {
 	Mixes      bool     // whether the labels are few enough to count by prototype
 	Fence      float32
 	Reach      float64
+	Wanted     []int64 // the rows whose lines the report may show, ascending
 }
 
 type written struct {
@@ -110,7 +111,7 @@ func writeFile(ctx context.Context, env *task.Env, in file) (out written, err er
 	err = task.InOrder(shards, shardsAtOnce, read, func(k int, c columns) {
 		rows := d.Shards[shards[k]].Rows
 		for i := range rows {
-			if lines = append(lines, w.line(&records[i], c, i)); len(lines) == batchRows || i == rows-1 {
+			if lines = append(lines, w.line(&records[i], c, i, d.Position(shards[k], i))); len(lines) == batchRows || i == rows-1 {
 				_, err := encoder.Write(lines)
 				lines, encoding = lines[:0], cmp.Or(encoding, err)
 			}
@@ -141,7 +142,7 @@ func readFlags(ctx context.Context, env *task.Env, piece task.Piece, rows int) (
 }
 
 // line completes a record with row i of the columns. It points into both.
-func (w *tableWriter) line(r *record, c columns, i int) line {
+func (w *tableWriter) line(r *record, c columns, i int, position int64) line {
 	l := line{Row: r.Row, ID: textAt(c.ids, i), Label: textAt(c.labels, i), Segment: textAt(c.segments, i), OutlierScore: r.Outlier}
 	if c.ids == nil {
 		l.ID = strconv.FormatInt(r.Row, 10)
@@ -168,7 +169,12 @@ func (w *tableWriter) line(r *record, c columns, i int) line {
 			l.SuggestedLabel = w.Labels[r.Suggested]
 		}
 	}
-	w.notable.note(&l, pile.Rows, &w.legend)
+	w.notable.note(&l, position, pile.Rows, &w.legend)
+	for ; len(w.Wanted) > 0 && w.Wanted[0] <= l.Row; w.Wanted = w.Wanted[1:] {
+		if w.Wanted[0] == l.Row {
+			w.notable.Wanted = append(w.notable.Wanted, l.ranked(0, position))
+		}
+	}
 	return l
 }
 

@@ -50,7 +50,7 @@ func encodePNG(tb testing.TB, m image.Image) []byte {
 
 func decode(t *testing.T, data []byte) image.Image {
 	t.Helper()
-	small := thumbnail(data)
+	small := thumbnail(data, side)
 	m, format, err := image.Decode(bytes.NewReader(small.Image))
 	must(t, err)
 	if small.MediaType != "image/"+format {
@@ -96,7 +96,7 @@ func TestTransparencyBecomesWhite(t *testing.T) {
 func TestNoiseStaysSmall(t *testing.T) {
 	noise := image.NewRGBA(image.Rect(0, 0, side, side))
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise.Pix)
-	if n := len(thumbnail(encodePNG(t, noise)).Image); n == 0 || n > 16<<10 {
+	if n := len(thumbnail(encodePNG(t, noise), side).Image); n == 0 || n > 16<<10 {
 		t.Errorf("the thumbnail has %d bytes", n)
 	}
 }
@@ -115,7 +115,7 @@ func TestUnusableImages(t *testing.T) {
 		"svg":       []byte(`<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>`),
 		"huge":      encodePNG(t, blank{image.Rect(0, 0, 8000, maxPixels/8000+1)}),
 	} {
-		if thumbnail(data).Image != nil {
+		if thumbnail(data, side).Image != nil {
 			t.Errorf("%s: got a thumbnail", name)
 		}
 	}
@@ -125,7 +125,7 @@ func FuzzThumbnail(f *testing.F) {
 	f.Add(encodePNG(f, flag(3, 3)))
 	f.Add([]byte("GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\xff\xff\xff,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if thumbnail(data).Image != nil && !decode(t, data).Bounds().In(image.Rect(0, 0, side, side)) {
+		if thumbnail(data, side).Image != nil && !decode(t, data).Bounds().In(image.Rect(0, 0, side, side)) {
 			t.Error("the thumbnail is too large")
 		}
 	})
@@ -150,7 +150,7 @@ func TestPathsStayInsideRoot(t *testing.T) {
 		root + "-private/c.png": false, "out.png": false, "abs.png": false, "up/secret.png": false,
 		"file://" + top + "/secret.png": false, "s3://bucket/a.png": false,
 	} {
-		got, err := convert(t.Context(), table.Preview{Text: name}, root)
+		got, err := convert(t.Context(), table.Preview{Text: name}, root, side)
 		must(t, err)
 		if (got.Image != nil) != want || !want && got.Text != name {
 			t.Errorf("%q: got text %q and %d bytes of image; want an image: %v", name, got.Text, len(got.Image), want)
@@ -197,7 +197,7 @@ func TestLoad(t *testing.T) {
 	}))
 	rows, err := table.Open(t.Context(), file, table.Options{})
 	must(t, err)
-	previews, err := Load(t.Context(), rows, filepath.Dir(file), []int64{3, 0, 2, 3})
+	previews, _, err := Load(t.Context(), rows, filepath.Dir(file), []int64{3, 0, 2}, nil, 0)
 	must(t, err)
 	if got := slices.Sorted(maps.Keys(previews)); !slices.Equal(got, []int64{0, 3}) {
 		t.Fatalf("got previews of rows %v", got)
@@ -222,5 +222,34 @@ func TestRoot(t *testing.T) {
 	}
 	if got, err := Root(t.Context(), spec.Data{Path: top, PreviewRoot: "images"}); err != nil || got != "images" {
 		t.Errorf("got %q, %v; want the spec's own root", got, err)
+	}
+}
+
+func TestExtraRowsTakeTheRoomThatIsLeft(t *testing.T) {
+	type record struct {
+		Embedding []float32 `parquet:"embedding,list"`
+		Preview   string    `parquet:"preview"`
+	}
+	const listed, rows = 2, 1600
+	dir, records, numbers := t.TempDir(), make([]record, rows), make([]int64, rows)
+	must(t, os.WriteFile(filepath.Join(dir, "a.png"), encodePNG(t, flag(200, 200)), 0o600))
+	for i := range records {
+		records[i], numbers[i] = record{[]float32{1, 2}, strings.Repeat("𝛂", maxRunes)}, int64(i)
+	}
+	records[listed-1].Preview, records[listed].Preview = "a.png", "a.png"
+	must(t, parquet.WriteFile(filepath.Join(dir, "rows.parquet"), records))
+	data, err := table.Open(t.Context(), filepath.Join(dir, "rows.parquet"), table.Options{})
+	must(t, err)
+
+	const fit = keptBytes / (4 * maxRunes)
+	for least, want := range map[int]int{10: fit, 1500: 1500, 2000: rows - listed} {
+		previews, taken, err := Load(t.Context(), data, dir, numbers[:listed], numbers[listed:], least)
+		must(t, err)
+		if taken < want-listed || taken > want+batchRows || len(previews) != listed+taken {
+			t.Errorf("at least %d: took %d extra rows and has %d previews, want about %d", least, taken, len(previews), want)
+		}
+		if a, b := decode(t, previews[listed-1].Image).Bounds().Dx(), decode(t, previews[listed].Image).Bounds().Dx(); a != side || b != extraSide {
+			t.Errorf("the thumbnails are %d and %d wide", a, b)
+		}
 	}
 }

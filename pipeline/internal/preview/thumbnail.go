@@ -17,7 +17,9 @@ import (
 )
 
 const (
-	side      = 128        // of the square that a thumbnail fits in
+	// A thumbnail fits in a square of this side, and that of an extra row in a smaller one.
+	side, extraSide = 128, 56
+
 	maxPixels = 40_000_000 // a few hundred MB once decoded, at worst
 	maxBytes  = 32 << 20
 )
@@ -25,9 +27,21 @@ const (
 // large lets only one large image be in memory at a time.
 var large sync.Mutex
 
-// thumbnail returns the image in data, shrunk and encoded afresh so that none
-// of the user's bytes reach a browser. It is empty if data is no usable image.
-func thumbnail(data []byte) audit.Preview {
+// pngEncoder reuses its compressors, each of which is far larger than a thumbnail.
+var pngEncoder = png.Encoder{BufferPool: new(bufferPool)}
+
+type bufferPool struct{ pool sync.Pool }
+
+func (p *bufferPool) Get() *png.EncoderBuffer {
+	buffer, _ := p.pool.Get().(*png.EncoderBuffer)
+	return buffer
+}
+
+func (p *bufferPool) Put(buffer *png.EncoderBuffer) { p.pool.Put(buffer) }
+
+// thumbnail returns the image in data, upright, shrunk and encoded afresh so that
+// none of the user's bytes reach a browser. It is empty if data is no usable image.
+func thumbnail(data []byte, side int) audit.Preview {
 	size, _, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil || size.Width <= 0 || size.Height <= 0 || size.Width > maxPixels/size.Height {
 		return audit.Preview{}
@@ -36,16 +50,16 @@ func thumbnail(data []byte) audit.Preview {
 		large.Lock()
 		defer large.Unlock()
 	}
-	picture, _, err := image.Decode(bytes.NewReader(data))
+	picture, format, err := image.Decode(bytes.NewReader(data))
 	if err != nil || picture.Bounds().Empty() {
 		return audit.Preview{}
 	}
-	small := shrink(picture)
+	small := inGrey(upright(shrink(picture, side), orientationOf(data, format)))
 
 	// Icons and drawings are smaller as PNG, photographs as JPEG, whose tables
 	// alone outweigh a tiny PNG.
 	var exact, lossy bytes.Buffer
-	if png.Encode(&exact, small) != nil || jpeg.Encode(&lossy, small, &jpeg.Options{Quality: 75}) != nil {
+	if pngEncoder.Encode(&exact, small) != nil || jpeg.Encode(&lossy, small, &jpeg.Options{Quality: 75}) != nil {
 		return audit.Preview{}
 	}
 	if exact.Len() <= 2*lossy.Len() {
@@ -54,8 +68,8 @@ func thumbnail(data []byte) audit.Preview {
 	return audit.Preview{Image: lossy.Bytes(), MediaType: "image/jpeg"}
 }
 
-// shrink fits picture into the thumbnail's square, on white. It never enlarges.
-func shrink(picture image.Image) image.Image {
+// shrink fits picture into a square, on white. It never enlarges.
+func shrink(picture image.Image, side int) *image.RGBA {
 	from := picture.Bounds()
 	longest := max(from.Dx(), from.Dy(), side)
 	to := image.Rect(0, 0, max(1, from.Dx()*side/longest), max(1, from.Dy()*side/longest))
@@ -71,4 +85,17 @@ func shrink(picture image.Image) image.Image {
 	draw.Draw(small, to, image.White, image.Point{}, draw.Src)
 	draw.BiLinear.Scale(small, to, picture, from, draw.Over, nil)
 	return small
+}
+
+// inGrey drops the colour channels of a picture that has no use for them, which makes its file smaller.
+func inGrey(picture *image.RGBA) image.Image {
+	grey := image.NewGray(picture.Rect)
+	for i := range grey.Pix {
+		pixel := picture.Pix[4*i:]
+		if pixel[0] != pixel[1] || pixel[0] != pixel[2] {
+			return picture
+		}
+		grey.Pix[i] = pixel[0]
+	}
+	return grey
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/storage/shard"
 )
@@ -9,50 +11,44 @@ const mapRows = 1500
 
 // An atlas is the map's points: the sample, the prototypes, then the criticisms.
 type atlas struct {
-	X          []int    `json:"x"` // from 0 to 1,000
-	Y          []int    `json:"y"`
-	Label      []int    `json:"label"` // an index of Labels, or -1
-	Labels     []string `json:"labels"`
-	IDs        []string `json:"ids"` // of the sample
-	Prototypes int      `json:"prototypes"`
-	Nearest    []int    `json:"nearest"` // each criticism's prototype, or -1
+	X          []int   `json:"x"` // from 0 to 1,000
+	Y          []int   `json:"y"`
+	Row        []int64 `json:"row"`   // which the page need not have
+	Label      []int   `json:"label"` // or -1
+	Sampled    int     `json:"sampled"`
+	Prototypes int     `json:"prototypes"`
 }
 
-func newAtlas(a *audit.Audit, labels palette, pairs []criticism) *atlas {
-	sample := min(a.Sample.Len(), mapRows)
-	if sample < 2 || a.Sample.Dims == 0 {
-		return nil
+func (p *page) addAtlas() {
+	a := p.audit
+	sampled := min(a.Sample.Len(), mapRows)
+	if sampled < 2 || a.Sample.Dims == 0 {
+		return
 	}
-	m := &atlas{Labels: []string{}, Nearest: []int{}, Prototypes: a.Prototypes.Len()}
+	m := &atlas{Sampled: sampled, Prototypes: a.Prototypes.Len()}
 	var vectors [][]float32
 	add := func(rows *shard.Rows, n int) {
 		for i := range n {
-			vectors = append(vectors, rows.Vector(i))
-			m.Label = append(m.Label, labels.number(rows.Label(i)))
+			label := -1
+			if rows.Label(i) != "" {
+				label = p.labels.add(rows.Label(i)).index
+			}
+			vectors, m.Row, m.Label = append(vectors, rows.Vector(i)), append(m.Row, rows.Numbers[i]), append(m.Label, label)
+			if a.Shown == nil { // an audit of the first release, which kept no more of a sampled row
+				p.row(keyOf(rows.Numbers[i]), rows.ID(i), rows.Label(i), audit.Preview{})
+			}
 		}
 	}
-	add(&a.Sample, sample)
+	add(&a.Sample, sampled)
 	add(&a.Prototypes, a.Prototypes.Len())
 	add(&a.Criticisms, a.Criticisms.Len())
-
-	for _, p := range layout(vectors, sample) {
-		m.X, m.Y = append(m.X, int(1000*p.x)), append(m.Y, int(1000*p.y))
+	for _, at := range layout(vectors, sampled) {
+		m.X, m.Y = append(m.X, int(1000*at.x)), append(m.Y, int(1000*at.y))
 	}
-	for i := range sample {
-		m.IDs = append(m.IDs, clip(a.Sample.ID(i)))
-	}
-	for _, name := range labels.names {
-		m.Labels = append(m.Labels, clip(name))
-	}
-	for _, c := range pairs {
-		nearest := -1
-		if c.Nearest != nil {
-			nearest = c.Nearest.Number - 1
-		}
-		m.Nearest = append(m.Nearest, nearest)
-	}
-	return m
+	p.Script.Map = m
 }
 
-// Coloured returns the labels that have a colour of their own.
-func (m *atlas) Coloured() []string { return m.Labels[:min(hues, len(m.Labels))] }
+// Faint returns the number of points on the map whose rows the page has no room for.
+func (p *page) Faint() int {
+	return len(slices.DeleteFunc(slices.Clone(p.Script.Map.Row), func(row int64) bool { return p.Script.Rows[keyOf(row)] != nil }))
+}

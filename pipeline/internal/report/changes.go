@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
@@ -17,14 +16,13 @@ const (
 )
 
 type comparison struct {
-	Finding    finding
 	NewRows    int
 	Bettors    []bettor
 	Counts     []recount
-	Scores     []result.ScoreChange
+	Scores     []scoreChange
 	Piles      []fault
-	Came, Went []row
-	New, Gone  []row
+	Came, Went []card
+	New, Gone  []card
 	Verdicts   []verdictChange
 	Unlisted   int // changed verdicts beyond those
 }
@@ -49,25 +47,40 @@ type recount struct {
 }
 
 type recounted struct {
-	Name string
+	Name *name
 	result.CountChange
 }
 
-func recountOf[T any](kind string, changes []T, split func(T) (string, result.CountChange)) (all []recount) {
+func recountOf[T any](kind string, names *nameSet, changes []T, split func(T) (string, result.CountChange)) (all []recount) {
 	if len(changes) == 0 {
 		return nil
 	}
 	r := recount{Kind: kind, Unlisted: max(0, len(changes)-maxChangedNames)}
 	for _, change := range head(changes, maxChangedNames) {
-		name, counts := split(change)
-		r.Names = append(r.Names, recounted{cmp.Or(clip(name), "(none)"), counts})
+		text, counts := split(change)
+		r.Names = append(r.Names, recounted{names.add(orNone(text)), counts})
 	}
 	return []recount{r}
 }
 
+type scoreChange struct {
+	result.ScoreChange
+	Name *name
+}
+
 type verdictChange struct {
 	result.VerdictChange
-	Gained bool
+	ConceptName, ClassName *name
+	IDName                 *name // of the explained row, or nil
+	Gained                 bool
+}
+
+func (p *page) verdictChange(v result.VerdictChange, gained bool) verdictChange {
+	c := verdictChange{VerdictChange: v, ConceptName: p.terms.add(v.Concept), ClassName: p.labels.add(v.Class), Gained: gained}
+	if v.ID != "" {
+		c.IDName = p.ids.add(v.ID)
+	}
+	return c
 }
 
 type driftGame struct {
@@ -75,43 +88,49 @@ type driftGame struct {
 	Wealth audit.Curve `json:"wealth"`
 }
 
-func (p *page) addComparison(a *audit.Audit) {
+func (p *page) addComparison() {
+	a := p.audit
 	if p.Changes == nil {
 		return
 	}
 	d := cmp.Or(p.Drift, new(result.Drift))
 	c := &comparison{NewRows: int(*cmp.Or(d.NewRows, new(int64)))}
-	p.Comparison, c.Finding = c, p.changeFinding(c.NewRows)
+	p.Comparison = c
 
-	c.Scores = head(p.Changes.Scores, maxChangedNames)
+	for _, s := range head(p.Changes.Scores, maxChangedNames) {
+		c.Scores = append(c.Scores, scoreChange{s, p.labels.add(s.Class)})
+	}
 	c.Counts = slices.Concat(
-		recountOf("segment", p.Changes.Segments, func(s result.SegmentChange) (string, result.CountChange) { return s.Segment, s.CountChange }),
-		recountOf("label", p.Changes.Labels, func(l result.LabelChange) (string, result.CountChange) { return l.Label, l.CountChange }))
+		recountOf("segment", &p.terms, p.Changes.Segments, func(s result.SegmentChange) (string, result.CountChange) { return s.Segment, s.CountChange }),
+		recountOf("label", &p.labels, p.Changes.Labels, func(l result.LabelChange) (string, result.CountChange) { return l.Label, l.CountChange }))
 	for _, b := range d.Bettors {
 		c.Bettors = append(c.Bettors, bettor{b, looksFor[b.Name]})
 	}
 	if d.Detected {
 		for _, pile := range d.Piles {
-			c.Piles = append(c.Piles, fault{Card: p.row(pile.Row, pile.ID, pile.Label, a.Previews[pile.Row]), Figure: percent(pile.BaselineShare) + " → " + percent(pile.Share)})
+			why := role{"More copies", "The baseline had far fewer copies of this row.", "grown"}
+			c.Piles = append(c.Piles, fault{Card: p.card(pile.Row, pile.ID, pile.Label, why), Figure: percent(pile.BaselineShare) + " → " + percent(pile.Share)})
 		}
-		c.Came = p.driftRows(d.Came, a.Previews)
-		c.Went = p.driftRows(d.Went, a.BaselinePreviews)
+		went := d.Went
 		if len(a.StandIns) > 0 {
-			c.Went = p.driftRows(a.StandIns, a.BaselinePreviews)
+			went = a.StandIns
 		}
+		c.Came = driftRows(d.Came, p.card, role{"More common now", "Such rows were rarer in the baseline.", "came"})
+		c.Went = driftRows(went, p.baselineCard, role{"Less common now", "Such rows were commoner in the baseline.", "went"})
 	}
 	if p.Drift != nil && len(a.DriftWealth) > 0 {
 		p.Script.Drift = &driftGame{p.Drift.Alpha, curveOf(a.DriftWealth)}
 	}
 	if q := p.Changes.Prototypes; q != nil {
-		c.New, c.Gone = p.unmatched(q.New, a.Previews), p.unmatched(q.Gone, a.BaselinePreviews)
+		c.New = unmatched(q.New, p.card, role{"New prototype", "The baseline has nothing like it.", "new"})
+		c.Gone = unmatched(q.Gone, p.baselineCard, role{"Prototype of the baseline", "This audit has nothing like it.", "gone"})
 	}
 	if q := p.Changes.Concepts; q != nil {
 		for _, v := range head(q.Gained, maxChangedVerdicts) {
-			c.Verdicts = append(c.Verdicts, verdictChange{v, true})
+			c.Verdicts = append(c.Verdicts, p.verdictChange(v, true))
 		}
 		for _, v := range head(q.Lost, maxChangedVerdicts) {
-			c.Verdicts = append(c.Verdicts, verdictChange{v, false})
+			c.Verdicts = append(c.Verdicts, p.verdictChange(v, false))
 		}
 		c.Unlisted = len(q.Gained) + len(q.Lost) - len(c.Verdicts)
 	}
@@ -119,41 +138,19 @@ func (p *page) addComparison(a *audit.Audit) {
 
 func head[T any](list []T, n int) []T { return list[:min(n, len(list))] }
 
-func (p *page) driftRows(list []result.DriftRow, previews map[int64]audit.Preview) (rows []row) {
+// A cardMaker makes the card of a row of this audit, or of the baseline.
+type cardMaker func(number int64, id, label string, roles ...role) card
+
+func driftRows(list []result.DriftRow, newCard cardMaker, why role) (cards []card) {
 	for _, r := range list {
-		rows = append(rows, p.row(r.Row, r.ID, r.Label, previews[r.Row]))
+		cards = append(cards, newCard(r.Row, r.ID, r.Label, why))
 	}
-	return rows
+	return cards
 }
 
-func (p *page) unmatched(list []result.UnmatchedPrototype, previews map[int64]audit.Preview) (rows []row) {
+func unmatched(list []result.UnmatchedPrototype, newCard cardMaker, why role) (cards []card) {
 	for _, r := range head(list, maxChangedPrototypes) {
-		rows = append(rows, p.row(r.Row, r.ID, r.Label, previews[r.Row]))
+		cards = append(cards, newCard(r.Row, r.ID, r.Label, why))
 	}
-	return rows
-}
-
-func (p *page) changeFinding(newRows int) finding {
-	f := finding{Section: "changes", Words: "since the baseline"}
-	switch {
-	case p.Changes.Baseline == result.BaselineFirst:
-		f.Figure, f.Words = "First audit", "so there is nothing to compare with yet"
-	case p.Changes.Baseline == result.BaselineUnavailable:
-		f.Figure, f.Words = "No baseline", "could be read, so nothing was compared"
-	case p.Changes.EncoderChanged:
-		f.Figure = "New encoder"
-	case p.Drift == nil:
-		f.Figure = "Drift not tested"
-	case p.Drift.Detected:
-		f.Figure = "Drift detected"
-	default:
-		f.Figure = "No drift found"
-	}
-	if newRows > 0 {
-		f.Words += "; " + plural(newRows, "row") + " of a new kind"
-	}
-	if c := p.Changes.Concepts; c != nil {
-		f.Words += fmt.Sprintf("; %s changed", plural(len(c.Gained)+len(c.Lost), "concept verdict"))
-	}
-	return f
+	return cards
 }

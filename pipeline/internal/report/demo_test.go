@@ -6,17 +6,21 @@ import (
 	"fmt"
 	"image"
 	"image/png"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/embaudit/embaudit/internal/testenv"
+	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/storage"
 )
 
 // produce runs an audit as a user would, and returns its report and its result.
-func produce(t *testing.T, args ...string) ([]byte, *result.Result) {
+func produce(t testing.TB, args ...string) ([]byte, *result.Result) {
 	t.Helper()
 	out := t.TempDir()
 	cmd := exec.CommandContext(t.Context(), testenv.Binary(t, "producer"), append([]string{"run", "--out", out}, args...)...)
@@ -40,50 +44,80 @@ func produce(t *testing.T, args ...string) ([]byte, *result.Result) {
 func TestDemo(t *testing.T) {
 	testenv.Slow(t)
 	html, r := produce(t, filepath.Join(testenv.Root(), "examples", "fashion", "audit.yaml"))
-	t.Logf("the report has %d bytes", len(html))
-	if len(html) >= 2e6 {
-		t.Error("that is 2 MB or more")
-	}
-	b := open(t, html)
-	b.wantSound()
-	b.wantVisible("#gallery img", len(r.Summary.Prototypes))
-	b.wantVisible("#criticisms img", 2*len(r.Summary.Criticisms))
+	wantSmall(t, html)
+	onEachScreen(t, html, func(b *tab) {
+		b.wantSound()
+		b.wantOnScreen(".answers")
+		b.wantVisible("#criticisms img", 2*len(r.Summary.Criticisms))
+		b.wantText("#criticism-1 .badge", "over-represented")
+		b.want(`$$("#plane .faint").length`, 0)
+		b.wantTablesWhole()
+		b.photograph("demo", "#verdict", "#prototypes", "#criticisms", "#map", "#fit", "#faults", "#concepts", "#ranking", "#rows", "#next")
 
-	b.press("#find", r.Summary.Prototypes[7].ID)
-	b.want(`$$("#gallery > li:not([hidden])").map(e => e.id)`, "prototype-8")
+		b.press("#find", r.Summary.Prototypes[7].ID)
+		b.want(`$$("#gallery > li:not([hidden])").map(e => e.id)`, "prototype-8")
 
-	b.click("#plane path:last-of-type")
-	b.wantText("#spot h3", fmt.Sprint("Criticism ", len(r.Summary.Criticisms)))
-
-	// The last class's last concept, chosen in the grid.
-	b.click("#matrix tr:last-child td:last-child")
-	b.want(`$("#class").value`, "ankle boot")
-	b.wantText("#wealth .label", b.eval(`$("#matrix thead th:last-child").textContent`))
-	for _, v := range r.Importance {
-		if v.Test == "global" && v.Class == "ankle boot" {
-			b.wantText(fmt.Sprintf("#class-ranking tr:nth-child(%d) button", v.Rank), v.Concept)
+		b.choose("#class", "ankle boot")
+		var concepts []string
+		for _, v := range r.Importance {
+			if v.Test == "conditional" && v.Class == "ankle boot" {
+				concepts = append(concepts, v.Concept)
+			}
 		}
-	}
+		b.wantAll("#class-ranking button", strings.Join(concepts, "|"))
 
-	b.click("#picker label:last-child")
-	last := r.Importance[len(r.Importance)-1]
-	b.wantText("#row-ranking h3", fmt.Sprintf("Why %s scores as %s", last.ID, last.Class))
-	b.click("#row-ranking tbody tr:nth-child(2)")
-	b.wantVisible("#contrast path.area", 2)
-	b.wantSound()
+		b.click("#criticism-10 a")
+		last := r.Importance[len(r.Importance)-1]
+		b.wantText("#opened-id", last.ID)
+		b.wantText("#explanation h4", "Why it scores as "+last.Class)
+		b.photograph("demo", "#opened")
+		b.click("#row-ranking tbody tr:nth-child(2)")
+		b.wantVisible("#contrast path.area", 2)
+		b.wantVisible("#opened-near img", 4)
+		b.wantTablesWhole()
+		b.photograph("demo", "#explanation")
+		b.click("#close")
+
+		b.click("#criticism-11 a")
+		b.wantVisible("#unexplained, #opened-amounts .badge", 5)
+		b.click("#close")
+		b.wantEveryDotChoosable()
+		b.want(`(({rows, map}) => map.row.filter(row => !rows[row].image && !$('[data-row="' + row + '"] img[src]')))(JSON.parse($("#audit").textContent))`, "")
+		b.wantSound()
+	})
 }
 
-func TestSizeDoesNotGrowWithRows(t *testing.T) {
+func TestPhotographsAreUpright(t *testing.T) {
 	testenv.Slow(t)
-	size := func(rows int) int {
-		values, _ := testenv.Blobs(1, rows, 4, 10)
-		file := testenv.WriteNPY(t, filepath.Join(t.TempDir(), "rows.npy"), values, 4)
-		html, _ := produce(t, "--data", file, "--set", "summary.landmarks=128")
-		t.Logf("%d rows: %d bytes", rows, len(html))
-		return len(html)
+	const turnRight = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
+	dir, wide := t.TempDir(), photograph(t, rand.New(rand.NewPCG(1, 2)))
+	testenv.WriteFile(t, filepath.Join(dir, "tall.jpg"), wide[:2]+turnRight+wide[2:])
+	html, _ := produce(t, "--data", testenv.WriteFile(t, filepath.Join(dir, "rows.csv"), "x0,x1,preview\n0,1,tall.jpg\n2,3,tall.jpg\n5,1,tall.jpg\n"), "--set", "data.vector=x*")
+	onEachScreen(t, html, func(b *tab) {
+		b.want(`(e => [e.naturalWidth, e.naturalHeight])($("#gallery img"))`, "96,128")
+	})
+}
+
+func TestStoredAuditsRender(t *testing.T) {
+	testenv.Slow(t)
+	folders, _ := filepath.Glob(filepath.Join(testenv.Root(), "pipeline", "testdata", "format-*"))
+	if len(folders) < 3 {
+		t.Fatalf("found only %q", folders)
 	}
-	if few, many := size(5000), size(1_000_000); many > few+few/10 {
-		t.Error("the report grew by more than a tenth")
+	for _, folder := range folders {
+		store, err := storage.New(folder)
+		if err != nil {
+			t.Fatal(err)
+		}
+		a, err := audit.Load(t.Context(), store)
+		if err != nil {
+			t.Fatal(err)
+		}
+		b := open(t, render(t, a))
+		b.wantEveryDotChoosable()
+		b.click("#prototype-1 a")
+		b.wantText("#opened-id", a.Result.Summary.Prototypes[0].ID)
+		b.wantSound()
 	}
 }
 
@@ -115,8 +149,7 @@ func TestHostileTable(t *testing.T) {
 	b.wantVisible("#gallery img", 1)
 	for i, p := range r.Summary.Prototypes {
 		cell, card := cells[p.Row], fmt.Sprint("#prototype-", i+1)
-		b.wantText(card+" small", cell)
-		b.wantText(card+" .label", cell)
+		b.want(fmt.Sprintf(`$$("%s .row bdi").map(e => e.title || e.textContent)`, card), cell+","+cell)
 		if cell != "inside.png" {
 			b.wantText(card+" q", cell)
 		}

@@ -1,12 +1,10 @@
 package report
 
 import (
-	"fmt"
 	"math"
 	"sort"
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
-	"github.com/embaudit/embaudit/pipeline/result"
 )
 
 // addEvidence hands each curve and histogram to its verdict, if that is shown,
@@ -42,7 +40,6 @@ func (p *page) addEvidence(a *audit.Audit) {
 	for _, e := range a.Explained {
 		explained[e.Row] = e
 	}
-	roles := roles(p.Summary)
 	listed := map[int64]bool{}
 	for _, f := range families {
 		if f.Row == nil {
@@ -54,28 +51,9 @@ func (p *page) addEvidence(a *audit.Audit) {
 		}
 		if !listed[*f.Row] {
 			listed[*f.Row] = true
-			p.Explained = append(p.Explained, explainedRow{p.row(*f.Row, f.ID, e.Label, a.Previews[*f.Row]), roles[*f.Row]})
+			p.Explained = append(p.Explained, p.card(*f.Row, p.Importance[f.first].ID, e.Label))
 		}
 	}
-}
-
-type explainedRow struct {
-	Card row
-	Role string
-}
-
-// roles names the rows that the summary picked.
-func roles(s *result.Summary) map[int64]string {
-	names := map[int64]string{}
-	if s != nil {
-		for i, q := range s.Prototypes {
-			names[q.Row] = fmt.Sprint("Prototype ", i+1)
-		}
-		for i, c := range s.Criticisms {
-			names[c.Row] = fmt.Sprint("Criticism ", i+1)
-		}
-	}
-	return names
 }
 
 // coarse drops the digits that are finer than a pixel.

@@ -3,8 +3,8 @@ package report
 import (
 	"cmp"
 	"math"
+	"slices"
 
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -19,15 +19,18 @@ type breakdown struct {
 func (b breakdown) Unlisted() int { return b.Distinct - len(b.Groups) }
 
 type group struct {
-	Name, Hue  string
+	Name       *name
 	Rows       int64
 	Share, Bar float64
 }
 
+// WholePercent returns the share as a percentage without decimals.
+func (g group) WholePercent() float64 { return math.Round(100 * g.Share) }
+
 // groups takes the first of some counts, which come largest first.
-func (p *page) groups(counts []result.LabelCount, most int) (groups []group) {
+func groups(names *nameSet, counts []result.LabelCount, most int) (groups []group) {
 	for _, c := range counts[:min(len(counts), most)] {
-		groups = append(groups, group{cmp.Or(clip(c.Label), "(none)"), p.labels.hue(c.Label), c.Rows, c.Share, round(100*c.Share/counts[0].Share, 2)})
+		groups = append(groups, group{names.add(orNone(c.Label)), c.Rows, c.Share, round(100*c.Share/counts[0].Share, 2)})
 	}
 	return groups
 }
@@ -35,17 +38,18 @@ func (p *page) groups(counts []result.LabelCount, most int) (groups []group) {
 func (p *page) addBreakdowns(f *result.Findings) {
 	const most = 200
 	if len(f.Labels) > 0 {
-		p.Breakdowns = append(p.Breakdowns, breakdown{"label", f.DistinctLabels, p.groups(f.Labels, most)})
+		p.Breakdowns = append(p.Breakdowns, breakdown{"label", f.DistinctLabels, groups(&p.labels, f.Labels, most)})
 	}
 	if len(f.Segments) > 0 {
 		var counts []result.LabelCount
 		for _, c := range f.Segments {
 			counts = append(counts, result.LabelCount{Label: c.Segment, Rows: c.Rows, Share: c.Share})
 		}
-		p.Breakdowns = append(p.Breakdowns, breakdown{"segment", f.DistinctSegments, p.groups(counts, most)})
+		p.Breakdowns = append(p.Breakdowns, breakdown{"segment", f.DistinctSegments, groups(&p.terms, counts, most)})
 	}
 	for i, mix := range f.Prototypes[:min(len(f.Prototypes), len(p.Gallery))] {
-		p.Gallery[i].Mix = p.groups(mix.Labels, 3)
+		common := slices.DeleteFunc(slices.Clone(mix.Labels), func(c result.LabelCount) bool { return c.Share < 0.05 })
+		p.Gallery[i].Mix = groups(&p.labels, common, 3)
 	}
 }
 
@@ -56,13 +60,15 @@ type faults struct {
 
 // A shortlist keeps the rows that look wrong apart from those that only rank next.
 type shortlist struct {
+	ID, Noun      string
 	Rows          int // in the whole table
 	Flagged, Next []fault
 }
 
 type fault struct {
-	Card              row
-	Figure, Suggested string
+	Card      card
+	Figure    string
+	Suggested *name
 }
 
 func (s *shortlist) add(f fault, flagged bool) {
@@ -73,29 +79,22 @@ func (s *shortlist) add(f fault, flagged bool) {
 	}
 }
 
-func (p *page) addFaults(f *result.Findings, previews map[int64]audit.Preview) {
-	all := &faults{}
-	all.Outliers.Rows = int(f.OutlierRows)
-	all.Suspects.Rows = int(*cmp.Or(f.WrongLabelRows, new(int64)))
-	all.Piles.Rows = int(math.Round(f.CopyShare * float64(p.Data.Rows)))
-	for _, o := range f.Outliers {
-		all.Outliers.add(fault{Card: p.row(o.Row, o.ID, o.Label, previews[o.Row]), Figure: "score " + number(o.OutlierScore)}, o.OutlierScore > f.OutlierFence)
+func (p *page) addFaults(f *result.Findings) {
+	all := &faults{
+		Outliers: shortlist{ID: "outliers", Noun: "outlier", Rows: int(f.OutlierRows)},
+		Suspects: shortlist{ID: "suspects", Noun: "doubtful label", Rows: int(*cmp.Or(f.WrongLabelRows, new(int64)))},
+		Piles:    shortlist{ID: "piles", Noun: "repeated row", Rows: int(math.Round(f.CopyShare * float64(p.Data.Rows)))},
 	}
 	for _, s := range f.LabelSuspects {
-		card := p.row(s.Row, s.ID, s.Label, previews[s.Row])
-		doubt := min(round(s.LabelDoubt, 2), 0.99) // never rounded up to certainty
-		all.Suspects.add(fault{card, "doubt " + number(doubt), clip(s.SuggestedLabel)}, s.LabelDoubt > result.WrongLabelDoubt)
+		suspect := fault{p.card(s.Row, s.ID, s.Label), percent(doubtOf(s.LabelDoubt)) + " doubt", p.labels.add(s.SuggestedLabel)}
+		all.Suspects.add(suspect, s.LabelDoubt > result.WrongLabelDoubt)
+	}
+	for _, o := range f.Outliers {
+		all.Outliers.add(fault{Card: p.card(o.Row, o.ID, o.Label), Figure: "score " + number(o.OutlierScore)}, o.OutlierScore > f.OutlierFence)
 	}
 	for _, pile := range f.Piles {
-		all.Piles.add(fault{Card: p.row(pile.Row, pile.ID, pile.Label, previews[pile.Row]), Figure: count(pile.Rows) + " rows, " + percent(pile.Share)}, true)
+		why := role{"Repeated", count(pile.Rows) + " rows have this vector, or nearly so.", "piles"}
+		all.Piles.add(fault{Card: p.card(pile.Row, pile.ID, pile.Label, why), Figure: count(pile.Rows) + " rows, " + percent(pile.Share)}, true)
 	}
-	p.Faults = all
-}
-
-func (p *page) faultsFinding() finding {
-	outliers, copies := plural(p.Faults.Outliers.Rows, "outlier"), plural(p.Faults.Piles.Rows, "repeated row")
-	if p.Findings.WrongLabelRows == nil {
-		return finding{"faults", outliers, "and " + copies + "; no labels were checked"}
-	}
-	return finding{"faults", plural(p.Faults.Suspects.Rows, "doubtful label"), "beside " + outliers + " and " + copies}
+	p.Faults, p.Script.Fence = all, round(f.OutlierFence, 4)
 }

@@ -1,10 +1,11 @@
 package report_test
 
 import (
-	"bytes"
+	"encoding/json"
 	"fmt"
 	"math"
 	"testing"
+	"time"
 
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
@@ -13,16 +14,16 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
-// A fixture makes up an audit with every section. Each of its texts ends in suffix.
+// A fixture makes up an audit with every section. Each of its texts lies between prefix and suffix.
 type fixture struct {
 	prototypes, classes, concepts int
-	suffix                        string
+	prefix, suffix                string
 	residual                      bool // the verdicts have intervals, levels and amounts
 }
 
 var small = fixture{prototypes: 12, classes: 3, concepts: 4}
 
-func (f fixture) text(kind string, i int) string { return fmt.Sprint(kind, " ", i, f.suffix) }
+func (f fixture) text(kind string, i int) string { return fmt.Sprint(f.prefix, kind, " ", i, f.suffix) }
 func (f fixture) id(row int) string              { return f.text("id", row) }
 func (f fixture) label(row int) string           { return f.text("class", row%f.classes) }
 
@@ -39,6 +40,7 @@ func (f fixture) audit() *audit.Audit {
 	a := &audit.Audit{
 		Result: &result.Result{
 			Format: result.Format,
+			Name:   f.text("name", 0),
 			Data:   result.Data{Rows: 12345, Dims: 8, SkippedRows: 2, Model: f.text("model", 1)},
 			Gates: []result.Gate{
 				{Name: "must_matter", Passed: true, Status: result.GatePassed, Message: f.text("Gate", 1)},
@@ -57,6 +59,7 @@ func (f fixture) audit() *audit.Audit {
 	f.addFindings(a)
 	f.addTests(a)
 	f.addChanges(a)
+	f.addShown(a)
 	return a
 }
 
@@ -73,7 +76,7 @@ func (f fixture) addSummary(a *audit.Audit) {
 		row := f.prototypes + i
 		s.Criticisms = append(s.Criticisms, result.Criticism{
 			Row: int64(row), ID: f.id(row), Label: f.label(row),
-			Witness: float64(1-i) / 50, NearestPrototype: int64(f.prototypes - 1), Distance: 1.5, DistancePercentile: 99.99 - float64(i),
+			Witness: float64(1-i) / 50, NearestPrototype: int64(f.prototypes - 1), Distance: []float64{1, 2, 0.5}[i], DistancePercentile: []float64{50, 99.99, 10}[i],
 		})
 	}
 	a.Result.Summary, a.Prototypes, a.Criticisms = s, f.rows(0, f.prototypes), f.rows(f.prototypes, 3)
@@ -168,11 +171,41 @@ func (f fixture) addChanges(a *audit.Audit) {
 	a.BaselinePreviews = map[int64]audit.Preview{1: {Text: f.text("The baseline's row", 1)}}
 }
 
-func render(tb testing.TB, a *audit.Audit) []byte {
+// addShown gives each row the next two as neighbours. Row 2 has every finding, and the rows from 190 are left out.
+func (f fixture) addShown(a *audit.Audit) {
+	a.Shown = &audit.Shown{Candidates: 190, Concepts: []string{f.text("concept", 0), f.text("concept", 1)}}
+	for row := range 190 {
+		shown := audit.ShownRow{
+			Row: int64(row), ID: f.id(row), Label: f.label(row), Near: []int64{int64(row + 1), int64(row + 2)},
+			Preview:  audit.Preview{Text: f.text("The words of row", row)},
+			Findings: &audit.RowFindings{OutlierScore: 1, Suggested: f.label(row), CopyOf: -1},
+			Amounts:  []audit.Amount{{Concept: 1, Percentile: 99.5}, {Concept: 0, Percentile: 3}},
+		}
+		if row == 2 {
+			shown.Findings = &audit.RowFindings{OutlierScore: 3, LabelDoubt: 0.9, Suggested: f.label(0), CopyOf: 1, IsNew: true}
+		}
+		a.Shown.Rows = append(a.Shown.Rows, shown)
+	}
+}
+
+func (f fixture) run() *result.Run {
+	settings, _ := json.Marshal(map[string]any{"data": map[string]string{"path": "s3://data/{date}/" + f.text("input", 0)}})
+	return &result.Run{
+		Finished: time.Date(2026, 3, 6, 1, 2, 3, 0, time.UTC), Date: "2026-03-05", Version: "v1",
+		Baseline: "s3://audits/" + f.text("baseline", 0), Spec: settings,
+	}
+}
+
+func (f fixture) render(tb testing.TB, a *audit.Audit) []byte {
 	tb.Helper()
-	var html bytes.Buffer
-	if err := report.Render(&html, a); err != nil {
+	html, err := report.Render(a, f.run())
+	if err != nil {
 		tb.Fatal(err)
 	}
-	return html.Bytes()
+	return html
+}
+
+func render(tb testing.TB, a *audit.Audit) []byte {
+	tb.Helper()
+	return small.render(tb, a)
 }

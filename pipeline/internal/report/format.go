@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/embaudit/embaudit/pipeline/result"
 )
 
 // round keeps the given number of significant digits, which keeps the page small.
@@ -51,14 +53,22 @@ func plural(n int, noun string) string {
 }
 
 // clip shortens a name that no screen could show anyway.
-func clip(name string) string {
-	const longest = 120
-	if len(name) <= longest {
-		return name
+func clip(text string) string { return clipTo(text, 120) }
+
+// clipTo cuts the middle out of a text of over so many characters.
+func clipTo(text string, most int) string {
+	runes := []rune(text)
+	if len(runes) <= most {
+		return text
 	}
-	runes := []rune(name)
-	if len(runes) <= longest {
-		return name
+	return string(runes[:most/2]) + "…" + string(runes[len(runes)-most/2+1:])
+}
+
+// doubtOf rounds the chance that a label is wrong to a whole percentage, but never up to
+// certainty, or down to the limit from which it counts.
+func doubtOf(chance float64) float64 {
+	if chance > result.WrongLabelDoubt {
+		chance = max(chance, result.WrongLabelDoubt+0.01)
 	}
-	return string(runes[:longest/2]) + "…" + string(runes[len(runes)-longest/2+1:])
+	return min(math.Round(100*chance)/100, 0.99)
 }

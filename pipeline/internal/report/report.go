@@ -1,42 +1,48 @@
 // Package report renders a stored audit as one HTML file that needs no network.
 //
 // The templates write all that can be read without scripts. The scripts draw the
-// charts and the concept tables from JSON in the page, one family at a time, so
+// charts, the concept tables and an opened row from JSON in the page, one at a time, so
 // a thousand classes cost no more to show than ten.
 package report
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
-	"io"
 	"sync"
 
 	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/result"
 )
+
+// maxBytes is the size that the page keeps within, as far as showing fewer sampled rows can bring that about.
+const maxBytes = 2_900_000
 
 var (
 	//go:embed templates
 	templateFiles embed.FS
-
-	//go:embed assets/style.css
-	style string
-	//go:embed assets/dom.js
-	domJS string
-	//go:embed assets/chart.js
-	chartJS string
-	//go:embed assets/summary.js
-	summaryJS string
-	//go:embed assets/map.js
-	mapJS string
-	//go:embed assets/concepts.js
-	conceptsJS string
+	//go:embed assets
+	assets embed.FS
 )
 
+// join returns the contents of some assets, one after another.
+func join(names ...string) (text string) {
+	for _, name := range names {
+		data, err := assets.ReadFile("assets/" + name)
+		if err != nil {
+			panic(err)
+		}
+		text += string(data)
+	}
+	return text
+}
+
 var templates = sync.OnceValue(func() *template.Template {
-	script := domJS + chartJS + summaryJS + mapJS + conceptsJS
+	style := join("style.css")
+	script := join("dom.js", "address.js", "chart.js", "ranking.js", "rows.js", "summary.js", "map.js", "concepts.js", "start.js")
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"style":   func() template.CSS { return template.CSS(style) },
 		"script":  func() template.JS { return template.JS(script) },
@@ -48,12 +54,19 @@ var templates = sync.OnceValue(func() *template.Template {
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 
-// Render writes the report of a. The same audit always gives the same bytes.
-func Render(w io.Writer, a *audit.Audit) error {
-	if err := templates().ExecuteTemplate(w, "page.html", newPage(a)); err != nil {
-		return fmt.Errorf("render the report: %w", err)
+// Render returns the report of an audit. The run gives its date, input and baseline,
+// and may be nil. The same two always give the same bytes.
+func Render(a *audit.Audit, run *result.Run) ([]byte, error) {
+	p := newPage(a, run)
+	for {
+		var html bytes.Buffer
+		if err := templates().ExecuteTemplate(&html, "page.html", p); err != nil {
+			return nil, fmt.Errorf("render the report: %w", err)
+		}
+		if !p.shed(html.Len() - maxBytes) {
+			return html.Bytes(), nil
+		}
 	}
-	return nil
 }
 
 // policy is a Content-Security-Policy under which the page can load nothing,

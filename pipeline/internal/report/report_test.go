@@ -3,6 +3,7 @@ package report_test
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,37 +21,43 @@ func matches(html []byte, pattern string) string {
 	return strings.Join(found, " ")
 }
 
-// partial lists audits that lack something, and the sections that remain.
+// partial lists audits that lack something, and the sections that remain within those of the five questions.
 var partial = []struct {
 	name     string
 	strip    func(*audit.Audit)
 	sections string
 }{
-	{"whole", func(*audit.Audit) {}, "verdict changes composition faults prototypes criticisms map fit concepts rows placebos"},
-	{"bare", func(a *audit.Audit) { *a = audit.Audit{Result: &result.Result{}} }, "verdict"},
+	{"whole", func(*audit.Audit) {}, "composition prototypes criticisms map fit rows placebos"},
+	{"bare", func(a *audit.Audit) { *a = audit.Audit{Result: &result.Result{}} }, ""},
 	{"summary alone", func(a *audit.Audit) {
 		*a = audit.Audit{Result: &result.Result{Summary: a.Result.Summary}, Sample: a.Sample, Prototypes: a.Prototypes}
 		a.Result.Summary.Criticisms, a.Result.Summary.Holdout, a.Sample.Labels, a.Prototypes.Labels = nil, nil, nil, nil
 		clear(a.Result.Summary.MMD2Curve)
 		clear(a.Result.Summary.RandomMMD2Curve)
-	}, "verdict prototypes map fit"},
+	}, "prototypes map fit"},
 	{"no summary", func(a *audit.Audit) {
 		a.Result.Summary, a.Prototypes, a.Criticisms = nil, small.rows(0, 0), small.rows(0, 0)
-	}, "verdict changes composition faults map concepts rows placebos"},
+		for _, row := range a.Shown.Rows {
+			row.Findings.Prototype = -1
+		}
+	}, "composition map rows placebos"},
+	{"stored by the first release", func(a *audit.Audit) { a.Shown, a.Result.Findings = nil, nil }, "prototypes criticisms map fit rows placebos"},
 	{"local tests on a first night", func(a *audit.Audit) {
 		r := a.Result
 		*a = audit.Audit{Result: &result.Result{
 			Tests: r.Tests, Importance: r.Importance[2*small.classes*small.concepts:], Changes: &result.Changes{Baseline: result.BaselineFirst},
 		}}
-	}, "verdict changes rows"},
+	}, "rows"},
 }
 
 func TestSections(t *testing.T) {
 	for _, c := range partial {
 		a := small.audit()
 		c.strip(a)
-		if got := matches(render(t, a), `<section id="(\w+)"`); got != c.sections {
-			t.Errorf("%s: got sections %q, want %q", c.name, got, c.sections)
+		got := strings.Fields(matches(render(t, a), `<section id="(\w+)"`))
+		always := []string{"verdict", "contents", "faults", "concepts", "changes", "next"}
+		if want := slices.Concat(always, strings.Fields(c.sections)); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+			t.Errorf("%s: got sections %q, want %q", c.name, got, want)
 		}
 	}
 }

@@ -1,12 +1,15 @@
 package report
 
 import (
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"cmp"
+	"fmt"
+	"slices"
+
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
 type prototype struct {
-	Card   row
+	Card   card
 	Number int // from 1
 	Rows   int64
 	Share  float64
@@ -15,11 +18,27 @@ type prototype struct {
 }
 
 type criticism struct {
-	Card              row
-	Number            int
-	Nearest           *prototype
-	Witness, Distance float64
-	Beyond            float64 // the share of rows that lie closer to a prototype
+	result.Criticism
+	Card, Nearest card // Nearest may be empty
+	Number        int
+	Kind, Reason  string
+}
+
+// unusual is the percentile of distance from which a criticism is far from every prototype.
+const unusual = 90
+
+// reasonFor says why a row is a criticism. Far from all prototypes the witness is
+// near 0 and its sign means little, so the distance comes first.
+func reasonFor(c result.Criticism) (kind, reason string) {
+	switch {
+	case c.DistancePercentile >= unusual:
+		share := min(c.DistancePercentile/100, 0.999) // never rounded up to all of them
+		return "unusual", "Farther from any prototype than " + percent(share) + " of rows."
+	case c.Witness > 0:
+		return "under-represented", "The data has more rows like it than the prototypes suggest."
+	default:
+		return "over-represented", "An ordinary row. The prototypes give its kind too much weight."
+	}
 }
 
 type curves struct {
@@ -28,27 +47,29 @@ type curves struct {
 	Holdout []float64 `json:"holdout,omitempty"`
 }
 
-func (p *page) addSummary(s *result.Summary, previews map[int64]audit.Preview) {
+func (p *page) addSummary(s *result.Summary) {
 	largest := 0.0
 	for _, q := range s.Prototypes {
 		largest = max(largest, q.Share)
 	}
 	p.Gallery = make([]prototype, len(s.Prototypes))
-	byRow := map[int64]*prototype{}
 	for i, q := range s.Prototypes {
-		p.Gallery[i] = prototype{Card: p.row(q.Row, q.ID, q.Label, previews[q.Row]), Number: i + 1, Rows: q.Rows, Share: q.Share}
+		why := role{fmt.Sprint("Prototype ", i+1), fmt.Sprintf("A typical row. It stands for %s of the data.", percent(q.Share)), fmt.Sprint("prototype-", i+1)}
+		p.Gallery[i] = prototype{Card: p.card(q.Row, q.ID, q.Label, why), Number: i + 1, Rows: q.Rows, Share: q.Share}
 		if largest > 0 {
 			p.Gallery[i].Bar = round(100*q.Share/largest, 2)
 		}
-		byRow[q.Row] = &p.Gallery[i]
 	}
 	for i, c := range s.Criticisms {
-		p.Pairs = append(p.Pairs, criticism{
-			Card: p.row(c.Row, c.ID, c.Label, previews[c.Row]), Number: i + 1, Nearest: byRow[c.NearestPrototype],
-			Witness: round(c.Witness, 2), Distance: c.Distance,
-			Beyond: min(c.DistancePercentile/100, 0.999), // never rounded up to all of them
-		})
+		pair := criticism{Criticism: c, Number: i + 1}
+		pair.Kind, pair.Reason = reasonFor(c)
+		pair.Card = p.card(c.Row, c.ID, c.Label, role{fmt.Sprint("Criticism ", i+1), pair.Reason, fmt.Sprint("criticism-", i+1)})
+		if nearest := p.Script.Rows[keyOf(c.NearestPrototype)]; nearest != nil {
+			pair.Nearest, pair.Card.Prototype = nearest.card(), &c.NearestPrototype
+		}
+		p.Pairs = append(p.Pairs, pair)
 	}
+	slices.SortStableFunc(p.Pairs, func(a, b criticism) int { return cmp.Compare(b.Distance, a.Distance) })
 
 	if len(s.MMD2Curve) == 0 {
 		return
@@ -59,4 +80,13 @@ func (p *page) addSummary(s *result.Summary, previews map[int64]audit.Preview) {
 			p.Script.Curves.Holdout = append(p.Script.Curves.Holdout, round(float64(errors)/float64(h.Rows), 3))
 		}
 	}
+}
+
+// Gain returns how many times as closely the prototypes match the data as random rows do, or 0 if that is unknown.
+func (p *page) Gain() float64 {
+	random := p.Summary.RandomMMD2Curve
+	if len(random) == 0 || p.Summary.MMD2 <= 0 {
+		return 0
+	}
+	return round(random[len(random)-1]/p.Summary.MMD2, 2)
 }

@@ -1,22 +1,27 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
-// A verdict is the top of the page, for those who read no further.
+// A verdict is the first screen, for those who read no further.
 type verdict struct {
 	Tone, Headline string
 	Gates          []result.Gate // the failed ones first
-	Findings       []finding
+	Answers        []answer
 }
 
-// A finding is a section in one figure and a few words.
-type finding struct{ Section, Figure, Words string }
+// An answer replies to one of the five questions in a line.
+type answer struct{ Question, Link, Tone, Words string }
+
+// answerWidth is the most characters of a name in an answer, which must fit a phone.
+const answerWidth = 24
+
+func quoted(text string) string { return "“" + clipTo(text, answerWidth) + "”" }
 
 func (p *page) verdict() verdict {
 	var failed, passed []result.Gate
@@ -27,7 +32,8 @@ func (p *page) verdict() verdict {
 			failed = append(failed, gate)
 		}
 	}
-	v := verdict{Tone: "good", Headline: "Audit complete", Gates: slices.Concat(failed, passed), Findings: p.findings()}
+	v := verdict{Tone: "good", Headline: "Audit complete", Gates: slices.Concat(failed, passed)}
+	v.Answers = []answer{p.whatIsIn(), p.whatIsWrong(), p.whatMatters(), p.whatChanged(), p.whatNext()}
 	switch {
 	case len(failed) > 0:
 		v.Tone, v.Headline = "bad", plural(len(failed), "gate")+" did not pass"
@@ -46,33 +52,112 @@ func (p *page) verdict() verdict {
 	return v
 }
 
-func (p *page) findings() []finding {
-	var all []finding
-	if c := p.Comparison; c != nil {
-		all = append(all, c.Finding)
-	}
-	if p.Faults != nil {
-		all = append(all, p.faultsFinding())
-	}
-	if len(p.Gallery) > 0 {
-		words := "show what is typical"
-		if random := p.Summary.RandomMMD2Curve; len(random) > 0 && random[len(random)-1] > 0 {
-			words += fmt.Sprintf("; their mismatch with the data is %s of a random pick's", percent(round(p.Summary.MMD2/random[len(random)-1], 2)))
+func (p *page) whatIsIn() answer {
+	words := plural(int(p.Data.Rows), "row")
+	if f := p.Findings; f != nil && len(f.Labels) > 1 {
+		words += " with " + plural(f.DistinctLabels, "label")
+		if largest, smallest := f.Labels[0], f.Labels[len(f.Labels)-1]; len(f.Labels) == f.DistinctLabels && 2*largest.Rows <= 3*smallest.Rows {
+			words += " of about equal size"
+		} else {
+			words += fmt.Sprintf(", of which %s has %s", quoted(orNone(largest.Label)), percent(largest.Share))
 		}
-		all = append(all, finding{"prototypes", plural(len(p.Gallery), "prototype"), words})
 	}
-	if len(p.Pairs) > 0 {
-		far := slices.MaxFunc(p.Pairs, func(a, b criticism) int { return cmp.Compare(a.Beyond, b.Beyond) })
-		words := "show what the prototypes miss; one lies farther out than " + percent(far.Beyond) + " of rows"
-		all = append(all, finding{"criticisms", plural(len(p.Pairs), "criticism"), words})
+	if words += "."; len(p.Gallery) > 1 {
+		words += " " + plural(len(p.Gallery), "typical row") + " sum them up."
 	}
-	if t := p.Script.Tests; t != nil {
-		all = append(all, t.finding())
+	return answer{"What is in my data?", "#contents", "", words}
+}
+
+func (p *page) whatIsWrong() answer {
+	a := answer{Question: "What is wrong with it?", Link: "#faults", Tone: "warn"}
+	if p.Faults == nil {
+		a.Tone, a.Words = "quiet", "The rows were not checked."
+		return a
 	}
-	if len(p.Controls) > 0 {
-		worst := slices.MaxFunc(p.Controls, func(a, b placebo) int { return cmp.Compare(a.Rate, b.Rate) })
-		words := "at worst, on concepts known not to matter; the tests allow " + percent(p.Tests.Alpha)
-		all = append(all, finding{"placebos", percent(worst.Rate) + " false alarms", words})
+	var found []string
+	for _, list := range []shortlist{p.Faults.Suspects, p.Faults.Outliers, p.Faults.Piles} {
+		if list.Rows > 0 {
+			found = append(found, plural(list.Rows, list.Noun))
+		}
 	}
-	return all
+	checked := p.Findings.WrongLabelRows != nil
+	switch last := len(found) - 1; {
+	case last > 0:
+		a.Words = strings.Join(found[:last], ", ") + " and " + found[last] + "."
+	case last == 0:
+		a.Words = found[0] + "."
+	case checked:
+		a.Tone, a.Words = "good", "No doubtful label, outlier or repeated row was found."
+	default:
+		a.Tone, a.Words = "good", "No outlier or repeated row was found."
+	}
+	if !checked {
+		a.Words += " No labels were checked."
+	}
+	return a
+}
+
+// whatMatters goes by the strictest test that ran on classes.
+func (p *page) whatMatters() answer {
+	a := answer{Question: "What does the model rely on?", Link: "#concepts"}
+	t := p.Script.Tests
+	if t == nil {
+		a.Tone, a.Words = "quiet", "Not tested: that takes concepts and classes."
+		return a
+	}
+	test := t.strictest()
+	top, important, total := p.strongest(test)
+	switch {
+	case t.Checks[test].Excessive:
+		a.Tone, a.Words = "warn", "Unclear: the test raised too many false alarms on this data."
+	case top == nil:
+		a.Words = "No concept was shown to matter, in " + plural(total, "test") + "."
+	case test == "local":
+		a.Words = fmt.Sprintf("In the explained rows, most on %s. %s of %s tests found an effect.", quoted(top.Concept), count(int64(important)), count(int64(total)))
+	case test == "global":
+		a.Words = fmt.Sprintf("%s moves most with %s. Only the conditional test can tell more.", quoted(top.Class), quoted(top.Concept))
+	default:
+		a.Words = fmt.Sprintf("Most on %s, for %s. %s of %s concept–class pairs matter.", quoted(top.Concept), quoted(top.Class), count(int64(important)), count(int64(total)))
+	}
+	if top != nil && test != "local" {
+		a.Link = linkTo("concepts", test, top.Class, top.Concept)
+	}
+	return a
+}
+
+func (p *page) whatChanged() answer {
+	a := answer{Question: "What changed?", Link: "#changes", Tone: "quiet"}
+	switch c := p.Changes; {
+	case c == nil:
+		a.Words = "Not compared: no baseline was given."
+	case c.Baseline == result.BaselineFirst:
+		a.Words = "This is the first audit, so there is nothing to compare with."
+	case c.Baseline == result.BaselineUnavailable:
+		a.Tone, a.Words = "warn", "Not compared: the baseline could not be read."
+	case c.EncoderChanged:
+		a.Tone, a.Words = "warn", "The encoder, so the rows cannot be compared."
+	case p.Drift == nil:
+		a.Words = "The rows were not compared."
+	case p.Comparison.NewRows > 0:
+		a.Tone, a.Words = "warn", "The data has drifted: "+plural(p.Comparison.NewRows, "row")+" of a new kind."
+	case p.Drift.Detected:
+		a.Tone, a.Words = "warn", "The data has drifted."
+	default:
+		a.Tone, a.Words = "good", "No drift was found."
+	}
+	if c := p.Changes; c != nil && c.Concepts != nil {
+		a.Words += " " + plural(len(c.Concepts.Gained)+len(c.Concepts.Lost), "concept verdict") + " changed."
+	}
+	return a
+}
+
+func (p *page) whatNext() answer {
+	a := answer{Question: "What do I do next?", Link: "#next", Tone: "good", Words: "Nothing needs your attention."}
+	if len(p.Steps) > 0 {
+		a.Tone, a.Words = p.Steps[0].Tone, p.Steps[0].Title+"."
+	}
+	if more := len(p.Steps) - 1; more > 0 {
+		a.Words += " Then " + plural(more, "more step") + "."
+	}
+	return a
 }

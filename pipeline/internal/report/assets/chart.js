@@ -59,7 +59,7 @@ function chart(element, { readout = false } = {}) {
     index = i;
     const named = plot.series.filter((s) => s.name !== undefined);
     const value = (s) => (readout ? `: ${(plot.y.format ?? number)(s.points[i][1])}` : "");
-    legend.replaceChildren(...named.map((s) => name(s.name + value(s), `label ${s.classes ?? ""}`)));
+    legend.replaceChildren(...named.map((s) => html("span", { class: `label ${s.classes ?? ""}` }, name(s.name + value(s)))));
     if (plot.rule) legend.append(html("span", { class: "dashes" }, plot.rule.label));
     if (!readout) return;
     const at = named[0].points[i][0];
@@ -68,7 +68,7 @@ function chart(element, { readout = false } = {}) {
     drawn.image.append((cursor = drawn.upright(at, "cursor")));
   }
   function draw() {
-    if (!plot) return;
+    if (!plot || !element.clientWidth) return;
     drawn = drawPlot(plot, element.clientWidth);
     element.replaceChildren(legend, drawn.image);
     read(plot.series[0].points.length - 1);
@@ -98,7 +98,7 @@ function gamePlot(title, alpha, games) {
     title,
     x: { label: "Bets", whole: true },
     y: { label: "Wealth", log: true, include: [1.1 / alpha] },
-    rule: { y: 1 / alpha, label: `1/α = ${number(1 / alpha)}` },
+    rule: { y: 1 / alpha, label: `enough for one test: ${number(1 / alpha)}` },
     series: games.map((game) => ({ ...game, points: points(game.wealth) })),
   };
 }

@@ -1,76 +1,8 @@
-// The concept tests. A family holds one array for each column, in order of rank.
-
-const verdicts = [["important", ""], ["not shown", "quiet"], ["untestable", "warn"]];
-const conceptOf = (family, i) => data.tests.concepts[family.concept[i]];
-const largest = (effects) => effects.reduce((most, e) => Math.max(most, Math.abs(e)), Number.MIN_VALUE);
-const fixed = (x, digits) => (x < 0 ? "−" : "+") + Math.abs(x).toFixed(digits);
-const tone = (family, i) => (family.status[i] !== 0 ? "quiet" : family.effect[i] < 0 ? "against" : "");
-
-function effectCell(family, i, most) {
-  const effect = family.effect[i];
-  const width = (28 * Math.abs(effect)) / most;
-  const digits = clamp(1 - Math.floor(Math.log10(most)), 2, 6);
-  return html("span", { class: `effect ${tone(family, i)}` },
-    svg("svg", { "aria-hidden": true },
-      svg("rect", { x: effect < 0 ? 28 - width : 28, y: 3, width, height: 8 }),
-      svg("line", { x1: 28, x2: 28, y1: 0, y2: 14 })),
-    fixed(effect, digits),
-    family.other?.[i] > Math.abs(effect) ? html("span", { class: "badge quiet", title: `A curve or an interaction reaches ${family.other[i]}` }, "curved") : []);
-}
-
-/** Says how much of a concept a row has, from its percentile. */
-function amount(percentile) {
-  const tail = Math.min(percentile, 100 - percentile);
-  if (tail > 40) return "typical";
-  return `${percentile < 50 ? "lowest" : "highest"} ${tail < 1 ? Math.max(tail, 0.1).toFixed(1) : Math.round(tail)}%`;
-}
-
-/** Lists the columns of a ranking after the concept: a heading, a class, and a cell for each rank. */
-function columnsOf(family) {
-  const most = largest(family.effect);
-  const level = (i) => (family.level?.[i] ? name(family.level[i]) : "");
-  const local = family.test === "local";
-  return [
-    local && (family.amount || family.level) && ["This row has", "brief", (i) => (family.amount?.[i] == null ? level(i) : amount(family.amount[i]))],
-    ["Verdict", "", (i) => html("span", { class: `badge ${verdicts[family.status[i]][1]}` }, verdicts[family.status[i]][0])],
-    !local && family.level && ["Level", "brief", level],
-    ["Effect on the score", "", (i) => effectCell(family, i, most)],
-    family.interval && ["Interval", "number", (i) => family.interval[i]?.map((end) => fixed(end, 2)).join(" to ") ?? ""],
-    !family.interval && ["Rejection rate", "number", (i) => percent(family.rate[i])],
-    !family.interval && ["Stopping time", "number", (i) => (family.rate[i] > 0 ? number(Math.round(family.stop[i])) : "never")],
-    ["E\u2011value", "number", (i) => number(family.evalue[i])],
-  ].filter(Boolean);
-}
-
-/** Fills a ranking table and returns a function that chooses one of its concepts, as a click does. */
-function showRanking(id, family, onChoose) {
-  const columns = columnsOf(family);
-  const buttons = family.concept.map((_, i) => html("button", { class: "plain clip", type: "button" }, name(conceptOf(family, i))));
-  const choose = (chosen) => {
-    buttons.forEach((button, i) => fill(button, { "aria-pressed": i === chosen, tabindex: i === chosen ? 0 : -1 }, []));
-    onChoose(chosen);
-  };
-
-  $(id).querySelector("thead").replaceChildren(html("tr", {},
-    [["Rank", "number"], ["Concept", ""], ...columns].map(([heading, classes]) => html("th", { class: classes }, heading))));
-  $(id).querySelector("tbody").replaceChildren(...buttons.map((button, i) => {
-    onArrows(button, () => 0, () => buttons.length - 1, () => i, (next) => {
-      choose(next);
-      buttons[next].focus();
-    });
-    return html("tr", { click: () => choose(i) },
-      html("td", { class: "number" }, i + 1),
-      html("th", { scope: "row" }, button),
-      columns.map(([, classes, cell]) => html("td", { class: classes }, cell(i))));
-  }));
-  const rest = family.total > buttons.length ? ` The first ${buttons.length} are here, and all are in importance.csv.` : "";
-  $(id).querySelector(".note").textContent = `Important: ${number(family.important)} of ${number(family.total)} concepts.${rest}`;
-  return choose;
-}
+// The tests of whole classes: the overview, one class's ranking, and one verdict in words.
 
 function wealthPlot(family, chosen) {
   if (!family.wealth?.[chosen]) return null;
-  const concept = conceptOf(family, chosen);
+  const concept = short(conceptOf(family, chosen));
   const classes = family.effect[chosen] < 0 ? "against" : "";
   return gamePlot(`Wealth by bet for ${concept}`, data.tests.alpha, [
     ...family.wealth.flatMap((curves, i) => (curves && i !== chosen ? [{ wealth: curves[0], classes: "backdrop" }] : [])),
@@ -78,80 +10,111 @@ function wealthPlot(family, chosen) {
   ]);
 }
 
-function contrastPlot(family, chosen) {
-  const contrast = family.contrast?.[chosen];
-  if (!contrast) return null;
-  const outline = (counts) => {
-    const total = counts.reduce((a, b) => a + b, 0) || 1;
-    const edge = (i) => contrast.low + ((contrast.high - contrast.low) * i) / counts.length;
-    return [[contrast.low, 0], ...counts.flatMap((n, i) => [[edge(i), n / total], [edge(i + 1), n / total]]), [contrast.high, 0]];
-  };
-  const concept = conceptOf(family, chosen);
-  return {
-    title: `The score with and without ${concept}`,
-    x: { label: "Score", include: [family.score] },
-    mark: family.score === undefined ? undefined : { x: family.score, label: "this row" },
-    y: { label: "Share of draws", format: percent },
-    series: [
-      { name: "without", points: outline(contrast.without), classes: "area quiet" },
-      { name: `with ${concept}`, points: outline(contrast.with), classes: `area ${family.effect[chosen] < 0 ? "against" : ""}` },
-    ],
-  };
-}
+const settingsOf = (family, i) => ({ class: full(data.labels[family.class]), concept: full(conceptOf(family, i)) });
 
-/** Shows every class against every concept, when there are few enough to take in. */
-function showMatrix(families, current, go) {
-  const { concepts } = data.tests;
-  $("matrix").hidden = families.length < 2 || families.length > 30 || concepts.length > 50;
-  if ($("matrix").hidden) return;
+/** Returns the head and body of a table of every class against every concept. */
+function matrixOf(families, concepts) {
   const most = largest(families.flatMap((f) => f.effect));
   const cell = (family, concept) => {
     const i = family.concept.indexOf(concept);
     if (i < 0) return html("td");
-    const title = `${concepts[concept]} for ${family.class}: ${verdicts[family.status[i]][0]}, effect ${signed(family.effect[i])}`;
-    const td = html("td", { class: tone(family, i), title, click: () => go(family, i) });
-    if (family.status[i] !== 0) return td;
-    td.append(family.effect[i] < 0 ? "−" : "+");
-    td.style.setProperty("--strength", `${10 + (60 * Math.abs(family.effect[i])) / most}%`);
+    const title = `${full(data.terms[concept])} for ${full(data.labels[family.class])}: ${verdicts[family.status[i]][0]}, effect ${fixed(family.effect[i])}`;
+    const td = html("td", { class: tone(family, i), title }, isImportant(family, i) ? (family.effect[i] < 0 ? "−" : "+") : "");
+    td.addEventListener("click", () => {
+      go(settingsOf(family, i), { anchor: "ranking" });
+      $("ranking").scrollIntoView({ block: "nearest" });
+    });
+    if (isImportant(family, i)) td.style.setProperty("--strength", `${10 + (60 * Math.abs(family.effect[i])) / most}%`);
     return td;
   };
-  $("matrix").querySelector("table").replaceChildren(
-    html("thead", {}, html("tr", {}, html("th", {}, "Class"), concepts.map((c) => html("th", { scope: "col" }, name(c))))),
-    html("tbody", {}, families.map((family) => html("tr", { class: family === current ? "chosen" : "" },
-      html("th", { scope: "row" }, name(family.class)), concepts.map((_, c) => cell(family, c))))));
+  return [concepts.map((c) => name(data.terms[c])), families.map((family) => concepts.map((c) => cell(family, c)))];
 }
 
-function setUpClasses(families) {
+/** Returns the head and body of a table of each class's leading concepts. */
+function leadersOf(families) {
+  const leaders = (family) => [0, 1, 2].filter((i) => isImportant(family, i)).map((i) =>
+    html("a", { class: `badge ${tone(family, i)}`, href: linkTo("ranking", settingsOf(family, i)) }, name(conceptOf(family, i)), ` ${fixed(family.effect[i])}`));
+  return [["Leading concepts"], families.map((family) => [html("td", {}, family.important ? leaders(family) : "None was shown to matter")])];
+}
+
+function showOverview(families) {
+  const concepts = [...new Set(families.flatMap((f) => f.concept))].sort((a, b) => full(data.terms[a]).localeCompare(full(data.terms[b]), "en", { numeric: true }));
+  const fits = families.length <= 30 && concepts.length <= Math.min(50, (innerWidth - 200) / 28);
+  const [head, body] = fits ? matrixOf(families, concepts) : leadersOf(families);
+  $("overview").hidden = families.length < 2;
+  $("overview").querySelector(".check").replaceChildren(...checkOf(families[0].test));
+  $("overview-key").textContent = fits ? "Deeper colours are larger effects. Blank cells were not shown to matter." : "Up to three are listed for each class.";
+  fill($("overview").querySelector("table"), { class: fits ? "matrix" : "leaders" }, []).replaceChildren(
+    html("thead", {}, html("tr", {}, ["Class", ...head].map((heading) => html("th", { scope: "col" }, heading)))),
+    html("tbody", {}, families.map((family, k) => html("tr", {}, html("th", { scope: "row" }, name(data.labels[family.class])), body[k]))));
+}
+
+/** Returns a concept's verdicts in the two tests of one class, each as a family and a rank. */
+function bothTests(family, i) {
+  const find = (test) => {
+    const peer = data.tests.families.find((f) => f.test === test && f.class === family.class);
+    return [peer, peer?.concept.indexOf(family.concept[i]) ?? -1];
+  };
+  return [find("global"), find("conditional")];
+}
+
+/** Tells whether a concept is important, and its interval does not reach across 0. */
+const hasSign = (family, i) => isImportant(family, i) && !(family.interval?.[i]?.[0] < 0 && family.interval[i][1] > 0);
+
+function signDiffers(family, i) {
+  const [[alone, a], [held, h]] = bothTests(family, i);
+  return hasSign(alone, a) && hasSign(held, h) && alone.effect[a] * held.effect[h] < 0 && full(alone.level?.[a]) === full(held.level?.[h]);
+}
+
+function readingOf(family, i) {
+  const [[alone, a], [held, h]] = bothTests(family, i);
+  const sentence = (opening, f, k) => {
+    if (k < 0) return [];
+    const size = `${fixed(f.effect[k])}${f.interval?.[k] ? `, within ${intervalOf(f, k)}` : ""}`;
+    const subject = f.level?.[k] ? ["being ", name(f.level[k])] : "more of it";
+    const curved = f.other?.[k] > Math.abs(f.effect[k]);
+    const slope = hasSign(f, k) ? [" ", subject, ` goes with a ${f.effect[k] < 0 ? "lower" : "higher"} score (${size}).`] : ` it matters, but in no one direction (${size}).`;
+    return html("p", {}, html("b", {}, opening), [
+      [slope, curved ? ` A curve or an interaction is larger: at least ${number(f.other[k])}.` : []].flat(2),
+      ` no effect was shown (${size}).`,
+      " it could not be tested.",
+    ][f.status[k]]);
+  };
+  const words = [sentence("With the other concepts held fixed,", held, h), sentence("On its own,", alone, a)].flat();
+  if (signDiffers(family, i)) {
+    words.push(html("p", { id: "flip" }, badge("warn", "sign differs"),
+      ` Rows that have it tend to have other concepts that ${alone.effect[a] < 0 ? "lower" : "raise"} the score, and those outweigh it. For its own part, go by the first figure.`));
+  } else if (isImportant(alone, a) && held?.status[h] === 1) {
+    words.push(html("p", {}, "So it may only come along with other concepts that matter."));
+  }
+  return words;
+}
+
+function setUpClasses() {
   const plot = chart($("wealth"));
-  function show(concept = 0) {
-    const test = $("test").value;
-    const peers = families.filter((f) => f.test === test);
-    const family = peers.find((f) => f.class === data.tests.classes[$("class").selectedIndex]);
+  const peers = () => data.tests.families.filter((f) => f.test === $("test").value);
+  const current = () => peers().find((f) => full(data.labels[f.class]) === $("class").value) ?? peers()[0];
+  $("class").append(...peers().map((f) => option(data.labels[f.class])));
+  bind($("test"), "test", "concepts");
+  bind($("class"), "class", "ranking", { concept: null });
+
+  watch(() => $("test").value, (test) => {
     for (const note of $("concepts").querySelectorAll("[data-test]")) note.hidden = note.dataset.test !== test;
-    showMatrix(peers, family, (next, i) => {
-      $("class").selectedIndex = data.tests.classes.indexOf(next.class);
-      show(i);
-    });
-    showRanking("class-ranking", family, (i) => plot(wealthPlot(family, i)))(concept);
-  }
-  $("test").addEventListener("change", () => show());
-  $("class").addEventListener("change", () => show());
-  show();
+    showOverview(peers());
+  });
+  watch(() => [$("test").value, $("class").value], () => {
+    const family = current();
+    peers().forEach((f, k) => $("overview").querySelector("tbody").rows[k].classList.toggle("chosen", f === family));
+    showRanking($("class-ranking"), family, { key: "concept", anchor: "ranking", flips: (i) => signDiffers(family, i) });
+  });
+  watch(() => [$("test").value, $("class").value, view.get("concept")], () => {
+    const family = current();
+    const i = markChosen($("class-ranking"), family, "concept");
+    $("chosen").replaceChildren("“", name(conceptOf(family, i)), "” for “", name(data.labels[family.class]), "”");
+    $("reading").replaceChildren(...readingOf(family, i));
+    plot(wealthPlot(family, i));
+  });
 }
 
-function setUpRows(families) {
-  const plot = chart($("contrast"));
-  function show() {
-    const row = Number($("picker").querySelector(":checked").value);
-    const own = families.filter((f) => f.row === row);
-    const family = own.find((f) => f.size === Number($("size")?.value)) ?? own[0];
-    $("row-ranking").querySelector("h3").replaceChildren("Why ", html("bdi", {}, family.id), " scores as ", html("bdi", {}, family.class));
-    showRanking("row-ranking", family, (i) => plot(contrastPlot(family, i)))(0);
-  }
-  $("rows").addEventListener("change", show);
-  show();
-}
-
-if ($("concepts")) setUpClasses(data.tests.families.filter((f) => f.test !== "local"));
-if ($("rows")) setUpRows(data.tests.families.filter((f) => f.test === "local"));
+if ($("test")) setUpClasses();
 if (data.drift) chart($("drift"))(gamePlot("Wealth by bet in the drift test", data.drift.alpha, [data.drift]));

@@ -2,14 +2,14 @@
 // the user's text to the page as text nodes only; the policy forbids any other way.
 
 const $ = (id) => document.getElementById(id);
-const data = JSON.parse($("data").textContent);
+const data = JSON.parse($("audit").textContent);
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name, value);
     else element.setAttribute(name, value);
   }
-  element.append(...children.flat());
+  element.append(...children.flat(2));
   return element;
 }
 
@@ -17,8 +17,13 @@ const html = (tag, attributes = {}, ...children) => fill(document.createElement(
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** Returns the user's text on one line, cut off where it does not fit. */
-const name = (text, classes = "") => html("bdi", { class: `clip ${classes}`, title: text }, text);
+// A name in the data is a text, or a pair of the full text and a shorter one to show.
+const full = (text) => [text].flat()[0];
+const short = (text) => [text].flat().at(-1);
+const name = (text) => html("bdi", full(text) === short(text) ? {} : { title: full(text) }, short(text));
+const label = (i) => html("span", { class: `label ${data.hues[i] ?? ""}` }, name(data.labels[i]));
+const badge = (tone, words) => html("span", { class: `badge ${tone}` }, words);
+const option = (text) => html("option", { value: full(text) }, short(text));
 
 function number(x) {
   const size = Math.abs(x);
@@ -26,7 +31,6 @@ function number(x) {
   const digits = size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
   return (extreme ? Number(x.toPrecision(2)).toExponential() : x.toLocaleString("en", digits)).replace("-", "−");
 }
-const signed = (x) => (x > 0 ? "+" : "") + number(x);
 const percent = (x) => `${number(100 * x)}%`;
 const clamp = (x, low, high) => Math.min(Math.max(x, low), high);
 
@@ -50,9 +54,18 @@ function onArrows(element, first, last, current, go) {
   });
 }
 
-$("theme").hidden = false;
-$("theme").addEventListener("click", () => {
-  const root = document.documentElement.dataset;
-  const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.theme = dark ? "light" : "dark";
-});
+/** Copies text, and says so on the button. Where the page may not, as in a notebook, it offers the text to copy by hand. */
+async function copy(button, text, done) {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    $("by-hand").showModal();
+    const field = Object.assign($("by-hand").querySelector("textarea"), { value: text });
+    field.focus();
+    field.select();
+    return;
+  }
+  button.dataset.words ??= button.textContent;
+  button.textContent = done;
+  setTimeout(() => (button.textContent = button.dataset.words), 2000);
+}

@@ -1,72 +1,95 @@
 // The map. Its points are the sample, then the prototypes, then the criticisms.
 
-function setUpMap({ x, y, label, ids, labels, prototypes, nearest }) {
+function setUpMap({ x, y, row, label: labels, sampled, prototypes }) {
   const plane = $("plane");
-  const firstPrototype = ids.length;
-  const firstCriticism = firstPrototype + prototypes;
-  const hue = (i) => (labels[label[i]] ? `hue${label[i]}` : "");
+  const firstCriticism = sampled + prototypes;
+  // A sampled row that is also a prototype or a criticism is drawn once, as that.
+  const pointOf = new Map(row.map((number, i) => [String(number), i]));
+  const drawn = [...pointOf.values()].sort((a, b) => a - b);
+  const choosable = drawn.filter((i) => rowOf(row[i]));
+  const chosen = () => (rowOf(view.get("point")) ? pointOf.get(view.get("point")) : undefined);
   const overlay = svg("g");
-  let places, shapes, chosen = -1;
+  const tip = html("div", { id: "tip", class: "panel", hidden: "", inert: "" });
+  let places, shapes;
 
   function shape(i) {
     const [cx, cy] = places[i];
     const small = prototypes > 200 || plane.clientWidth < 500;
-    if (i < firstPrototype) return svg("circle", { cx, cy, r: small ? 2 : 2.8, class: hue(i) });
-    if (i < firstCriticism) return svg("circle", { cx, cy, r: small ? 3.5 : 5.5, class: `prototype ${hue(i)}` });
+    const hue = data.hues[labels[i]] ?? "";
+    if (i < sampled) return svg("circle", { cx, cy, r: small ? 2 : 2.8, class: rowOf(row[i]) ? `dot ${hue}` : `faint ${hue}` });
+    if (i < firstCriticism) return svg("circle", { cx, cy, r: small ? 3.5 : 5.5, class: `prototype ${hue}` });
     const r = small ? 5 : 6.5;
     return svg("path", { d: `M${cx} ${cy - r}l${r} ${r}l${-r} ${r}l${-r} ${-r}z` });
   }
 
-  function highlight() {
-    const only = $("highlight")?.value;
-    shapes.forEach((s, i) => s.classList.toggle("dim", Boolean(only) && label[i] !== Number(only)));
-  }
+  const isDim = (i) => $("highlight").value !== "" && full(data.labels[labels[i]]) !== $("highlight").value;
+  const highlight = () => shapes.forEach((element, i) => element.classList.toggle("dim", isDim(i)));
 
-  function describe(i) {
-    if (i < firstPrototype) {
-      const words = labels[label[i]] ? name(labels[label[i]], `label ${hue(i)}`) : "";
-      return [html("h3", {}, "Sampled row"), html("span", { class: "row" }, words, html("small", {}, name(ids[i])))];
-    }
-    const [kind, n] = i < firstCriticism ? ["Prototype", i - firstPrototype + 1] : ["Criticism", i - firstCriticism + 1];
-    const id = `${kind.toLowerCase()}-${n}`;
-    return [html("h3", {}, html("a", { href: `#${id}` }, `${kind} ${n}`)), $(id).querySelector(".row").cloneNode(true)];
-  }
-
-  function choose(i) {
-    chosen = i;
+  function showChosen() {
+    const i = chosen();
+    overlay.replaceChildren();
+    if (i === undefined) return $("spot").replaceChildren(html("p", { class: "note" }, "Click a point to choose it, or focus the map and use the arrow keys."));
     const [cx, cy] = places[i];
-    overlay.replaceChildren(svg("circle", { class: "ring", cx, cy, r: 11 }));
-    $("spot").replaceChildren(...describe(i));
-    const prototype = nearest[i - firstCriticism];
-    if (prototype >= 0) {
-      const [x2, y2] = places[firstPrototype + prototype];
-      overlay.append(svg("line", { x1: cx, y1: cy, x2, y2 }));
-      $("spot").append(html("p", { class: "note" }, `The dashed line leads to prototype ${prototype + 1}, its nearest.`));
-    }
+    const { roles, prototype } = rowOf(row[i]);
+    overlay.append(svg("circle", { class: "ring", cx, cy, r: 11 }));
+    $("spot").replaceChildren(html("h4", {}, roles?.[0].name ?? "Sampled row"), cardOf(row[i]),
+      html("p", {}, html("a", { href: linkTo("", { row: row[i] }) }, "Open this row")));
+    if (i < firstCriticism || !pointOf.has(String(prototype))) return;
+    const [x2, y2] = places[pointOf.get(String(prototype))];
+    overlay.append(svg("line", { x1: cx, y1: cy, x2, y2 }));
+    $("spot").append(html("p", { class: "note" }, "The dashed line leads to its nearest prototype."));
   }
 
-  function point(event) {
-    const box = plane.getBoundingClientRect();
-    const gaps = places.map(([px, py], i) => {
-      const gap = Math.hypot(box.left + px - event.clientX, box.top + py - event.clientY);
-      return shapes[i].classList.contains("dim") ? Infinity : gap - (i < firstPrototype ? 0 : 8); // marks are easier to hit
-    });
-    const best = gaps.reduce((b, gap, i) => (gap < gaps[b] ? i : b), 0);
-    if (gaps[best] < 10 && best !== chosen) choose(best);
+  /** Returns the point nearest to the pointer, if one is near. */
+  function pointAt(event) {
+    const box = plane.firstChild.getBoundingClientRect();
+    let best, reach = 14;
+    for (const i of choosable) {
+      const gap = Math.hypot(box.left + places[i][0] - event.clientX, box.top + places[i][1] - event.clientY);
+      if (gap <= reach && !isDim(i)) [best, reach] = [i, gap];
+    }
+    return best;
   }
+
+  function showTip(event) {
+    const i = event.pointerType === "touch" ? undefined : pointAt(event);
+    tip.hidden = i === undefined;
+    if (tip.hidden) return;
+    const [px, py] = places[i];
+    tip.replaceChildren(cardOf(row[i]));
+    tip.style.left = `${Math.max(px > plane.clientWidth / 2 ? px - tip.offsetWidth - 14 : px + 14, 0)}px`;
+    tip.style.top = `${clamp(py - tip.offsetHeight / 2, 0, plane.clientHeight - tip.offsetHeight)}px`;
+  }
+
+  const present = [...new Set(labels)].filter((i) => i >= 0)
+    .sort((a, b) => full(data.labels[a]).localeCompare(full(data.labels[b]), "en", { numeric: true }));
+  const coloured = present.filter((i) => data.hues[i]);
+  $("hues").append(...coloured.map(label), ...(present.length > coloured.length ? [html("span", { class: "label" }, "others")] : []));
+  $("highlight").append(html("option", { value: "" }, "All labels"), ...present.map((i) => option(data.labels[i])));
+  $("highlight").hidden = present.length === 0;
 
   onWidth(plane, (width) => {
     const height = clamp(0.62 * width, 340, 540);
     places = x.map((_, i) => [14 + (x[i] / 1000) * (width - 28), 14 + (y[i] / 1000) * (height - 28)]);
-    shapes = x.map((_, i) => shape(i));
-    plane.replaceChildren(svg("svg", { viewBox: `0 0 ${width} ${height}`, "aria-hidden": true }, shapes, overlay));
+    shapes = new Map(drawn.map((i) => [i, fill(shape(i), { "data-point": row[i] }, [])]));
+    plane.replaceChildren(svg("svg", { viewBox: `0 0 ${width} ${height}`, "aria-hidden": true }, [...shapes.values()], overlay), tip);
+    tip.hidden = true;
     highlight();
-    choose(chosen < 0 ? Math.min(firstPrototype, x.length - 1) : chosen);
+    showChosen();
   });
-  plane.addEventListener("pointermove", point);
-  plane.addEventListener("pointerdown", point);
-  onArrows(plane, () => (prototypes ? firstPrototype : 0), () => x.length - 1, () => chosen, choose);
-  $("highlight")?.addEventListener("change", highlight);
+  bind($("highlight"), "label", "map");
+  watch(() => $("highlight").value, highlight);
+  watch(() => view.get("point"), showChosen);
+
+  const choose = (i, replace) => go({ point: row[i] ?? null }, { anchor: "map", replace });
+  plane.addEventListener("pointermove", showTip);
+  plane.addEventListener("pointerleave", () => (tip.hidden = true));
+  // A click's own position is rounded to whole pixels, which is too coarse among close dots.
+  let pressed;
+  plane.addEventListener("pointerdown", (event) => (pressed = pointAt(event)));
+  plane.addEventListener("click", () => choose(pressed, false));
+  const byKeyboard = [...choosable.filter((i) => i >= sampled), ...choosable.filter((i) => i < sampled)];
+  onArrows(plane, () => 0, () => byKeyboard.length - 1, () => byKeyboard.indexOf(chosen()), (k) => choose(byKeyboard[k], true));
 }
 
 if (data.map) setUpMap(data.map);

@@ -1,45 +1,49 @@
-// The gallery of prototypes, and the curves of how well they fit.
+// The prototypes, the criticisms, and the curves of how well the prototypes fit.
 
 function setUpGallery() {
-  const page = document.body.classList.contains("wordy") || innerWidth < 600 ? 24 : 60;
+  const page = document.body.classList.contains("wordy") || innerWidth < 600 ? 12 : 30;
   const cards = [...$("gallery").children];
-  const words = cards.map((card) => card.querySelector(".row").textContent.toLowerCase());
+  const rows = new Map(cards.map((card) => [card, rowIn(card)]));
+  const labelOf = (card) => full(data.labels[rows.get(card).label] ?? "");
+  const words = cards.map((card) => [rows.get(card).text, labelOf(card), full(rows.get(card).id)].join("\n").toLowerCase());
   const orders = {
     picked: () => 0,
     share: (a, b) => b.dataset.rows - a.dataset.rows,
-    label: (a, b) => a.dataset.label.localeCompare(b.dataset.label, "en", { numeric: true }),
+    label: (a, b) => labelOf(a).localeCompare(labelOf(b), "en", { numeric: true }),
   };
-  let limit = page;
+  const limit = () => Math.max(Number(view.get("show")) || 0, page);
+  const wanted = () => (view.anchor.startsWith("prototype-") ? $(view.anchor) : null);
+  let found;
 
-  function show() {
+  bind($("find"), "find", "prototypes");
+  bind($("order"), "order", "prototypes");
+  watch(() => [$("find").value, $("order").value, limit(), wanted()?.id], () => {
     const query = $("find").value.trim().toLowerCase();
-    const found = cards.filter((_, i) => words[i].includes(query)).sort(orders[$("order").value]);
+    found = cards.filter((card, i) => words[i].includes(query) || card === wanted()).sort(orders[$("order").value]);
     for (const card of cards) card.hidden = true;
-    for (const card of found.slice(0, limit)) {
+    // Those beyond the limit are hidden on screens only, so that printing has them all.
+    for (const [i, card] of found.entries()) {
       card.hidden = false;
-      $("gallery").append(card);
+      card.classList.toggle("on-paper", i >= limit() && card !== wanted());
     }
-    $("shown").textContent = `Showing ${number(Math.min(limit, found.length))} of ${number(cards.length)}`;
-    $("more").hidden = found.length <= limit;
-    return found;
-  }
-
-  $("find").addEventListener("input", show);
-  $("order").addEventListener("change", show);
+    $("gallery").append(...found);
+    const shown = found.filter((card) => !card.classList.contains("on-paper")).length;
+    const total = query ? `${number(found.length)} found, among ${number(cards.length)}` : number(cards.length);
+    $("shown").textContent = `Showing ${number(shown)} of ${total}`;
+    $("printed").textContent = `All ${total}`;
+    $("more").hidden = shown === found.length;
+  });
   $("more").addEventListener("click", () => {
-    const next = limit;
-    limit *= 3;
-    show()[next].focus();
+    const next = limit();
+    go({ show: 3 * next }, { anchor: "prototypes" });
+    found[next].querySelector("a").focus();
   });
-  // A link may lead to a prototype that is out of view.
-  document.addEventListener("click", (event) => {
-    const link = event.target.closest('a[href^="#prototype-"]');
-    if (!link || !$(link.hash.slice(1)).hidden) return;
-    $("find").value = "";
-    limit = cards.length;
-    show();
-  });
-  show();
+}
+
+function setUpCriticisms() {
+  bind($("sort"), "sort", "criticisms");
+  const cards = [...$("pairs").children];
+  watch(() => $("sort").value, (by) => $("pairs").append(...cards.toSorted((a, b) => b.dataset[by] - a.dataset[by])));
 }
 
 function setUpCurves({ mmd2, random, holdout }) {
@@ -64,4 +68,5 @@ function setUpCurves({ mmd2, random, holdout }) {
 }
 
 if ($("gallery")) setUpGallery();
+if ($("pairs")) setUpCriticisms();
 if (data.curves) setUpCurves(data.curves);

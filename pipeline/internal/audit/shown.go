@@ -1,0 +1,42 @@
+package audit
+
+// Shown has what the report says of each row that a reader can open.
+type Shown struct {
+	// Rows are the rows that the result lists, their nearest neighbours in the sample, and the first of the sample.
+	Rows []ShownRow `json:"rows"`
+	// Candidates is the number of Rows, from the first, among which neighbours were sought.
+	Candidates int `json:"candidates"`
+	// Concepts are those that an [Amount] can refer to.
+	Concepts []string `json:"concepts,omitempty"`
+}
+
+// A ShownRow is one row, with what is known of it.
+type ShownRow struct {
+	Row   int64  `json:"row"`
+	ID    string `json:"id"`
+	Label string `json:"label,omitempty"`
+	// Preview is absent if the result lists the row, since [Details.Previews] then has a larger one.
+	Preview Preview `json:"preview,omitzero"`
+	// Near has the row numbers of its neighbours, nearest first.
+	Near     []int64      `json:"near,omitempty"`
+	Findings *RowFindings `json:"findings,omitempty"`
+	// Amounts are those of the concepts that it has most and least of.
+	Amounts []Amount `json:"amounts,omitempty"`
+}
+
+// RowFindings is a row's line in the per-row table. It has no pointers, because
+// it travels in a gob, which turns a pointer to 0 into nil.
+type RowFindings struct {
+	Prototype    int64   `json:"prototype"` // a row number, or -1
+	OutlierScore float32 `json:"outlier_score"`
+	LabelDoubt   float32 `json:"label_doubt"` // or -1
+	Suggested    string  `json:"suggested_label,omitempty"`
+	CopyOf       int64   `json:"copy_of"` // a row number, or -1
+	IsNew        bool    `json:"is_new,omitempty"`
+}
+
+// An Amount says how much of a concept a row has.
+type Amount struct {
+	Concept    int     `json:"concept"`    // an index of [Shown.Concepts]
+	Percentile float32 `json:"percentile"` // the percentage of sampled rows with less
+}

@@ -1,0 +1,84 @@
+package report
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+
+	"github.com/embaudit/embaudit/pipeline/result"
+)
+
+// A step is something for the reader to do.
+type step struct {
+	Tone, Title, Link, Words string
+	Code                     string // a line of Python on the per-row table, or of the spec
+}
+
+// linkTo returns the address of one verdict.
+func linkTo(anchor, test, class, concept string) string {
+	return "#" + anchor + "?" + url.Values{"test": {test}, "class": {class}, "concept": {concept}}.Encode()
+}
+
+// steps puts the most urgent first.
+func (p *page) steps() (steps []step) {
+	for _, g := range p.Gates {
+		if !g.Passed {
+			steps = append(steps, step{"bad", "See why " + g.Name + " did not pass", p.evidenceFor(g), g.Message, ""})
+		}
+	}
+	if n := len(p.Warnings); n > 0 {
+		steps = append(steps, step{"warn", "Read " + some(n, "warning"), "#checks", "A warning says what to know before you trust the rest.", ""})
+	}
+	if p.Drift != nil && p.Drift.Detected {
+		s := step{"warn", "Look at what changed", "#changes", "Decide whether it is a fault, or a change that is meant to stay.", ""}
+		if p.Faults != nil && p.Comparison.NewRows > 0 {
+			s.Code = "rows[rows.is_new]"
+		}
+		steps = append(steps, s)
+	}
+	if f := p.Faults; f != nil {
+		for _, s := range []struct {
+			shortlist
+			verb, link, words, code string
+		}{
+			{f.Suspects, "Review", "#suspects", "Go from the most doubtful down, and stop when most are right.", fmt.Sprintf("rows[rows.label_doubt > %v]", result.WrongLabelDoubt)},
+			{f.Outliers, "Inspect", "#outliers", "Look for broken inputs, and for kinds that do not belong.", "rows[rows.outlier_score > " + strconv.FormatFloat(p.Findings.OutlierFence, 'g', -1, 64) + "]"},
+			{f.Piles, "Explain or drop", "#piles", "Many copies often mean blank inputs or a stuck encoder. This keeps one row of each.", "rows[rows.copy_of.isna()]"},
+		} {
+			if s.Rows > 0 {
+				steps = append(steps, step{"warn", s.verb + " " + some(s.Rows, s.Noun), s.link, s.words, s.code})
+			}
+		}
+	}
+	if t := p.Script.Tests; t != nil {
+		if top, _, _ := p.strongest(t.strictest()); top != nil {
+			steps = append(steps, step{"", "Look for a concept that should not matter", "#concepts", "If there is one, a gate can make later audits fail on it.",
+				"gates: {must_not_matter: [{class: CLASS, concept: CONCEPT, test: " + t.strictest() + ", max_effect: 0.2}]}"})
+		}
+	}
+	if p.Changes == nil {
+		steps = append(steps, step{"", "Compare the next audit with this one", "#changes", "Keep this folder, and name it in the next audit's spec.", "baseline: THIS_FOLDER"})
+	}
+	return steps
+}
+
+// some writes "the outlier" or "the 3 outliers".
+func some(n int, noun string) string {
+	if n == 1 {
+		return "the " + noun
+	}
+	return "the " + plural(n, noun)
+}
+
+// evidenceFor returns the address of what a gate was judged on.
+func (p *page) evidenceFor(g result.Gate) string {
+	switch {
+	case g.Name == "max_copy_share":
+		return "#faults"
+	case g.Test == "":
+		return "#changes"
+	case g.Test == "local" || g.Status == result.GateNotEvaluated || p.Script.Tests == nil:
+		return "#concepts"
+	}
+	return linkTo("ranking", g.Test, g.Class, g.Concept)
+}
