@@ -21,6 +21,8 @@ type job struct {
 	attempts []*attempt // that have not ended
 	races    int        // how often it has had another attempt beside those
 	due      time.Time  // of a retry
+	moves    int        // how often it was taken from one worker's queue for another's
+	stays    time.Time  // in its queue until then
 	setbacks
 	place
 }

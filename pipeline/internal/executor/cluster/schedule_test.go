@@ -179,6 +179,30 @@ func TestLargeTaskIsNotTakenForASlowWorker(t *testing.T) {
 	}
 }
 
+// Another audit's tasks fill both queues, so a task that is moved goes to the back of one.
+func TestATaskIsNotMovedForEver(t *testing.T) {
+	const queueTime = 20 * time.Second
+	now, cluster := time.Unix(1, 0), &snapshot{available: equalWorkers(2, 1), settled: true}
+	var s *schedule
+	s = newSchedule(newPlacement(), numbered(1), time.Second, func(a *attempt) bool {
+		a.forget(a)
+		s.observe(now, a, report{Event: returned})
+		return true
+	})
+	moves := -1
+	for sent := now; now.Sub(sent) < queueTime; now = now.Add(defaultPace.poll) {
+		for _, a := range s.plan(now, cluster, nil) {
+			a.id, a.advanced, sent = "sent", now, now
+			if moves++; moves > 10 {
+				t.Fatal("the task never gets to the front of a queue")
+			}
+		}
+	}
+	if moves == 0 {
+		t.Error("the task was never offered to the other worker")
+	}
+}
+
 // The tiles of the exact means: the first shards have the most tasks.
 func TestUnequalCountsAreEvenedOut(t *testing.T) {
 	const shards, each = 60, 200 * time.Millisecond

@@ -62,13 +62,13 @@ func (s *schedule) takeWaiting(now time.Time, to *lane, usual time.Duration) boo
 	var from *lane
 	var best time.Duration
 	for _, l := range s.order {
-		if l == to || l.backlog.Len() == 0 && l.lastQueued() == nil {
+		if l == to || l.backlog.Len() == 0 && l.movable(now) == nil {
 			continue
 		}
 		each := s.taskTime(l, usual)
 		wait := l.wait(now, each)
 		gain := wait + each - s.taskTime(to, usual)
-		if l.backlog.Len() > 0 || l.lastQueued().held {
+		if l.backlog.Len() > 0 || l.movable(now).held {
 			gain -= price
 		} else if len(l.attempts) <= l.Threads && wait < s.patience/4 {
 			continue // it is about to start
@@ -85,8 +85,11 @@ func (s *schedule) takeWaiting(now time.Time, to *lane, usual time.Duration) boo
 	held := true
 	if from.backlog.Len() > 0 {
 		j = from.backlog.Back().Value.(*job)
-	} else if a := from.lastQueued(); s.withdraw(a) {
+	} else if a := from.movable(now); s.withdraw(a) {
+		// Where other audits fill the queues, each move puts it at the back of one.
+		// Staying ever longer lets it reach the front.
 		j, held = a.job, a.held
+		j.stays, j.moves = now.Add(s.patience<<j.moves), j.moves+1
 	} else {
 		a.dequeued = true
 		return true
@@ -100,10 +103,10 @@ func (s *schedule) takeWaiting(now time.Time, to *lane, usual time.Duration) boo
 	return true
 }
 
-// lastQueued returns the newest attempt that may still be in the worker's queue.
-func (l *lane) lastQueued() *attempt {
+// movable returns the newest attempt that may still be in the worker's queue, and may leave it.
+func (l *lane) movable(now time.Time) *attempt {
 	for _, a := range slices.Backward(l.attempts) {
-		if a.id != "" && a.started.IsZero() && !a.dequeued && len(a.attempts) == 1 {
+		if a.id != "" && a.started.IsZero() && !a.dequeued && len(a.attempts) == 1 && !now.Before(a.stays) {
 			return a
 		}
 	}
