@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/bits"
 	"runtime"
+	"slices"
 	"sync"
 
 	spec "github.com/parquet-go/parquet-go/format"
@@ -245,7 +246,9 @@ func (p *page) decode(h *pageHeader, packed []byte, leaf parquetLeaf, codec spec
 		if err := decodeLevels(p.definition, definition, bits.Len8(top)); err != nil {
 			return err
 		}
-		present = bytes.Count(p.definition, []byte{top})
+		if present = bytes.Count(p.definition, []byte{top}); present < levels && slices.Max(p.definition) > top {
+			return errors.New("a page has a definition level that its column cannot have")
+		}
 	}
 	p.levels = levels
 	p.values, err = p.decoder.decode(leaf, encoding, data, present, dictionary)

@@ -45,6 +45,17 @@ func FuzzPage(f *testing.F) {
 	})
 }
 
+// Such a level is neither a null nor a value.
+func TestALevelOverTheColumnsIsRefused(t *testing.T) {
+	data := []byte("\x02\x00\x00\x00\x02\x03") // a run of one level, which is 3
+	h := pageHeader{Type: spec.DataPage, Size: int32(len(data))}
+	h.V1.Values, h.V1.DefinitionEncoding = 1, spec.RLE
+	err := new(page).decode(&h, data, parquetLeaf{physical: spec.ByteArray, maxDefinition: 2}, spec.Uncompressed, values{})
+	if err == nil || !strings.Contains(err.Error(), "definition level") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // A few million levels would overflow the stack, which cannot be recovered from.
 func TestDeepThriftIsRefused(t *testing.T) {
 	for name, level := range map[string]string{"structs": "\xfc", "lists": "\x19", "sets": "\x1a", "maps": "\x01\xbb"} {
