@@ -136,9 +136,12 @@ const maxPreloadedChunk = 2 << 20
 // groups that follow while there is room.
 func (c *parquetCursor) preload(index int, selections []selection) error {
 	var extents []input.Extent
-	room := int64(input.PreloadBytes)
+	room, largest := int64(input.PreloadBytes), int64(maxPreloadedChunk)
+	if c.file.Sparse && c.file.Size > room { // a page or two of a column may do
+		largest /= 8
+	}
 	add := func(e input.Extent) {
-		if e.Size <= min(room, maxPreloadedChunk) {
+		if e.Size <= min(room, largest) {
 			extents, room = append(extents, e), room-e.Size
 		}
 	}
