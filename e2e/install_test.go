@@ -38,7 +38,7 @@ func TestInstallFromGit(t *testing.T) {
 	commit, _ := s.run(0, testenv.Program(t, "git"), "-C", testenv.Root(), "rev-parse", "HEAD")
 	at := "@" + strings.TrimSpace(commit)
 	s.env = []string{
-		"GOBIN=" + s.dir, "GOPRIVATE=" + module, "GOFLAGS=-mod=mod",
+		"GOBIN=" + s.dir, "GOPRIVATE=" + module, "GOFLAGS=-mod=mod " + os.Getenv("GOFLAGS"), // other flags would compile every library again
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + testenv.Root() + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
 	}
 	s.run(0, "go", "install", module+"/cmd/..."+at)
