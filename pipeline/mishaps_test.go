@@ -42,6 +42,7 @@ func TestDoubtfulReadingsGiveAWarning(t *testing.T) {
 		{specFor(t, mishap("three-axes.npy")), "flattened", "(8, 32, 16), and all 512 numbers"},
 		{specFor(t, mishap("array-per-item.npz")), "arrays_as_rows", "one row of 16 numbers"},
 		{specFor(t, mishap("label-spaces.csv")), "similar_labels", `" cat "`},
+		{specFor(t, saved(t, "a.csv", "x0,x1,label\n1,2,cat\n2,3,cat.\n3,5,\uff43at\n")), "similar_labels", "among 2 such pairs"},
 		{specFor(t, saved(t, "a.csv", segments), "data.segment=city"), "similar_segments", "\"S\u00e3o Paulo\" (2 rows)"},
 		{specFor(t, mishap("iceberg/data")), "table_log", "Iceberg"},
 	} {

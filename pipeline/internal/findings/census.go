@@ -153,10 +153,10 @@ func (c *census) describe(rows int64) (f *result.Findings, warnings []result.War
 			"There are more than %d distinct segments, so they were not counted. Choose a coarser column for data.segment.", maxNames))
 	}
 	if pair := c.Labels.lookalikes(); pair != "" {
-		warnings = append(warnings, result.Warningf("similar_labels", "Some labels differ only in spaces or letter case, and were counted apart: %s.", pair))
+		warnings = append(warnings, result.Warningf("similar_labels", "Some labels differ only in how they were typed, and were counted apart: %s.", pair))
 	}
 	if pair := c.Segments.lookalikes(); pair != "" {
-		warnings = append(warnings, result.Warningf("similar_segments", "Some segments differ only in spaces or letter case, and were counted apart: %s.", pair))
+		warnings = append(warnings, result.Warningf("similar_segments", "Some segments differ only in how they were typed, and were counted apart: %s.", pair))
 	}
 	return f, warnings
 }

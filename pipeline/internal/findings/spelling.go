@@ -7,12 +7,12 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// lookalikes describes the names that differ from a more common one only in spaces
-// or letter case, or in how an accent is encoded. It returns "" if there are none.
+// lookalikes describes the names that differ from a more common one only in spaces,
+// letter case, Unicode form or a final full stop. It returns "" if there are none.
 func (c counts) lookalikes() string {
 	first, pairs, example := map[string]string{}, 0, ""
 	for _, name := range c.largest(maxNames) {
-		key := norm.NFC.String(strings.ToLower(strings.Join(strings.Fields(name), "")))
+		key := strings.TrimSuffix(strings.ToLower(strings.Join(strings.Fields(norm.NFKC.String(name)), "")), ".")
 		usual, seen := first[key]
 		if !seen {
 			first[key] = name
