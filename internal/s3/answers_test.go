@@ -131,11 +131,12 @@ func TestObjectLockGetsItsChecksum(t *testing.T) {
 // S3 says that a key is missing only to those who may list the bucket.
 func TestAMissingKeyIsToldFromAForbiddenOne(t *testing.T) {
 	_, env := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		key := "mine/sealed"
 		switch prefix := r.FormValue("prefix"); {
 		case !strings.HasPrefix(prefix, "mine/"):
 			refuse(w, http.StatusForbidden, "AccessDenied", "")
-		case strings.HasPrefix("mine/sealed", prefix):
-			fmt.Fprint(w, "<ListBucketResult><Contents><Key>mine/sealed</Key></Contents></ListBucketResult>")
+		case strings.HasPrefix(key, prefix):
+			fmt.Fprintf(w, "<ListBucketResult><Contents><Key>%s</Key></Contents></ListBucketResult>", key)
 		default:
 			oblige(w, r)
 		}

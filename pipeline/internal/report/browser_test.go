@@ -74,7 +74,7 @@ func openOn(t testing.TB, s screen, html []byte) *tab {
 	t.Helper()
 	chromium := testenv.Program(t, "chromium")
 	browser.Do(func() {
-		browser.ctx, browser.quit = chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:], //nolint:usetesting // it outlives the test
+		browser.ctx, browser.quit = chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 			chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
 		browser.ctx, _ = chromedp.NewContext(browser.ctx)

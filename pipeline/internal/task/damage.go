@@ -116,7 +116,7 @@ func (r *Repairs) Make(ctx context.Context, fault error) error {
 	r.counts[folder]++
 	switch {
 	case r.counts[found.Key] > 2, r.counts[folder] > singleRepairs+1:
-		return fmt.Errorf("%w\nBuilding it again did not help. Check that nothing else changes `work`, and that its disk is sound.", fault) //nolint:staticcheck // two sentences for a person
+		return fmt.Errorf("%w\nBuilding it again did not help: check that nothing else changes `work`, and that its disk is sound", fault)
 	case found.Key == "":
 		return nil
 	case makers[folder] != "":
