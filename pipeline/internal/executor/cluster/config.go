@@ -119,7 +119,8 @@ func (c Config) connect(ctx context.Context, begin func(*redis.Client) error) (*
 			link.observe(nil)
 			return client, nil
 		}
-		if !isRefusal(err) && ctx.Err() == nil {
+		deadline, limited := ctx.Deadline() // a socket may notice it before ctx does
+		if !isRefusal(err) && ctx.Err() == nil && (!limited || time.Now().Before(deadline)) {
 			link.observe(err)
 			if sleep(ctx, c.pace.poll) {
 				continue

@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"context"
 	"net"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/embaudit/embaudit/internal/testserver"
@@ -55,4 +57,22 @@ func TestAStartWaitsOutAFailover(t *testing.T) {
 			<-done
 		})
 	}
+}
+
+// A lateContext ends some time after its deadline, as on a busy machine.
+type lateContext struct {
+	context.Context
+	deadline time.Time
+}
+
+func (c lateContext) Deadline() (time.Time, bool) { return c.deadline, true }
+
+func TestRunningOutOfTimeDoesNotHideWhatRedisSaid(t *testing.T) {
+	r := newRig(t)
+	must(t, r.admin.ConfigSet(t.Context(), "min-replicas-to-write", "1").Err())
+	ends, cancel := context.WithTimeout(t.Context(), 1500*time.Millisecond)
+	defer cancel()
+	ctx := lateContext{ends, time.Now().Add(time.Second)}
+	_, err := r.config.connect(ctx, func(client *redis.Client) error { return client.Set(ctx, "key", 1, 0).Err() })
+	wantError(t, err, "NOREPLICAS")
 }
