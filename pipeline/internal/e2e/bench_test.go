@@ -15,7 +15,7 @@ import (
 // BenchmarkClusterRecovery measures from a worker's death until another starts
 // its task. The target is 10 s.
 func BenchmarkClusterRecovery(b *testing.B) {
-	bucket := newBucket(b)
+	bucket := newBucket(b, oneTest)
 	var worst time.Duration
 	for b.Loop() {
 		s := bucket.newSite(b)
@@ -38,7 +38,7 @@ func BenchmarkClusterRecovery(b *testing.B) {
 
 // directSite is a site with no proxies in the way.
 func directSite(b *testing.B, workers int) *site {
-	s := newBucket(b).newSite(b)
+	s := newBucket(b, oneTest).newSite(b)
 	s.env = append(s.bucket.Env(), "EMBAUDIT_REDIS="+s.redis.URL())
 	s.addWorkers(workers, "--log-level", "info")
 	return s

@@ -27,9 +27,23 @@ type scenario struct {
 // ends in site.finish must give the same result.json as a local run.
 func TestCluster(t *testing.T) {
 	testenv.Slow(t)
-	b := newBucket(t)
-	scenarios := append(soakScenarios(t), []scenario{ // the longest first
+	// They mostly wait, so more run at once than t.Parallel would allow.
+	var group errgroup.Group
+	group.SetLimit(6)
+	start := func(b *bucket, scenarios []scenario) {
+		for _, scenario := range scenarios {
+			group.Go(func() error {
+				t.Run(scenario.name, func(t *testing.T) { scenario.run(b.newSite(t)) })
+				return nil
+			})
+		}
+	}
+	start(newBucket(t, everyTest), append([]scenario{ // the longest first
 		{"worker killed in every stage", killWorkerInEveryStage},
+		{"every task twice", deliverTwice},
+		{"one worker", oneWorker},
+	}, soakScenarios(t)...))
+	start(newBucket(t, oneTest), []scenario{
 		{"worker killed in every Nystrom stage", killWorkerInNystromStages},
 		{"worker killed in every per_label stage", killWorkerInPerLabelStages},
 		{"producer killed and rerun", killProducer},
@@ -43,7 +57,6 @@ func TestCluster(t *testing.T) {
 		{"S3 away", cutS3},
 		{"worker frozen and woken", freezeWorker},
 		{"Redis restarted empty", wipeRedis},
-		{"every task twice", deliverTwice},
 		{"damaged cache", damageCache},
 		{"damaged shard", damageShard},
 		{"each shard loaded once", countShardLoads},
@@ -57,7 +70,6 @@ func TestCluster(t *testing.T) {
 		{"bad rows", badRows},
 		{"input that only the producer reaches", inputOnlyAtProducer},
 		{"drift from a baseline", driftOnWorkers},
-		{"one worker", oneWorker},
 		{"three workers", threeWorkers},
 		{"two audits", twoAudits},
 		{"two producers", twoProducers},
@@ -66,16 +78,7 @@ func TestCluster(t *testing.T) {
 		{"worker too small", smallWorker},
 		{"no worker", noWorker},
 		{"shared folder and secured Redis", sharedFolder},
-	}...)
-	// They mostly wait, so more run at once than t.Parallel would allow.
-	var group errgroup.Group
-	group.SetLimit(6)
-	for _, scenario := range scenarios {
-		group.Go(func() error {
-			t.Run(scenario.name, func(t *testing.T) { scenario.run(b.newSite(t)) })
-			return nil
-		})
-	}
+	})
 	_ = group.Wait()
 }
 

@@ -47,7 +47,10 @@ func emptyBucket(tb testing.TB) *bucket {
 	return &bucket{MinIO: testserver.StartMinIO(tb, testserver.Options{}), local: tb.TempDir(), input: "input"}
 }
 
-func newBucket(tb testing.TB) *bucket {
+// The concept tests of a bucket's audit. With all of them it has every kind of task, and takes twice as long.
+const everyTest, oneTest = `explain: ["1", "2", "3"]`, "tests: [global]"
+
+func newBucket(tb testing.TB, tests string) *bucket {
 	b := emptyBucket(tb)
 	values, blobs := testenv.Blobs(1, siteRows, siteDims, 5)
 	concepts, _ := testenv.Blobs(2, 6, siteDims, 6)
@@ -71,7 +74,7 @@ summary:
 importance:
   concepts: {path: IN/concepts.npy, names: IN/concepts.txt}
   classes: {path: IN/classes.npy, names: IN/classes.txt}
-  explain: ["1", "2", "3"]
+  `+tests+`
   max_steps: 20
   repeats: 2
 `)
