@@ -85,13 +85,12 @@ func BenchmarkSize(b *testing.B) {
 			b.ReportMetric(tab.number("performance.getEntriesByType('navigation')[0].duration"), "ms-to-open")
 			b.ReportMetric(tab.number(`$$("#plane .dot").length`), "dots")
 			tab.wantSound()
-			tab.click("#outliers summary")
 			tab.click("#outliers a")
 			tab.wantVisible("#opened-preview img, #opened-near img", 5)
 			tab.click("#close")
 			tab.choose("#class", fmt.Sprint(classes-1))
 			tab.want(fmt.Sprintf(`$("#chosen").textContent.endsWith("for “%d”")`, classes-1), true)
-			tab.photograph(fmt.Sprint("million-", classes), "#verdict", "#prototypes", "#map", "#concepts")
+			tab.photograph(fmt.Sprint("million-", classes), "#verdict", "#prototypes", "#map", "#faults", "#concepts")
 		})
 	}
 }
