@@ -141,7 +141,7 @@ def million(folder: Path) -> None:
             ", ".join(f"{a.process.seconds:.1f} and {b.process.seconds:.1f} s" for a, b in pairs),
         )
         for name, run, true in zip(("release", "now"), (then, now), mmd2, strict=True):
-            print(f"{name}: {run.process.seconds:.1f} s ({stages(run)}), true MMD² {true:.3g}")
+            print(f"{name}: {run.process.seconds:.1f} s ({stages(run)}), {run.process.memory // MIB} MiB, true MMD² {true:.3g}")
             found = len(far.intersection(run.rows("criticisms")))
             print(f"  reported / true {run.summary['mmd2'] / true:.3f}, criticisms from the far cluster: {found}")
         print(f"{then.process.seconds / now.process.seconds:.2f} times as fast, with {mmd2[1] / mmd2[0]:.3f} times the MMD²")

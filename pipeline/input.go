@@ -35,6 +35,7 @@ func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 		if in.summary, err = summary.NewPlan(ctx, s, data); err != nil {
 			return nil, err
 		}
+		data.Rounded = in.summary.ExpectsCompact(data.Size())
 	}
 	if s.Findings {
 		in.findings = findings.NewPlan(s, data)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/embaudit/embaudit/storage"
@@ -48,5 +49,33 @@ func TestDerivedBytesAreMadeAgainOnlyWhenLost(t *testing.T) {
 			t.Fatal(err)
 		}
 		expect("after damage", 1)
+	}
+}
+
+func TestAShardInAFolderStreamsOnceSomethingIsDerivedFromIt(t *testing.T) {
+	store, err := storage.New(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	entry, err := shard.Write(t.Context(), store, "a", &shard.Rows{Numbers: []int64{0}, Vectors: []float32{7}, Dims: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &Shard{Entry: entry}
+	for steps, loads := range map[string]int64{"load load load": 1, "derive load load": 2, "load derive load": 1} {
+		c := New(1<<20, t.TempDir(), 0)
+		for step := range strings.FieldsSeq(steps) {
+			if step == "derive" {
+				_, _, err = c.Derived(store, s, 1, func([]byte) error { return nil })
+			} else {
+				_, _, err = c.Load(t.Context(), store, s)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := c.Stats().ShardLoads; got != loads {
+			t.Errorf("%s: the file was read %d times, want %d", steps, got, loads)
+		}
 	}
 }

@@ -34,7 +34,7 @@ func (s *Shard) Renumber(numbers []int64) {
 
 // Load returns a shard's numbers and vectors, to be read until release is called.
 func (c *Cache) Load(ctx context.Context, store *storage.Store, s *Shard) (rows *shard.Rows, release func(), err error) {
-	slot := c.memory.request(s.heldAs(store), s.Memory(), time.Now())
+	slot := c.memorySlot(store, s)
 	if slot == nil {
 		rows = c.Spare()
 		return rows, func() { c.spare.Put(rows) }, c.load(ctx, store, s, rows)
@@ -46,10 +46,21 @@ func (c *Cache) Load(ctx context.Context, store *storage.Store, s *Shard) (rows 
 	return rows, func() {}, err
 }
 
+// memorySlot returns the shard's slot in memory, or nil if it is to stream. Once something is derived from a shard,
+// few passes read the shard itself. From a folder, those cost less than fresh memory for it would.
+func (c *Cache) memorySlot(store *storage.Store, s *Shard) *slot {
+	if inFolder(store) && c.memory.peek(s.derivedAs(store)) != nil {
+		return c.memory.peek(s.heldAs(store))
+	}
+	return c.memory.request(s.heldAs(store), s.Memory(), time.Now())
+}
+
+func inFolder(store *storage.Store) bool { return !storage.IsS3(store.Location("")) }
+
 func (c *Cache) load(ctx context.Context, store *storage.Store, s *Shard, rows *shard.Rows) error {
 	c.loads.Add(1)
 	read := func(from *storage.Store, e *shard.Entry) error {
-		if from == store && storage.IsS3(store.Location("")) {
+		if from == store && !inFolder(store) {
 			c.downloads.Add(1)
 		}
 		err := e.ReadVectors(ctx, from, rows)
@@ -72,7 +83,7 @@ func (c *Cache) load(ctx context.Context, store *storage.Store, s *Shard, rows *
 
 // copySlot returns the slot of the shard's copy on disk, or nil if it is to have none.
 func (c *Cache) copySlot(store *storage.Store, s *Shard) *slot {
-	if !storage.IsS3(store.Location("")) {
+	if inFolder(store) {
 		return nil
 	}
 	return c.disk.request(s.copiedAs(store), s.Size, time.Now())

@@ -97,7 +97,12 @@ func (c costing) findings() task.Cost {
 		Seconds: func(m task.Machines) float64 {
 			rows := float64(c.Rows)
 			compute := rows*judgeSeconds + c.rates.Pairs(m, rows*float64(c.references), c.compact)
-			return m.Spread(compute, c.Parts) + m.Reload(c.Total()/int64(m.Processes())) + m.Overhead(c.Parts, 4) + m.Move(m.Scratch, model, 1)
+			workers := int64(m.Processes())
+			reload := m.Reload(c.Total() / workers)
+			if c.compact {
+				reload = m.ReloadBeside(c.Total()/workers, c.Compact(int(c.Rows))/workers)
+			}
+			return m.Spread(compute, c.Parts) + reload + m.Overhead(c.Parts, 4) + m.Move(m.Scratch, model, 1)
 		},
 	}
 }

@@ -231,3 +231,18 @@ func TestLongIDsEndAShardEarly(t *testing.T) {
 		t.Errorf("got %+v, and planned %+v", size, p.Size())
 	}
 }
+
+func TestNewShardsStayInMemoryUnlessTheyWillBeRounded(t *testing.T) {
+	t.Parallel()
+	values, _ := testenv.Blobs(1, 90, 32, 3)
+	s := spec.Default()
+	s.Data.Path, s.Data.ShardRows = testenv.WriteNPY(t, filepath.Join(t.TempDir(), "x.npy"), values, 32), 30
+	for rounded, want := range map[bool]int{false: 3, true: 0} {
+		p, r := start(t, s)
+		p.Rounded = rounded
+		must(p.Run(t.Context(), r))
+		if held := r.Local.Stats().ShardsHeld; held != want {
+			t.Errorf("with Rounded %t, %d shards are held, want %d", rounded, held, want)
+		}
+	}
+}

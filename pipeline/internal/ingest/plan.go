@@ -17,6 +17,8 @@ const headRows = 256
 // A Plan is an input whose headers and first rows are sound.
 type Plan struct {
 	Table *table.Table
+	// Rounded is set if later steps expect to work on a compact copy, and to read the shards only a few times.
+	Rounded bool
 
 	recipe
 	name        string // of its homes

@@ -74,7 +74,8 @@ func (r reading) scan(ctx context.Context, env *task.Env, src source, use func(*
 
 type ingesting struct {
 	Reading    reading
-	SampleRows int // the most that it keeps for the drift sample
+	SampleRows int  // the most that it keeps for the drift sample
+	Rounded    bool `json:"-"` // as in Plan
 }
 
 func (in ingesting) String() string      { return in.Reading.String() }
@@ -219,7 +220,8 @@ func (w *splitWriter) flush(ctx context.Context) error {
 	w.storing.Go(func() error {
 		s, err := dataset.Write(ctx, w.env, len(w.Shards), rows, extras)
 		if w.Shards = append(w.Shards, s); err == nil && !w.Reading.ForOthers {
-			w.env.Cache.Keep(ctx, w.env.Scratch, &s.Shard, rows, w.Reading.Split.Placed)
+			streams := w.Rounded && !storage.IsS3(w.env.Scratch.Location("")) // as the cache will have it
+			w.env.Cache.Keep(ctx, w.env.Scratch, &s.Shard, rows, w.Reading.Split.Placed && !streams)
 		}
 		return err
 	})

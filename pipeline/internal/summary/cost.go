@@ -97,7 +97,7 @@ func (c *costing) reload(m task.Machines, rounded bool) float64 {
 	if rounded || !c.compact {
 		return m.Reload(scanned)
 	}
-	return m.Reload(all) - m.Reload(scanned) // the copies are held first
+	return m.ReloadBeside(all-scanned, scanned)
 }
 
 // pass returns the time of tasks that compare so many of the rows with so many others.

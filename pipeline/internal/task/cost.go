@@ -139,9 +139,22 @@ func (m Machines) ToHold(bytes int64) int64 {
 // Reload returns the time that a worker spends, in each pass over the bytes
 // that it owns, on those that its memory does not hold.
 func (m Machines) Reload(owned int64) float64 {
-	seconds := float64(max(0, owned-m.CacheRoom())) / (diskRate * float64(m.Resources.Threads))
+	seconds := m.fromDisk(max(0, owned-m.CacheRoom()))
 	if m.Scratch.Remote {
 		seconds += float64(max(0, owned-max(m.CacheRoom(), m.Resources.CacheSize))) / m.Scratch.Rate
 	}
 	return seconds
+}
+
+// ReloadBeside is Reload for shards that have so many bytes of compact copies.
+// Memory holds the copies first, and from a folder only those.
+func (m Machines) ReloadBeside(shards, copies int64) float64 {
+	if !m.Scratch.Remote {
+		return m.fromDisk(shards)
+	}
+	return m.Reload(shards+copies) - m.Reload(copies)
+}
+
+func (m Machines) fromDisk(bytes int64) float64 {
+	return float64(bytes) / (diskRate * float64(m.Resources.Threads))
 }
