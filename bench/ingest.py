@@ -26,7 +26,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 BATCH_ROWS = 8192
-MEMORY = "256MiB"  # or the producer would keep every shard in memory for the later stages
+MEMORY = "256MiB"  # or the producer might keep every shard in memory for the later stages
 
 
 def as_lists(vectors: np.ndarray) -> pa.Array:
