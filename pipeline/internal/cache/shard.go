@@ -46,10 +46,13 @@ func (c *Cache) Load(ctx context.Context, store *storage.Store, s *Shard) (rows 
 	return rows, func() {}, err
 }
 
-// memorySlot returns the shard's slot in memory, or nil if it is to stream. Once something is derived from a shard,
-// few passes read the shard itself. From a folder, those cost less than fresh memory for it would.
+// StreamsOnceDerived reports whether the store's shards stay out of memory once something is derived
+// from them. Few passes read them then, and from a folder those cost less than fresh memory would.
+func StreamsOnceDerived(store *storage.Store) bool { return inFolder(store) }
+
+// memorySlot returns the shard's slot in memory, or nil if it is to stream.
 func (c *Cache) memorySlot(store *storage.Store, s *Shard) *slot {
-	if inFolder(store) && c.memory.peek(s.derivedAs(store)) != nil {
+	if StreamsOnceDerived(store) && c.memory.peek(s.derivedAs(store)) != nil {
 		return c.memory.peek(s.heldAs(store))
 	}
 	return c.memory.request(s.heldAs(store), s.Memory(), time.Now())

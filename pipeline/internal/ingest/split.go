@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/embaudit/embaudit/pipeline/internal/cache"
 	"github.com/embaudit/embaudit/pipeline/internal/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/executor"
 	"github.com/embaudit/embaudit/pipeline/internal/task"
@@ -220,7 +221,7 @@ func (w *splitWriter) flush(ctx context.Context) error {
 	w.storing.Go(func() error {
 		s, err := dataset.Write(ctx, w.env, len(w.Shards), rows, extras)
 		if w.Shards = append(w.Shards, s); err == nil && !w.Reading.ForOthers {
-			streams := w.Rounded && !storage.IsS3(w.env.Scratch.Location("")) // as the cache will have it
+			streams := w.Rounded && cache.StreamsOnceDerived(w.env.Scratch)
 			w.env.Cache.Keep(ctx, w.env.Scratch, &s.Shard, rows, w.Reading.Split.Placed && !streams)
 		}
 		return err
