@@ -8,8 +8,8 @@ SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 KERNELS := ./engine/gram ./engine/compact ./engine/critic ./engine/neighbours ./engine/internal/simd/...
 CONCURRENT := ./engine/gram ./engine/compact ./engine/critic ./storage ./storage/table/... ./internal/s3 \
-	./pipeline/internal/cache ./pipeline/internal/executor/... ./pipeline/internal/record ./pipeline/internal/ingest \
-	./pipeline/internal/summary ./pipeline/internal/task
+	./pipeline/internal/tasks/cache ./pipeline/internal/tasks/executor/... ./pipeline/internal/outputs/lock ./pipeline/internal/steps/ingest \
+	./pipeline/internal/steps/summary ./pipeline/internal/tasks/task
 # These pass through every stage between them. All tests of ./pipeline would take too long under the race detector.
 WHOLE_AUDITS := ResourcesDoNot|DamagedScratch|StatusFollows|PlantedFaults|ANewKind|ABackfill|ConceptsAsColumns|HoldoutErrors
 

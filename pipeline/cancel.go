@@ -3,7 +3,7 @@ package pipeline
 import (
 	"context"
 
-	"github.com/embaudit/embaudit/pipeline/internal/record"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/lock"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
 
@@ -15,5 +15,5 @@ func Cancel(ctx context.Context, s *spec.Spec) error {
 	if err != nil {
 		return err
 	}
-	return record.Cancel(ctx, out, s.WorkDir())
+	return lock.Cancel(ctx, out, s.WorkDir())
 }

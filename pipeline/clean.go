@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
-	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster"
-	"github.com/embaudit/embaudit/pipeline/internal/record"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/lock"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor/cluster"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
@@ -29,7 +29,7 @@ func Clean(ctx context.Context, s *spec.Spec, opts Options) error {
 			return err
 		}
 	}
-	return record.Clean(ctx, out, s.WorkDir(), tidy, func(id string) error {
+	return lock.Clean(ctx, out, s.WorkDir(), tidy, func(id string) error {
 		if opts.Redis == "" {
 			return nil
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/embaudit/embaudit/pipeline/internal/record"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/lock"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
 
@@ -56,7 +56,7 @@ func inputDate(ctx context.Context, s *spec.Spec, now time.Time) (string, error)
 	if s.Date != "" || !hasDatedInput(s) {
 		return s.Date, nil
 	}
-	return record.Date(ctx, s.Out, s.WorkDir(), now)
+	return lock.Date(ctx, s.Out, s.WorkDir(), now)
 }
 
 // withInputOf returns a copy of s that reads the input of that date, or else today's.

@@ -4,13 +4,13 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/embaudit/embaudit/pipeline/internal/compare"
-	"github.com/embaudit/embaudit/pipeline/internal/concepts"
-	"github.com/embaudit/embaudit/pipeline/internal/dataset"
-	"github.com/embaudit/embaudit/pipeline/internal/findings"
-	"github.com/embaudit/embaudit/pipeline/internal/ingest"
-	"github.com/embaudit/embaudit/pipeline/internal/summary"
-	"github.com/embaudit/embaudit/pipeline/internal/task"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/compare"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/concepts"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/findings"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/summary"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
 

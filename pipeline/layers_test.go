@@ -2,7 +2,7 @@ package pipeline_test
 
 import (
 	"go/build"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -10,27 +10,27 @@ import (
 
 // layers are those of docs/architecture.md, from the top.
 var layers = [][]string{
-	{"gate", "report", "monitor", "e2e"},
-	{"compare", "shown"},
-	{"findings"},
-	{"summary", "concepts"},
-	{"ingest", "bank", "preview"},
-	{"dataset"},
-	{"task"},
-	{"executor", "cache", "audit", "record"},
+	{"outputs/gate", "outputs/report", "tasks/monitor"},
+	{"steps/compare", "steps/reportrows"},
+	{"steps/findings"},
+	{"steps/summary", "steps/concepts"},
+	{"steps/ingest", "steps/conceptvectors", "outputs/preview"},
+	{"tasks/dataset"},
+	{"tasks/task"},
+	{"tasks/executor", "tasks/cache", "outputs/audit", "outputs/lock"},
 }
 
 func TestPackagesImportOnlyThoseBelow(t *testing.T) {
 	layerOf := func(name string) int {
 		return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
 	}
-	folders, err := os.ReadDir("internal")
-	if err != nil {
-		t.Fatal(err)
+	folders, err := filepath.Glob("internal/*s/*")
+	if err != nil || len(folders) == 0 {
+		t.Fatal("found no packages:", err)
 	}
 	for _, folder := range folders {
-		name := folder.Name()
-		pkg, err := build.ImportDir("internal/"+name, 0)
+		name := strings.TrimPrefix(folder, "internal/")
+		pkg, err := build.ImportDir(folder, 0)
 		if err != nil || layerOf(name) < 0 {
 			t.Fatalf("%s has no layer, or cannot be read: %v", name, err)
 		}

@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
-	"github.com/embaudit/embaudit/pipeline/internal/record"
-	"github.com/embaudit/embaudit/pipeline/internal/report"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/lock"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/report"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
@@ -64,7 +64,7 @@ func latest(ctx context.Context, s *spec.Spec) (*storage.Store, *audit.Audit, er
 	if err != nil {
 		return nil, nil, err
 	}
-	places, err := record.Outs(ctx, named)
+	places, err := lock.Outs(ctx, named)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -92,7 +92,7 @@ func copyAudit(ctx context.Context, from *storage.Store, a *audit.Audit, run *re
 		}
 	}
 
-	lease, ctx, err := record.Begin(ctx, opts.CopyTo, (&spec.Spec{Out: opts.CopyTo}).WorkDir(), time.Now())
+	lease, ctx, err := lock.Begin(ctx, opts.CopyTo, (&spec.Spec{Out: opts.CopyTo}).WorkDir(), time.Now())
 	if err != nil {
 		return err
 	}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/internal/machine"
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
-	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster"
-	"github.com/embaudit/embaudit/pipeline/internal/task"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor/cluster"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
 	"github.com/embaudit/embaudit/storage/table"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
-	"github.com/embaudit/embaudit/pipeline/internal/record"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/lock"
 	"github.com/embaudit/embaudit/storage"
 )
 
@@ -20,7 +20,7 @@ func (in *input) files() []string {
 }
 
 // checkOut refuses a run that would replace or delete one of its inputs, or another program's file.
-func checkOut(ctx context.Context, lease *record.Run, inputs []string) error {
+func checkOut(ctx context.Context, lease *lock.Run, inputs []string) error {
 	out, err := storage.New(lease.Out())
 	if err != nil {
 		return err

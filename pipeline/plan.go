@@ -9,8 +9,8 @@ import (
 
 	"github.com/embaudit/embaudit/internal/machine"
 
-	"github.com/embaudit/embaudit/pipeline/internal/cache"
-	"github.com/embaudit/embaudit/pipeline/internal/task"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
 	"github.com/embaudit/embaudit/storage/table"

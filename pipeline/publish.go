@@ -8,12 +8,12 @@ import (
 	"path"
 	"time"
 
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
-	"github.com/embaudit/embaudit/pipeline/internal/dataset"
-	"github.com/embaudit/embaudit/pipeline/internal/ingest"
-	"github.com/embaudit/embaudit/pipeline/internal/record"
-	"github.com/embaudit/embaudit/pipeline/internal/report"
-	"github.com/embaudit/embaudit/pipeline/internal/task"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/lock"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/report"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage"
 )
@@ -53,7 +53,7 @@ func (p *producer) publish(ctx context.Context, a *audit.Audit) error {
 // store writes an audit's files, and has copyTable write its per-row table. The
 // folders in audit/ are named after their contents, so writing them harms no earlier
 // audit. The other files then replace that one's together, result.json last.
-func store(ctx context.Context, lease *record.Run, log *slog.Logger, files map[string][]byte, copyTable func(context.Context, *storage.Store) error) error {
+func store(ctx context.Context, lease *lock.Run, log *slog.Logger, files map[string][]byte, copyTable func(context.Context, *storage.Store) error) error {
 	out, err := storage.New(lease.Out())
 	if err != nil {
 		return err

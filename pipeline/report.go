@@ -3,8 +3,8 @@ package pipeline
 import (
 	"context"
 
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
-	"github.com/embaudit/embaudit/pipeline/internal/report"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/report"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
 

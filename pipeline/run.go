@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/embaudit/embaudit/internal/version"
-	"github.com/embaudit/embaudit/pipeline/internal/executor"
-	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster"
-	"github.com/embaudit/embaudit/pipeline/internal/record"
-	"github.com/embaudit/embaudit/pipeline/internal/task"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/lock"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor/cluster"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
@@ -28,7 +28,7 @@ type Outcome struct {
 func Run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 	opts.Log = orSilent(opts.Log)
 	outcome, err := run(ctx, s, opts)
-	if opts.MetricsFile != "" && !errors.Is(err, record.ErrBusy) { // the live producer will write its own
+	if opts.MetricsFile != "" && !errors.Is(err, lock.ErrBusy) { // the live producer will write its own
 		described := cmp.Or(outcome, new(Outcome))
 		if err := writeMetrics(opts.Log, opts.MetricsFile, s.Name, described.Result, described.Run, err); err != nil {
 			opts.Log.Error("cannot write the metrics file", "error", err)
@@ -63,7 +63,7 @@ func run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 	}
 	in.describe(opts.Log)
 
-	lease, ctx, err := record.Begin(ctx, runOut(s), s.WorkDir(), started)
+	lease, ctx, err := lock.Begin(ctx, runOut(s), s.WorkDir(), started)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func finishedAs(ctx context.Context, s *spec.Spec, once string) *Outcome {
 		return nil
 	}
 	// A run that was killed as it published may have left its run.json beside an earlier result.
-	if status, err := Status(ctx, s); err != nil || status.State != string(record.Finished) {
+	if status, err := Status(ctx, s); err != nil || status.State != string(lock.Finished) {
 		return nil
 	}
 	if done, err := Load(ctx, s, LoadOptions{}); err == nil && done.Run.Once == once {
@@ -111,7 +111,7 @@ func finishedAs(ctx context.Context, s *spec.Spec, once string) *Outcome {
 type producer struct {
 	*input
 	opts      Options
-	lease     *record.Run
+	lease     *lock.Run
 	resources task.Resources
 	self      executor.Worker
 	run       *result.Run

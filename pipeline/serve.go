@@ -11,10 +11,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/embaudit/embaudit/pipeline/internal/executor"
-	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster"
-	"github.com/embaudit/embaudit/pipeline/internal/monitor"
-	"github.com/embaudit/embaudit/pipeline/internal/task"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor/cluster"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/monitor"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
 // WorkerOptions say which queue a worker serves, and with what.

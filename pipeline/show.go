@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
-	"github.com/embaudit/embaudit/pipeline/internal/preview"
-	"github.com/embaudit/embaudit/pipeline/internal/shown"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/preview"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/reportrows"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/table"
 )
@@ -17,7 +17,7 @@ import (
 // since, or its previews are damaged, the audit goes without them.
 // An outage is still an error, since another attempt may have them.
 func (p *producer) show(ctx context.Context, a *audit.Audit, listed []int64) error {
-	choice := shown.Choose(a, listed)
+	choice := reportrows.Choose(a, listed)
 	previews, taken, err := p.previews(ctx, choice)
 	switch {
 	case errors.Is(err, table.ErrChanged):
@@ -37,7 +37,7 @@ func (p *producer) show(ctx context.Context, a *audit.Audit, listed []int64) err
 	return nil
 }
 
-func (p *producer) previews(ctx context.Context, choice *shown.Choice) (_ map[int64]audit.Preview, taken int, err error) {
+func (p *producer) previews(ctx context.Context, choice *reportrows.Choice) (_ map[int64]audit.Preview, taken int, err error) {
 	if p.data.Table.Schema().Preview == "" {
 		return nil, 0, nil
 	}

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/embaudit/embaudit/internal/testenv"
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 )
 
 // The table is larger than the sample, so that some listed rows have to be fetched.

@@ -7,15 +7,15 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
-	"github.com/embaudit/embaudit/pipeline/internal/record"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/lock"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
 )
 
 // ErrNoRun is returned by [Status] and [Cancel] when they find no run to act on.
-var ErrNoRun = record.ErrNoRun
+var ErrNoRun = lock.ErrNoRun
 
 // RunStatus says how a run stands.
 type RunStatus struct {
@@ -54,37 +54,37 @@ func Status(ctx context.Context, s *spec.Spec) (*RunStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := record.Inspect(ctx, out, s.WorkDir())
+	r, err := lock.Inspect(ctx, out, s.WorkDir())
 	if err != nil {
 		return nil, err
 	}
-	if r != nil && r.State == record.Running {
+	if r != nil && r.State == lock.Running {
 		return unfinished(r), nil
 	}
 	// A run with another work may have finished since the record was left.
 	finished, err := lastFinished(ctx, out)
-	if r != nil && r.State != record.Finished && (err != nil || !finished.Started.After(r.Updated)) {
+	if r != nil && r.State != lock.Finished && (err != nil || !finished.Started.After(r.Updated)) {
 		return unfinished(r), nil
 	}
 	return finished, err
 }
 
-func unfinished(r *record.Record) *RunStatus {
+func unfinished(r *lock.Record) *RunStatus {
 	status := &RunStatus{
 		State: string(r.State), Out: r.Out, Started: r.Started, Updated: r.Updated,
 		Attempt: r.Attempt, Host: r.Host, PID: r.PID, Stage: r.Stage, Done: r.Done, Total: r.Total, SetAside: r.SetAside,
 	}
-	if r.State == record.Running {
+	if r.State == lock.Running {
 		status.Slow = r.Slow
 	}
-	if r.State == record.Failed {
+	if r.State == lock.Failed {
 		status.Error = r.Error
 	}
 	return status
 }
 
 func lastFinished(ctx context.Context, out string) (*RunStatus, error) {
-	locations, err := record.Outs(ctx, out)
+	locations, err := lock.Outs(ctx, out)
 	if err != nil {
 		return nil, err
 	}
@@ -113,5 +113,5 @@ func finishedIn(ctx context.Context, location string) (*RunStatus, error) {
 	if err != nil {
 		return nil, &audit.UnreadableError{Location: location, Reason: err.Error()}
 	}
-	return &RunStatus{State: string(record.Finished), Out: location, Started: run.Started, Updated: run.Finished, SetAside: run.SetAside, Gates: res.Gates}, nil
+	return &RunStatus{State: string(lock.Finished), Out: location, Started: run.Started, Updated: run.Finished, SetAside: run.SetAside, Gates: res.Gates}, nil
 }

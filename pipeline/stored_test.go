@@ -12,7 +12,7 @@ import (
 
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/pipeline"
-	"github.com/embaudit/embaudit/pipeline/internal/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"

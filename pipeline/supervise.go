@@ -5,8 +5,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/embaudit/embaudit/pipeline/internal/executor"
-	"github.com/embaudit/embaudit/pipeline/internal/task"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 

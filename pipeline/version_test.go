@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/embaudit/embaudit/internal/testenv"
-	"github.com/embaudit/embaudit/pipeline/internal/task"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
 var update = flag.Bool("update", false, "record the payloads of a new task.Version")

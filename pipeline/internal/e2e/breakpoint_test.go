@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue"
-	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue/queuetest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor/cluster/queue"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor/cluster/queue/queuetest"
 )
 
 // A tap follows the tasks on their way through Redis. It can hold a worker at

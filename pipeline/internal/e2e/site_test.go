@@ -20,7 +20,7 @@ import (
 
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/internal/testserver"
-	"github.com/embaudit/embaudit/pipeline/internal/executor/cluster/queue/queuetest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor/cluster/queue/queuetest"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 

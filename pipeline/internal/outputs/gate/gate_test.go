@@ -1,0 +1,114 @@
+package gate_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/gate"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/pipeline/spec"
+)
+
+func statuses(t *testing.T, gates spec.Gates, r *result.Result) string {
+	t.Helper()
+	var all []string
+	for _, g := range gate.Check(&spec.Spec{Gates: gates}, r) {
+		if g.Passed != (g.Status == "passed" || g.Status == "waived") || g.Name == "" || !strings.HasSuffix(g.Message, ".") {
+			t.Errorf("malformed: %+v", g)
+		}
+		all = append(all, g.Status)
+	}
+	return strings.Join(all, " ")
+}
+
+func TestBaselineGates(t *testing.T) {
+	gates := spec.Gates{FailOnDrift: true, MaxDriftMMD2: new(0.01), MinRankAgreement: new(0.8)}
+	agreeing := func(tau *float64) *result.Changes {
+		return &result.Changes{Baseline: "found", Concepts: &result.ConceptChanges{RankAgreement: tau}}
+	}
+	for name, c := range map[string]struct {
+		r    result.Result
+		want string
+	}{
+		"at the limits":   {result.Result{Drift: &result.Drift{MMD2: 0.01}, Changes: agreeing(new(0.8))}, "passed passed passed"},
+		"past the limits": {result.Result{Drift: &result.Drift{MMD2: 0.011}, Changes: agreeing(new(0.79))}, "passed failed failed"},
+		"slight drift":    {result.Result{Drift: &result.Drift{Detected: true}, Changes: agreeing(new(1.0))}, "failed passed passed"},
+		"first night":     {result.Result{Changes: &result.Changes{Baseline: "first"}}, "waived waived waived"},
+		"lost baseline":   {result.Result{Changes: &result.Changes{Baseline: "unavailable"}}, "not_evaluated not_evaluated not_evaluated"},
+		"no comparison":   {result.Result{}, "not_evaluated not_evaluated not_evaluated"},
+		"new encoder":     {result.Result{Changes: agreeing(new(0.9))}, "not_evaluated not_evaluated passed"},
+		"one concept":     {result.Result{Drift: new(result.Drift), Changes: agreeing(nil)}, "passed passed not_evaluated"},
+	} {
+		if got := statuses(t, gates, &c.r); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+		if got := statuses(t, spec.Gates{}, &c.r); got != "" {
+			t.Errorf("%s: got %s without gates", name, got)
+		}
+	}
+}
+
+func TestSizeGates(t *testing.T) {
+	found := func(shift *float64) *result.Changes {
+		return &result.Changes{Baseline: "found", Labels: []result.LabelChange{{}}, LabelShift: shift}
+	}
+	for name, c := range map[string]struct {
+		r    result.Result
+		want string
+	}{
+		"at the limits":      {result.Result{Drift: &result.Drift{Detected: true, NewShare: new(0.01)}, Changes: found(new(0.1))}, "passed passed"},
+		"past the limits":    {result.Result{Drift: &result.Drift{NewShare: new(0.011)}, Changes: found(new(0.11))}, "failed failed"},
+		"first night":        {result.Result{Changes: &result.Changes{Baseline: "first"}}, "waived waived"},
+		"lost baseline":      {result.Result{Changes: &result.Changes{Baseline: "unavailable"}}, "not_evaluated not_evaluated"},
+		"nothing to compare": {result.Result{Changes: found(nil)}, "not_evaluated not_evaluated"},
+	} {
+		if got := statuses(t, spec.Gates{MaxNewShare: new(0.01), MaxLabelShift: new(0.1)}, &c.r); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestCopyShare(t *testing.T) {
+	for want, f := range map[string]*result.Findings{
+		"passed":        {Table: "t", CopyShare: 0.1},
+		"failed":        {Table: "t", CopyShare: 0.11, Piles: []result.Pile{{Rows: 12}}},
+		"not_evaluated": {},
+	} {
+		if got := statuses(t, spec.Gates{MaxCopyShare: new(0.1)}, &result.Result{Findings: f}); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestClaims(t *testing.T) {
+	// The first night excuses only the gates that need a baseline.
+	r := &result.Result{Changes: &result.Changes{Baseline: "first"}}
+	for _, line := range []string{
+		"global cat whiskers important", "global cat grass not_shown", "global cat constant untestable",
+		"conditional cat whiskers not_shown", "global dog whiskers not_shown",
+		"local cat whiskers important", "local cat ears important", "local cat grass not_shown",
+		"local cat whiskers important", "local cat ears not_shown", "local cat grass not_shown",
+	} {
+		f := strings.Fields(line)
+		r.Importance = append(r.Importance, result.Importance{Test: f[0], Class: f[1], Concept: f[2], Status: f[3]})
+	}
+	for claim, want := range map[string]string{ // must_matter, then must_not_matter
+		"global cat whiskers":      "passed failed",
+		"global cat grass":         "failed passed",
+		"global dog whiskers":      "failed passed",
+		"conditional cat whiskers": "failed passed",
+		"local cat whiskers":       "passed failed",
+		"local cat ears":           "failed failed",
+		"local cat grass":          "failed passed",
+		"global cat constant":      "not_evaluated not_evaluated",
+		"global cat wiskers":       "not_evaluated not_evaluated",
+		"global cow whiskers":      "not_evaluated not_evaluated",
+		"local dog whiskers":       "not_evaluated not_evaluated",
+	} {
+		f := strings.Fields(claim)
+		claims := []spec.Claim{{Test: f[0], Class: f[1], Concept: f[2]}}
+		if got := statuses(t, spec.Gates{MustMatter: claims, MustNotMatter: claims}, r); got != want {
+			t.Errorf("%s: got %s, want %s", claim, got, want)
+		}
+	}
+}

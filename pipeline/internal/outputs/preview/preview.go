@@ -1,0 +1,139 @@
+// Package preview turns the cells of a table's preview column into what a
+// report shows: a short text or a small thumbnail.
+package preview
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/storage/table"
+)
+
+const (
+	maxRunes = 280
+	readers  = 4 // to hide S3's latency
+
+	// Extra rows get previews until all previews take keptBytes, which keeps the report
+	// under 3 MB, or their own images took decodedBytes, which is a second or two of work.
+	keptBytes, decodedBytes = 1500 << 10, 48 << 20
+	// Cells are fetched about fetchBytes at a time, as judged from the first probeRows.
+	fetchBytes, probeRows = 32 << 20, 8
+	// batchRows previews are made between two looks at those limits.
+	batchRows = 32
+)
+
+var extensions = []string{".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+
+// IsPath reports whether a text cell is taken as the path of an image.
+func IsPath(text string) bool { return slices.Contains(extensions, strings.ToLower(path.Ext(text))) }
+
+// Load returns the previews of distinct rows, and then of as many of the extra ones
+// as there is room and time for, but no fewer than least. Those get smaller
+// thumbnails. It also returns how many of them it took, from the first.
+//
+// Paths are relative to root, a folder or an S3 prefix, and never lead out of it.
+//
+// An image that is missing, damaged, too large or outside root is no error:
+// its row shows the path, or has no entry if the cell held bytes.
+func Load(ctx context.Context, t *table.Table, root string, rows, extra []int64, least int) (_ map[int64]audit.Preview, taken int, err error) {
+	previews, all := map[int64]audit.Preview{}, slices.Concat(rows, extra)
+	if t.Schema().Preview == "" || len(all) == 0 {
+		return previews, len(extra), nil
+	}
+	atOnce, err := rowsPerFetch(ctx, t, all)
+	if err != nil {
+		return nil, 0, fmt.Errorf("read previews: %w", err)
+	}
+	var cells map[int64]table.Preview
+	var done, kept, decoded int
+	for batch := range slices.Chunk(all, batchRows) {
+		if done >= len(rows)+least && (kept > keptBytes || decoded > decodedBytes) {
+			break
+		}
+		if done%atOnce == 0 {
+			if cells, err = t.Previews(ctx, all[done:min(done+atOnce, len(all))]); err != nil {
+				return nil, 0, fmt.Errorf("read previews: %w", err)
+			}
+		}
+		made, err := convertAll(ctx, root, batch, cells, len(rows)-done)
+		if err != nil {
+			return nil, 0, err
+		}
+		for i, p := range made {
+			if p.Text != "" || p.Image != nil {
+				previews[batch[i]] = p.Preview
+			}
+			if kept, done = kept+len(p.Text)+len(p.Image), done+1; done > len(rows) {
+				decoded += p.fileBytes
+			}
+		}
+	}
+	return previews, done - len(rows), nil
+}
+
+// rowsPerFetch returns a multiple of batchRows. Texts and paths come in one fetch,
+// since a CSV file is read from its start each time, and large images in several.
+func rowsPerFetch(ctx context.Context, t *table.Table, rows []int64) (int, error) {
+	if len(rows) <= batchRows {
+		return batchRows, nil
+	}
+	cells, err := t.Previews(ctx, slices.Sorted(slices.Values(rows))[:probeRows])
+	size := 1
+	for _, cell := range cells {
+		size += (len(cell.Text) + len(cell.Bytes)) / len(cells)
+	}
+	return max(fetchBytes/size/batchRows, 1) * batchRows, err
+}
+
+type converted struct {
+	audit.Preview
+	fileBytes int // of the image that it was made from
+}
+
+// convertAll makes thumbnails of the full size for the first so many rows.
+func convertAll(ctx context.Context, root string, rows []int64, cells map[int64]table.Preview, full int) ([]converted, error) {
+	made := make([]converted, len(rows))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(readers)
+	for i, row := range rows {
+		size := side
+		if i >= full {
+			size = extraSide
+		}
+		group.Go(func() (err error) {
+			if ctx.Err() == nil {
+				made[i], err = convert(ctx, cells[row], root, size)
+			}
+			return cmp.Or(err, ctx.Err())
+		})
+	}
+	return made, group.Wait()
+}
+
+func convert(ctx context.Context, cell table.Preview, root string, side int) (_ converted, err error) {
+	data := cell.Bytes
+	if len(data) == 0 && IsPath(cell.Text) {
+		data, err = read(ctx, root, cell.Text)
+	}
+	if small := thumbnail(data, side); small.Image != nil {
+		return converted{small, len(data)}, nil
+	}
+	return converted{Preview: audit.Preview{Text: shorten(cell.Text)}}, err
+}
+
+// shorten returns the start of text. Invalid bytes become U+FFFD.
+func shorten(text string) string {
+	text = strings.TrimSpace(text)
+	runes := []rune(text[:min(len(text), 4*maxRunes+4)])
+	if len(runes) > maxRunes {
+		return string(runes[:maxRunes-1]) + "…"
+	}
+	return string(runes)
+}

@@ -1,0 +1,54 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/storage/shard"
+)
+
+const mapRows = 1500
+
+// An atlas is the map's points: the sample, the prototypes, then the criticisms.
+type atlas struct {
+	X          []int   `json:"x"` // from 0 to 1,000
+	Y          []int   `json:"y"`
+	Row        []int64 `json:"row"`   // which the page need not have
+	Label      []int   `json:"label"` // or -1
+	Sampled    int     `json:"sampled"`
+	Prototypes int     `json:"prototypes"`
+}
+
+func (p *page) addAtlas() {
+	a := p.audit
+	sampled := min(a.Sample.Len(), mapRows)
+	if sampled < 2 || a.Sample.Dims == 0 {
+		return
+	}
+	m := &atlas{Sampled: sampled, Prototypes: a.Prototypes.Len()}
+	var vectors [][]float32
+	add := func(rows *shard.Rows, n int) {
+		for i := range n {
+			label := -1
+			if rows.Label(i) != "" {
+				label = p.labels.add(rows.Label(i)).index
+			}
+			vectors, m.Row, m.Label = append(vectors, rows.Vector(i)), append(m.Row, rows.Numbers[i]), append(m.Label, label)
+			if a.Shown == nil { // an audit of the first release, which kept no more of a sampled row
+				p.row(keyOf(rows.Numbers[i]), rows.ID(i), rows.Label(i), audit.Preview{})
+			}
+		}
+	}
+	add(&a.Sample, sampled)
+	add(&a.Prototypes, a.Prototypes.Len())
+	add(&a.Criticisms, a.Criticisms.Len())
+	for _, at := range layout(vectors, sampled) {
+		m.X, m.Y = append(m.X, int(1000*at.x)), append(m.Y, int(1000*at.y))
+	}
+	p.Script.Map = m
+}
+
+// Faint returns the number of points on the map whose rows the page has no room for.
+func (p *page) Faint() int {
+	return len(slices.DeleteFunc(slices.Clone(p.Script.Map.Row), func(row int64) bool { return p.Script.Rows[keyOf(row)] != nil }))
+}

@@ -1,0 +1,52 @@
+package compare
+
+import (
+	"github.com/embaudit/embaudit/engine/drift"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/summary"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+	"github.com/embaudit/embaudit/pipeline/spec"
+)
+
+const (
+	// verdictBytes is what one of the baseline's verdicts takes, with its place in an index.
+	verdictBytes = 600
+	// pointBytes is what the bettors hold for one vector, beside its coordinates.
+	pointBytes = 400
+	// The bettors measure about pointPairs distances from each vector, and marking about
+	// markPairs from each row if some are new, both in about narrowDims dimensions.
+	pointPairs, markPairs, narrowDims = 2000, 64, 128
+	// regionBytes is the most that the regions of new rows take.
+	regionBytes = 1 << 20
+)
+
+// Kept returns what the producer holds from the start: the baseline, which it
+// takes to be as large as this audit.
+func Kept(s *spec.Spec, size dataset.Size, verdicts int) int64 {
+	if s.Baseline == "" {
+		return 0
+	}
+	return ingest.SampleBytes(size) + int64(verdicts)*verdictBytes
+}
+
+// Costs states what the stage "drift" takes.
+func Costs(s *spec.Spec, size dataset.Size) task.Costs {
+	if s.Baseline == "" || size.Dims == 0 {
+		return nil
+	}
+	sample, points := min(size.Rows, ingest.SampleRows), 2*min(size.Rows, ingest.SampleRows+ingest.SketchRows)
+	// The bettors hold both nights' vectors, folded, and about half as many again. The
+	// overall one has 1,000 of each night twice over. Then both samples are copied, to be centred.
+	folded := 4 * max(points*int64(drift.SketchBytes(size.Dims)), 2*sample*int64(min(size.Dims, 512)))
+	betting := folded + folded/2 + points*pointBytes + 4*size.Vectors(1000)
+	return task.Costs{{
+		Stage: "drift", Tasks: size.Parts, Scratch: size.Rows,
+		Producer: max(betting, 2*size.Whole(ingest.SampleRows)), Task: size.Shard() + int64(size.ShardRows) + regionBytes,
+		Seconds: func(m task.Machines) float64 {
+			narrow, whole := summary.NewRates(min(size.Dims, narrowDims)), summary.NewRates(size.Dims)
+			testing := narrow.Pairs(m, float64(points*pointPairs), false) + whole.Pairs(m, float64(2*sample*sample), false)
+			return testing + m.Spread(narrow.Pairs(m, float64(size.Rows*markPairs), false), size.Parts) + m.Overhead(size.Parts, 2)
+		},
+	}}
+}

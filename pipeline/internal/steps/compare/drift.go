@@ -1,0 +1,124 @@
+package compare
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/embaudit/embaudit/engine/drift"
+	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage/shard"
+)
+
+const (
+	driftRows   = 12           // shown on each side
+	gammaRows   = 1000         // for a baseline without a gamma
+	driftStream = 0x6472696674 // "drift": keeps the shuffles apart from other uses of the seed
+)
+
+// Drift is the stage "drift". It tests a's sample against the baseline's, and finds the
+// rows of d that are of new kinds. It returns a piece for each shard, with a byte for
+// each row, or the zero Piece if none is new. If the embeddings cannot be compared it
+// does nothing and returns nil, and [Baseline.Compare] says why.
+func (b *Baseline) Drift(ctx context.Context, r *task.Runner, s *spec.Spec, d *dataset.Dataset, a *audit.Audit) ([]task.Piece, error) {
+	if !b.found() || encoderChange(a.Result.Data, b.audit.Result.Data) != "" || a.Sample.Len() == 0 || b.audit.Sample.Len() == 0 {
+		return nil, nil
+	}
+	r.Begin("drift")
+	regions, err := b.testDrift(ctx, s, a)
+	if err != nil {
+		return nil, fmt.Errorf("comparing with the baseline: %w", err)
+	}
+	return markNew(ctx, r, d, regions, a.Result.Drift)
+}
+
+func nightOf(a *audit.Audit) drift.Night {
+	rows := a.Result.Data.Rows
+	n := drift.Night{Rows: rows, Distinct: ingest.Distinct(&a.Sample, rows), Sample: matrix(&a.Sample)}
+	if s := a.Supplement; s != nil {
+		n.Further, n.Piles, n.Copies = s.Sketches, matrix(&s.Piles), s.Copies
+	} else {
+		n.UnlistedPile = float64(rows-n.Distinct) / float64(rows)
+	}
+	return n
+}
+
+// testDrift sets the result's drift, as yet without new rows, and returns where those lie.
+func (b *Baseline) testDrift(ctx context.Context, s *spec.Spec, a *audit.Audit) (drift.Regions, error) {
+	now, before := matrix(&a.Sample), matrix(&b.audit.Sample)
+	kernel := gram.Kernel{Gamma: b.driftGamma(a)}
+	c, err := drift.Compare(ctx, kernel, nightOf(a), nightOf(b.audit), s.Drift.Alpha, rand.New(rand.NewPCG(uint64(s.Seed), driftStream)))
+	if err != nil {
+		return drift.Regions{}, err
+	}
+	size, err := drift.Measure(ctx, kernel, now, before)
+	if err != nil {
+		return drift.Regions{}, err
+	}
+	d := &result.Drift{
+		Detected: c.Detected, EValue: c.EValue, MMD2: max(size.MMD2, 0), Alpha: s.Drift.Alpha, Gamma: kernel.Gamma, Bets: c.Bets,
+		SampleRows: c.Vectors[0], BaselineSampleRows: c.Vectors[1], NewRows: new(int64), NewShare: new(float64),
+	}
+	a.Result.Drift = d
+	for _, bettor := range c.Bettors {
+		d.Bettors = append(d.Bettors, result.Bettor(bettor))
+	}
+	for _, pile := range c.Piles {
+		rows := &a.Sample
+		if pile.Exact {
+			rows = &a.Supplement.Piles
+		}
+		i := pile.Index
+		d.Piles = append(d.Piles, result.GrownPile{Row: rows.Numbers[i], ID: rows.ID(i), Label: rows.Label(i), Share: pile.Share, BaselineShare: pile.BaselineShare})
+	}
+	if c.Detected {
+		d.Came = strongest(&a.Sample, size.WitnessX, func(i int) bool { return c.Grown[i] })
+		d.Went = strongest(&b.audit.Sample, size.WitnessY, func(i int) bool { return c.Thinned[i] })
+		if d.Came == nil && d.Went == nil && d.Piles == nil { // all rows moved a little, and these most
+			d.Came = strongest(&a.Sample, size.WitnessX, func(i int) bool { return size.WitnessX[i] > 0 })
+		}
+	}
+	if fewest := min(now.Len(), before.Len()); fewest < powerfulSample && !c.Detected && !slices.Equal(now.Data, before.Data) {
+		a.Result.Warnings = append(a.Result.Warnings, result.Warningf("drift_few_rows",
+			"The drift test can miss even large changes, since one of the audits has too few distinct vectors: %d.", fewest))
+	}
+	return c.New, nil
+}
+
+// powerfulSample is the least number of distinct vectors that draws no warning.
+const powerfulSample = 50
+
+func (b *Baseline) driftGamma(a *audit.Audit) float64 {
+	if gamma, ok := b.Gamma(a.Result.Data); ok {
+		return gamma
+	}
+	sample := matrix(&b.audit.Sample)
+	if gamma, ok := gram.MedianGamma(sample.Slice(0, min(sample.Len(), gammaRows))); ok {
+		return gamma
+	}
+	return 1 // a single vector: no bet is played
+}
+
+// strongest returns, of the rows that qualify, those with the largest witness.
+func strongest(rows *shard.Rows, witness []float64, qualifies func(i int) bool) []result.DriftRow {
+	var top []result.DriftRow
+	for i, f := range witness {
+		if qualifies(i) {
+			top = append(top, result.DriftRow{Row: rows.Numbers[i], ID: rows.ID(i), Label: rows.Label(i), Witness: f})
+		}
+	}
+	slices.SortFunc(top, func(a, b result.DriftRow) int {
+		return cmp.Or(cmp.Compare(b.Witness, a.Witness), cmp.Compare(a.Row, b.Row))
+	})
+	return top[:min(len(top), driftRows)]
+}
+
+func matrix(rows *shard.Rows) gram.Matrix { return gram.Matrix{Data: rows.Vectors, Dims: rows.Dims} }

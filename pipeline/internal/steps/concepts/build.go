@@ -1,0 +1,202 @@
+package concepts
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+	"github.com/embaudit/embaudit/pipeline/result"
+
+	"github.com/zeebo/xxh3"
+)
+
+var tileTask = task.Define("columns", storeTiles)
+
+var _ = task.MadeBy("narrow", "columns")
+
+// buildTable has the workers store the narrow table, and sets the place of each
+// explained row, and the result's scores. The rows are measured where their shards
+// are, and then joined into chunks.
+func (r *run) buildTable(ctx context.Context, explained []explainedRow, res *result.Result) (narrowTable, error) {
+	count := int64(r.SampleRows)
+	if r.input.Data.Rows <= count {
+		count = r.input.InputRows // so that skipped rows take no good row's place
+	}
+	rows, classes := smallestHashes(r.input.InputRows, int(count), int64(r.settings.Seed), "importance"), slices.Clone(r.audited)
+	var wanted []int64
+	for _, e := range explained {
+		wanted, classes = append(wanted, e.Row), append(classes, e.class)
+	}
+	rows, wanted, classes = distinct(append(rows, wanted...)), distinct(wanted), distinct(classes)
+
+	t := r.newTable(len(classes))
+	t.ChunkRows = t.chunkRows(len(rows))
+	inputs, err := r.planMeasuring(ctx, rows, classes, t.ChunkRows)
+	if err != nil {
+		return t, err
+	}
+	outputs, err := measureTask.Run(ctx, r.Runner, inputs)
+	if err != nil {
+		return t, err
+	}
+	t.Key = task.Key("narrow", outputs)
+
+	var chunks []chunking
+	filled := t.ChunkRows
+	for i, in := range inputs {
+		if filled += len(in.Rows); filled > t.ChunkRows {
+			chunks, filled = append(chunks, chunking{Table: t, Chunk: len(chunks), Classes: classes}), len(in.Rows)
+		}
+		last := &chunks[len(chunks)-1]
+		from, _ := slices.BinarySearch(wanted, in.Rows[0])
+		to, _ := slices.BinarySearch(wanted, in.Rows[len(in.Rows)-1]+1)
+		last.Measured, last.Explained = append(last.Measured, outputs[i]), append(last.Explained, wanted[from:to]...)
+	}
+	places, found := map[int64]int{}, make([]levels, len(t.Categories))
+	res.Scores = make([]result.Score, len(classes))
+	if err := tileTask.Collect(ctx, r.Runner, chunks, func(i int, out chunked) {
+		for k, row := range chunks[i].Explained {
+			places[row] = t.Rows + out.Places[k]
+		}
+		t.Rows, t.Chunks = t.Rows+out.Rows, t.Chunks+1
+		mergeLevels(found, out.Levels)
+		for c, mean := range out.Means {
+			share := float64(out.Rows) / float64(t.Rows)
+			res.Scores[c] = result.Score{Class: r.classes.Names[classes[c]], Mean: (1-share)*res.Scores[c].Mean + share*mean}
+		}
+	}); err != nil {
+		return t, err
+	}
+	if t.Rows == 0 {
+		return t, task.Refuse("importance.sample_rows", "all %d sampled rows are bad; raise it", len(rows))
+	}
+	for c, j := range t.Categories {
+		if len(found[c]) > maxLevels {
+			return t, task.Refuse("importance.concepts.columns", "%q has more than %d different texts, so it is no category; leave it out, or name it as data.group",
+				r.concepts.Names[j], maxLevels)
+		}
+	}
+	for i, e := range explained {
+		explained[i].place = places[e.Row]
+	}
+	if len(found) > 0 {
+		err = t.levels().Put(ctx, r.Scratch, found)
+	}
+	return t, err
+}
+
+func (p *Plan) newTable(classes int) narrowTable {
+	return narrowTable{Concepts: len(p.concepts.Names), Groups: p.grouping.columns(), Classes: classes, Categories: p.concepts.Categories}
+}
+
+func mergeLevels(into, more []levels) {
+	for c := range more {
+		into[c] = into[c].merge(more[c])
+	}
+}
+
+// chunkRows returns the most rows in a chunk, when there are so many in all.
+func (t narrowTable) chunkRows(rows int) int {
+	return max(1, min(rows, chunkBytes/(8*(t.inputs()+t.Classes))))
+}
+
+func distinct[T cmp.Ordered](values []T) []T {
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// smallestHashes samples count of the numbers below n. Rows added to a table
+// change few of its picks, so that nightly audits compare like with like.
+func smallestHashes(n int64, count int, seed int64, purpose string) []int64 {
+	type hashed struct {
+		hash uint64
+		row  int64
+	}
+	var kept []hashed
+	bar, salt := uint64(math.MaxUint64), xxh3.HashStringSeed(purpose, uint64(seed))
+	prune := func() {
+		slices.SortFunc(kept, func(a, b hashed) int { return cmp.Compare(a.hash, b.hash) })
+		if len(kept) > count {
+			kept, bar = kept[:count], kept[count].hash
+		}
+	}
+	var number [8]byte
+	for row := range n {
+		binary.LittleEndian.PutUint64(number[:], uint64(row))
+		if hash := xxh3.HashSeed(number[:], salt); hash <= bar {
+			if kept = append(kept, hashed{hash, row}); len(kept) > 2*count {
+				prune()
+			}
+		}
+	}
+	prune()
+	rows := make([]int64, len(kept))
+	for i, k := range kept {
+		rows[i] = k.row
+	}
+	return rows
+}
+
+type chunking struct {
+	Table     narrowTable
+	Chunk     int
+	Measured  []task.Ref[measured]
+	Classes   []int
+	Explained []int64
+}
+
+func (c chunking) String() string { return fmt.Sprint("of chunk ", c.Chunk) }
+
+type chunked struct {
+	Rows   int
+	Places []int // of the explained rows, in the chunk
+	Levels []levels
+	Means  []float64 // of the classes' scores, if there are rows
+}
+
+func storeTiles(ctx context.Context, env *task.Env, in chunking) (out chunked, err error) {
+	var rows []int64
+	columns := make(narrowTile, in.Table.inputs()+len(in.Classes))
+	out.Levels = make([]levels, len(in.Table.Categories))
+	if err := task.ReadAll(ctx, env.Scratch, in.Measured, task.SmallOutputs, func(_ int, m measured) {
+		rows = append(rows, m.Rows...)
+		mergeLevels(out.Levels, m.Levels)
+		for c, values := range m.Columns {
+			columns[c] = append(slices.Grow(columns[c], in.Table.ChunkRows-len(columns[c])), values...)
+		}
+	}); err != nil {
+		return out, err
+	}
+	out.Rows = len(rows)
+	for _, row := range in.Explained {
+		place, _ := slices.BinarySearch(rows, row)
+		out.Places = append(out.Places, place)
+	}
+
+	tiles := map[int]narrowTile{conceptsGroup: columns[:in.Table.inputs()]}
+	for c, k := range in.Classes {
+		if tiles[k/groupClasses] == nil {
+			tiles[k/groupClasses] = make(narrowTile, groupClasses)
+		}
+		tiles[k/groupClasses][k%groupClasses] = columns[in.Table.inputs()+c]
+	}
+	for c := 0; c < len(in.Classes) && out.Rows > 0; c++ {
+		var mean float64
+		for _, score := range columns[in.Table.inputs()+c] {
+			mean += score / float64(out.Rows) // a plain sum could overflow
+		}
+		out.Means = append(out.Means, mean)
+	}
+	var group errgroup.Group
+	group.SetLimit(task.SmallOutputs)
+	for number, tile := range tiles {
+		group.Go(func() error { return in.Table.tile(in.Chunk, number).Put(ctx, env.Scratch, tile) })
+	}
+	return out, group.Wait()
+}

@@ -1,0 +1,131 @@
+package concepts
+
+import (
+	"math"
+	"slices"
+
+	"github.com/embaudit/embaudit/engine/betting"
+	"github.com/embaudit/embaudit/engine/importance"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/result"
+)
+
+const (
+	curvePoints   = 32
+	histogramBins = 24
+	// illustrated is the most verdicts that keep their curves, and the most that keep
+	// their histograms. Beyond it, each family keeps those of its top ranks.
+	illustrated = 2000
+)
+
+// A finding is an [importance.Finding] cut down to what the audit keeps.
+type finding struct {
+	Evidence                             betting.Evidence
+	Effect, Low, High, Other, Percentile float64
+	Level                                string
+	Curves                               []audit.Curve
+	Contrast                             audit.Contrast
+}
+
+func condense(f importance.Finding, s importance.Settings) finding {
+	c := finding{Evidence: f.Evidence, Effect: f.Effect, Low: f.Low, High: f.High, Other: f.Other, Percentile: f.Percentile, Level: f.Level}
+	if s.FDR != betting.Greedy {
+		c.Evidence.Peaks = nil
+	}
+	if len(f.With) > 0 {
+		c.Contrast = histograms(f.With, f.Without)
+		return c
+	}
+	for _, wealth := range f.Wealth {
+		if len(wealth) > 0 {
+			c.Curves = append(c.Curves, thin(wealth, s.Alpha))
+		}
+	}
+	return c
+}
+
+func thin(wealth []float64, alpha float64) audit.Curve {
+	bets := []int{1 + slices.IndexFunc(wealth, func(w float64) bool { return w >= 1/alpha })}
+	for i := range curvePoints {
+		bets = append(bets, i*len(wealth)/(curvePoints-1))
+	}
+	slices.Sort(bets)
+	curve := audit.Curve{Bets: slices.Compact(bets), Log10: []float32{0}}
+	for _, bet := range curve.Bets[1:] {
+		// Rounding up keeps the rejecting bet above the line.
+		curve.Log10 = append(curve.Log10, float32(math.Ceil(100*max(math.Log10(wealth[bet-1]), -300))/100))
+	}
+	return curve
+}
+
+func histograms(with, without []float64) audit.Contrast {
+	both := slices.Concat(with, without)
+	c := audit.Contrast{Low: slices.Min(both), High: slices.Max(both)}
+	count := func(draws []float64) []int {
+		bins := make([]int, histogramBins)
+		for _, y := range draws {
+			share := 0.5
+			if c.High > c.Low {
+				share = (y - c.Low) / (c.High - c.Low)
+			}
+			bins[min(int(share*histogramBins), histogramBins-1)]++
+		}
+		return bins
+	}
+	c.With, c.Without = count(with), count(without)
+	return c
+}
+
+// describe adds to a verdict what its test measured beside the effect.
+func (p *Plan) describe(v *result.Importance, f finding) {
+	local := v.Row != nil
+	if v.Level = f.Level; local && f.Level == "" {
+		v.AmountPercentile = new(f.Percentile)
+	}
+	if p.residual() {
+		v.EffectLow, v.EffectHigh = new(f.Low), new(f.High)
+	}
+	if p.residual() && !local {
+		v.OtherEffect = new(f.Other)
+	}
+}
+
+// judge adds a family's verdicts to the audit in order of rank, with the evidence for the top ones.
+func (p *Plan) judge(a *audit.Audit, f family, findings []finding, top int) error {
+	evidence := make([]betting.Evidence, len(findings))
+	for j := range findings {
+		evidence[j] = findings[j].Evidence
+	}
+	verdicts, err := betting.Decide(evidence, p.Alpha, p.settings.FDR)
+	if err != nil {
+		return err
+	}
+	ranked := make([]int, len(verdicts))
+	for j, v := range verdicts {
+		ranked[v.Rank-1] = j
+	}
+	for _, j := range ranked {
+		found, index := findings[j], len(a.Result.Importance)
+		verdict := result.Importance{
+			Test: string(f.Test), Class: f.Name, Concept: p.concepts.Names[j],
+			Rank: verdicts[j].Rank, Status: string(verdicts[j].Status), Effect: found.Effect,
+			EValue: evidence[j].EValue, RejectionRate: evidence[j].RejectionRate, MeanStop: evidence[j].MeanStop,
+		}
+		if f.explained != nil {
+			verdict.Row, verdict.ID, verdict.SubsetSize = new(f.explained.Row), f.explained.id, new(f.SubsetSize)
+		}
+		if !found.Evidence.Untestable {
+			p.describe(&verdict, found)
+		}
+		a.Result.Importance = append(a.Result.Importance, verdict)
+		switch {
+		case verdict.Rank > top:
+		case len(found.Curves) > 0 && len(a.Wealth) < illustrated:
+			a.Wealth = append(a.Wealth, audit.Wealth{Importance: index, Curves: found.Curves})
+		case len(found.Contrast.With) > 0 && len(a.Contrasts) < illustrated:
+			found.Contrast.Importance = index
+			a.Contrasts = append(a.Contrasts, found.Contrast)
+		}
+	}
+	return nil
+}

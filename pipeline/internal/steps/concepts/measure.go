@@ -1,0 +1,165 @@
+package concepts
+
+import (
+	"context"
+	"slices"
+	"sort"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+	"github.com/embaudit/embaudit/storage/table"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/conceptvectors"
+)
+
+var (
+	measureTask = task.Define("measure", measureRows)
+	predictTask = task.Define("predict", predictClasses)
+)
+
+// measureValues is the most numbers of the rows' vectors that one task measures.
+const measureValues = 1 << 20
+
+// A yardstick is what rows are measured against.
+type yardstick struct {
+	Concepts, Classes *conceptvectors.Bank
+	Softmax           bool
+	Scored            []int // the classes whose scores are wanted, ascending
+	Grouping          grouping
+}
+
+// A measuring names some rows of one part.
+type measuring struct {
+	dataset.Part
+	Rows      []int64 // ascending; skipped ones are passed over
+	Yardstick task.Ref[yardstick]
+	Bytes     int64 // of the yardstick
+}
+
+// planMeasuring divides ascending rows among tasks, at most so many to each.
+func (r *run) planMeasuring(ctx context.Context, rows []int64, classes []int, most int) (inputs []measuring, err error) {
+	d := r.input.Dataset
+	key := task.RefTo[yardstick]("yardstick", []any{r.concepts.Identity, r.classes.Identity, r.Score, classes, r.grouping})
+	most = measuredRows(most, d.Dims)
+	for _, row := range rows {
+		part := d.Parts[d.PartOf(d.ShardOfRow(row))]
+		if n := len(inputs); n == 0 || inputs[n-1].Part != part || len(inputs[n-1].Rows) == most {
+			inputs = append(inputs, measuring{Part: part, Yardstick: key, Bytes: r.bankBytes()})
+		}
+		inputs[len(inputs)-1].Rows = append(inputs[len(inputs)-1].Rows, row)
+	}
+	return inputs, key.Put(ctx, r.Scratch, yardstick{r.concepts, r.classes, r.softmax(), classes, r.grouping})
+}
+
+// measuredRows lowers the rows of one task to what its memory and its payload allow.
+func measuredRows(rows, dims int) int { return max(1, min(rows, measureValues/max(dims, 64))) }
+
+func (p *Plan) bankBytes() int64 { return p.concepts.Size() + p.classes.Size() }
+
+// eachBatch calls use on the task's rows, a shard's at a time.
+func (in measuring) eachBatch(ctx context.Context, env *task.Env, withNames bool, use func(yardstick, *table.Batch)) error {
+	d, err := in.Dataset.Open(ctx, env)
+	if err != nil {
+		return err
+	}
+	y, err := in.Yardstick.Cached(ctx, env, in.Bytes)
+	if err != nil {
+		return err
+	}
+	for rest := in.Rows; len(rest) > 0; {
+		index := d.ShardOfRow(rest[0])
+		n := sort.Search(len(rest), func(i int) bool { return d.ShardOfRow(rest[i]) > index })
+		batch, err := d.ReadInput(ctx, env, index, rest[:n], withNames)
+		if err != nil {
+			return err
+		}
+		use(y, batch)
+		rest = rest[n:]
+	}
+	return nil
+}
+
+type measured struct {
+	Rows    []int64
+	Columns []task.Floats // the concepts', the groups if there are any, and the scored classes'
+	Levels  []levels      // of each categorical concept
+}
+
+func measureRows(ctx context.Context, env *task.Env, in measuring) (out measured, err error) {
+	var concepts, groups, scores [][]float64
+	err = in.eachBatch(ctx, env, false, func(y yardstick, batch *table.Batch) {
+		if concepts == nil {
+			concepts, scores = make([][]float64, len(y.Concepts.Names)), make([][]float64, len(y.Scored))
+			groups, out.Levels = make([][]float64, y.Grouping.columns()), make([]levels, len(y.Concepts.Categories))
+		}
+		for c := range groups {
+			groups[c] = y.Grouping.appendCodes(groups[c], batch)
+		}
+		for c, j := range y.Concepts.Categories {
+			out.Levels[c] = out.Levels[c].merge(levelsOf(y.Concepts.Texts(j, batch)))
+		}
+		y.Concepts.Measure(concepts, y.Concepts.All(), false, batch, 0, len(batch.Rows))
+		y.Classes.Measure(scores, y.Scored, y.Softmax, batch, 0, len(batch.Rows))
+		out.Rows = append(out.Rows, batch.Rows...)
+	})
+	for _, column := range slices.Concat(concepts, groups, scores) {
+		out.Columns = append(out.Columns, column)
+	}
+	return out, err
+}
+
+// An explainedRow gets local tests of its predicted class.
+type explainedRow struct {
+	audit.Explained
+	id    string
+	class int
+	place int // in the sample
+}
+
+type prediction struct {
+	Explained audit.Explained
+	ID        string
+	Class     int
+}
+
+// predict finds the class with the highest score for each of the rows.
+func (r *run) predict(ctx context.Context, rows []int64) ([]explainedRow, error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	inputs, err := r.planMeasuring(ctx, distinct(slices.Clone(rows)), r.classes.All(), len(rows))
+	if err != nil {
+		return nil, err
+	}
+	byRow := make(map[int64]explainedRow, len(rows))
+	err = predictTask.Collect(ctx, r.Runner, inputs, func(_ int, predictions []prediction) {
+		for _, p := range predictions {
+			byRow[p.Explained.Row] = explainedRow{Explained: p.Explained, id: p.ID, class: p.Class}
+		}
+	})
+	explained := make([]explainedRow, len(rows))
+	for i, row := range rows {
+		explained[i] = byRow[row]
+	}
+	return explained, err
+}
+
+func predictClasses(ctx context.Context, env *task.Env, in measuring) (out []prediction, err error) {
+	err = in.eachBatch(ctx, env, true, func(y yardstick, batch *table.Batch) {
+		for i, row := range batch.Rows {
+			columns := make([][]float64, len(y.Scored))
+			y.Classes.Measure(columns, y.Scored, y.Softmax, batch, i, i+1)
+			scores := slices.Concat(columns...)
+			p := prediction{ID: conceptvectors.ID(batch, i), Class: floats.MaxIdx(scores)}
+			p.Explained.Row, p.Explained.Score = row, scores[p.Class]
+			if batch.Labels != nil {
+				p.Explained.Label = batch.Labels[i]
+			}
+			out = append(out, p)
+		}
+	})
+	return out, err
+}

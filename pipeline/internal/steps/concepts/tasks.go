@@ -1,0 +1,153 @@
+package concepts
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+
+	"github.com/embaudit/embaudit/engine/importance"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
+)
+
+var gamesTask = task.Define("games", playGames)
+
+const (
+	// bettingTaskSeconds is the work that a task aims for, so that the queue's cost is slight.
+	bettingTaskSeconds = 0.15
+	gamesWindow        = 8 // the outputs that the producer reads at once
+)
+
+// A studyRef is all that a worker needs to set up the tests.
+type studyRef struct {
+	Table    narrowTable
+	Settings importance.Settings
+	Bytes    int64 // that the study holds
+}
+
+func (p *Plan) study(t narrowTable) studyRef {
+	s := studyRef{Table: t, Settings: p.settings}
+	for _, test := range p.Tests {
+		s.Bytes = max(s.Bytes, p.cost(importance.Test(test), t).Shared)
+	}
+	return s
+}
+
+func (s studyRef) open(ctx context.Context, env *task.Env) (*importance.Study, error) {
+	key := env.Scratch.Location(task.Key("study", s))
+	return cache.Value(env.Cache, key, s.Bytes, func() (*importance.Study, error) {
+		concepts, err := s.Table.readConcepts(ctx, env)
+		if err != nil {
+			return nil, err
+		}
+		return importance.NewFrom(concepts, s.Settings)
+	})
+}
+
+func (s studyRef) questions(ctx context.Context, env *task.Env, families []family) ([]importance.Question, error) {
+	classes := make([]int, len(families))
+	for i, f := range families {
+		classes[i] = f.Class
+	}
+	slices.Sort(classes)
+	scores, err := s.Table.readScores(ctx, env, slices.Compact(classes))
+	if err != nil {
+		return nil, err
+	}
+	questions := make([]importance.Question, len(families))
+	for i, f := range families {
+		questions[i] = importance.Question{Test: f.Test, Score: scores[f.Class], Name: f.Name, Row: f.Row, SubsetSize: f.SubsetSize, Thorough: f.Thorough}
+	}
+	return questions, nil
+}
+
+func (p *Plan) cost(test importance.Test, t narrowTable) importance.Cost {
+	return p.settings.Cost(test, t.shape())
+}
+
+// span is the number of concepts in a task, when each takes so many seconds. The
+// findings do not depend on it.
+func (p *Plan) span(test importance.Test, t narrowTable, seconds float64) int {
+	span := int(math.Ceil(bettingTaskSeconds / seconds))
+	if test != importance.Conditional {
+		return span
+	}
+	// Each task repeats the work that its concepts share.
+	switch p.settings.Sampler {
+	case importance.Adjusted:
+		return max(span, 20, t.Concepts/4)
+	case importance.Residual:
+		return max(span, t.Concepts/8)
+	default:
+		return span
+	}
+}
+
+// A familyPart is the games of one family on concepts Lo to Hi-1.
+type familyPart struct {
+	Family family
+	Lo, Hi int
+}
+
+type gameBatch struct {
+	Study studyRef
+	Parts []familyPart
+}
+
+func (g gameBatch) String() string {
+	first := g.Parts[0]
+	return fmt.Sprintf("from the %s test of %q on concept %d", first.Family.Test, first.Family.Name, first.Lo)
+}
+
+// planGames splits large families by concept, and batches small ones.
+func (p *Plan) planGames(t narrowTable, families []family) (batches []gameBatch) {
+	study, filled := p.study(t), math.Inf(1)
+	for _, f := range families {
+		perConcept := p.cost(f.Test, t).Concept
+		span := p.span(f.Test, t, perConcept)
+		for lo := 0; lo < t.Concepts; lo += span {
+			if filled >= bettingTaskSeconds || len(batches[len(batches)-1].Parts) == t.scoresAtOnce() {
+				batches, filled = append(batches, gameBatch{Study: study}), 0
+			}
+			last, hi := &batches[len(batches)-1], min(lo+span, t.Concepts)
+			last.Parts = append(last.Parts, familyPart{f, lo, hi})
+			filled += float64(hi-lo) * perConcept
+		}
+	}
+	return batches
+}
+
+type played struct {
+	Findings []finding
+	Contents importance.Contents // in the first batch of a family only
+}
+
+func playGames(ctx context.Context, env *task.Env, in gameBatch) (out played, err error) {
+	study, err := in.Study.open(ctx, env)
+	if err != nil {
+		return out, err
+	}
+	families := make([]family, len(in.Parts))
+	for i, part := range in.Parts {
+		families[i] = part.Family
+	}
+	questions, err := in.Study.questions(ctx, env, families)
+	if err != nil {
+		return out, err
+	}
+	for i, part := range in.Parts {
+		findings, err := study.Play(ctx, questions[i], part.Lo, part.Hi)
+		if err != nil {
+			return out, err
+		}
+		for _, f := range findings {
+			out.Findings = append(out.Findings, condense(f, in.Study.Settings))
+		}
+		if part.Lo == 0 {
+			out.Contents = study.Contents()
+		}
+	}
+	return out, nil
+}

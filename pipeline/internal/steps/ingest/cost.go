@@ -1,0 +1,99 @@
+package ingest
+
+import (
+	"math"
+
+	"github.com/embaudit/embaudit/engine/drift"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+)
+
+const (
+	// The scan of a split holds so much, and in Parquet two pages for each column beside the vectors.
+	readerMemory, columnMemory = 18 << 20, 2 << 20
+	shardRate                  = 1e9 // bytes a second that one core centres, hashes and checksums
+	surveyBytes                = 100 // for each hash in a survey, and in a reply
+	// filesAtOnce is about how many small files a task, and how many headers the producer, fetch together.
+	filesAtOnce, headersAtOnce = 4, 64
+)
+
+// Size estimates the dataset from the headers and the first rows.
+func (p *Plan) Size() dataset.Size {
+	s := dataset.Size{Dims: p.Table.Schema().Dims, ShardRows: p.shardRows(), Text: p.text, Extra: p.extra}
+	for _, split := range p.splits() {
+		s.Rows += split.Rows
+		s.Shards += int((split.Rows + int64(s.ShardRows) - 1) / int64(s.ShardRows))
+	}
+	s.Parts = min(s.Shards, dataset.MaxParts)
+	return s
+}
+
+// shardRows is how many usual rows fill a shard.
+func (p *Plan) shardRows() int {
+	return int(min(int64(p.ShardRows), 1+dataset.SideBytes/max(1, p.text+p.extra)))
+}
+
+func (p *Plan) sizeOf(d *dataset.Dataset) dataset.Size {
+	s := dataset.Size{Rows: d.Rows, Dims: d.Dims, Shards: len(d.Shards), Parts: len(d.Parts), Extra: p.extra}
+	var text int64
+	for _, shard := range d.Shards {
+		s.ShardRows = max(s.ShardRows, shard.Rows)
+		text += int64(shard.Columns["id"].Size + shard.Columns["label"].Size)
+	}
+	s.Text = max(p.text, text/d.Rows) // the first rows may have had the shorter ids
+	return s
+}
+
+// SampleBytes returns the memory of the sample and its supplement.
+func SampleBytes(size dataset.Size) int64 {
+	return size.Whole(SampleRows) + size.Whole(keptPiles) + sketchBytes(size)
+}
+
+func sketchBytes(size dataset.Size) int64 {
+	return min(max(size.Rows-SampleRows, 0), SketchRows) * int64(drift.SketchBytes(size.Dims))
+}
+
+// Cost states what the stage "ingest" takes.
+func (p *Plan) Cost(size dataset.Size) task.Cost {
+	splits, schema := p.splits(), p.Table.Schema()
+	var largest, largestBytes int64
+	for _, s := range splits {
+		largest, largestBytes = max(largest, s.Rows), max(largestBytes, s.Bytes)
+	}
+	// No page holds more than its column of the split.
+	columns := min(columnMemory*int64(2+len(p.options.Columns)+len(p.options.Texts)), largest*(size.Text+size.Extra))
+	var sample, share, kept, surveying int64
+	var rounds int
+	if p.sampled {
+		sample, share = size.Whole(SampleRows), size.Whole(shareRows(largest, size.Rows))
+		kept, rounds = SampleBytes(size), 2
+		surveying = surveyBytes*min(2*size.Rows, SampleRows+SketchRows+countedRows) + 2*sketchBytes(size)
+	}
+	// One shard fills while another is stored, which copies its columns, and for S3 all of it.
+	filling := int64(math.Ceil(math.Min(2, float64(largest)/float64(size.ShardRows))))
+	shard := size.Whole(size.ShardRows) + int64(size.ShardRows)*size.Extra
+	reading := min(readerMemory, 4<<20+2*largestBytes) + columns + (filling+1)*shard + 2*share
+	var remedy string
+	if (filling+1)*shard > sample {
+		remedy = "lower data.shard_rows"
+	}
+	return task.Cost{
+		Stage: "ingest", Tasks: len(splits), Rounds: rounds, Scratch: size.Stored() + min(4*sample, size.Stored()),
+		Task: max(reading, min(dataset.TallyMemory, 72*size.Rows), surveying+size.Gathering(keptPiles)), Thread: size.Gathering(0),
+		Producer: max(sample+sample/2, surveying), Kept: kept + size.Manifest(),
+		Remedy: remedy,
+		Seconds: func(m task.Machines) float64 {
+			n := len(splits)
+			compute := m.Spread(float64(size.Rows)*m.RowSeconds+float64(size.Stored())/shardRate, n)
+			down, up := m.Move(m.Input, schema.Bytes, n), m.Move(m.Scratch, size.Stored(), n)
+			requests := float64(schema.Files)/headersAtOnce + m.Spread(float64(max(n, schema.Files/filesAtOnce)), n) + 4
+			seconds := max(compute+down, up) + min(down, up)/float64(max(1, n/m.Processes())) + requests*m.Input.Latency +
+				m.Overhead(n, 1) + m.Move(m.Scratch, kept, 1) + float64(rounds)*m.Round(1+size.Shards/(hashesAtOnce*m.Processes()))
+			if schema.ID != "" {
+				buckets := dataset.Buckets(size.Rows)
+				seconds += m.Spread(float64(size.Rows)*3e-7, buckets) + 2*m.Overhead(buckets, 3+buckets/task.SmallOutputs)
+			}
+			return seconds
+		},
+	}
+}

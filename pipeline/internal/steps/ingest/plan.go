@@ -1,0 +1,144 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage"
+	"github.com/embaudit/embaudit/storage/table"
+)
+
+// headRows is how many rows the producer reads itself.
+const headRows = 256
+
+// A Plan is an input whose headers and first rows are sound.
+type Plan struct {
+	Table *table.Table
+	// Rounded is set if later steps expect to work on a compact copy, and to read the shards only a few times.
+	Rounded bool
+
+	recipe
+	name        string // of its homes
+	options     table.Options
+	spec        *spec.Spec
+	sampled     bool  // it feeds the drift sample
+	text, extra int64 // as in dataset.Size
+}
+
+// A recipe says how rows become shards.
+type recipe struct {
+	ShardRows  int
+	Normalize  bool
+	Centre     []float32
+	Directions bool // of the rows matter, however short they are
+}
+
+// NewPlan opens the audit's data.
+func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
+	im := s.Importance
+	columns := slices.Concat(im.Concepts.Columns, im.Classes.Columns)
+	cosines := im.Concepts.Path != "" || im.Classes.Path != ""
+	p := &Plan{name: "input", spec: s, options: table.Options{
+		Vector: s.Data.Vector, Metadata: s.Data.Metadata,
+		ID: s.Data.ID, Label: s.Data.Label, Preview: s.Data.Preview, CSV: table.CSV(s.Data.CSV),
+		Columns:     slices.Compact(slices.Sorted(slices.Values(columns))),
+		Categorical: len(im.Concepts.Columns) > 0,
+		NoVector:    s.Summary.Skip && im.Enabled() && !cosines && s.Data.Vector == "",
+		NonZero:     s.Data.Normalize || cosines,
+		SkipBadRows: s.Data.OnBadRow == "skip",
+	}}
+	if s.Data.Segment != "" {
+		p.options.Texts = append(p.options.Texts, s.Data.Segment)
+	}
+	if s.Data.Group != "" && im.Enabled() {
+		p.options.Texts = append(p.options.Texts, s.Data.Group)
+	}
+	var err error
+	if p.Table, err = table.Open(ctx, s.Data.Path, p.options); err != nil {
+		return nil, err
+	}
+	dims := p.Table.Schema().Dims
+	p.sampled = dims > 0
+	p.recipe = recipe{ShardRows: cmp.Or(int(s.Data.ShardRows), dataset.ShardRows(dims)), Normalize: s.Data.Normalize, Directions: cosines && !s.Data.Normalize}
+	head, err := p.readHead(ctx)
+	p.Centre = medians(head, dims)
+	return p, err
+}
+
+// Beside returns the plan for another table, whose shards will be in the same coordinates.
+func (p *Plan) Beside(ctx context.Context, name string, t *table.Table, options table.Options) (*Plan, error) {
+	other := &Plan{Table: t, recipe: p.recipe, name: name, options: options, spec: p.spec}
+	other.Directions = false
+	_, err := other.readHead(ctx)
+	return other, err
+}
+
+// Columns returns the names of the columns in a batch of the dataset.
+func (p *Plan) Columns() []string { return p.options.Columns }
+
+// Texts returns the names of the columns that [dataset.Dataset.Texts] reads.
+func (p *Plan) Texts() []string { return p.options.Texts }
+
+// Remote reports whether the input is in S3.
+func (p *Plan) Remote() bool { return storage.IsS3(p.spec.Data.Path) }
+
+// readHead returns the first vectors, and measures the other columns beside them.
+func (p *Plan) readHead(ctx context.Context) (vectors []float32, err error) {
+	var rows, text, extra int64
+	for batch, err := range p.Table.Scan(ctx, table.Position{}) {
+		if err != nil {
+			return nil, err
+		}
+		n := min(len(batch.Rows), headRows-int(rows))
+		vectors = appendVectors(vectors, batch, dataset.Stretch{To: n}, p.Table.Schema().Dims, p.Normalize, nil)
+		for i := range n {
+			rowText, rowExtra := sideBytes(batch, i)
+			text, extra = text+rowText, extra+rowExtra
+		}
+		if rows += int64(n); rows == headRows {
+			break
+		}
+	}
+	p.text, p.extra = text/max(rows, 1), extra/max(rows, 1)
+	return vectors, nil
+}
+
+// medians returns the centre: the median of each coordinate, which an outlier
+// cannot drag away. Without a centre, float32 dot products lose the distances.
+func medians(vectors []float32, dims int) []float32 {
+	if len(vectors) == 0 {
+		return nil
+	}
+	centre, column := make([]float32, dims), make([]float32, len(vectors)/dims)
+	for j := range centre {
+		for i := range column {
+			column[i] = vectors[i*dims+j]
+		}
+		slices.Sort(column)
+		centre[j] = column[len(column)/2]
+	}
+	return centre
+}
+
+// splits cuts the input into stretches of one shard, or of more where that would make too many.
+func (p *Plan) splits(uncut ...table.Split) []table.Split {
+	perShard, rows := int64(p.ShardRows), p.Table.Schema().Rows
+	if rows < 0 {
+		rows = rowsIn(p.Table.Splits(1 << 62))
+	}
+	perSplit := (rows/(perShard*dataset.MaxParts) + 1) * perShard
+	if p.Table.Schema().Rows < 0 && rows > perSplit {
+		perSplit -= perShard / 16 // since rows are only estimated, and a few too many would make a shard of their own
+	}
+	return p.Table.Splits(perSplit, uncut...)
+}
+
+func rowsIn(splits []table.Split) (rows int64) {
+	for _, s := range splits {
+		rows += s.Rows
+	}
+	return rows
+}

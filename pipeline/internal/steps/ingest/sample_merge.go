@@ -1,0 +1,147 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+	"github.com/embaudit/embaudit/storage/shard"
+	"github.com/embaudit/embaudit/storage/table"
+)
+
+var resampleTask = task.Define("resample", resample)
+
+// A candidate is a hash that a split has, and its rank among that split's hashes.
+type candidate struct {
+	hash        uint64
+	split, rank int
+}
+
+// smallest returns the first occurrence of each of the sample's hashes, in their order.
+func smallest(candidates []candidate) []candidate {
+	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.hash, b.hash), a.split-b.split) })
+	candidates = slices.CompactFunc(candidates, func(a, b candidate) bool { return a.hash == b.hash })
+	return candidates[:min(len(candidates), SampleRows)]
+}
+
+// chooseSample finds the sample among the splits' hashes.
+func (ps *pass) chooseSample(ctx context.Context) ([]candidate, error) {
+	var chosen []candidate
+	add := func(split, firstRank int, hashes []uint64) {
+		for i, hash := range hashes {
+			chosen = append(chosen, candidate{hash, split, firstRank + i})
+		}
+		if len(chosen) > 8*SampleRows {
+			chosen = smallest(chosen)
+		}
+	}
+	for split, s := range ps.shares {
+		add(split, 0, s.Hashes)
+	}
+	chosen = smallest(chosen)
+	var short []int // the splits whose further hashes may count
+	for split, s := range ps.shares {
+		if s.Further.Size > 0 && (len(chosen) < SampleRows || s.Hashes[len(s.Hashes)-1] < chosen[SampleRows-1].hash) {
+			short = append(short, split)
+		}
+	}
+	err := task.InOrder(short, task.SmallOutputs, func(split int) ([]byte, error) { return ps.shares[split].Further.Get(ctx, ps.Scratch) },
+		func(i int, data []byte) { add(short[i], len(ps.shares[short[i]].Hashes), task.Values[uint64](data)) })
+	return smallest(chosen), err
+}
+
+// mergeSample collects the sample's rows. Where most rows are copies, a few
+// splits have more of it than they kept, and those are read again.
+func (ps *pass) mergeSample(ctx context.Context) (shard.Rows, error) {
+	chosen, err := ps.chooseSample(ctx)
+	if err != nil {
+		return shard.Rows{}, err
+	}
+	places := map[int][]int{} // by split: those in the sample that it fills
+	for place, c := range chosen {
+		places[c.split] = append(places[c.split], place)
+	}
+	lastRank := func(split int) int { return chosen[places[split][len(places[split])-1]].rank }
+	var kept []int
+	var again []resampling
+	for _, split := range slices.Sorted(maps.Keys(places)) {
+		if lastRank(split) < len(ps.shares[split].Hashes) {
+			kept = append(kept, split)
+			continue
+		}
+		in := resampling{Reading: ps.inputs[split].Reading}
+		for _, place := range places[split] {
+			in.Hashes = append(in.Hashes, chosen[place].hash)
+		}
+		again = append(again, in)
+	}
+
+	sample := dataset.Blank(len(chosen), ps.Table.Schema().Dims)
+	set := func(place int, from *shard.Rows, i int) {
+		dataset.SetRow(sample, place, from, i)
+		sample.Numbers[place] += ps.shifts[chosen[place].split]
+	}
+	var damaged error
+	err = task.InOrder(kept, task.SmallOutputs, func(split int) ([][]byte, error) {
+		s := ps.shares[split]
+		return task.GetPieces(ctx, ps.Scratch, s.Rows[:lastRank(split)/s.PieceRows+1]...)
+	}, func(i int, pieces [][]byte) {
+		var rows shard.Rows
+		size, open := ps.shares[kept[i]].PieceRows, -1
+		for _, place := range places[kept[i]] {
+			rank := chosen[place].rank
+			if rank/size != open {
+				open = rank / size
+				damaged = cmp.Or(damaged, rows.UnmarshalBinary(pieces[open]))
+			}
+			if damaged == nil {
+				set(place, &rows, rank%size)
+			}
+		}
+	})
+	if err = cmp.Or(err, damaged); err != nil || again == nil {
+		return *sample, err
+	}
+	err = ps.whereReadable(func() error {
+		return resampleTask.Collect(ctx, ps.Runner, again, func(i int, rows *shard.Rows) {
+			for j, place := range places[again[i].Reading.Index] {
+				set(place, rows, j)
+			}
+		})
+	})
+	return *sample, err
+}
+
+type resampling struct {
+	Reading reading
+	Hashes  []uint64 // ascending
+}
+
+func (in resampling) String() string      { return in.Reading.String() }
+func (in resampling) Home() executor.Home { return in.Reading.Home() }
+
+// resample returns the split's first row with each of the hashes.
+func resample(ctx context.Context, env *task.Env, in resampling) (*shard.Rows, error) {
+	src, err := in.Reading.Source.Cached(ctx, env, 0)
+	if err != nil {
+		return nil, err
+	}
+	dims := src.Table.Schema().Dims
+	found, seen := dataset.Blank(len(in.Hashes), dims), make([]bool, len(in.Hashes))
+	var buffer []float32
+	_, err = in.Reading.scan(ctx, env, src, func(batch *table.Batch) error {
+		rows := rawRows(batch, dims, src.Recipe.Normalize, &buffer)
+		for i := range rows.Len() {
+			if j, ok := slices.BinarySearch(in.Hashes, sampleHash(rows.Vector(i))); ok && !seen[j] {
+				seen[j] = true
+				dataset.SetRow(found, j, rows, i)
+			}
+		}
+		return nil
+	})
+	return found, err
+}

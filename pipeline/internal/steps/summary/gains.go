@@ -1,0 +1,164 @@
+package summary
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+
+	"github.com/embaudit/embaudit/engine/critic"
+)
+
+var gainTask = task.Define("gain", bestGain)
+
+// stateRowBytes bounds what a critic.Shard takes for each row.
+const stateRowBytes = 21
+
+// A query asks a worker for candidates among the shards that it owns. It says
+// what has been picked, so any worker can answer it, whatever it did before.
+type query struct {
+	Selection task.Ref[selection]
+	Attempt   string
+	Parts     []int
+	Pages     int    // of picks, in storage
+	Recent    []pick // the picks after those
+	Turns     int    // see [Plan.turns]; 0 asks every shard
+}
+
+func (q query) step() int { return q.Pages*pageSize + len(q.Recent) }
+
+func (q query) String() string { return fmt.Sprint("for pick ", q.step()+1) }
+
+// greedyState is what a worker remembers between the rounds of one audit.
+// The shards' own state is in the cache.
+type greedyState struct {
+	sync.Mutex // held for a whole query, as the same one may arrive twice
+	attempt    string
+	selection  selection
+	history    *critic.History
+	lastAsked  map[int]int // by shard: the step
+}
+
+func bestGain(ctx context.Context, env *task.Env, in query) ([]pick, error) {
+	return answer(ctx, env, in, keepBest, func(s *critic.Shard, h *critic.History, rows critic.Rows, kept []pick) []critic.Pick {
+		rival := critic.Pick{Score: math.Inf(-1)}
+		if len(kept) > 0 {
+			rival = kept[0].Pick
+		}
+		if best, ok := s.Better(h, rows, rival); ok {
+			return []critic.Pick{best}
+		}
+		return nil
+	})
+}
+
+// answer asks each owned shard for candidates, and merges them. Ask also gets those
+// that were kept so far, which depend on timing: it may leave out only what they would displace.
+func answer(ctx context.Context, env *task.Env, in query, merge func([]pick, ...pick) []pick,
+	ask func(*critic.Shard, *critic.History, critic.Rows, []pick) []critic.Pick,
+) ([]pick, error) {
+	g := task.Remembered[greedyState](env)
+	g.Lock()
+	defer g.Unlock()
+	d, err := g.catchUp(ctx, env, in)
+	if err != nil {
+		return nil, err
+	}
+	owned := d.ShardsOf(in.Parts)
+	g.releaseOthers(env, d, owned)
+	if turns := in.Turns; turns > 1 {
+		owned = slices.DeleteFunc(owned, func(index int) bool { return index%turns != in.step()%turns })
+	}
+
+	var mu sync.Mutex
+	var kept []pick
+	err = d.EachView(ctx, env, owned, g.selection.Compact, func(index int, rows dataset.View) error {
+		var candidates []pick
+		mu.Lock()
+		earlier := slices.Clone(kept)
+		mu.Unlock()
+		fresh := func() (*critic.Shard, error) {
+			means, err := g.selection.Means[index].Get(ctx, env.Scratch)
+			return critic.NewShard(means), err
+		}
+		err := cache.WithState(env.Cache, g.stateKey(index), stateRowBytes*int64(len(rows.Numbers)), fresh, func(s *critic.Shard) {
+			for _, c := range ask(s, g.history, criticRows(rows, d.Shards[index].Runs), earlier) {
+				candidates = append(candidates, pick{c, -1})
+			}
+		})
+		mu.Lock()
+		defer mu.Unlock()
+		kept = merge(kept, candidates...)
+		for i, c := range kept { // only the few that survive are worth locating
+			if c.Position < 0 {
+				kept[i].Position = d.Position(index, slices.Index(rows.Numbers, c.Row))
+			}
+		}
+		return err
+	})
+	return kept, err
+}
+
+// catchUp brings the history to the query's step.
+func (g *greedyState) catchUp(ctx context.Context, env *task.Env, in query) (*dataset.Dataset, error) {
+	if g.attempt != in.Attempt {
+		s, err := in.Selection.Get(ctx, env.Scratch)
+		if err != nil {
+			return nil, err
+		}
+		var stale []string
+		for index := range g.selection.Means {
+			stale = append(stale, g.stateKey(index))
+		}
+		env.Cache.Release(env.Scratch, nil, stale)
+		g.attempt, g.selection, g.history = in.Attempt, s, critic.NewHistory(s.Settings)
+		g.lastAsked = map[int]int{}
+		for index := range s.Means { // earlier stages may have loaded any shard
+			g.lastAsked[index] = in.step()
+		}
+	}
+	if len(g.history.Picks()) > in.step() {
+		return nil, errors.New("its round is long over")
+	}
+	for seen := len(g.history.Picks()); seen < in.step(); seen = len(g.history.Picks()) {
+		page := in.Recent
+		if seen/pageSize < in.Pages {
+			var err error
+			if page, err = pageOf(in.Selection, seen/pageSize).Get(ctx, env.Scratch); err != nil {
+				return nil, err
+			}
+		}
+		for _, p := range page[seen%pageSize:] {
+			g.history.Add(p.Pick)
+		}
+	}
+	return g.selection.Dataset.Open(ctx, env)
+}
+
+func (g *greedyState) stateKey(index int) string { return fmt.Sprint(g.attempt, "/", index) }
+
+// releaseOthers frees the shards that this worker was not asked about for a
+// whole round. One query proves nothing: a round may come in several.
+func (g *greedyState) releaseOthers(env *task.Env, d *dataset.Dataset, owned []int) {
+	step := len(g.history.Picks())
+	for _, index := range owned {
+		g.lastAsked[index] = step
+	}
+	var shards []*cache.Shard
+	var states []string
+	for index, asked := range g.lastAsked {
+		if asked < step-1 {
+			shards, states = append(shards, &d.Shards[index].Shard), append(states, g.stateKey(index))
+			delete(g.lastAsked, index)
+		}
+	}
+	if len(shards) > 0 {
+		env.Cache.Release(env.Scratch, shards, states)
+	}
+}

@@ -1,0 +1,79 @@
+package summary
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+
+	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/neighbours"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/storage/shard"
+)
+
+const (
+	gammaRows   = 1000
+	finestGamma = 1e30 // beyond it, squared differences underflow
+
+	// Bounds on γ·d², beyond which float32 kernel values stop telling rows apart.
+	flatKernel   = 1e-4 // at the median distance: all are about 1
+	narrowKernel = 15   // at the distance to the nearest neighbour: all are about 0
+)
+
+// chooseGamma returns the given gamma, or the median heuristic's in place of 0.
+func (r *run) chooseGamma(ctx context.Context, in *ingest.Outcome, given float64) (float64, []result.Warning, error) {
+	d := in.Dataset
+	_, rows, err := r.storeRows(ctx, d, extent{0, d.Rows}.draw(gammaRows, r.seed, "gamma"), false)
+	if err != nil {
+		return 0, nil, err
+	}
+	// Within a pile, distances then count no more than those between exact copies.
+	sample := neighbours.CollapsePiles(matrix(rows), d.Centre)
+	median, ok := gram.MedianGamma(sample)
+	if !ok { // nearly all rows are copies of one, so look among the distinct ones
+		rows = new(shard.Rows)
+		rows.Append(&in.Sample, 0, min(gammaRows, in.Sample.Len()))
+		dataset.Shift(rows.Vectors, d.Centre, -1)
+		sample = matrix(rows)
+		median, ok = gram.MedianGamma(sample)
+	}
+	switch {
+	case !ok && d.Rows == 1:
+		return cmp.Or(given, 1), nil, nil
+	case !ok && in.Sample.Len() > 1 || median > finestGamma:
+		return cmp.Or(given, median, 1), []result.Warning{result.Warningf("tiny_differences",
+			"The rows differ by less than about 1e-15, which float32 distances cannot resolve, so the picks mean little. Scale the vectors up.")}, nil
+	case !ok:
+		return cmp.Or(given, 1), []result.Warning{result.Warningf("identical_rows",
+			"All %d rows have the same vector, so any of them is as good a pick as another. Check the encoder and data.vector.", d.Rows)}, nil
+	case given == 0:
+		return median, nil, nil
+	case given/median < flatKernel:
+		return given, []result.Warning{result.Warningf("gamma_too_small",
+			"With gamma %.3g the kernel finds all rows alike, so the picks mean little. Try %.3g, which `gamma: auto` gives without a baseline.", given, median)}, nil
+	case given > median && given*neighbourDistance(sample) > narrowKernel:
+		return given, []result.Warning{result.Warningf("gamma_too_large",
+			"With gamma %.3g the kernel finds even neighbours wholly unlike, so the picks mean little. Try %.3g, which `gamma: auto` gives without a baseline.", given, median)}, nil
+	}
+	return given, nil, nil
+}
+
+// neighbourDistance is the typical squared distance from a row to the nearest different one.
+func neighbourDistance(sample gram.Matrix) float64 {
+	nearest, dist2 := make([]float64, min(64, sample.Len())), make([]float32, sample.Len())
+	for i := range nearest {
+		gram.Distances(sample.Row(i), sample, dist2)
+		nearest[i] = math.Inf(1)
+		for _, d := range dist2 {
+			if d > 0 {
+				nearest[i] = min(nearest[i], float64(d))
+			}
+		}
+	}
+	slices.Sort(nearest)
+	return nearest[len(nearest)/2]
+}

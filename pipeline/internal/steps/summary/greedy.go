@@ -1,0 +1,123 @@
+package summary
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+
+	"github.com/embaudit/embaudit/engine/critic"
+)
+
+// pageSize is the picks in a checkpoint. A round's payload carries those since the last.
+const pageSize = 8
+
+// A pick is a candidate or a chosen row, and where it lies.
+type pick struct {
+	critic.Pick
+	Position int64
+}
+
+// A selection is all that the greedy rounds depend on.
+type selection struct {
+	Dataset  dataset.Key
+	Means    []task.Ref[[]float64]
+	Settings critic.Settings
+	Compact  bool
+	Turns    [2]int // for the prototypes and the criticisms: see [Plan.turns]
+}
+
+func pageOf(s task.Ref[selection], number int) task.Ref[[]pick] {
+	return task.RefTo[[]pick]("picks", []any{s, number})
+}
+
+// A greedy is the producer's side of the rounds.
+type greedy struct {
+	*run
+	data      *dataset.Dataset
+	turns     [2]int
+	selection task.Ref[selection]
+	attempt   string // a rerun may pick again what was not saved, so workers start afresh
+	picks     []pick
+	saved     []pick // an earlier run's
+}
+
+func (r *run) startGreedy(ctx context.Context, d *dataset.Dataset, m *means, settings critic.Settings, criticisms int) (*greedy, error) {
+	turns := r.turns(d.Rows, len(d.Shards))
+	s := selection{d.Key, m.shards, settings, m.compact(), [2]int{turnsFor(turns, settings.Prototypes), turnsFor(turns, criticisms)}}
+	g := &greedy{run: r, data: d, turns: s.Turns, selection: task.RefTo[selection]("selection", s), attempt: rand.Text()}
+	for {
+		page, found, err := pageOf(g.selection, len(g.saved)/pageSize).Find(ctx, r.Scratch)
+		if err != nil {
+			return nil, err
+		}
+		if !found {
+			return g, g.selection.Put(ctx, r.Scratch, s)
+		}
+		g.saved = append(g.saved, page...)
+	}
+}
+
+// extend makes count more picks, a round for each: first all prototypes, and then all criticisms.
+func (g *greedy) extend(ctx context.Context, count int) error {
+	turns := g.turns[min(len(g.picks), 1)]
+	ask := func(owned []int) query {
+		q := g.query(owned)
+		q.Turns = turns
+		return q
+	}
+	end := len(g.picks) + count
+	reused := g.saved[min(len(g.picks), len(g.saved)):min(end, len(g.saved))]
+	g.picks = append(g.picks, reused...)
+	g.Expect(int64(count), int64(len(reused)))
+	for len(g.picks) < end {
+		var best []pick
+		if err := gainTask.Round(ctx, g.Runner, g.data.Homes(), ask, func(candidates []pick) { best = keepBest(best, candidates...) }); err != nil {
+			return err
+		}
+		if len(best) == 0 {
+			return fmt.Errorf("no row is left for pick %d", len(g.picks)+1)
+		}
+		g.picks = append(g.picks, best[0])
+		if n := len(g.picks); n%pageSize == 0 {
+			if err := pageOf(g.selection, n/pageSize-1).Put(ctx, g.Scratch, g.picks[n-pageSize:]); err != nil {
+				return err
+			}
+		}
+		g.Advance(1)
+	}
+	return nil
+}
+
+func (g *greedy) query(owned []int) query {
+	pages := max(0, len(g.picks)-1) / pageSize // the newest pick always rides along
+	return query{g.selection, g.attempt, owned, pages, g.picks[pages*pageSize:], 0}
+}
+
+// keepBest merges candidates into a list of at most one.
+func keepBest(best []pick, candidates ...pick) []pick {
+	for _, c := range candidates {
+		if len(best) == 0 || c.Beats(best[0].Pick) {
+			best = []pick{c}
+		}
+	}
+	return best
+}
+
+func positionsOf(picks []pick) []int64 {
+	positions := make([]int64, len(picks))
+	for i, p := range picks {
+		positions[i] = p.Position
+	}
+	return positions
+}
+
+func historyOf(settings critic.Settings, picks []pick) *critic.History {
+	h := critic.NewHistory(settings)
+	for _, p := range picks {
+		h.Add(p.Pick)
+	}
+	return h
+}

@@ -1,0 +1,76 @@
+package summary
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+	"github.com/embaudit/embaudit/pipeline/spec"
+)
+
+// A Plan is a summary whose settings agree with the input's header.
+type Plan struct {
+	spec.Summary
+	seed int64
+
+	holdout *ingest.Plan    // nil if there is none
+	held    *ingest.Outcome // of the hold-out set, after Prepare
+
+	placement *Placement // after Run
+}
+
+// NewPlan finds what faults it can before any long stage.
+func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error) {
+	p, schema := &Plan{Summary: s.Summary, seed: s.Seed}, data.Table.Schema()
+	if p.PerLabel && schema.Label == "" {
+		return nil, task.Refuse("summary.per_label", "needs labels; set data.label or data.metadata")
+	}
+	var err error
+	if schema.Rows >= 0 {
+		err = p.CheckRows(schema.Rows)
+	}
+	if err == nil && p.Holdout.Path != "" {
+		p.holdout, err = planHoldout(ctx, s, data)
+	}
+	return p, err
+}
+
+// CheckRows refuses more picks than there are rows.
+func (p *Plan) CheckRows(rows int64) error {
+	_, _, err := pickCounts(p.Summary, rows)
+	return err
+}
+
+// Prepare is the end of the ingest stage. It finds the faults that take more
+// than a header, still before the long stages.
+func (p *Plan) Prepare(ctx context.Context, r *task.Runner, in *ingest.Outcome) (err error) {
+	if err := p.CheckRows(in.Data.Rows); err != nil || p.holdout == nil {
+		return err
+	}
+	if p.held, err = p.holdout.Run(ctx, r); err != nil {
+		return fmt.Errorf("%s: %w", holdoutKey, err)
+	}
+	return nil
+}
+
+const defaultPrototypes, defaultCriticisms = 100, 20
+
+// pickCounts returns how many of so many rows become prototypes and criticisms.
+// Defaults shrink to fit, and when both do they keep their proportion.
+func pickCounts(s spec.Summary, rows int64) (prototypes, criticisms int, err error) {
+	n := int(rows)
+	criticisms = *cmp.Or(s.Criticisms, new(min(defaultCriticisms, n*defaultCriticisms/(defaultPrototypes+defaultCriticisms))))
+	prototypes = *cmp.Or(s.Prototypes, new(max(1, min(defaultPrototypes, n-criticisms))))
+	if s.Criticisms == nil {
+		criticisms = min(defaultCriticisms, n-prototypes)
+	}
+	switch {
+	case prototypes > n:
+		err = task.Refuse("summary.prototypes", "asks for %d prototypes, but the data has only %d rows", prototypes, n)
+	case prototypes+criticisms > n:
+		err = task.Refuse("summary.criticisms", "asks for %d criticisms, but of the %d rows only %d are not prototypes", criticisms, n, n-prototypes)
+	}
+	return prototypes, criticisms, err
+}

@@ -1,0 +1,89 @@
+package summary
+
+import (
+	"iter"
+	"maps"
+	"math/rand/v2"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/embaudit/embaudit/engine/critic"
+	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/storage/shard"
+)
+
+// An extent is the positions of a group's rows. A group is the rows with one
+// label under per_label, and otherwise all rows.
+type extent struct{ first, count int64 }
+
+// extentsOf returns the extent of each group.
+func extentsOf(d *dataset.Dataset) []extent {
+	extents := make([]extent, max(1, len(d.Groups)))
+	for i, e := range d.Shards {
+		for group, s := range stretches(e.Runs) {
+			if extents[group].count == 0 {
+				extents[group].first = d.Position(i, s.From)
+			}
+			extents[group].count += int64(s.To - s.From)
+		}
+	}
+	return extents
+}
+
+// draw returns up to k distinct positions of the extent, in random order.
+func (e extent) draw(k int, seed int64, purpose string) []int64 {
+	rng := rand.New(rand.NewPCG(uint64(seed), xxh3.HashString(purpose)))
+	positions := make([]int64, min(int64(k), e.count))
+	moved := map[int64]int64{} // a Fisher-Yates shuffle that stores only what it swapped
+	at := func(i int64) int64 {
+		if v, ok := moved[i]; ok {
+			return v
+		}
+		return i
+	}
+	for i := range int64(len(positions)) {
+		j := i + rng.Int64N(e.count-i)
+		positions[i], moved[j] = e.first+at(j), at(i)
+	}
+	return positions
+}
+
+// stretches yields each run's group and where its rows are.
+func stretches(runs []shard.Run) iter.Seq2[int, dataset.Stretch] {
+	return func(yield func(int, dataset.Stretch) bool) {
+		from := 0
+		for _, run := range runs {
+			if !yield(run.Group, dataset.Stretch{From: from, To: from + run.Len}) {
+				return
+			}
+			from += run.Len
+		}
+	}
+}
+
+func stretchesByGroup(runs []shard.Run) map[int]dataset.Stretch { return maps.Collect(stretches(runs)) }
+
+// runsOf turns sorted groups into runs.
+func runsOf(groups []int) []shard.Run {
+	var runs []shard.Run
+	for i, group := range groups {
+		if i == 0 || group != groups[i-1] {
+			runs = append(runs, shard.Run{Group: group})
+		}
+		runs[len(runs)-1].Len++
+	}
+	return runs
+}
+
+func matrix(rows *shard.Rows) gram.Matrix { return gram.Matrix{Data: rows.Vectors, Dims: rows.Dims} }
+
+func slice(m gram.Matrix, s dataset.Stretch) gram.Matrix { return m.Slice(s.From, s.To) }
+
+func criticRows(rows dataset.View, runs []shard.Run) critic.Rows {
+	r := critic.Rows{Vectors: rows.Vectors, Compact: rows.Compact, Numbers: rows.Numbers, Runs: make([]critic.Run, len(runs))}
+	for i, run := range runs {
+		r.Runs[i] = critic.Run(run)
+	}
+	return r
+}

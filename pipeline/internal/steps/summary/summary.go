@@ -1,0 +1,125 @@
+package summary
+
+import (
+	"context"
+
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+
+	"github.com/embaudit/embaudit/engine/critic"
+	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage/shard"
+)
+
+var regularizers = map[string]critic.Regularizer{"logdet": critic.LogDet, "none": critic.None, "iterative": critic.Iterative}
+
+// A run is a plan being carried out.
+type run struct {
+	*task.Runner
+	*Plan
+}
+
+// Run adds the prototypes and criticisms to the audit. A gamma of 0 is chosen from the data.
+func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, gamma float64, a *audit.Audit) error {
+	r, s, d := &run{runner, p}, p.Summary, in.Dataset
+	prototypes, criticisms, err := pickCounts(s, d.Rows)
+	if err != nil {
+		return err
+	}
+	r.Begin("gamma")
+	gamma, warnings, err := r.chooseGamma(ctx, in, gamma)
+	if err != nil {
+		return err
+	}
+	if s.PerLabel {
+		if d, err = r.groupByLabel(ctx, d, in.Size); err != nil {
+			return err
+		}
+	}
+	mu, err := r.kernelMeans(ctx, d, gamma)
+	if err != nil {
+		return err
+	}
+	settings := critic.Settings{
+		Kernel: gram.Kernel{Gamma: gamma}, Prototypes: prototypes,
+		Regularizer: regularizers[s.Regularizer], LogDetWeight: s.LogDetWeight, UnderOnly: s.Side == "under",
+	}
+	picks, err := r.selectRows(ctx, d, mu, settings, criticisms)
+	if err != nil {
+		return err
+	}
+
+	r.Begin("coverage")
+	_, rows, err := r.storeRows(ctx, d, positionsOf(picks), true)
+	if err != nil {
+		return err
+	}
+	summary := describePicks(s, settings, mu, d.Rows, picks, rows)
+	if mu.nystrom != nil {
+		summary.Means, summary.Nystrom = "nystrom", &mu.nystrom.Nystrom
+		warnings = append(warnings, mu.nystrom.warnings(summary.MMD2)...)
+	}
+	covered, err := r.measureCoverage(ctx, d, picks, rows, summary)
+	if err != nil {
+		return err
+	}
+	p.placement = &Placement{Dataset: d, cover: covered, compact: mu.compact(), means: mu.shards, prototypes: prototypes}
+	if p.holdout != nil {
+		var centred shard.Rows
+		centred.Append(rows, 0, prototypes)
+		holdout, more, err := r.classifyHoldout(ctx, d, &centred)
+		if err != nil {
+			return err
+		}
+		summary.Holdout, warnings = holdout, append(warnings, more...)
+	}
+	a.Result.Summary, a.Result.Warnings = summary, append(a.Result.Warnings, warnings...)
+	a.Prototypes, a.Criticisms = d.Uncentred(rows, 0, prototypes), d.Uncentred(rows, prototypes, len(picks))
+	return nil
+}
+
+// selectRows returns the prototypes and then the criticisms.
+func (r *run) selectRows(ctx context.Context, d *dataset.Dataset, mu *means, settings critic.Settings, criticisms int) ([]pick, error) {
+	r.Begin("prototypes")
+	g, err := r.startGreedy(ctx, d, mu, settings, criticisms)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.extend(ctx, settings.Prototypes); err != nil {
+		return nil, err
+	}
+	r.Begin("criticisms")
+	var shortlist []pick
+	if mu.nystrom != nil && criticisms > 0 {
+		if shortlist, err = g.shortlist(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := g.extend(ctx, criticisms); err != nil || mu.nystrom == nil {
+		return g.picks, err
+	}
+	return g.refine(ctx, settings, mu.nystrom, shortlist)
+}
+
+func describePicks(s spec.Summary, settings critic.Settings, mu *means, n int64, picks []pick, rows *shard.Rows) *result.Summary {
+	history := historyOf(settings, picks[:settings.Prototypes])
+	summary := &result.Summary{
+		Gamma: settings.Kernel.Gamma, PerLabel: s.PerLabel, Regularizer: s.Regularizer, Side: s.Side,
+		Means: "exact", MMD2Curve: history.MMD2(mu.mean), Submodularity: mu.submodularity(n),
+		Criticisms: []result.Criticism{},
+	}
+	summary.MMD2 = summary.MMD2Curve[settings.Prototypes-1]
+	for i, p := range picks {
+		if i < settings.Prototypes {
+			summary.Prototypes = append(summary.Prototypes, result.Prototype{Row: p.Row, ID: rows.ID(i), Label: rows.Label(i)})
+			summary.RandomMMD2Curve = append(summary.RandomMMD2Curve, critic.RandomMMD2(mu.mean, n, i+1))
+		} else {
+			summary.Criticisms = append(summary.Criticisms, result.Criticism{Row: p.Row, ID: rows.ID(i), Label: rows.Label(i), Witness: history.Witness(p.Pick)})
+		}
+	}
+	return summary
+}

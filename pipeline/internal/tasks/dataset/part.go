@@ -1,0 +1,74 @@
+package dataset
+
+import (
+	"fmt"
+	"iter"
+	"sort"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
+)
+
+// MaxParts is about the most parts, and the most splits of an input. It keeps
+// a round's payload, and the outputs that the producer reads, from growing with the data.
+const MaxParts = 2048
+
+// A Part is consecutive shards that stay on one worker. The input of a task on
+// a part embeds it, and so goes to that worker.
+type Part struct {
+	Dataset Key
+	At      executor.Home `json:"-"`
+	Shards  Stretch
+}
+
+// Home implements the optional method of a task's input.
+func (p Part) Home() executor.Home { return p.At }
+
+func (p Part) String() string { return fmt.Sprint("of shards ", p.Shards) }
+
+// divide gives each part a home of its own, under that of the task that wrote its shards.
+func divide(shards []Shard) {
+	most := (len(shards) + MaxParts - 1) / MaxParts
+	var origin executor.Home
+	var sibling int
+	for i := range shards {
+		if shards[i].Home != origin {
+			origin, sibling = shards[i].Home, 0
+		}
+		shards[i].Home = executor.Home(fmt.Sprint(origin, "/", sibling/most))
+		sibling++
+	}
+}
+
+// PartOf returns the index of the part with that shard.
+func (d *Dataset) PartOf(shard int) int {
+	return sort.Search(len(d.Parts), func(i int) bool { return d.Parts[i].Shards.To > shard })
+}
+
+// Homes returns those of the parts, for a round.
+func (d *Dataset) Homes() []executor.Home { return d.homes }
+
+// ShardsOf returns the shards of the parts that a round gave to a worker.
+func (d *Dataset) ShardsOf(parts []int) (shards []int) {
+	for _, part := range parts {
+		for index := range d.Parts[part].Shards.All() {
+			shards = append(shards, index)
+		}
+	}
+	return shards
+}
+
+// A Stretch is the indices From to To-1.
+type Stretch struct{ From, To int }
+
+func (s Stretch) String() string { return fmt.Sprintf("%d-%d", s.From, s.To-1) }
+
+// All yields the indices.
+func (s Stretch) All() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := s.From; i < s.To; i++ {
+			if !yield(i) {
+				return
+			}
+		}
+	}
+}

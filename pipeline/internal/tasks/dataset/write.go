@@ -1,0 +1,83 @@
+package dataset
+
+import (
+	"context"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+	"github.com/embaudit/embaudit/storage/shard"
+)
+
+// A Side says where the rest of what is known of a shard's rows lies. Each
+// piece but Faint has its values in the order of the rows.
+type Side struct {
+	// Hashes has a uint64 for each vector as stored. Equal vectors have equal
+	// hashes, and a vector that is read alone is checked against its own.
+	Hashes task.Piece `json:"hashes,omitzero"`
+	// IDs has a uint64 for each id: see [HashID].
+	IDs task.Piece `json:"id_hashes,omitzero"`
+	// These have the [Extras], one column after another.
+	Numbers    task.Piece `json:"numbers,omitzero"`
+	Categories task.Piece `json:"categories,omitzero"`
+	Texts      task.Piece `json:"texts,omitzero"`
+	Faint      task.Piece `json:"faint,omitzero"`
+}
+
+// Extras are what a side file holds that does not follow from the shard.
+type Extras struct {
+	// As in a table's batch. A concept's or a class's column is empty in one of the first two.
+	Numbers           [][]float64
+	Categories, Texts [][]string
+	// Faint has the offset and then the vector, as in the input, of each row that
+	// is so much shorter than the centre that centring blurs its direction.
+	Faint []float64
+}
+
+// HashID returns the hash of an id.
+func HashID(id string) uint64 { return xxh3.HashString(id) }
+
+func hashVector(vector []float32) uint64 { return xxh3.Hash(task.Bytes(vector)) }
+
+// Write stores rows as the nth shard of the task.
+func Write(ctx context.Context, env *task.Env, nth int, rows *shard.Rows, extras Extras) (Shard, error) {
+	name := env.Beside("shards/%06d", nth)
+	s := Shard{FirstRow: rows.Numbers[0]}
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		s.Entry, err = shard.Write(ctx, env.Scratch, name+".arrow", rows)
+		return err
+	})
+	group.Go(func() (err error) {
+		s.Side, err = writeSide(ctx, env, name+".side", rows, extras)
+		return err
+	})
+	err := group.Wait()
+	return s, err
+}
+
+func writeSide(ctx context.Context, env *task.Env, key string, rows *shard.Rows, extras Extras) (Side, error) {
+	var hashes []uint64
+	if rows.Dims > 0 {
+		hashes = make([]uint64, rows.Len())
+		for i := range hashes {
+			hashes[i] = hashVector(rows.Vector(i))
+		}
+	}
+	ids := make([]uint64, len(rows.IDs))
+	for i, id := range rows.IDs {
+		ids[i] = HashID(id)
+	}
+	p, err := task.PutPieces(ctx, env.Scratch, key, task.Bytes(hashes), task.Bytes(ids), task.Bytes(slices.Concat(extras.Numbers...)),
+		joinTexts(extras.Categories), joinTexts(extras.Texts), task.Bytes(extras.Faint))
+	return Side{p[0], p[1], p[2], p[3], p[4], p[5]}, err
+}
+
+func joinTexts(columns [][]string) (data []byte) {
+	for _, column := range columns {
+		data = task.AppendTexts(data, column...)
+	}
+	return data
+}
