@@ -59,6 +59,9 @@ type Data struct {
 	// A column whose equal values mark rows that are not independent, such as
 	// those of one user or one video. The concept tests keep them together.
 	Group string `json:"group,omitempty"`
+	// A column that tells the rows' inputs apart, such as a hash of each text or picture.
+	// Rows that differ in it are never copies, even if the encoder gave them one vector.
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// The column that the report shows for a row: text, an image's bytes or an
 	// image's path. By default `preview`, if there is one.
 	Preview string `json:"preview,omitempty"`
@@ -72,6 +75,16 @@ type Data struct {
 	ShardRows AutoInt `json:"shard_rows"`
 	// A name for the encoder. Embeddings are compared only between audits that agree on it.
 	Model string `json:"model,omitempty"`
+	// Warnings from the program that made the table, which the audit repeats among its own.
+	Warnings []Warning `json:"warnings,omitempty"`
+}
+
+// A Warning says what to know of a table before trusting its audit.
+type Warning struct {
+	// A stable name for programs. Required.
+	Code string `json:"code"`
+	// What happened and what to do, for people. Required.
+	Message string `json:"message"`
 }
 
 // CSV overrides what is detected of a delimited file.

@@ -28,6 +28,8 @@ func (s *Spec) Validate() error {
 		require(s.Out != "", "out", "is required; give it in the spec or with --out"),
 		setting{value: root, preset: root}.validate(),
 		between("data.shard_rows", int(s.Data.ShardRows), 0, maxShardRows),
+		require(!slices.ContainsFunc(s.Data.Warnings, func(w Warning) bool { return w.Code == "" || w.Message == "" }),
+			"data.warnings", "each needs a code and a message"),
 		s.Summary.validate(),
 		s.Importance.validate(),
 		require(s.Data.Group == "" || s.Importance.Sampler == "residual", "data.group", "needs importance.sampler: residual"),

@@ -59,6 +59,9 @@ func (p *Plan) Run(ctx context.Context, r *task.Runner) (*Outcome, error) {
 		Dataset: d, Size: p.sizeOf(d), InputRows: ps.end.Row, Warnings: Caveats(p.Table),
 		Data: result.Data{Rows: d.Rows, Dims: dims, SkippedRows: ps.end.Row - d.Rows, Normalized: p.Normalize, Model: p.spec.Data.Model},
 	}
+	for _, w := range p.spec.Data.Warnings {
+		out.Warnings = append(out.Warnings, result.Warning(w))
+	}
 	if len(ps.skipped) > 0 {
 		var rows []int64
 		for _, bad := range ps.skipped {
