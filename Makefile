@@ -56,7 +56,7 @@ lint:
 generate:
 	go generate ./engine/...
 
-# The schemas, the record of the API, and the tables in docs/.
+# The schemas, the record in api/, and the tables in docs/reference.
 reference: build
 	go test ./internal/surface -update
 	go test ./pipeline -run PayloadsChange -update
@@ -74,7 +74,6 @@ compare: build
 	.venv/bin/python bench/compare.py
 	.venv/bin/python bench/findings.py
 	.venv/bin/python bench/usps.py
-	.venv/bin/python bench/release.py
 	.venv/bin/python bench/betting_wide.py 1
 	.venv/bin/python bench/memory.py
 	.venv/bin/python bench/ingest.py bin/producer

@@ -126,25 +126,18 @@ def nystrom(folder: Path) -> None:
 
 
 def million(folder: Path) -> None:
-    """1,000,000 x 512 like real embeddings, against the last release, FAISS k-means and goodpoints"""
+    """1,000,000 x 512 like real embeddings, against FAISS k-means and goodpoints"""
     data = save_embeddings(folder / "x.npy", 1_000_000, seed=1)
     far, truth = plant_far_cluster(data), None
     for count, repeats in ((100, 2), (500, 1)):
-        pairs = [(audit(data, released=True, prototypes=count), audit(data, prototypes=count)) for _ in range(repeats)]
-        then, now = (min(runs, key=lambda run: run.process.seconds) for runs in zip(*pairs, strict=True))
-        gamma = now.summary["gamma"]
-        assert gamma == then.summary["gamma"]
+        runs = [audit(data, prototypes=count) for _ in range(repeats)]
+        run = min(runs, key=lambda run: run.process.seconds)
+        gamma = run.summary["gamma"]
         truth = truth or Discrepancy(np.load(data, mmap_mode="r"), gamma)
-        mmd2 = [truth.of(run.rows("prototypes")) for run in (then, now)]
-        print(
-            f"{count} prototypes, the best of",
-            ", ".join(f"{a.process.seconds:.1f} and {b.process.seconds:.1f} s" for a, b in pairs),
-        )
-        for name, run, true in zip(("release", "now"), (then, now), mmd2, strict=True):
-            print(f"{name}: {run.process.seconds:.1f} s ({stages(run)}), {run.process.memory // MIB} MiB, true MMD² {true:.3g}")
-            found = len(far.intersection(run.rows("criticisms")))
-            print(f"  reported / true {run.summary['mmd2'] / true:.3f}, criticisms from the far cluster: {found}")
-        print(f"{then.process.seconds / now.process.seconds:.2f} times as fast, with {mmd2[1] / mmd2[0]:.3f} times the MMD²")
+        true, found = truth.of(run.rows("prototypes")), len(far.intersection(run.rows("criticisms")))
+        print(f"{count} prototypes, the best of", ", ".join(f"{each.process.seconds:.1f} s" for each in runs))
+        print(f"embaudit: {run.process.seconds:.1f} s ({stages(run)}), {run.process.memory // MIB} MiB, true MMD² {true:.3g}")
+        print(f"  reported / true {run.summary['mmd2'] / true:.3f}, criticisms from the far cluster: {found}")
         # goodpoints chooses its own size, which here is 512.
         for name, argument in [("faiss_kmeans", count)] + [("goodpoints", 0), ("goodpoints", 1)] * (count == 500):
             with despite_crashes():
@@ -154,12 +147,10 @@ def million(folder: Path) -> None:
 
 
 def bounded(folder: Path) -> None:
-    """2,000,000 x 512 like real embeddings within --memory 512MiB, against the last release"""
+    """2,000,000 x 512 like real embeddings within --memory 512MiB"""
     data = save_embeddings(folder / "x.npy", 2_000_000, seed=2)
-    then, now = (audit(data, "--memory", "512MiB", released=released) for released in (True, False))
-    for name, run in (("release", then), ("now", now)):
-        print(f"{name}: {run.process.seconds:.1f} s ({stages(run)}), {run.process.memory // MIB} MiB")
-    print(f"{then.process.seconds / now.process.seconds:.2f} times as fast")
+    run = audit(data, "--memory", "512MiB")
+    print(f"{run.process.seconds:.1f} s ({stages(run)}), {run.process.memory // MIB} MiB")
 
 
 def scale(folder: Path) -> None:

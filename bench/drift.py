@@ -18,13 +18,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from drift_nights import CASES, SEGMENT, Night
-from harness import BIN, released_producer
+from harness import BIN
 
 ALPHA = 0.01  # the default of drift.alpha
 MAX_NEW_SHARE = 0.005
 
 
-def audit(producer: Path, night: Night, out: Path, *settings: str) -> dict[str, Any]:
+def audit(night: Night, out: Path, *settings: str) -> dict[str, Any]:
     vectors = pa.FixedSizeListArray.from_arrays(pa.array(night.x.ravel()), night.x.shape[1])
     table = pa.table({"label": night.labels, "segment": night.segments, "embedding": vectors})
     data = out.with_suffix(".arrow")
@@ -32,7 +32,7 @@ def audit(producer: Path, night: Night, out: Path, *settings: str) -> dict[str, 
         file.write_table(table)
     flags = [part for setting in settings for part in ("--set", setting)]
     run = subprocess.run(
-        [producer, "run", "--log-level", "error", "--data", data, "--out", out, *flags], capture_output=True, check=False
+        [BIN / "producer", "run", "--log-level", "error", "--data", data, "--out", out, *flags], capture_output=True, check=False
     )
     if run.returncode not in (0, 3):
         raise RuntimeError(run.stderr.decode())
@@ -81,18 +81,10 @@ def judge(now: Night, before: Night, options: argparse.Namespace, tally: Tally) 
     settings = ["summary=false", "findings=false"] if options.quick else ["data.segment=segment"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        if options.released_baseline:
-            audit(released_producer(), before, folder / "before")
-        else:  # an audit that only keeps its sample must have a baseline, and may be its own
-            audit(
-                BIN / "producer",
-                before,
-                folder / "before",
-                *settings,
-                *([f"baseline={folder / 'before'}"] if options.quick else []),
-            )
+        # An audit that only keeps its sample must have a baseline, and may be its own.
+        audit(before, folder / "before", *settings, *([f"baseline={folder / 'before'}"] if options.quick else []))
         gates = f"gates={{fail_on_drift: true, max_new_share: {MAX_NEW_SHARE}}}"
-        result = audit(BIN / "producer", now, folder / "now", *settings, f"baseline={folder / 'before'}", gates)
+        result = audit(now, folder / "now", *settings, f"baseline={folder / 'before'}", gates)
         drift, changes = result["drift"], result["changes"]
         tally.counts.update({gate["name"]: int(not gate["passed"]) for gate in result["gates"]})
         tally.counts.update(f"by {bettor['name']}" for bettor in drift["bettors"] if bettor["fired"])
@@ -117,7 +109,6 @@ def main() -> None:
     parser.add_argument("--trials", type=int, help="in place of each case's own number")
     parser.add_argument("--peers", action="store_true", help="run the peers in place of embaudit, on the same nights")
     parser.add_argument("--quick", action="store_true", help="audit without summary and findings")
-    parser.add_argument("--released-baseline", action="store_true", help="let the last release store the baseline")
     options = parser.parse_args()
     print("A span is the least, the median and the largest value.")
     for name, case in CASES.items():

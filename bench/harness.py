@@ -19,18 +19,6 @@ Matrix = NDArray[np.float32]
 BIN = Path(__file__).resolve().parent.parent / "bin"
 FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")  # Debian's dataset-fashion-mnist
 MIB = 1 << 20
-RELEASE = "e13f84b"
-
-
-def released_producer() -> Path:
-    """Builds the last release once, from this repository's history."""
-    producer = BIN / f"producer-{RELEASE}"
-    if not producer.exists():
-        with tempfile.TemporaryDirectory() as tree:
-            source = subprocess.run(["git", "archive", RELEASE], cwd=BIN.parent, check=True, capture_output=True).stdout
-            subprocess.run(["tar", "-x"], cwd=tree, input=source, check=True)
-            subprocess.run(["go", "build", "-o", producer, "./cmd/producer"], cwd=tree, check=True)
-    return producer
 
 
 def fashion(rows: int) -> Matrix:
@@ -135,16 +123,15 @@ class Audit:
         return [pick["row"] for pick in self.summary[kind]]
 
 
-def audit(data: Path, *flags: str, released: bool = False, **summary: float | str) -> Audit:
+def audit(data: Path, *flags: str, **summary: float | str) -> Audit:
     """Runs the whole command, with the given settings of `summary`."""
-    producer = released_producer() if released else BIN / "producer"
     with data.open("rb") as file:  # so that every run finds it in the page cache
         while file.read(MIB):
             pass
     os.sync()
     with tempfile.TemporaryDirectory() as out:
         settings = f"summary={json.dumps(summary)}"
-        process = timed(producer, "run", "--log-level", "warn", "--data", data, "--out", out, "--set", settings, *flags)
+        process = timed(BIN / "producer", "run", "--log-level", "warn", "--data", data, "--out", out, "--set", settings, *flags)
         text = Path(out, "result.json").read_text()
         stages = {stage["name"]: stage["seconds"] for stage in json.loads(Path(out, "run.json").read_text())["stages"]}
     return Audit(process, text, json.loads(text)["summary"], stages)

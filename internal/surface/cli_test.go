@@ -57,7 +57,8 @@ func commands(t *testing.T, binary string, path ...string) []command {
 }
 
 func TestCommandReference(t *testing.T) {
-	for range nodes[*ast.File](t, "cmd/**/*.go") { // as in TestGoAPI
+	// Go reuses a test's result unless a file that the test itself opened has changed.
+	for range nodes[*ast.File](t, "cmd/**/*.go") {
 		continue
 	}
 	var lines []string
