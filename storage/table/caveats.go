@@ -17,6 +17,7 @@ type Caveats struct {
 	Stacked      string // each array of the file was taken as a row
 	UnevenParts  string // the files of the data and of the metadata do not pair up
 	TableLog     string // the files belong to a table whose log says which rows count
+	LostIndex    string // the pandas index does not fit the rows, so it is not the id
 }
 
 // Caveats returns what Open noticed. They are not kept by [Table.MarshalBinary].
@@ -28,8 +29,7 @@ func (t *Table) VectorColumns() []string { return t.vectorColumns }
 
 func (t *Table) findCaveats(ctx context.Context) (err error) {
 	if len(t.vector) == 1 {
-		i, _ := t.data.find(t.vector[0].Name)
-		f := t.data.fields[i]
+		f := t.vector[0].field()
 		if f.Shape != "" {
 			t.caveats.Flattened = fmt.Sprintf("The column %s has %s, and all %d numbers of a row were taken as one vector. If they are the vectors of tokens or patches, save their mean instead.",
 				refusal.Quote(f.Name), f.Shape, t.schema.Dims)

@@ -74,23 +74,19 @@ func (t *Table) choose(ctx context.Context) error {
 			return t.missing(name)
 		case f.Unread != nil:
 			return whyUnread(f).in(b.source.first)
-		case f.Kind == columnar.KindOther || f.Kind == columnar.KindVector:
+		case !f.Kind.Scalar():
 			return refuse("column %s does not hold one text or number in each row", refusal.Quote(f.Name)).in(b.source.first)
 		}
 		t.texts = append(t.texts, b)
 	}
 	var err error
-	if t.id, err = t.bindText(o.ID, "id"); err != nil {
-		return err
-	}
-	if b, f, _ := t.bind("__index_level_0__"); t.id.source == nil && f.Kind == columnar.KindText {
-		t.id = b // a pandas index of text
-	}
 	if t.label, err = t.bindText(o.Label, "label"); err != nil {
 		return err
 	}
-	t.schema.ID, t.schema.Label = t.id.Name, t.label.Name
 	if err := t.choosePreview(); err != nil {
+		return err
+	}
+	if t.id, err = t.bindID(); err != nil {
 		return err
 	}
 	if t.metadata != nil && t.requests(t.metadata) == nil {
@@ -108,7 +104,7 @@ func (t *Table) findCategories(ctx context.Context) error {
 	for _, s := range t.sources() {
 		var candidates []*binding
 		for i, b := range t.columns {
-			if _, f, _ := t.bind(b.Name); t.options.Categorical && b.source == s && f.Kind == columnar.KindText {
+			if t.options.Categorical && b.source == s && b.field().Kind == columnar.KindText {
 				candidates = append(candidates, &t.columns[i])
 			}
 		}
@@ -163,7 +159,7 @@ func (t *Table) bind(name string) (binding, columnar.Field, error) {
 			return binding{}, columnar.Field{}, err.in(s.first)
 		}
 		if i >= 0 {
-			return binding{s, columnar.Request{Name: s.fields[i].Name, Width: 1}}, s.fields[i], nil
+			return s.column(s.fields[i]), s.fields[i], nil
 		}
 	}
 	return binding{}, columnar.Field{}, nil
@@ -182,7 +178,7 @@ func (t *Table) bindText(given, role string) (binding, error) {
 			return binding{}, err
 		case f.Unread != nil:
 			return binding{}, whyUnread(f).in(b.source.first)
-		case f.Kind != columnar.KindOther && f.Kind != columnar.KindVector:
+		case f.Kind.Scalar():
 			return b, nil
 		case given != "" && b.source == nil:
 			return binding{}, t.missing(given)
@@ -208,7 +204,7 @@ func (t *Table) choosePreview() error {
 		return err
 	}
 	t.schema.Preview = b.Name
-	if _, f, _ := t.bind(b.Name); f.Kind == columnar.KindBinary {
+	if b.field().Kind == columnar.KindBinary {
 		t.previewBytes = b
 	} else {
 		t.previewText = b

@@ -38,13 +38,19 @@ func (t *Table) chooseVector(ctx context.Context) (err error) {
 	return nil
 }
 
-// free returns the fields that have no role but, perhaps, that of the vector.
-func (t *Table) free(all []columnar.Field) []columnar.Field {
+// taken returns the names of the columns that have a role other than that of the vector.
+func (t *Table) taken() map[string]bool {
 	taken := map[string]bool{}
 	for _, b := range slices.Concat(t.columns, t.texts, t.keys, []binding{t.id, t.label, t.previewText, t.previewBytes}) {
 		taken[b.Name] = true
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(f columnar.Field) bool { return taken[f.Name] || isIndex(f.Name) })
+	return taken
+}
+
+// free returns the fields that could be part of the vector.
+func (t *Table) free(all []columnar.Field) []columnar.Field {
+	taken := t.taken()
+	return slices.DeleteFunc(slices.Clone(all), func(f columnar.Field) bool { return taken[f.Name] || f.Index != "" || isIndex(f.Name) })
 }
 
 // givenVector returns the fields that [Options.Vector] names.

@@ -13,10 +13,9 @@ import (
 
 // A header is a file's parsed header. Any number of scans may share it.
 type header struct {
-	reader    format.Reader
-	lookup             // of the reader's fields, then those of the partitions
-	constants []string // the values of the partitions
-	size      int64    // about its bytes in memory
+	reader format.Reader
+	lookup       // of the reader's fields, then those of the partitions
+	size   int64 // about its bytes in memory
 }
 
 // A headerCache keeps the headers that were parsed last, so that the splits of
@@ -81,7 +80,8 @@ func (s *source) withHeader(ctx context.Context, p *part, f *input.File, keep bo
 	names, values := p.partitions()
 	for i, name := range names {
 		if !slices.ContainsFunc(fields, func(f columnar.Field) bool { return f.Name == name }) {
-			fields, h.constants = append(fields, columnar.Field{Name: name, Kind: columnar.KindText}), append(h.constants, values[i])
+			constant := &columnar.Computed{Cell: func(int64) string { return values[i] }, Rows: -1}
+			fields = append(fields, columnar.Field{Name: name, Kind: columnar.KindText, Computed: constant})
 		}
 	}
 	const fieldSize = 300
@@ -106,26 +106,33 @@ func (s *source) inspect(ctx context.Context, p *part, step func(*openPart) erro
 	return o.guard(ctx, func() error { return step(o) })
 }
 
-// resolve finds the fields for some cells: those that the file stores, and
-// those that its folders stand for, as indices of h.constants.
-func (h *header) resolve(wanted []*columnar.Cells) (stored, constant []format.Column, err error) {
+// has reports whether the file has a column for all its rows.
+func (o *openPart) has(name string) bool {
+	i, _ := o.find(name)
+	return i >= 0 && o.fields[i].Fits(o.part.Rows)
+}
+
+// resolve finds the fields for some cells: those that the file stores, and those that are computed.
+func (o *openPart) resolve(wanted []*columnar.Cells) (stored, computed []format.Column, err error) {
 	for _, c := range wanted {
-		i, fault := h.find(c.Name)
+		i, fault := o.find(c.Name)
 		if fault != nil {
 			return nil, nil, fault
 		}
 		if i < 0 {
-			return nil, nil, refuse("there is no column %s, as in the files before; the columns are %s", refusal.Quote(c.Name), refusal.QuoteAll(columnar.NamesOf(h.fields))).
+			return nil, nil, refuse("there is no column %s, as in the files before; the columns are %s", refusal.Quote(c.Name), refusal.QuoteAll(columnar.NamesOf(o.fields))).
 				advise("narrow the path to the files of one table")
 		}
-		if k := h.fields[i].Kind; k == columnar.KindOther || k == columnar.KindVector && !c.Vector {
+		switch f := o.fields[i]; {
+		case f.Kind == columnar.KindOther || f.Kind == columnar.KindVector && !c.Vector:
 			return nil, nil, refuse("column %s has another type than in the files before", refusal.Quote(c.Name))
-		}
-		if own := len(h.fields) - len(h.constants); i >= own {
-			constant = append(constant, format.Column{Field: i - own, Cells: c})
-		} else {
+		case !f.Fits(o.part.Rows):
+			return nil, nil, refuse("the pandas index %s was saved for %d rows, but the file has %d", refusal.Quote(f.Index), f.Computed.Rows, o.part.Rows).advise(saveIndex)
+		case f.Computed != nil:
+			computed = append(computed, format.Column{Field: i, Cells: c})
+		default:
 			stored = append(stored, format.Column{Field: i, Cells: c})
 		}
 	}
-	return stored, constant, nil
+	return stored, computed, nil
 }

@@ -26,9 +26,11 @@ import (
 type part struct {
 	storage.Object
 	format.Layout
-	store  *storage.Store
-	root   string // the store's location as the user gave it, for messages
-	double bool   // float32 could lose digits of its vectors
+	store *storage.Store
+	root  string // the store's location as the user gave it, for messages
+
+	double    bool // float32 could lose digits of its vectors
+	lostIndex bool // it lacks the pandas index that the first file has
 
 	parsing sync.Mutex
 	header  atomic.Pointer[header] // set and cleared by a headerCache

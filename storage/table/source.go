@@ -80,7 +80,9 @@ func (s *source) survey(ctx context.Context, requests []columnar.Request) error 
 		if err := s.agree(o.fields); err != nil {
 			return err
 		}
-		stored, _, err := o.resolve(wanted)
+		present := slices.DeleteFunc(slices.Clone(wanted), func(c *columnar.Cells) bool { return c.Optional && !o.has(c.Name) })
+		o.part.lostIndex = len(present) < len(wanted)
+		stored, _, err := o.resolve(present)
 		if err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ type Options struct {
 	// Other columns are looked for there first.
 	Metadata string
 	// ID, Label and Preview name columns that must exist. If empty, the columns
-	// id, label and preview are used where present.
+	// id, label and preview are used where present, and a pandas index may be the id.
 	ID, Label, Preview string
 	// Columns names numeric or boolean columns to read as well.
 	Columns []string
@@ -76,6 +76,20 @@ type binding struct {
 	columnar.Request
 }
 
+// column binds a field with one value in each row, to be read as text.
+func (s *source) column(f columnar.Field) binding {
+	return binding{s, columnar.Request{Name: f.Name, Width: 1}}
+}
+
+// field describes the column as its first file has it. It is zero for none.
+func (b binding) field() columnar.Field {
+	if b.source == nil {
+		return columnar.Field{}
+	}
+	i, _ := b.source.find(b.Name)
+	return b.source.fields[i]
+}
+
 // Open lists the files at location, reads their headers and chooses columns.
 // The location is a file, a folder or a glob, local or starting with s3://.
 func Open(ctx context.Context, location string, opts Options) (*Table, error) {
@@ -100,6 +114,8 @@ func Open(ctx context.Context, location string, opts Options) (*Table, error) {
 			return nil, err
 		}
 	}
+	t.dropLostIndex()
+	t.schema.ID, t.schema.Label = t.id.Name, t.label.Name
 	if err := t.measure(ctx); err != nil {
 		return nil, err
 	}

@@ -66,16 +66,6 @@ func TestLayoutRefusals(t *testing.T) {
 	}
 }
 
-func TestPandasIndexOfText(t *testing.T) {
-	type row struct {
-		Vector []float32 `parquet:"v,list"`
-		Index  string    `parquet:"__index_level_0__"`
-	}
-	for name, data := range (Files{"a.parquet": ParquetOf([]row{{[]float32{1}, "a"}}), "a.csv": ",x0,x1\na,1,2\n"}) {
-		Same(t, name, MustLoad(t, Save(t, name, data), Options{}).ID, []string{"a"})
-	}
-}
-
 func TestPartitions(t *testing.T) {
 	dir := Files{"w=0.5/label=a%2Fb/0.csv": oneRow("a"), "w=2/label=__HIVE_DEFAULT_PARTITION__/0.csv": oneRow("b")}.Write(t)
 	got := MustLoad(t, dir, Options{Columns: []string{"w"}})

@@ -53,7 +53,7 @@ type walker struct {
 	open       *openPart // nil between files
 	cursor     format.Cursor
 	stored     []format.Column
-	constant   []format.Column
+	computed   []format.Column
 
 	reached Offset // less its Row, if the stretch ended inside a file
 }
@@ -168,14 +168,14 @@ func (w *walker) enter(p *part, s format.Span) error {
 	return w.open.guard(w.ctx, func() (err error) {
 		if p.Rows < 0 { // text, which Open may not have surveyed
 			if l, err := w.open.reader.Layout(f, nil); err != nil || l.Rows == 0 {
-				w.cursor, w.stored, w.constant = noRows{}, nil, nil
+				w.cursor, w.stored, w.computed = noRows{}, nil, nil
 				return err
 			}
 			if err := w.source.agree(w.open.fields); err != nil {
 				return err
 			}
 		}
-		if w.stored, w.constant, err = w.open.resolve(w.cells); err == nil {
+		if w.stored, w.computed, err = w.open.resolve(w.cells); err == nil {
 			w.cursor, err = w.open.reader.Open(f, w.stored, s)
 		}
 		return err
@@ -220,9 +220,9 @@ func (w *walker) step(n int64, keep bool) (passed int64, err error) {
 		return 0, err
 	}
 	if keep {
-		for _, c := range w.constant {
-			for range passed {
-				c.AddText(w.open.constants[c.Field], false)
+		for _, c := range w.computed {
+			for i := range passed {
+				c.AddText(w.open.fields[c.Field].Computed.Cell(w.row-w.start.Row+i), false)
 			}
 		}
 		for _, c := range w.stored {

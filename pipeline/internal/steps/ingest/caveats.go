@@ -21,6 +21,7 @@ func Caveats(t *table.Table) (warnings []result.Warning) {
 	warn("arrays_as_rows", c.Stacked)
 	warn("uneven_parts", c.UnevenParts)
 	warn("table_log", c.TableLog)
+	warn("index_lost", c.LostIndex)
 	return warnings
 }
 

@@ -23,6 +23,8 @@ type Request struct {
 	Form   Form
 	Vector bool // a cell is a list of numbers
 	Width  int  // numbers in a cell; 0 to learn it from the faults
+
+	Optional bool // if a file lacks the column, the table does without it
 }
 
 // Cells collects one column of a batch. Every row takes the same room, even a

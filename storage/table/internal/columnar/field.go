@@ -1,10 +1,6 @@
 package columnar
 
-import (
-	"encoding/json"
-
-	"github.com/embaudit/embaudit/storage/table/internal/refusal"
-)
+import "github.com/embaudit/embaudit/storage/table/internal/refusal"
 
 // A Field describes a column of a file.
 type Field struct {
@@ -16,6 +12,21 @@ type Field struct {
 	Stacked bool           // each of its vectors is an array of its own
 	Classes []string       // what its integers stand for
 	Unread  *refusal.Error // why it cannot be read, if there is more to say than its kind
+
+	Index    string    // its name in pandas, if it was a frame's only index and had one
+	Computed *Computed // nil if the file stores its cells
+}
+
+// Computed gives the cells of a column that follow from a file's header or path.
+type Computed struct {
+	Cell func(row int64) string // rows count from 0 within the file
+	Rows int64                  // that it was written for; -1 for any number
+}
+
+// Fits reports whether the field has a cell for each of a file's rows. Tools that
+// filter a file, or divide it, copy its pandas metadata unchanged.
+func (f Field) Fits(rows int64) bool {
+	return f.Computed == nil || f.Computed.Rows < 0 || f.Computed.Rows == rows
 }
 
 // NestedLists is the Shape of vectors whose axes have no stated lengths.
@@ -33,6 +44,9 @@ const (
 	KindBinary
 )
 
+// Scalar reports whether a cell is one value, which can be read as text.
+func (k Kind) Scalar() bool { return k != KindOther && k != KindVector }
+
 // NamesOf returns the names of fields.
 func NamesOf(fields []Field) []string {
 	names := make([]string, len(fields))
@@ -40,26 +54,4 @@ func NamesOf(fields []Field) []string {
 		names[i] = f.Name
 	}
 	return names
-}
-
-// HuggingFaceKey is where the datasets library describes a schema's features.
-const HuggingFaceKey = "huggingface"
-
-// NameHuggingFaceClasses gives each ClassLabel field the names of its classes.
-func NameHuggingFaceClasses(fields []Field, description string) {
-	var described struct {
-		Info struct{ Features map[string]json.RawMessage }
-	}
-	if json.Unmarshal([]byte(description), &described) != nil {
-		return
-	}
-	for i, f := range fields {
-		var feature struct {
-			Type  string `json:"_type"`
-			Names []string
-		}
-		if json.Unmarshal(described.Info.Features[f.Name], &feature) == nil && feature.Type == "ClassLabel" {
-			fields[i].Classes = feature.Names
-		}
-	}
 }

@@ -30,7 +30,7 @@ const arrowMagic = "ARROW1"
 type arrowFile struct {
 	root    []*arrowType
 	columns []columnar.Field
-	types   []*arrowType   // one for each of columns
+	types   []*arrowType   // one for each of the columns that are stored
 	found   *format.Layout // by the first call of layout
 
 	blocks []input.Extent // where a file's messages are, dictionaries first; nil in a stream
@@ -63,7 +63,7 @@ func openArrow(f *input.File, _ format.Hints) (format.Reader, error) {
 		return nil, err
 	}
 	a.addFields("", a.root)
-	columnar.NameHuggingFaceClasses(a.columns, flatMetadata(schema, 2, columnar.HuggingFaceKey))
+	a.columns = columnar.Annotate(a.columns, func(key string) string { return flatMetadata(schema, 2, key) })
 	return a, schema.err()
 }
 

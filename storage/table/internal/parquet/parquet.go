@@ -30,7 +30,7 @@ type parquetFile struct {
 	size    int64
 	footer  parquetFooter // less its empty row groups
 	columns []columnar.Field
-	leaves  []parquetLeaf // one for each of columns
+	leaves  []parquetLeaf // one for each of the columns that are stored
 }
 
 func openParquet(f *input.File, _ format.Hints) (format.Reader, error) {

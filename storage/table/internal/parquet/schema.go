@@ -86,11 +86,7 @@ func (p *parquetFile) readSchema() error {
 		return refusal.TooManyColumns()
 	}
 	p.foldSparkVectors()
-	for _, pair := range p.footer.Metadata {
-		if pair.Key == columnar.HuggingFaceKey {
-			columnar.NameHuggingFaceClasses(p.columns, pair.Value)
-		}
-	}
+	p.columns = columnar.Annotate(p.columns, p.footer.metadata)
 	return nil
 }
 

@@ -23,6 +23,15 @@ type parquetFooter struct {
 	} `thrift:"5,optional"`
 }
 
+func (f *parquetFooter) metadata(key string) string {
+	for _, pair := range f.Metadata {
+		if pair.Key == key {
+			return pair.Value
+		}
+	}
+	return ""
+}
+
 type parquetRowGroup struct {
 	Columns []parquetStoredChunk `thrift:"1,required"`
 	Rows    int64                `thrift:"3,required"`
