@@ -91,7 +91,7 @@ func oracleOf(t *testing.T, data string, s *result.Summary) *oracle.Oracle {
 	}
 	var values []float32
 	var labels []string
-	for batch, err := range input.Scan(t.Context(), table.Position{}) {
+	for batch, err := range input.Scan(t.Context()) {
 		if err != nil {
 			t.Fatal(err)
 		}

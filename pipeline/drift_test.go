@@ -20,7 +20,7 @@ func (s *schedule) pets() *shard.Rows {
 	t, err := table.Open(s.Context(), testenv.Shared(s, "pets/images.npy"), table.Options{Metadata: testenv.Shared(s, "pets/images.csv")})
 	s.must(err)
 	pets := &shard.Rows{Dims: t.Schema().Dims}
-	for batch, err := range t.Scan(s.Context(), table.Position{}) {
+	for batch, err := range t.Scan(s.Context()) {
 		s.must(err)
 		pets.Append(&shard.Rows{Numbers: batch.Rows, IDs: batch.IDs, Labels: batch.Labels, Vectors: batch.Float32, Dims: pets.Dims}, 0, len(batch.Rows))
 	}

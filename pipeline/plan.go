@@ -119,7 +119,7 @@ func (o PlanOptions) linkTo(location string) task.Link {
 func taste(ctx context.Context, t *table.Table) (counted int64, rowSeconds float64, err error) {
 	const enough = 200 * time.Millisecond
 	began, used, rows := time.Now(), machine.CPUTime(), int64(0)
-	for batch, err := range t.Scan(ctx, table.Position{}) {
+	for batch, err := range t.Scan(ctx) {
 		if err != nil {
 			return 0, 0, err
 		}

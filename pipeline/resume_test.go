@@ -166,7 +166,7 @@ func TestTooManyConceptsForTheMemoryAreRefusedAtTheStart(t *testing.T) {
 	}
 }
 
-// The first release left testdata/scratch-1.
+// An earlier release left testdata/scratch-2.
 func TestScratchOfAnOlderVersionDoesNotFailARerun(t *testing.T) {
 	t.Parallel()
 	s := everyStage(t)
@@ -174,7 +174,7 @@ func TestScratchOfAnOlderVersionDoesNotFailARerun(t *testing.T) {
 	want, files := resultBytes(t, s), len(listFiles(t, s.Out))
 	interrupt(t, s, "gamma", 0.5)
 	scratch, _ := filepath.Glob(filepath.Join(s.WorkDir(), "*", "scratch"))
-	if err := os.CopyFS(scratch[0], os.DirFS("testdata/scratch-1")); err != nil {
+	if err := os.CopyFS(scratch[0], os.DirFS("testdata/scratch-2")); err != nil {
 		t.Fatal(err)
 	}
 	if summarize(t, s); resultBytes(t, s) != want || len(listFiles(t, s.Out)) != files {

@@ -2,7 +2,7 @@
 //
 // A shard is an uncompressed Arrow IPC file with one record batch and the
 // columns id and label (when the input has them), row and vector. Any Arrow
-// library opens it. Its [Entry] in the [Manifest] says where each column lies
+// library opens it. Its [Entry] says where each column lies
 // and what its checksum is, so a column is read straight into place, checked,
 // without touching the others.
 package shard

@@ -63,12 +63,7 @@ func TestBothReadersGetWhatWasWritten(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			manifest, _ := (&shard.Manifest{Shards: []shard.Entry{entry}}).Marshal()
-			parsed, err := shard.ParseManifest(manifest)
-			if err != nil {
-				t.Fatal(err)
-			}
-			direct, err := read(t, store, parsed.Shards[0])
+			direct, err := read(t, store, entry)
 			data, _ := store.Get(t.Context(), "s")
 			byArrow := new(shard.Rows)
 			err = errors.Join(err, byArrow.UnmarshalBinary(data))

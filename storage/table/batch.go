@@ -13,8 +13,6 @@ import (
 // for, but its strings and errors may be kept. Its numbers are finite and at
 // most 1e15 in magnitude.
 type Batch struct {
-	// Start is that of the file it came from, which Scan(Start) reads again.
-	Start Position
 	// Rows holds the input's row numbers, from 0, with gaps where rows were
 	// skipped. It is empty if all were.
 	Rows []int64

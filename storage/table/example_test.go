@@ -17,7 +17,7 @@ func Example() {
 	s := t.Schema()
 	fmt.Printf("%d rows of %d dimensions in column %q\n", s.Rows, s.Dims, s.Vector)
 
-	for batch, err := range t.Scan(ctx, table.Position{}) {
+	for batch, err := range t.Scan(ctx) {
 		if err != nil {
 			log.Fatal(err)
 		}
@@ -35,7 +35,7 @@ func ExampleOptions_skipBadRows() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for batch, err := range t.Scan(ctx, table.Position{}) {
+	for batch, err := range t.Scan(ctx) {
 		if err != nil {
 			log.Fatal(err)
 		}

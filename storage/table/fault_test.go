@@ -206,7 +206,7 @@ func TestStoppingClosesFiles(t *testing.T) {
 	var open atomic.Int64
 	intercept(t, func(f *input.File) { open.Add(1); f.Content = tracked{f.Content, &open} })
 	table := Must(Open(t.Context(), Save(t, "a.parquet", all["a.parquet"]), Options{}))
-	for range table.Scan(t.Context(), Position{}) {
+	for range table.Scan(t.Context()) {
 		break
 	}
 	for range table.Fetch(t.Context(), []int64{1}) {
@@ -222,7 +222,7 @@ func TestStoppingClosesFiles(t *testing.T) {
 
 // scanEnd returns the error with which a whole scan ends.
 func scanEnd(ctx context.Context, table *Table) (last error) {
-	for _, err := range table.Scan(ctx, Position{}) {
+	for _, err := range table.Scan(ctx) {
 		last = err
 	}
 	return last

@@ -20,7 +20,7 @@ type Preview struct {
 }
 
 // Fetch returns the rows with the given ascending numbers, less any bad ones
-// that a scan skips. Its batches have no Start.
+// that a scan skips.
 func (t *Table) Fetch(ctx context.Context, rows []int64) iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
 		s := t.newFetcher(ctx, t.scanned())
@@ -73,7 +73,7 @@ func (t *Table) Previews(ctx context.Context, rows []int64) (map[int64]Preview, 
 }
 
 func (t *Table) newFetcher(ctx context.Context, bindings []binding) *scanner {
-	s := t.newScanner(ctx, t.data.from(Position{}), t.metadata.from(Position{}), bindings)
+	s := t.newScanner(ctx, t.data.all(), t.metadata.all(), bindings)
 	for _, w := range s.walkers() {
 		w.sparse = w.source.counted() // otherwise every row before the last must be read
 	}

@@ -30,7 +30,7 @@ func (w *walker) wantsWhole(index int) bool {
 
 // openCurrent opens the current file, and starts to fetch the small ones that follow.
 func (w *walker) openCurrent() (*input.File, error) {
-	current := w.start.File
+	current := w.start.file
 	for len(w.prefetched) > 0 && w.prefetched[0].index < current {
 		w.dropPrefetch()
 	}

@@ -117,7 +117,7 @@ func TestRequestsAndBytes(t *testing.T) {
 
 	small := Must(Open(t.Context(), bucket.Location("small"), Options{}))
 	m.take()
-	for range small.Scan(t.Context(), Position{}) {
+	for range small.Scan(t.Context()) {
 		break
 	}
 	if _, bytes := m.take(); bytes > small.Schema().Bytes*5/40 {

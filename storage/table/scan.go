@@ -3,32 +3,20 @@ package table
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"math"
 
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
 )
 
-// A Position is the start of one of a table's files.
-type Position struct {
-	File int   // its index
-	Row  int64 // the number of its first row
-}
-
-// Scan returns the table's rows from the start of a file on; the zero Position
-// is the start of all. It reads a little ahead of its caller. After an error
-// there are no more batches.
-func (t *Table) Scan(ctx context.Context, from Position) iter.Seq2[*Batch, error] {
+// Scan returns all of the table's rows. It reads a little ahead of its caller.
+// After an error there are no more batches.
+func (t *Table) Scan(ctx context.Context) iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
-		if from.File < 0 || from.File > len(t.data.parts) || from.Row < 0 {
-			yield(nil, fmt.Errorf("table: position %v lies outside the table", from))
-			return
-		}
 		stopped := errors.New("the caller has stopped")
-		data := t.data.from(from)
+		data := t.data.all()
 		data.mayStop = true
-		_, err := t.stream(ctx, data, t.metadata.from(Position{}), from == Position{}, func(b *Batch) error {
+		_, err := t.stream(ctx, data, t.metadata.all(), true, func(b *Batch) error {
 			if !yield(b, nil) {
 				return stopped
 			}
@@ -40,8 +28,7 @@ func (t *Table) Scan(ctx context.Context, from Position) iter.Seq2[*Batch, error
 	}
 }
 
-// stream passes the rows of a stretch to use, while another goroutine reads the
-// next ones. The stretch of the metadata may begin before that of the data.
+// stream passes the rows of a stretch to use, while another goroutine reads the next ones.
 func (t *Table) stream(ctx context.Context, data, metadata stretch, whole bool, use func(*Batch) error) (Offset, error) {
 	const buffers = 3
 	free, full := make(chan *buffer, buffers), make(chan *buffer, buffers)
@@ -77,14 +64,9 @@ func (t *Table) stream(ctx context.Context, data, metadata stretch, whole bool, 
 
 // scan fills buffers until its stretch ends. The whole table must have a good row.
 func (s *scanner) scan(ctx context.Context, whole bool, free <-chan *buffer, full chan<- *buffer) error {
-	if s.metadata != nil {
-		if err := s.follow(s.data.row-s.metadata.row, false); err != nil {
-			return err
-		}
-	}
 	var firstSkipped *Error
 	anyKept := false
-	for s.data.start.File < s.data.end {
+	for s.data.start.file < s.data.end {
 		var b *buffer
 		select {
 		case b = <-free:
@@ -92,7 +74,7 @@ func (s *scanner) scan(ctx context.Context, whole bool, free <-chan *buffer, ful
 			return context.Cause(ctx)
 		}
 		s.fill(b)
-		for len(b.Rows) == 0 && s.data.start.File < s.data.end {
+		for len(b.Rows) == 0 && s.data.start.file < s.data.end {
 			if err := s.read(b); err != nil {
 				return err
 			}
@@ -117,15 +99,15 @@ func (s *scanner) scan(ctx context.Context, whole bool, free <-chan *buffer, ful
 // early if its texts are long.
 func (s *scanner) read(b *buffer) error {
 	const step = 256
-	b.Start = s.data.start
-	for left, room := s.batchRows(), batchBytes; left > 0 && room > 0 && s.data.start == b.Start; {
+	file := s.data.start.file
+	for left, room := s.batchRows(), batchBytes; left > 0 && room > 0 && s.data.start.file == file; {
 		n := left
 		if s.id.source != nil || s.label.source != nil || s.texts != nil || s.options.Categorical {
 			n = min(n, step)
 		}
 		n, err := s.data.advanceInFile(n, true)
 		if err == nil {
-			err = s.follow(n, true)
+			err = s.follow(n)
 		}
 		if err != nil {
 			return err
@@ -206,12 +188,12 @@ func (s *scanner) collect(b *buffer) {
 	}
 }
 
-// follow moves the metadata over n rows that the data has passed.
-func (s *scanner) follow(n int64, keep bool) error {
+// follow reads the metadata of n rows that were read from the data.
+func (s *scanner) follow(n int64) error {
 	if s.metadata == nil {
 		return nil
 	}
-	if passed, err := s.metadata.advance(n, keep); err != nil || passed == n {
+	if passed, err := s.metadata.advance(n, true); err != nil || passed == n {
 		return err
 	}
 	return s.finish()

@@ -196,10 +196,10 @@ func (s *source) firstTexts(ctx context.Context, names []string) ([]*columnar.Ce
 	wanted := convert(names, func(name string) *columnar.Cells {
 		return &columnar.Cells{Request: columnar.Request{Name: name, Width: 1}}
 	})
-	w := s.walk(ctx, s.from(Position{}), wanted)
+	w := s.walk(ctx, s.all(), wanted)
 	defer w.close()
 	w.sparse = true
-	for passed := int64(0); passed == 0 && w.start.File < w.end; {
+	for passed := int64(0); passed == 0 && w.start.file < w.end; {
 		var err error
 		if passed, err = w.advanceInFile(enough, true); err != nil {
 			return nil, err
@@ -226,7 +226,7 @@ func commonLength(faults []columnar.Fault) (length, rows int) {
 // a bad first row is blamed itself.
 func (s *source) usualLength(ctx context.Context, r columnar.Request) (int, error) {
 	c := &columnar.Cells{Request: r}
-	w := s.walk(ctx, s.from(Position{}), []*columnar.Cells{c})
+	w := s.walk(ctx, s.all(), []*columnar.Cells{c})
 	defer w.close()
 	w.sparse = true
 	var first *Error

@@ -159,13 +159,13 @@ func (t *Table) ScanSplit(ctx context.Context, s Split, use func(*Batch) error) 
 	if s.File < 0 || s.Files < 1 || s.Files > len(t.data.parts)-s.File || s.From < 0 || s.To < 0 {
 		return end, fmt.Errorf("table: split %v lies outside the table", s)
 	}
-	data := stretch{start: Position{s.File, s.Start.Row - s.Start.FileRow}, row: s.Start.Row, line: s.Start.Line, end: s.File + s.Files, from: s.From, to: s.To}
+	data := stretch{start: fileStart{s.File, s.Start.Row - s.Start.FileRow}, row: s.Start.Row, line: s.Start.Line, end: s.File + s.Files, from: s.From, to: s.To}
 	whole := s.Files == len(t.data.parts) && s.From == 0 && s.To == 0
 	var metadata stretch
 	switch {
 	case t.metadata == nil:
 	case whole:
-		metadata = t.metadata.from(Position{})
+		metadata = t.metadata.all()
 	default:
 		metadata = t.metadata.between(s.Start.Row, s.Start.Row+s.Rows)
 	}

@@ -37,7 +37,7 @@ func (o *outcome) add(b *Batch, dims int) {
 }
 
 func scanWhole(t testing.TB, table *Table) (o outcome) {
-	for b, err := range table.Scan(t.Context(), Position{}) {
+	for b, err := range table.Scan(t.Context()) {
 		if err != nil {
 			return outcome{Failure: err.Error()}
 		}

@@ -122,17 +122,9 @@ func TestFilesInStepWithMetadata(t *testing.T) {
 
 	opts.SkipBadRows = true
 	table := Must(Open(t.Context(), dir, opts))
-	var starts []Position
-	for b := range table.Scan(t.Context(), Position{}) {
-		starts = append(starts, b.Start)
-	}
-	Same(t, "starts", starts, []Position{{File: 0, Row: 0}, {File: 2, Row: 2}})
-	var rest Contents
-	for b := range table.Scan(t.Context(), starts[1]) {
-		rest.Add(b, 2)
-	}
+	all := Contents{Rows: []int64{0, 1, 2, 4}, Embedding: [][]float64{{1, 2}, {3, 4}, {0.1, 6}, {7, 8}}, ID: []string{"a", "b", "c", "e"}, Columns: [][]float64{{1, 2, 3, 5}}, Skipped: []int64{3}}
+	Same(t, "scan", MustLoad(t, dir, opts), all)
 	want := Contents{Rows: []int64{2, 4}, Embedding: [][]float64{{0.1, 6}, {7, 8}}, ID: []string{"c", "e"}, Columns: [][]float64{{3, 5}}, Skipped: []int64{3}}
-	Same(t, "resumed scan", rest, want)
 	Same(t, "fetch", Must(Fetch(t, table, []int64{2, 3, 4})), want)
 	Same(t, "previews", Must(table.Previews(t.Context(), []int64{0, 1, 4})), map[int64]Preview{1: {Text: "B"}, 4: {Text: "E"}})
 	for _, rows := range [][]int64{{5}, {2, 1}} {
@@ -201,7 +193,7 @@ func TestTextsAndCategories(t *testing.T) {
 		table := travel(Must(Open(t.Context(), path, Options{Columns: []string{"colour", "fur"}, Categorical: true, Texts: []string{"user"}, SkipBadRows: true})))
 		Same(t, name, table.Categorical(), []bool{true, false})
 		batches := 0
-		for b, err := range table.Scan(t.Context(), Position{}) {
+		for b, err := range table.Scan(t.Context()) {
 			Check(err)
 			batches++
 			Same(t, name, [][]string{b.Categories[0], b.Texts[0]}, [][]string{{"red", "1", "blue"}, {"7", "9", "7"}})
@@ -215,7 +207,7 @@ func TestTextsAndCategories(t *testing.T) {
 
 func TestLongTextsMakeShortBatches(t *testing.T) {
 	path := Save(t, "a.csv", "id,x0,x1\n"+strings.Repeat(strings.Repeat("a", 2000)+",1,2\n", 2000))
-	for b := range Must(Open(t.Context(), path, Options{})).Scan(t.Context(), Position{}) {
+	for b := range Must(Open(t.Context(), path, Options{})).Scan(t.Context()) {
 		if bytes := 2000 * len(b.IDs); bytes > 2*BatchBytes {
 			t.Errorf("a batch has %d bytes of ids", bytes)
 		}

@@ -10,23 +10,29 @@ import (
 	"github.com/embaudit/embaudit/storage/table/internal/format"
 )
 
+// A fileStart is where one of a source's files begins.
+type fileStart struct {
+	file int   // its index
+	row  int64 // the number of its first row
+}
+
 // A stretch is consecutive rows of a source.
 type stretch struct {
-	start Position // of its first file
-	end   int      // the file after its last
-	row   int64    // the number of its first row
-	line  int64    // the lines before that in its file
+	start fileStart // of its first file
+	end   int       // the file after its last
+	row   int64     // the number of its first row
+	line  int64     // the lines before that in its file
 	// Where it begins in its first file and ends in its last, as in a [Split].
 	from, to int64
 	mayStop  bool // its reader may want only the first rows
 }
 
-// from returns the stretch from the start of a file to the end of s, which may be nil.
-func (s *source) from(start Position) stretch {
+// all returns the stretch of all rows of s, which may be nil.
+func (s *source) all() stretch {
 	if s == nil {
 		return stretch{}
 	}
-	return stretch{start: start, row: start.Row, end: len(s.parts)}
+	return stretch{end: len(s.parts)}
 }
 
 // between returns the stretch of a counted source from one row up to another.
@@ -36,7 +42,7 @@ func (s *source) between(from, to int64) stretch {
 	if end > 0 {
 		last++
 	}
-	return stretch{start: Position{first, from - offset}, end: min(last, len(s.parts)), row: from, from: offset, to: end}
+	return stretch{start: fileStart{first, from - offset}, end: min(last, len(s.parts)), row: from, from: offset, to: end}
 }
 
 // A walker moves forward through a stretch, filling cells. Its stretch is the part not yet finished.
@@ -46,8 +52,8 @@ type walker struct {
 	cancel context.CancelFunc
 	source *source
 	cells  []*columnar.Cells
-	sparse bool       // only a few rows are wanted
-	starts []Position // of the files entered so far
+	sparse bool        // only a few rows are wanted
+	starts []fileStart // of the files entered so far
 
 	prefetched []*prefetch
 	open       *openPart // nil between files
@@ -81,7 +87,7 @@ func (w *walker) closeFile() {
 // spanOf returns the stretch's share of the current file, or of a later one.
 func (w *walker) spanOf(index int) format.Span {
 	s := format.Span{Layout: &w.source.parts[index].Layout, To: format.ToEnd}
-	if index == w.start.File {
+	if index == w.start.file {
 		s.From, s.Line = w.from, w.line
 	}
 	if index == w.end-1 && w.to > 0 {
@@ -99,17 +105,17 @@ func (w *walker) verify() error {
 }
 
 // startOf returns the start of the file that a row was read from.
-func (w *walker) startOf(row int64) Position {
+func (w *walker) startOf(row int64) fileStart {
 	if w.source.counted() && w.sparse {
 		file, fileRow := w.source.locate(row)
-		return Position{file, row - fileRow}
+		return fileStart{file, row - fileRow}
 	}
-	return w.starts[sort.Search(len(w.starts), func(i int) bool { return w.starts[i].Row > row })-1]
+	return w.starts[sort.Search(len(w.starts), func(i int) bool { return w.starts[i].row > row })-1]
 }
 
 // advance passes n rows, or as many as there are, and with keep reads them.
 func (w *walker) advance(n int64, keep bool) (passed int64, err error) {
-	for passed < n && w.start.File < w.end {
+	for passed < n && w.start.file < w.end {
 		k, err := w.advanceInFile(n-passed, keep)
 		if err != nil {
 			return 0, err
@@ -122,7 +128,7 @@ func (w *walker) advance(n int64, keep bool) (passed int64, err error) {
 // advanceInFile is advance, but stops at the end of the current file, and then
 // makes the next one current.
 func (w *walker) advanceInFile(n int64, keep bool) (passed int64, err error) {
-	p, s := w.source.parts[w.start.File], w.spanOf(w.start.File)
+	p, s := w.source.parts[w.start.file], w.spanOf(w.start.file)
 	if w.open == nil {
 		if p.Rows == 0 || !keep && p.Rows > 0 && p.Rows <= n && s.Whole() {
 			w.row += p.Rows
@@ -136,7 +142,7 @@ func (w *walker) advanceInFile(n int64, keep bool) (passed int64, err error) {
 	for passed < n {
 		k := n - passed
 		if p.Rows >= 0 {
-			k = min(k, s.To-(w.row-w.start.Row))
+			k = min(k, s.To-(w.row-w.start.row))
 		}
 		if k > 0 {
 			if k, err = w.step(k, keep); err != nil {
@@ -152,7 +158,7 @@ func (w *walker) advanceInFile(n int64, keep bool) (passed int64, err error) {
 }
 
 func (w *walker) nextFile() {
-	w.start, w.from, w.line = Position{w.start.File + 1, w.row}, 0, 0
+	w.start, w.from, w.line = fileStart{w.start.file + 1, w.row}, 0, 0
 }
 
 func (w *walker) enter(p *part, s format.Span) error {
@@ -189,7 +195,7 @@ func (noRows) Next(int64, bool) (int64, error) { return 0, nil }
 
 func (w *walker) leave(p *part, s format.Span) error {
 	defer w.closeFile()
-	rows := w.row - w.start.Row
+	rows := w.row - w.start.row
 	if p.Rows >= 0 && rows != min(p.Rows, s.To) {
 		return p.blame(w.ctx, w.open.File, fmt.Errorf("it holds %d rows where its header says %d", rows, p.Rows))
 	}
@@ -222,7 +228,7 @@ func (w *walker) step(n int64, keep bool) (passed int64, err error) {
 	if keep {
 		for _, c := range w.computed {
 			for i := range passed {
-				c.AddText(w.open.fields[c.Field].Computed.Cell(w.row-w.start.Row+i), false)
+				c.AddText(w.open.fields[c.Field].Computed.Cell(w.row-w.start.row+i), false)
 			}
 		}
 		for _, c := range w.stored {
@@ -253,7 +259,7 @@ func (w *walker) errorAt(row int64, column string, f columnar.Fault) *Error {
 		column = ""
 	}
 	start := w.startOf(row)
-	return &Error{File: w.source.parts[start.File].location(), Row: row, FileRow: row - start.Row, Line: f.Line, Column: column, Problem: f.Problem}
+	return &Error{File: w.source.parts[start.file].location(), Row: row, FileRow: row - start.row, Line: f.Line, Column: column, Problem: f.Problem}
 }
 
 // nameClasses replaces class numbers by their names. Hugging Face writes -1 for none.

@@ -72,7 +72,7 @@ func openVectors(ctx context.Context, key string, source spec.Bank, dims, limit 
 	}
 	limit = min(limit, maxValues/dims)
 	b := &Bank{Identity: []string{t.Identity()}}
-	for batch, err := range t.Scan(ctx, table.Position{}) {
+	for batch, err := range t.Scan(ctx) {
 		if err != nil {
 			return nil, refusal(key, err)
 		}

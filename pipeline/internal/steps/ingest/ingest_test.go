@@ -121,7 +121,7 @@ func TestTheFirstBadRowIsBlamed(t *testing.T) {
 		s := oneFile(t, name, text.String(), 200)
 		p, r := start(t, s)
 		var want error
-		for _, err := range p.Table.Scan(t.Context(), table.Position{}) {
+		for _, err := range p.Table.Scan(t.Context()) {
 			want = err
 		}
 		if _, err := p.Run(t.Context(), r); err == nil || err.Error() != want.Error() || !strings.Contains(err.Error(), "row 30007") {

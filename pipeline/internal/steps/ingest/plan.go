@@ -88,7 +88,7 @@ func (p *Plan) Remote() bool { return storage.IsS3(p.spec.Data.Path) }
 // readHead returns the first vectors, and measures the other columns beside them.
 func (p *Plan) readHead(ctx context.Context) (vectors []float32, err error) {
 	var rows, text, extra int64
-	for batch, err := range p.Table.Scan(ctx, table.Position{}) {
+	for batch, err := range p.Table.Scan(ctx) {
 		if err != nil {
 			return nil, err
 		}

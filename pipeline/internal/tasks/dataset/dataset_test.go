@@ -81,39 +81,25 @@ func TestPartsStayFewAndEachHasOneOrigin(t *testing.T) {
 	}
 }
 
-// Each fixture is what --keep-scratch left of the same six rows.
+// The fixture is what --keep-scratch left of six rows.
 func TestStoredShardsOpenWhole(t *testing.T) {
 	want := shard.Rows{
 		Numbers: []int64{0, 1, 2, 3, 4, 5}, IDs: []string{"a", "b", "c", "d", "e", "f"}, Labels: []string{"x", "y", "x", "y", "x", "y"},
 		Vectors: []float32{1, 2, 3, 5, 4, 1, 0, 7, 2, 2, 9, 3}, Dims: 2,
 	}
-	for format, parse := range map[int]func([]byte) Manifest{
-		1: func(data []byte) Manifest {
-			old := must(shard.ParseManifest(data))
-			m := Manifest{Centre: old.Centre}
-			for _, e := range old.Shards {
-				m.Shards = append(m.Shards, Shard{Shard: cache.Shard{Entry: e}})
-			}
-			return m
-		},
-		2: func(data []byte) (m Manifest) {
-			must(0, json.Unmarshal(data, &m))
-			return m
-		},
-	} {
-		env := bareEnv(t, fmt.Sprint("../../../testdata/scratch-", format))
-		m := parse(must(os.ReadFile(must(filepath.Glob(env.Scratch.Location("v*/manifest/*")))[0])))
-		var got shard.Rows
-		for _, s := range m.Shards {
-			var rows shard.Rows
-			must(0, s.ReadVectors(t.Context(), env.Scratch, &rows))
-			must(0, s.ReadText(t.Context(), env.Scratch, &rows))
-			s.Renumber(rows.Numbers)
-			got.Append(&rows, 0, rows.Len())
-		}
-		Shift(got.Vectors, m.Centre, 1)
-		if diff := cmp.Diff(want, got); diff != "" {
-			t.Errorf("format %d (-want +got):\n%s", format, diff)
-		}
+	env := bareEnv(t, "../../../testdata/scratch-2")
+	var m Manifest
+	must(0, json.Unmarshal(must(os.ReadFile(must(filepath.Glob(env.Scratch.Location("v*/manifest/*")))[0])), &m))
+	var got shard.Rows
+	for _, s := range m.Shards {
+		var rows shard.Rows
+		must(0, s.ReadVectors(t.Context(), env.Scratch, &rows))
+		must(0, s.ReadText(t.Context(), env.Scratch, &rows))
+		s.Renumber(rows.Numbers)
+		got.Append(&rows, 0, rows.Len())
+	}
+	Shift(got.Vectors, m.Centre, 1)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
 	}
 }

@@ -49,7 +49,7 @@ func Load(t testing.TB, location string, opts table.Options) (c Contents, err er
 	if err != nil {
 		return c, err
 	}
-	for b, err := range opened.Scan(t.Context(), table.Position{}) {
+	for b, err := range opened.Scan(t.Context()) {
 		if err != nil {
 			return c, err
 		}
