@@ -1,6 +1,6 @@
 """Time two NumPy versions of one betting test, for BenchmarkBetting.
 
-usage: betting.py COLUMNS.npy global|conditional|local adjusted|kde
+usage: betting.py COLUMNS.npy global|conditional|local
 
 The file has a row for each concept and then one for the score. The output is
 JSON: the seconds that one test of 400 steps takes in each version.
@@ -24,12 +24,10 @@ STEPWISE: dict[str, Family] = {
     "conditional": betting_stepwise.conditional_family,
     "local": betting_stepwise.local_family,
 }
-VECTORISED: dict[tuple[str, str], Family] = {
-    ("global", "adjusted"): betting_vectorised.global_family,
-    ("conditional", "adjusted"): betting_vectorised.adjusted_conditional_family,
-    ("conditional", "kde"): betting_vectorised.kde_conditional_family,
-    ("local", "adjusted"): betting_vectorised.adjusted_local_family,
-    ("local", "kde"): betting_vectorised.kde_local_family,
+VECTORISED: dict[str, Family] = {
+    "global": betting_vectorised.global_family,
+    "conditional": betting_vectorised.conditional_family,
+    "local": betting_vectorised.local_family,
 }
 
 
@@ -54,12 +52,12 @@ def check_power(family: Family, concepts: np.ndarray, score: np.ndarray) -> None
 
 
 def main() -> None:
-    path, test, sampler = sys.argv[1:]
+    path, test = sys.argv[1:]
     columns = np.load(path)
     concepts, score = columns[:-1], columns[-1]
     seconds = {}
     # Stepwise tests share no work, so one stands for the family.
-    for name, family, tests in ("vectorised", VECTORISED[test, sampler], len(concepts)), ("stepwise", STEPWISE[test], 1):
+    for name, family, tests in ("vectorised", VECTORISED[test], len(concepts)), ("stepwise", STEPWISE[test], 1):
         check_power(family, concepts, score)  # and warm up
         seconds[name] = seconds_per_test(family, concepts, score, tests)
     json.dump(seconds, sys.stdout)

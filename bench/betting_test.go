@@ -13,7 +13,7 @@ import (
 	"github.com/embaudit/embaudit/internal/testenv"
 )
 
-// BenchmarkBetting times one test in a family of 20 null concepts, each played
+// BenchmarkBetting times one test under kde in a family of 20 null concepts, each played
 // for 400 steps on 10,000 rows with one core. Its ratios compare that with the two
 // NumPy versions in betting.py on the same table. An operation is the whole family,
 // and each side counts its fastest, which other load on the machine disturbs least.
@@ -27,20 +27,11 @@ func BenchmarkBetting(b *testing.B) {
 	columns := slices.Collect(slices.Chunk(values, rows)) // the last is the score
 	path := testenv.WriteNPY(b, filepath.Join(b.TempDir(), "columns.npy"), values, rows)
 
-	for _, c := range []struct {
-		test    importance.Test
-		sampler importance.Sampler
-	}{
-		{importance.Global, importance.Adjusted},
-		{importance.Conditional, importance.Adjusted},
-		{importance.Local, importance.Adjusted},
-		{importance.Conditional, importance.KDE},
-		{importance.Local, importance.KDE},
-	} {
-		b.Run(string(c.test)+"/"+string(c.sampler), func(b *testing.B) {
-			question := importance.Question{Test: c.test, Score: columns[concepts], SubsetSize: 2}
+	for _, test := range []importance.Test{importance.Global, importance.Conditional, importance.Local} {
+		b.Run(string(test), func(b *testing.B) {
+			question := importance.Question{Test: test, Score: columns[concepts], SubsetSize: 2}
 			// No game can reject at this level, so all play every step.
-			study, err := importance.New(columns[:concepts], importance.Settings{Sampler: c.sampler, Repeats: 1, Alpha: 1e-100})
+			study, err := importance.New(columns[:concepts], importance.Settings{Sampler: importance.KDE, Repeats: 1, Alpha: 1e-100})
 			if err != nil {
 				b.Fatal(err)
 			}
@@ -54,7 +45,7 @@ func BenchmarkBetting(b *testing.B) {
 			}
 			ours := best.Seconds() / concepts
 			b.ReportMetric(1e3*ours, "ms/test")
-			for version, seconds := range numpyBetting(b, path, string(c.test), string(c.sampler)) {
+			for version, seconds := range numpyBetting(b, path, string(test)) {
 				b.ReportMetric(1e3*seconds, version+"-ms/test")
 				b.ReportMetric(seconds/ours, "x-"+version)
 			}

@@ -1,7 +1,7 @@
 """The betting tests as fast as we can make them in NumPy.
 
 All steps of a test are computed at once, in float32, on bands of the lower triangle
-of the kernel matrices. The concepts of a family share the same work as in Go.
+of the kernel matrices. The sampler is kde.
 """
 
 from bisect import insort
@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from betting_stepwise import STEPS
-from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.distance import pdist
 
 BAND = 50
@@ -43,7 +42,7 @@ def contrast(u: np.ndarray, v: np.ndarray, history: np.ndarray) -> np.ndarray:
     return k
 
 
-def play(statistics: np.ndarray, margin: float = 0) -> np.ndarray:
+def play(statistics: np.ndarray) -> np.ndarray:
     """Return the wealth of the mixture bettor after each bet."""
     values = statistics.tolist()
     earlier, spreads = sorted(values[:2]), [1.0, 1.0]
@@ -53,7 +52,7 @@ def play(statistics: np.ndarray, margin: float = 0) -> np.ndarray:
         low, high = earlier[i], earlier[k]
         spreads.append(high - low + (b * (earlier[k + 1] - high) - a * (earlier[i + 1] - low)) / 10)
         insort(earlier, g)
-    payoffs = (np.tanh(statistics / np.maximum(spreads, 1e-12)) - margin) / (1 + margin)
+    payoffs = np.tanh(statistics / np.maximum(spreads, 1e-12))
     return np.asarray(np.cumprod(1 + STAKES * payoffs, axis=1).mean(axis=0))
 
 
@@ -83,42 +82,6 @@ def two_sample(z: np.ndarray, null: np.ndarray, context: Callable[[int, int], np
     return np.asarray(g / SEEN)
 
 
-def regress(moments: np.ndarray, products: np.ndarray) -> np.ndarray:
-    ridged = moments + 1e-6 * moments[0, 0] * np.eye(len(moments))
-    return np.asarray(cho_solve(cho_factor(ridged, check_finite=False), products, check_finite=False), np.float32)
-
-
-def hinges(u: np.ndarray, knots: int) -> np.ndarray:
-    quantiles = np.sort(u[:, HELD : HELD + 256])[:, 256 * np.arange(1, knots + 1) // (knots + 1)]
-    h = u[:, None] - quantiles[:, :, None]
-    return np.asarray(np.maximum(h, 0, out=h).reshape(-1, u.shape[1]))
-
-
-def adjusted_conditional_family(concepts: np.ndarray, score: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    m, order = len(concepts), rng.permutation(len(score))
-    z, y = concepts[:, order].astype(np.float32), score[order].astype(np.float32)
-    basis = np.vstack([np.ones_like(y), z, hinges(z, 3), y])
-    owner = np.concatenate([[-1], np.arange(m), np.arange(m).repeat(3)])
-    fit, used = basis[:, HELD:], slice(2 * HELD + 256)
-    shared = fit @ fit.T
-    for j in range(m):
-        targets, features = np.array([1 + j, len(basis) - 1]), np.flatnonzero(owner != j)
-        linear = features[:m]
-        beta = np.zeros((1 + m, 2), np.float32)
-        beta[linear] = regress(shared[np.ix_(linear, linear)], shared[np.ix_(linear, targets)])
-        own = hinges(beta.T @ basis[: 1 + m], 8)
-        cross = fit @ own[:, HELD:].T
-        moments = np.block([[shared, cross], [cross.T, own[:, HELD:] @ own[:, HELD:].T]])
-        features = np.concatenate([features, len(basis) + np.arange(len(own))])
-        beta = regress(moments[np.ix_(features, features)], moments[np.ix_(features, targets)])
-        rz, ry = basis[targets, used] - beta.T @ np.vstack([basis[:, used], own[:, used]])[features]
-        yield residual_game(scaled(rz, rz[-256:]), scaled(ry, ry[-256:]))
-
-
-def residual_game(z: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return play(two_sample(z, z[HELD:], lambda lo, hi: bell(y[lo:hi], y[:hi])))
-
-
 def solve(squares: np.ndarray, neff: float, log_rate: float) -> tuple[np.ndarray, float]:
     """Return weights with an effective size of neff, and their log rate, by the secant method."""
     squares = squares.min() - squares
@@ -139,7 +102,7 @@ def choose(w: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     return np.asarray(running[:-1].searchsorted(rng.random(count) * running[-1]))
 
 
-def kde_conditional_family(concepts: np.ndarray, score: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def conditional_family(concepts: np.ndarray, score: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     order = rng.permutation(len(score))
     table, y = concepts[:, order].astype(np.float32), score[order]
     for j, z in enumerate(table):
@@ -168,28 +131,13 @@ def subsets(m: int, rng: np.random.Generator) -> Iterator[tuple[list[int], list[
         yield [*given, j], given
 
 
-def local_game(draws: list[np.ndarray], margin: float) -> np.ndarray:
+def local_game(draws: list[np.ndarray]) -> np.ndarray:
     both = np.stack(draws)
     y, null = scaled(both[:, 64:], both[:, :64].ravel())
-    return play(two_sample(y, null), margin)
+    return play(two_sample(y, null))
 
 
-def adjusted_local_family(concepts: np.ndarray, score: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    offsets = np.vstack([concepts - concepts[:, :1], np.ones_like(score), score]).astype(np.float32)
-    squares = offsets**2
-    for held, free in subsets(len(concepts), rng):
-        near = squares[free].sum(axis=0)
-        w, log_rate = solve(near + squares[held[-1]], 500, 1)
-        draws = []
-        for given, weights in (held, w), (free, np.exp(near * np.float32(-np.exp(log_rate)))):
-            x = offsets[[-2, *given, -1]]
-            moments = (x[:-1] * weights) @ x.T
-            drawn = x[:, choose(weights, 64 + HELD, rng)]
-            draws.append(drawn[-1] - regress(moments[:, :-1], moments[:, -1])[1:] @ drawn[1:-1])
-        yield local_game(draws, 0.05)
-
-
-def kde_local_family(concepts: np.ndarray, score: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def local_family(concepts: np.ndarray, score: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     offsets = (concepts - concepts[:, :1]).astype(np.float32)
     lifted = np.vstack([offsets, -(offsets**2).sum(axis=0) / 2])  # the nearest row has the largest product
     for sets in subsets(len(concepts), rng):
@@ -203,4 +151,4 @@ def kde_local_family(concepts: np.ndarray, score: np.ndarray, rng: np.random.Gen
             vectors[free] = offsets[np.ix_(free, choose(w, 64 + HELD, rng))] + root @ rng.normal(size=(len(free), 64 + HELD))
             vectors[-1] = 1
             draws.append(score[np.concatenate([(v.T @ lifted).argmax(axis=1) for v in np.split(vectors, 15, axis=1)])])
-        yield local_game(draws, 0)
+        yield local_game(draws)

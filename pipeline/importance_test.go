@@ -94,16 +94,6 @@ func TestConceptsOfPets(t *testing.T) {
 		max(math.Abs(conditional["pizza"].Effect), math.Abs(conditional["bicycle"].Effect)) > -puppy.Effect {
 		t.Errorf("kitten should count most for cat, and puppy against it more than pizza or bicycle: %+v", conditional)
 	}
-	adjusted := with(t, s, "summary=false", "importance.sampler=adjusted", "importance.tests=[conditional]", "importance.only=[cat]", "out="+t.TempDir())
-	conditional = verdictsOn(summarize(t, adjusted), "conditional", "cat")
-	for concept, want := range map[string]string{"kitten": "important", "puppy": "important", "pizza": "not_shown", "bicycle": "not_shown"} {
-		if got := conditional[concept].Status; got != want {
-			t.Errorf("under adjusted, %s is %s, want %s", concept, got, want)
-		}
-	}
-	if conditional["kitten"].Effect <= 0 || conditional["puppy"].Effect >= 0 {
-		t.Error("kitten should count for cat, and puppy against")
-	}
 
 	prototypes, criticisms := picksOf(r.Summary)
 	var explained []int
@@ -196,14 +186,14 @@ func TestFewRowsPlayFewerStepsAndSaySo(t *testing.T) {
 	if r := summarize(t, loans(t, 42)); !strings.Contains(warningOf(r, "few_rows"), "With 42 rows") {
 		t.Errorf("warnings = %v", r.Warnings)
 	}
-	r := summarize(t, loans(t, 42, "importance.sampler=adjusted"))
+	r := summarize(t, loans(t, 42, "importance.sampler=kde"))
 	if warning := warningOf(r, "few_rows"); !strings.Contains(warning, "at most 20 bets") || warningOf(r, "nothing_explained") == "" {
 		t.Errorf("warnings = %v", r.Warnings)
 	}
 	if v := verdictsOn(r, "conditional", "approve")["savings"]; v.MeanStop != 20 {
 		t.Errorf("%+v, want a stop at 20", v)
 	}
-	if r := summarize(t, loans(t, 2, "importance.explain=[rich]", "importance.sampler=adjusted")); warningOf(r, "small_table") == "" ||
+	if r := summarize(t, loans(t, 2, "importance.explain=[rich]", "importance.sampler=kde")); warningOf(r, "small_table") == "" ||
 		slices.ContainsFunc(r.Importance, func(v result.Importance) bool { return v.Status == "important" }) {
 		t.Errorf("two rows gave %+v and the warnings %v", r.Importance, r.Warnings)
 	}

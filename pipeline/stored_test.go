@@ -84,15 +84,12 @@ func TestStoredAuditAsBaseline(t *testing.T) {
 	if !r.Passed() || !r.Changes.MethodChanged || r.Changes.Concepts != nil || !strings.Contains(warningOf(r, "method_changed"), "adjusted") {
 		t.Errorf("changes: %+v, with the warnings %v", r.Changes, r.Warnings)
 	}
-
-	s.must(s.spec.Set("importance.sampler", "adjusted"))
-	r = s.expect("the same rows and method", "passed passed").Result
 	// No bet is played on equal samples, so this also holds the sample's hash in place.
 	if d := r.Drift; d.Bets != 0 || d.BaselineSampleRows != 200 || d.Gamma != r.Summary.Gamma {
 		t.Errorf("drift: %+v", d)
 	}
-	if c := r.Changes; c.Prototypes.Matched != 6 || len(c.Concepts.Families) != 3 || c.NotCompared != nil {
-		t.Errorf("changes: %+v, %+v, %+v", c, c.Prototypes, c.Concepts)
+	if c := r.Changes; c.Prototypes.Matched != 6 || len(c.NotCompared) != 1 || c.NotCompared[0].Part != "concepts" {
+		t.Errorf("changes: %+v, %+v", c, c.Prototypes)
 	}
 }
 

@@ -113,8 +113,9 @@ func TestFaultsOfCategoriesAndGroups(t *testing.T) {
 	for want, settings := range map[string][]string{
 		"more than 10000 different texts":              {"importance.concepts.columns=[note]"},
 		"a class needs a numeric score":                {"importance.classes.columns=[plan]"},
-		"categorical concept needs importance.sampler": {"importance.sampler=adjusted"},
+		"categorical concept needs importance.sampler": {"importance.sampler=kde"},
 		"data.group: needs importance.sampler":         {"importance.sampler=kde", "data.group=customer"},
+		"adjusted was removed":                         {"importance.sampler=adjusted"},
 		"custmer":                                      {"data.group=custmer"},
 		`the name "luck" twice`:                        {"importance.concepts.names=" + testenv.WriteFile(t, filepath.Join(t.TempDir(), "c.txt"), "a\nluck\n")},
 		"takes no max_effect":                          {"gates.must_matter=[{class: score, concept: luck, test: global, max_effect: 0.1}]"},
@@ -132,12 +133,14 @@ func TestFaultsOfCategoriesAndGroups(t *testing.T) {
 	}
 }
 
-func TestTheProxyPlaceboWarnsOfAdjusted(t *testing.T) {
+func TestTheProxyPlaceboWarnsOfKDE(t *testing.T) {
 	t.Parallel()
-	s, _ := banked(t, 1000, 5, 1, "summary=false", "importance.max_steps=400", "importance.sampler=adjusted", "importance.tests=[conditional]")
+	s, _ := banked(t, 1000, 5, 1, "summary=false", "importance.max_steps=100", "importance.sampler=kde", "importance.tests=[conditional]")
 	r := summarize(t, s)
-	if warning := warningOf(r, "placebo"); !strings.Contains(warning, "of 200 proxy") || !strings.Contains(warning, "sampler: residual") {
-		t.Errorf("placebos %v: the warning is %q", r.Placebos, warning)
+	if !slices.ContainsFunc(r.Warnings, func(w result.Warning) bool {
+		return w.Code == "placebo" && strings.Contains(w.Message, "of 200 proxy") && strings.Contains(w.Message, "sampler: residual")
+	}) {
+		t.Errorf("placebos %v: the warnings are %v", r.Placebos, r.Warnings)
 	}
 }
 

@@ -11,15 +11,10 @@ import (
 // 1/r + 1/s, so the top counts most, and the result is averaged over taking the
 // positions from a and from b (Vigna 2015).
 //
-// Fewer than two items agree. It panics if the lengths differ.
-func RankAgreement(a, b []int) float64 {
-	return RankAgreementOn(a, b, slices.Repeat([]bool{true}, len(a)))
-}
-
-// RankAgreementOn is [RankAgreement] over the pairs in which at least one item
-// counts. It suits rankings whose other items are in an order that means nothing.
-// Without any such pair, the rankings agree.
-func RankAgreementOn(a, b []int, counts []bool) float64 {
+// Only pairs with an item that counts take part, which suits rankings whose other items
+// are in an order that means nothing. Without any such pair, the rankings agree.
+// It panics if the lengths differ.
+func RankAgreement(a, b []int, counts []bool) float64 {
 	if len(a) != len(b) || len(a) != len(counts) {
 		panic("betting: rankings of different lengths")
 	}

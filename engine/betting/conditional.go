@@ -9,8 +9,7 @@ import (
 // A Sample holds rows for a conditional test, as columns of one length.
 type Sample struct {
 	Y, Z []float64
-	// Others are the variables conditioned on. Leave them out if Y and Z are
-	// residuals from which they were already removed.
+	// Others are the variables conditioned on.
 	Others [][]float64
 }
 
@@ -48,7 +47,7 @@ func Conditional(rules Rules, rows, pilot Sample, draw func(row int) float64) (O
 	}
 	var statistic relevance
 	if game.rules.Kernel == RBF {
-		statistic = newRBFRelevance(pilotScale(pilot.Y), pilotScale(pilot.Z), pilotScales(pilot.Others))
+		statistic = newRBFRelevance(pilotScale(pilot.Y), pilotScale(pilot.Z), pilotScales(pilot.Others), min(len(rows.Y), game.rules.MaxSteps))
 	} else {
 		statistic = newLinearRelevance(pilot)
 	}
@@ -76,15 +75,15 @@ type relevance interface {
 }
 
 type rbfRelevance struct {
-	*pairs // with the weight 1 on each (y, z) and -1 on each (y, z̃)
+	pairs  // with the weight 1 on each (y, z) and -1 on each (y, z̃)
 	others []*history
 	n      float64
 }
 
-func newRBFRelevance(y, z scale, others []scale) *rbfRelevance {
-	r := &rbfRelevance{pairs: newPairs(y, z)}
+func newRBFRelevance(y, z scale, others []scale, steps int) *rbfRelevance {
+	r := &rbfRelevance{pairs: pairs{y: newHistory(y, 2*steps), z: newHistory(z, 2*steps)}}
 	for _, s := range others {
-		r.others = append(r.others, newHistory(s))
+		r.others = append(r.others, newHistory(s, 2*steps))
 	}
 	return r
 }
@@ -102,10 +101,6 @@ func (r *rbfRelevance) observe(y, z, null float64, others []float64) float64 {
 	g := r.sum(k, r.z.contrast(v, w)) / max(r.n, 1)
 
 	r.n++
-	if len(others) == 0 {
-		r.addDifference(u, v, w)
-		return g
-	}
 	// No grid covers many variables, so each row keeps places of its own.
 	r.addPlace(u, v, 1)
 	r.addPlace(u, w, -1)

@@ -77,11 +77,13 @@ type dependence interface {
 }
 
 type rbfDependence struct {
-	*pairs
+	pairs
 	n float64
 }
 
-func newRBFDependence(y, z scale) *rbfDependence { return &rbfDependence{pairs: newPairs(y, z)} }
+func newRBFDependence(y, z scale) *rbfDependence {
+	return &rbfDependence{pairs: pairs{y: newHistory(y, 0), z: newHistory(z, 0)}}
+}
 
 func (d *rbfDependence) observe(y1, y2, z1, z2 float64) float64 {
 	u1, u2, v1, v2 := d.y.apply(y1), d.y.apply(y2), d.z.apply(z1), d.z.apply(z2)

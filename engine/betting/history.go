@@ -1,6 +1,9 @@
 package betting
 
-import "github.com/embaudit/embaudit/engine/internal/simd/lanes"
+import (
+	"github.com/embaudit/embaudit/engine/internal/simd"
+	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
+)
 
 // A history holds the weighted past values of one variable, in the units of its
 // scale, in order to sum kernels over them.
@@ -21,8 +24,10 @@ type history struct {
 
 const nodes = len(lanes.Nodes)
 
-func newHistory(s scale) *history {
-	h := &history{scale: s, used: nodes}
+// newHistory makes room for so many places beside the nodes. More only cost allocations.
+func newHistory(s scale, room int) *history {
+	room += nodes + lanes.Step
+	h := &history{scale: s, used: nodes, places: make([]float32, 0, room), weights: make([]float32, 0, room), result: make([]float32, 0, room)}
 	h.grow()
 	copy(h.places, lanes.Nodes[:])
 	return h
@@ -76,8 +81,6 @@ type pairs struct {
 	joint [nodes][nodes]float32 // the weight on each pair of nodes
 }
 
-func newPairs(y, z scale) *pairs { return &pairs{y: newHistory(y), z: newHistory(z)} }
-
 func (p *pairs) add(y, z float32) {
 	if !withinReach(y) || !withinReach(z) {
 		p.addPlace(y, z, 1)
@@ -85,22 +88,6 @@ func (p *pairs) add(y, z float32) {
 	}
 	p.y.addToNodes(y, 1)
 	p.z.addToNodes(z, 1)
-	lanes.AddOuter(&p.joint, &p.y.spread, &p.z.spread)
-}
-
-// addDifference weights (y, z) by 1 and (y, null) by -1. It keeps the joint
-// weights alone, not those of each history.
-func (p *pairs) addDifference(y, z, null float32) {
-	if !withinReach(y) || !withinReach(z) || !withinReach(null) {
-		p.addPlace(y, z, 1)
-		p.addPlace(y, null, -1)
-		return
-	}
-	var other [nodes]float32
-	lanes.Interpolate(&p.y.spread, y)
-	lanes.Interpolate(&p.z.spread, z)
-	lanes.Interpolate(&other, null)
-	lanes.AddScaled(p.z.spread[:], other[:], -1)
 	lanes.AddOuter(&p.joint, &p.y.spread, &p.z.spread)
 }
 
@@ -113,7 +100,7 @@ func (p *pairs) addPlace(y, z, weight float32) {
 func (p *pairs) sum(f, g []float32) float64 {
 	sum := float64(lanes.Bilinear(&p.joint, (*[nodes]float32)(f), (*[nodes]float32)(g)))
 	if f = f[nodes:]; len(f) > 0 {
-		lanes.Mul(f, f, g[nodes:])
+		simd.Multiply(f, f, g[nodes:])
 		sum += float64(lanes.Dot(f, p.y.weights[nodes:]))
 	}
 	return sum

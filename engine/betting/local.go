@@ -48,7 +48,7 @@ type rbfDiscrepancy struct {
 	n        float64
 }
 
-func newRBFDiscrepancy(s scale) *rbfDiscrepancy { return &rbfDiscrepancy{history: newHistory(s)} }
+func newRBFDiscrepancy(s scale) *rbfDiscrepancy { return &rbfDiscrepancy{history: newHistory(s, 0)} }
 
 func (d *rbfDiscrepancy) observe(y, null float64) float64 {
 	u, v := d.apply(y), d.apply(null)

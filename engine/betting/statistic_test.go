@@ -32,14 +32,14 @@ func TestStatisticsMatchTheirDefinitions(t *testing.T) {
 	s := newScale(0.5, 1.5)
 	simdtest.EachPath(t, func(t *testing.T) {
 		for name, c := range map[Kernel]struct {
-			k                 func(a, b float64) float64
-			global            dependence
-			residual, product relevance
-			local             discrepancy
+			k              func(a, b float64) float64
+			global         dependence
+			alone, product relevance
+			local          discrepancy
 		}{
 			RBF: {
 				func(a, b float64) float64 { return math.Exp(-(a - b) * (a - b) / (2 * 1.5 * 1.5)) },
-				newRBFDependence(s, s), newRBFRelevance(s, s, nil), newRBFRelevance(s, s, []scale{s}), newRBFDiscrepancy(s),
+				newRBFDependence(s, s), newRBFRelevance(s, s, nil, 0), newRBFRelevance(s, s, []scale{s}, 0), newRBFDiscrepancy(s),
 			},
 			Linear: {
 				func(a, b float64) float64 { return a * b },
@@ -63,7 +63,7 @@ func TestStatisticsMatchTheirDefinitions(t *testing.T) {
 
 				contrast := func(i int) float64 { return k(z[n], z[i]) - k(z[n], null[i]) - k(null[n], z[i]) + k(null[n], null[i]) }
 				check("local", c.local.observe(z[n], null[n]), mean(n, contrast))
-				check("conditional on residuals", c.residual.observe(y[n], z[n], null[n], nil),
+				check("conditional on nothing", c.alone.observe(y[n], z[n], null[n], nil),
 					mean(n, func(i int) float64 { return k(y[n], y[i]) * contrast(i) }))
 				check("conditional", c.product.observe(y[n], z[n], null[n], o[n:n+1]),
 					mean(n, func(i int) float64 { return k(y[n], y[i]) * (constant + k(o[n], o[i])) * contrast(i) }))
@@ -79,7 +79,7 @@ func TestSwappingAnObservationNegatesItsStatisticExactly(t *testing.T) {
 		x := heavy(rand.New(rand.NewPCG(2, 1)), 400)
 		last := func(u, v float64) [3]float64 {
 			s := pilotScale(x)
-			global, conditional, local := newRBFDependence(s, s), newRBFRelevance(s, s, nil), newRBFDiscrepancy(s)
+			global, conditional, local := newRBFDependence(s, s), newRBFRelevance(s, s, nil, 0), newRBFDiscrepancy(s)
 			for i := 0; i < len(x); i += 4 {
 				global.observe(x[i], x[i+1], x[i+2], x[i+3])
 				conditional.observe(x[i], x[i+1], x[i+2], nil)

@@ -68,21 +68,21 @@ func TestRankAgreement(t *testing.T) {
 		{[]int{1, 2, 3, 4, 5}, []int{1, 2, 3, 5, 4}, 0.9014598540145985},
 		{[]int{3, 1, 4, 6, 5, 2}, []int{2, 6, 1, 4, 3, 5}, -0.4272108843537417},
 	} {
-		if got := RankAgreement(c.a, c.b); math.Abs(got-c.want) > 1e-12 {
+		if got := RankAgreement(c.a, c.b, slices.Repeat([]bool{true}, len(c.a))); math.Abs(got-c.want) > 1e-12 {
 			t.Errorf("RankAgreement(%v, %v) = %v, want %v", c.a, c.b, got, c.want)
 		}
 	}
 }
 
-func TestRankAgreementOnIgnoresTheOrderOfTheRest(t *testing.T) {
+func TestRankAgreementIgnoresTheOrderOfTheRest(t *testing.T) {
 	a, counts := []int{1, 2, 3, 4}, []bool{true, true, false, false}
 	// Of the five pairs that count, which weigh 17/3 in all, the first weighs 3/2.
 	for want, b := range map[float64][]int{1: {1, 2, 4, 3}, 1 - 2*1.5/(1.5+4.0/3+1.25+5.0/6+0.75): {2, 1, 4, 3}} {
-		if got := RankAgreementOn(a, b, counts); math.Abs(got-want) > 1e-12 {
+		if got := RankAgreement(a, b, counts); math.Abs(got-want) > 1e-12 {
 			t.Errorf("%v agrees at %v, want %v", b, got, want)
 		}
 	}
-	if got := RankAgreementOn(a, []int{4, 3, 2, 1}, make([]bool, 4)); got != 1 {
+	if got := RankAgreement(a, []int{4, 3, 2, 1}, make([]bool, 4)); got != 1 {
 		t.Errorf("with nothing that counts the agreement is %v, want 1", got)
 	}
 }

@@ -45,7 +45,7 @@ func BenchmarkGreedyPass(b *testing.B) {
 				})
 			}
 			round := func(r *simdtest.Rate) {
-				onEveryShard(r, func(i int) { picks[i], _ = shards[i].Best(h, rows[i]) })
+				onEveryShard(r, func(i int) { picks[i], _ = shards[i].Best(h, rows[i], nil) })
 				h.Add(picks[0])
 			}
 			var warmUp, pass, read simdtest.Rate
@@ -79,7 +79,7 @@ func BenchmarkLogDet(b *testing.B) {
 				h, s := critic.NewHistory(critic.Settings{Kernel: k, Prototypes: picks, LogDetWeight: 1}), critic.NewShard(means)
 				for i := range 2 * picks {
 					start := time.Now()
-					p, _ := s.Best(h, critic.Rows{Vectors: x})
+					p, _ := s.Best(h, critic.Rows{Vectors: x}, nil)
 					h.Add(p)
 					spent[i/picks] += time.Since(start)
 				}

@@ -21,9 +21,9 @@ func TestCompactRowsPickAsTheirRoundedVectorsDo(t *testing.T) {
 			h := critic.NewHistory(critic.Settings{Kernel: k, Prototypes: prototypes, Regularizer: regularizer, LogDetWeight: 1})
 			whole, running := critic.NewShard(means), critic.NewShard(means)
 			for range prototypes + criticisms {
-				want, _ := whole.Best(h, critic.Rows{Vectors: x, Runs: runs})
-				got, _ := running.Best(h, critic.Rows{Compact: &rounded, Runs: runs})
-				replayed, _ := critic.NewShard(means).Best(h, critic.Rows{Compact: &rounded, Runs: runs})
+				want, _ := whole.Best(h, critic.Rows{Vectors: x, Runs: runs}, nil)
+				got, _ := running.Best(h, critic.Rows{Compact: &rounded, Runs: runs}, nil)
+				replayed, _ := critic.NewShard(means).Best(h, critic.Rows{Compact: &rounded, Runs: runs}, nil)
 				if got.Row != want.Row || got.Group != want.Group || math.Abs(got.Score-want.Score) > 1e-4 || replayed.Row != got.Row || replayed.Score != got.Score {
 					t.Fatalf("regularizer %d, pick %d: row %d scores %g, and after a replay %d scores %g; want %d with %g",
 						regularizer, len(h.Picks()), got.Row, got.Score, replayed.Row, replayed.Score, want.Row, want.Score)

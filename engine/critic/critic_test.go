@@ -167,8 +167,8 @@ func TestTightBoundsKeepTies(t *testing.T) {
 	h := critic.NewHistory(critic.Settings{Kernel: gram.Kernel{Gamma: 0.05}, LogDetWeight: 1})
 	shard := critic.NewShard(make([]float64, n))
 	for range n / 2 {
-		first, _ := shard.Best(h, rows)
-		if again, _ := shard.Best(h, rows); first.Row >= n/2 || again.Row != first.Row {
+		first, _ := shard.Best(h, rows, nil)
+		if again, _ := shard.Best(h, rows, nil); first.Row >= n/2 || again.Row != first.Row {
 			t.Fatalf("got row %d and then row %d, want the lower copy twice", first.Row, again.Row)
 		}
 		h.Add(first)
@@ -193,14 +193,17 @@ func TestSpilledStateCarriesOn(t *testing.T) {
 			t.Fatal("a state that was cut short was accepted")
 		}
 		must(t, shard.UnmarshalBinary(state[1:]))
+		if again, _ := shard.AppendBinary([]byte("x")); !slices.Equal(again, state) {
+			t.Fatalf("round %d: the state came back changed", i)
+		}
 		for range 2 {
-			if p, _ := shard.Best(h, rows); !cmp.Equal(p, want[i]) || shard.Seen() != i {
-				t.Fatalf("round %d: got %v having seen %d, want %v", i, p, shard.Seen(), want[i])
+			if p, _ := shard.Best(h, rows, nil); !cmp.Equal(p, want[i]) {
+				t.Fatalf("round %d: got %v, want %v", i, p, want[i])
 			}
 		}
 		h.Add(want[i])
 	}
-	if p, ok := shard.Best(h, rows); ok {
+	if p, ok := shard.Best(h, rows, nil); ok {
 		t.Errorf("every row is picked, but the shard offers %v", p)
 	}
 }

@@ -81,7 +81,7 @@ func play(h *critic.History, rows critic.Rows, means []float64, size, rounds int
 	for range rounds {
 		var best *critic.Pick
 		for i, s := range shards {
-			p, ok := s.Best(h, cut(rows, i*size, min((i+1)*size, len(means))))
+			p, ok := s.Best(h, cut(rows, i*size, min((i+1)*size, len(means))), nil)
 			if ok && (best == nil || p.Beats(*best)) {
 				best = &p
 			}

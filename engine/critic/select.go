@@ -132,7 +132,7 @@ func next(ctx context.Context, h *History, pieces []piece) (Pick, error) {
 	candidates := make([]*Pick, len(pieces))
 	for i, piece := range pieces {
 		g.Go(func() error {
-			if p, ok := piece.shard.Best(h, piece.rows); ok {
+			if p, ok := piece.shard.Best(h, piece.rows, nil); ok {
 				candidates[i] = &p
 			}
 			return ctx.Err()

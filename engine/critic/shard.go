@@ -28,23 +28,18 @@ func NewShard(means []float64) *Shard {
 	return &Shard{means: slices.Clone(means), sums: make([]float64, n), bounds: make([]float32, n)}
 }
 
-// Seen returns how many picks the shard has applied.
-func (s *Shard) Seen() int { return s.seen }
-
 // Best applies the picks of h that the shard has not seen, and returns its best
-// candidate for the next pick, or false if all its rows are picked. The
-// candidate's Vector is a copy.
+// candidate for the next pick, whose Vector is a copy. It returns false if all its rows
+// are picked, or if none beats the rival: the round's best so far, or nil. A
+// rival saves the work on rows that cannot beat it.
 //
 // Every call must pass the same rows, and a history that extends the last.
 // Best panics if their lengths show otherwise.
-func (s *Shard) Best(h *History, rows Rows) (Pick, bool) {
-	return s.Better(h, rows, Pick{Score: math.Inf(-1)})
-}
-
-// Better is [Shard.Best] for a round that has a candidate already. It returns false
-// unless its own beats that one, and saves the work on rows that cannot.
-func (s *Shard) Better(h *History, rows Rows, than Pick) (Pick, bool) {
-	r := round{Shard: s, h: h, rows: rows, best: than, at: -1}
+func (s *Shard) Best(h *History, rows Rows, rival *Pick) (Pick, bool) {
+	r := round{Shard: s, h: h, rows: rows, best: Pick{Score: math.Inf(-1)}, at: -1}
+	if rival != nil {
+		r.best = *rival
+	}
 	if h.criticizing() {
 		s.sweep(h, rows, r.offerCriticisms)
 	} else {

@@ -19,10 +19,10 @@ type Night struct {
 	Sample gram.Matrix
 	// Further is more of them. They take part if each night has half as many again as its Sample.
 	Further Sketches
-	// Piles are the vectors that most rows share, and Copies has the number of rows for each.
-	Piles  gram.Matrix
-	Copies []int64
-	// UnlistedPile is for a table whose piles are not known: the largest share of its rows that one could have.
+	// Repeated are the vectors that most rows share exactly, and Copies has the number of rows for each.
+	Repeated gram.Matrix
+	Copies   []int64
+	// UnlistedPile is for a table whose repeated vectors are not known: the largest share of its rows that one could have.
 	UnlistedPile float64
 }
 
@@ -128,10 +128,10 @@ func (n Night) check(k gram.Kernel) error {
 		return errors.New("drift: a night needs a sample, at least as many distinct vectors, and at least as many rows")
 	case len(n.Further)%SketchBytes(n.Sample.Dims) != 0:
 		return errors.New("drift: the sketches are not of vectors as wide as the sample's")
-	case len(n.Copies) != n.Piles.Len():
-		return errors.New("drift: each pile needs its number of copies")
+	case len(n.Copies) != n.Repeated.Len():
+		return errors.New("drift: each repeated vector needs its number of copies")
 	}
-	return check(k, n.Piles, n.Sample.Slice(0, 1))
+	return check(k, n.Repeated, n.Sample.Slice(0, 1))
 }
 
 func (n Night) sketches() int { return len(n.Further) / SketchBytes(n.Sample.Dims) }

@@ -61,7 +61,7 @@ func (w *world) usual(rows int) []int {
 
 // withPile gives a vector, which the night has in its sample too, so many rows.
 func withPile(n drift.Night, x []float32, copies int64) drift.Night {
-	n.Sample.Data, n.Piles = slices.Concat(n.Sample.Data, x), gram.Matrix{Data: slices.Concat(n.Piles.Data, x), Dims: len(x)}
+	n.Sample.Data, n.Repeated = slices.Concat(n.Sample.Data, x), gram.Matrix{Data: slices.Concat(n.Repeated.Data, x), Dims: len(x)}
 	n.Rows, n.Distinct, n.Copies = n.Rows+copies, n.Distinct+1, append(slices.Clone(n.Copies), copies)
 	return n
 }
@@ -161,7 +161,7 @@ func TestPiles(t *testing.T) {
 		jittered.Sample.Data = append(slices.Clip(jittered.Sample.Data), w.around(blank, 1e-3)...)
 	}
 	jittered.Rows, jittered.Distinct = 1060, 1060
-	unlisted.Piles, unlisted.Copies, unlisted.UnlistedPile = gram.Matrix{}, nil, 59.0/1060
+	unlisted.Repeated, unlisted.Copies, unlisted.UnlistedPile = gram.Matrix{}, nil, 59.0/1060
 	for name, c := range map[string]struct {
 		now, before  drift.Night
 		grown, isNew bool
@@ -246,7 +246,7 @@ func TestCompareRefuses(t *testing.T) {
 		"no sample":             func(n *drift.Night) { n.Sample.Data = nil },
 		"fewer rows than it":    func(n *drift.Night) { n.Rows = 3 },
 		"half a sketch":         func(n *drift.Night) { n.Further = make([]byte, 3) },
-		"a pile without copies": func(n *drift.Night) { n.Piles = n.Sample.Slice(0, 1) },
+		"a pile without copies": func(n *drift.Night) { n.Repeated = n.Sample.Slice(0, 1) },
 		"another width":         func(n *drift.Night) { n.Sample.Dims = 4 },
 	} {
 		bad := w.night(20)

@@ -8,11 +8,11 @@ import (
 
 // A Pile is many of tonight's rows that are equal or all but equal, where the baseline had few.
 type Pile struct {
-	// Index is that of one of them in [Night.Piles] if Exact, and else in [Night.Sample].
+	// Index is that of one of them in [Night.Repeated] if Exact, and else in [Night.Sample].
 	Index int
 	Exact bool
 	// Share and BaselineShare are of each night's rows. They are estimates unless
-	// the rows are exact copies and among that night's piles.
+	// the rows are exact copies and among that night's repeated vectors.
 	Share, BaselineShare float64
 
 	group int

@@ -15,14 +15,14 @@ const (
 )
 
 // An entry is one vector of one night. Its index counts through the night's
-// sample, then its sketches, and then its piles.
+// sample, then its sketches, and then its repeated vectors.
 type entry struct{ night, index int32 }
 
 // A group is the entries that are equal, or all but equal. The bettors count it as one point.
 type group struct {
 	first   entry    // which gives its place
 	sampled [2]int32 // by night: its entries in the sample or the sketches
-	copies  [2]int64 // by night: the rows of its entries among the piles
+	copies  [2]int64 // by night: the rows of its entries among the repeated vectors
 	// side is the night that it counts for: that of one of its sampled entries, drawn
 	// at random. A fair coin would favour the smaller night wherever entries crowd.
 	side int
@@ -54,7 +54,7 @@ func newPool(now, before Night, rng *rand.Rand) *pool {
 	return p
 }
 
-// sampled returns how many of a night's entries are not piles.
+// sampled returns how many of a night's entries are in its sample or its sketches.
 func (p *pool) sampled(night int) int {
 	n := p.nights[night]
 	if !p.rounded {
@@ -72,7 +72,7 @@ func (p *pool) locate(x []float32, e entry) float32 {
 		if at < 0 {
 			p.fold.apply(x, n.Sample.Row(i))
 		} else {
-			p.fold.apply(x, n.Piles.Row(i-sampled))
+			p.fold.apply(x, n.Repeated.Row(i-sampled))
 		}
 		if !p.rounded {
 			return 0
@@ -91,7 +91,7 @@ func (p *pool) place(rng *rand.Rand) (entries []entry, spacing, rounding float32
 		p.fold = newFold(p.nights[tonight].Sample.Dims, sketchDims)
 	}
 	for night, n := range p.nights {
-		p.groupOf[night] = make([]int32, p.sampled(night)+n.Piles.Len())
+		p.groupOf[night] = make([]int32, p.sampled(night)+n.Repeated.Len())
 		for i := range p.groupOf[night] {
 			entries = append(entries, entry{int32(night), int32(i)})
 		}
@@ -148,8 +148,8 @@ func (p *pool) gather(entries []entry, rng *rand.Rand) (groups []group) {
 		}
 		g := &groups[recentGroup[slot]]
 		p.groupOf[e.night][e.index] = recentGroup[slot]
-		if pile := int(e.index) - p.sampled(int(e.night)); pile >= 0 {
-			g.copies[e.night] += p.nights[e.night].Copies[pile]
+		if repeated := int(e.index) - p.sampled(int(e.night)); repeated >= 0 {
+			g.copies[e.night] += p.nights[e.night].Copies[repeated]
 		} else {
 			g.sampled[e.night]++
 		}

@@ -25,55 +25,56 @@ func report(t *testing.T, sampler Sampler, what string, tally Tally) {
 	t.Logf("%-8s %-46s %5.1f%% of %d", sampler, what, 100*tally.rate(), tally.Tests)
 }
 
-func holds(t *testing.T, sampler Sampler, what string, tally Tally) {
+func holds(t *testing.T, what string, tally Tally) {
 	t.Helper()
-	report(t, sampler, what, tally)
-	if sampler == Adjusted && (!(tally.rate() <= tolerated) || tally.Excessive(alpha)) {
+	report(t, Residual, what, tally)
+	if !(tally.rate() <= tolerated) || tally.Excessive(alpha) {
 		t.Errorf("%s: %d false rejections in %d tests", what, tally.Rejections, tally.Tests)
 	}
 }
 
-// games is the number to play with each sampler. KDE is slower, and fails plainly.
-var games = map[Sampler]int{Adjusted: 1000, KDE: 100}
+// kdeGames is few, since KDE is slow and fails plainly.
+const kdeGames = 100
 
-func TestCalibrationOnCLIP(t *testing.T) {
+func TestCalibrationOfKDEOnCLIP(t *testing.T) {
 	testenv.Slow(t)
 	for _, name := range []string{"pets", "caltech"} {
 		t.Run(name, func(t *testing.T) {
 			data := loadCLIP(t, name)
-			rows := data.defaultRows(t)
-			for _, sampler := range []Sampler{Adjusted, KDE} {
-				study := must(New(data.concepts, Settings{Sampler: sampler}))
-				for _, test := range []Test{Conditional, Local} {
-					questions := data.questions(test, rows, games[sampler])
-					bystanders := must(study.Placebos(t.Context(), Bystander, 0, questions))
-					holds(t, sampler, fmt.Sprint(test, ", bystander"), bystanders)
-					if sampler == KDE && name == "pets" && !bystanders.Excessive(alpha) {
-						t.Errorf("%s: the placebo misses the errors of KDE", test)
-					}
-					holds(t, sampler, fmt.Sprint(test, ", shuffled"), must(study.Placebos(t.Context(), Shuffled, 0, questions)))
-					questions = data.softmax().questions(test, rows, games[sampler])
-					holds(t, sampler, fmt.Sprint(test, ", shuffled, softmax score"), must(study.Placebos(t.Context(), Shuffled, 0, questions)))
+			rows, study := data.defaultRows(t), must(New(data.concepts, Settings{Sampler: KDE}))
+			for _, test := range []Test{Conditional, Local} {
+				questions := data.questions(test, rows, kdeGames)
+				bystanders := must(study.Placebos(t.Context(), Bystander, 0, questions))
+				report(t, KDE, fmt.Sprint(test, ", bystander"), bystanders)
+				if name == "pets" && !bystanders.Excessive(alpha) {
+					t.Errorf("%s: the placebo misses the errors of KDE", test)
+				}
+				report(t, KDE, fmt.Sprint(test, ", shuffled"), must(study.Placebos(t.Context(), Shuffled, 0, questions)))
+				questions = data.softmax().questions(test, rows, kdeGames)
+				report(t, KDE, fmt.Sprint(test, ", shuffled, softmax score"), must(study.Placebos(t.Context(), Shuffled, 0, questions)))
 
-					found := drivers(study, test, rows)
-					report(t, sampler, fmt.Sprint(test, ", the real driver"), found)
-					if found.rate() < map[Test]float64{Conditional: 0.95, Local: 0.5}[test] {
-						t.Errorf("%s, %s: the driver is found in only %d of %d tests", sampler, test, found.Rejections, found.Tests)
-					}
+				found := drivers(study, test, rows)
+				report(t, KDE, fmt.Sprint(test, ", the real driver"), found)
+				if found.rate() < map[Test]float64{Conditional: 0.95, Local: 0.5}[test] {
+					t.Errorf("%s: the driver is found in only %d of %d tests", test, found.Rejections, found.Tests)
 				}
 			}
 		})
 	}
 }
 
+// playOnce plays one repeat of a question on concept j.
+func playOnce(s *Study, q Question, repeat, j int, rng *rand.Rand) game {
+	return must(s.prepare(context.Background(), q, variable{values: q.Score})(repeat)(j, rng))
+}
+
 // drivers tests each concept against the placebo's score made from that same concept.
 func drivers(s *Study, test Test, rows []int) (tally Tally) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for i := range min(games[s.settings.Sampler]/2, 200) {
+	for i := range kdeGames / 2 {
 		j := i % len(s.columns)
-		y := variable{values: madeUp(s.columns[j], rng)}
-		q := Question{Test: test, Row: rows[rng.IntN(len(rows))], SubsetSize: 2}
-		tally.add(must(s.prepare(context.Background(), q, y)(i)(j, rng)))
+		q := Question{Test: test, Score: madeUp(s.columns[j], rng), Row: rows[rng.IntN(len(rows))], SubsetSize: 2}
+		tally.add(playOnce(s, q, i, j, rng))
 	}
 	return tally
 }
@@ -92,20 +93,25 @@ func TestCalibrationOnNonlinearBystanders(t *testing.T) {
 	}
 	for _, name := range []string{"pets", "caltech"} {
 		t.Run(name, func(t *testing.T) {
-			concepts := must(New(loadCLIP(t, name).concepts, Settings{})).columns
+			var concepts [][]float64
+			for _, column := range loadCLIP(t, name).concepts {
+				concepts = append(concepts, standardise(column).values)
+			}
 			rng := rand.New(rand.NewPCG(3, 4))
 			for _, shape := range shapes {
-				for _, sampler := range []Sampler{Adjusted, KDE} {
-					var tally Tally
-					for i := range games[sampler] / 2 {
+				play := func(sampler Sampler, games int) (tally Tally) {
+					for i := range games {
 						driver, j := concepts[i%len(concepts)], (i+1)%len(concepts)
 						table := slices.Clone(concepts)
 						table[j] = column(len(driver), func(i int) float64 { return shape.of(driver[i], rng.NormFloat64()) })
-						s := must(New(table, Settings{Sampler: sampler}))
-						tally.add(must(s.prepare(t.Context(), Question{Test: Conditional}, variable{values: madeUp(driver, rng)})(i)(j, rng)))
+						s := must(New(table, Settings{Sampler: sampler, Seed: uint64(i)}))
+						tally.add(playOnce(s, Question{Test: Conditional, Score: madeUp(driver, rng)}, i, j, rng))
 					}
-					holds(t, sampler, "conditional, "+shape.name+" bystander", tally)
+					return tally
 				}
+				what := "conditional, " + shape.name + " bystander"
+				holds(t, what, play(Residual, 100))
+				report(t, KDE, what, play(KDE, kdeGames/2))
 			}
 		})
 	}
@@ -134,7 +140,7 @@ func TestCalibrationOnSmallTables(t *testing.T) {
 					total.Tests += tally.Tests
 					total.Rejections += tally.Rejections
 				}
-				holds(t, Adjusted, fmt.Sprintf("%s, %s, %d rows", test, kind, n), total)
+				holds(t, fmt.Sprintf("%s, %s, %d rows", test, kind, n), total)
 			}
 		}
 	}

@@ -68,10 +68,8 @@ func (s Settings) drawSeconds(test Test, n, m, steps float64) float64 {
 	}
 	nanoseconds := 50e3 + 500*steps
 	switch kde := s.Sampler == KDE; {
-	case test == Conditional && kde:
-		nanoseconds += steps * n * (2 + m/8)
 	case test == Conditional:
-		nanoseconds += n*(20+4*m) + 4*m*m*m
+		nanoseconds += steps * n * (2 + m/8)
 	case test == Local && kde:
 		nanoseconds += steps * n * m / 8
 	case test == Local:

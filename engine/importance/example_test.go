@@ -21,7 +21,7 @@ func ExampleNewFrom() {
 	}
 
 	table := importance.Table{Concepts: [][]float64{region, postcode, income}, Levels: map[int][]string{0: {"north", "south", "east"}}}
-	study, err := importance.NewFrom(table, importance.Settings{Sampler: importance.Residual})
+	study, err := importance.NewFrom(table, importance.Settings{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -70,14 +70,9 @@ func (s *Study) split(rng *rand.Rand) *sampler.Split {
 }
 
 func (s *Study) conditional(rules betting.Rules, split *sampler.Split, j int, standIn []float64, rng *rand.Rand) (game, error) {
-	var trial sampler.Trial
-	if s.settings.Sampler == KDE {
-		trial = split.KDE(j, standIn, s.settings.Neff, rng)
-	} else {
-		trial = split.Adjusted(j, standIn)
-	}
+	trial := split.KDE(j, standIn, s.settings.Neff, rng)
 	outcome, err := betting.Conditional(rules, trial.Rows, trial.Pilot, trial.Draw)
-	return game{Outcome: outcome, effect: trial.Effect, determined: trial.Determined}, err
+	return game{Outcome: outcome, effect: trial.Effect}, err
 }
 
 // shownDraws of each law are kept from each game.
@@ -92,7 +87,7 @@ const (
 )
 
 func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int, y []float64, rng *rand.Rand) (game, error) {
-	sample := at.Adjusted
+	sample := at.Regressed
 	if s.settings.Sampler == KDE {
 		sample = at.Retrieved
 	}

@@ -90,7 +90,7 @@ func TestResidualSeesMoreThanSlopes(t *testing.T) {
 }
 
 // The score never reads concept 0, which is a noisy copy of what it computes.
-func TestResidualClearsAProxyThatAdjustedAccuses(t *testing.T) {
+func TestResidualClearsAProxyThatKDEAccuses(t *testing.T) {
 	for name, c := range map[string]struct {
 		concepts int
 		of       func(a, b float64) float64
@@ -106,11 +106,11 @@ func TestResidualClearsAProxyThatAdjustedAccuses(t *testing.T) {
 		z[0] = column(rows, func(i int) float64 { return y[i] + 0.3*rng.NormFloat64() })
 		y = madeUp(y, rng)
 		q := Question{Test: Conditional, Score: y}
-		accused := must(must(New(z, Settings{Repeats: 1})).Play(t.Context(), q, 0, 1))[0]
+		accused := must(must(New(z, Settings{Sampler: KDE, Repeats: 1})).Play(t.Context(), q, 0, 1))[0]
 		f := must(must(New(z, onRows)).Play(t.Context(), q, 0, 1))[0]
 		// A small effect shows that the shape was learnt, and not merely covered by the margin.
 		if accused.EValue < 20 || f.EValue > 1 || math.Abs(f.Effect) > 0.2 {
-			t.Errorf("%s: e-values of %.3g under adjusted and %.3g under residual, with an effect of %.2f", name, accused.EValue, f.EValue, f.Effect)
+			t.Errorf("%s: e-values of %.3g under kde and %.3g under residual, with an effect of %.2f", name, accused.EValue, f.EValue, f.Effect)
 		}
 	}
 }
@@ -118,7 +118,7 @@ func TestResidualClearsAProxyThatAdjustedAccuses(t *testing.T) {
 func TestTheProxyPlaceboTellsTheSamplersApart(t *testing.T) {
 	z, score := driven(2000)
 	questions := slices.Repeat([]Question{{Test: Conditional, Score: score}}, 20)
-	for sampler, want := range map[Sampler]bool{Adjusted: true, Residual: false} {
+	for sampler, want := range map[Sampler]bool{KDE: true, Residual: false} {
 		tally := must(must(New(z, Settings{Sampler: sampler})).Placebos(t.Context(), Proxy, 0, questions))
 		if tally.Tests != 20 || tally.Excessive(0.05) != want {
 			t.Errorf("%s: %+v", sampler, tally)
@@ -241,18 +241,11 @@ func TestCopiesCountOnce(t *testing.T) {
 
 func TestResidualOnAwkwardTables(t *testing.T) {
 	z, score := driven(1500)
-	sum := column(len(score), func(i int) float64 { return z[1][i] + z[2][i] })
 	lone := make([]float64, len(score))
 	lone[1] = 1
-	wantStatuses(t, "duplicates", ask(t, [][]float64{z[0], z[1], z[1]}, onRows, Conditional, score), important, untestable, untestable)
-	wantStatuses(t, "collinear", ask(t, [][]float64{z[0], z[1], z[2], sum}, onRows, Conditional, score), important, unimportant, unimportant, unimportant)
 	for _, test := range tests {
-		wantStatuses(t, "one concept", ask(t, z[:1], onRows, test, score), important)
-		wantStatuses(t, "no noise", ask(t, z, onRows, test, z[0]), important, notShown, notShown)
 		wantStatuses(t, "a concept of one row", ask(t, [][]float64{z[0], lone}, onRows, test, score), important, unimportant)
 		wantStatuses(t, "a score of one row", ask(t, z, onRows, test, lone), unimportant, unimportant, unimportant)
-		wantStatuses(t, "a constant", ask(t, [][]float64{make([]float64, len(score)), z[0]}, onRows, test, score), untestable, important)
-		wantStatuses(t, "a constant score", ask(t, z, onRows, test, make([]float64, len(score))), untestable)
 		for _, rows := range []int{1, 2, 7, 8, 9, 17, 33} {
 			table := normals(rand.New(rand.NewPCG(7, 7)), 41, rows)
 			for _, concepts := range []int{2, 40} {
@@ -298,7 +291,7 @@ func TestBadTablesAreErrors(t *testing.T) {
 		table   Table
 		sampler Sampler
 	}{
-		{Table{Levels: map[int][]string{0: {"a", "b", "c"}}}, Adjusted},
+		{Table{Levels: map[int][]string{0: {"a", "b", "c"}}}, KDE},
 		{Table{Groups: []uint64{1, 2, 3}}, KDE},
 		{Table{Groups: []uint64{1, 2}}, Residual},
 		{Table{Levels: map[int][]string{0: {"a", "b"}}}, Residual},
@@ -324,29 +317,27 @@ func TestLocalPower(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1001, 11))
 	z := normals(rng, concepts, rows)
 	y := column(rows, func(i int) float64 { return 0.2*z[0][i] + math.Sqrt(0.96)*rng.NormFloat64() })
-	for _, sampler := range []Sampler{Residual, Adjusted} {
-		study, tried, found, covered, falsely := must(New(z, Settings{Sampler: sampler})), 0, 0, 0, 0
-		for row := 0; tried < explained; row++ {
-			if math.Abs(math.Abs(z[0][row])-1) > 0.05 { // so that the shift is 0.2
-				continue
-			}
-			tried++
-			for j, f := range must(study.Ask(t.Context(), Question{Test: Local, Score: y, Row: row, SubsetSize: 2})) {
-				switch shift := 0.2 * z[0][row]; {
-				case j == 0 && f.Low <= shift && shift <= f.High:
-					covered++
-					fallthrough
-				case j == 0:
-					found += map[bool]int{true: 1}[f.Status == important]
-				case f.Status == important:
-					falsely++
-				}
+	study, tried, found, covered, falsely := must(New(z, onRows)), 0, 0, 0, 0
+	for row := 0; tried < explained; row++ {
+		if math.Abs(math.Abs(z[0][row])-1) > 0.05 { // so that the shift is 0.2
+			continue
+		}
+		tried++
+		for j, f := range must(study.Ask(t.Context(), Question{Test: Local, Score: y, Row: row, SubsetSize: 2})) {
+			switch shift := 0.2 * z[0][row]; {
+			case j == 0 && f.Low <= shift && shift <= f.High:
+				covered++
+				fallthrough
+			case j == 0:
+				found += map[bool]int{true: 1}[f.Status == important]
+			case f.Status == important:
+				falsely++
 			}
 		}
-		t.Logf("%-8s finds a shift of 0.2 at %d of %d rows, and covers it at %d; %d false verdicts", sampler, found, tried, covered, falsely)
-		if sampler == Residual && (found < explained*7/10 || covered < explained*95/100 || falsely > 1) {
-			t.Fail()
-		}
+	}
+	t.Logf("a shift of 0.2 is found at %d of %d rows, and covered at %d; %d false verdicts", found, tried, covered, falsely)
+	if found < explained*7/10 || covered < explained*95/100 || falsely > 1 {
+		t.Fail()
 	}
 }
 

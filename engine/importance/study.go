@@ -18,14 +18,14 @@ import (
 // A Sampler is a way to hold other concepts fixed, in the conditional and local tests.
 type Sampler string
 
-// The samplers. Package sampler describes the last two.
+// The samplers.
 const (
 	// Residual bets on every row, on what regressions with learnt features leave of
-	// the concept and the score. It is the most powerful and errs least, and it alone
+	// the concept and the score. It is the more powerful and errs less, and it alone
 	// gives intervals and takes categorical concepts and groups.
 	Residual Sampler = "residual"
-	Adjusted Sampler = "adjusted"
-	KDE      Sampler = "kde" // as published; it errs often on correlated concepts
+	// KDE is the published sampler. It errs often on correlated concepts.
+	KDE Sampler = "kde"
 )
 
 // Settings say how a study tests. A field left at zero takes its default.
@@ -43,7 +43,7 @@ type Settings struct {
 	Kernel betting.Kernel
 	// FDR is [betting.EBH] by default.
 	FDR betting.FDR
-	// Sampler is [Adjusted] by default.
+	// Sampler is [Residual] by default.
 	Sampler Sampler
 	// Neff is the sampler's effective sample size, if not its own default.
 	Neff float64
@@ -54,13 +54,13 @@ type Settings struct {
 
 func (s Settings) resolve(concepts int) (Settings, betting.Rules, error) {
 	rules, err := betting.Rules{Alpha: s.Alpha, MaxSteps: s.MaxSteps, Family: concepts, Bettor: s.Bettor, Kernel: s.Kernel}.Resolve()
-	s.Repeats, s.FDR, s.Sampler = cmp.Or(s.Repeats, 10), cmp.Or(s.FDR, betting.EBH), cmp.Or(s.Sampler, Adjusted)
+	s.Repeats, s.FDR, s.Sampler = cmp.Or(s.Repeats, 10), cmp.Or(s.FDR, betting.EBH), cmp.Or(s.Sampler, Residual)
 	switch {
 	case err != nil:
 	case s.Repeats < 0 || !(s.Neff >= 0):
 		err = fmt.Errorf("importance: %d repeats and a neff of %v, want neither negative", s.Repeats, s.Neff)
-	case s.Sampler != Residual && s.Sampler != Adjusted && s.Sampler != KDE:
-		err = fmt.Errorf("importance: unknown sampler %q, want %q, %q or %q", s.Sampler, Residual, Adjusted, KDE)
+	case s.Sampler != Residual && s.Sampler != KDE:
+		err = fmt.Errorf("importance: unknown sampler %q, want %q or %q", s.Sampler, Residual, KDE)
 	default:
 		_, err = betting.Decide(nil, rules.Alpha, s.FDR)
 	}

@@ -89,26 +89,30 @@ func TestLocalDrawsAreInTheScoresUnits(t *testing.T) {
 func TestConstantsAreUntestable(t *testing.T) {
 	concepts, score := driven(600)
 	constant := slices.Repeat([]float64{0.1}, len(score))
-	for _, test := range tests {
-		findings := ask(t, [][]float64{constant, concepts[0]}, Settings{}, test, score)
-		wantStatuses(t, test, findings, untestable, important)
-		if f := findings[0]; f.EValue != 1 || f.Rank != 2 {
-			t.Errorf("%s: a constant has e-value %v and rank %d", test, f.EValue, f.Rank)
+	for _, settings := range []Settings{{}, {Sampler: KDE, MaxSteps: 100}} {
+		for _, test := range tests {
+			findings := ask(t, [][]float64{constant, concepts[0]}, settings, test, score)
+			wantStatuses(t, test, findings, untestable, important)
+			if f := findings[0]; f.EValue != 1 || f.Rank != 2 {
+				t.Errorf("%s: a constant has e-value %v and rank %d", test, f.EValue, f.Rank)
+			}
+			wantStatuses(t, test, ask(t, concepts, settings, test, constant), untestable, untestable, untestable)
+			wantStatuses(t, test, ask(t, [][]float64{constant}, settings, test, score), untestable)
 		}
-		wantStatuses(t, test, ask(t, concepts, Settings{}, test, constant), untestable, untestable, untestable)
-		wantStatuses(t, test, ask(t, [][]float64{constant}, Settings{}, test, score), untestable)
 	}
 }
 
 func TestUnitsChangeNothing(t *testing.T) {
 	concepts, score := driven(1000)
-	for _, test := range tests {
-		want := ask(t, concepts, Settings{}, test, score)
-		for _, unit := range []float64{1e-4, 1e-200, 1e15} {
-			scaled := func(x []float64) []float64 { return floats.ScaleTo(make([]float64, len(x)), unit, x) }
-			got := ask(t, [][]float64{scaled(concepts[0]), concepts[1], concepts[2]}, Settings{}, test, scaled(score))
-			if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-4, 0), cmpopts.IgnoreFields(Finding{}, "With", "Without")); diff != "" {
-				t.Errorf("%s in units of %v:\n%s", test, unit, diff)
+	for _, settings := range []Settings{{}, {Sampler: KDE, MaxSteps: 100}} {
+		for _, test := range tests {
+			want := ask(t, concepts, settings, test, score)
+			for _, unit := range []float64{1e-4, 1e-200, 1e15} {
+				scaled := func(x []float64) []float64 { return floats.ScaleTo(make([]float64, len(x)), unit, x) }
+				got := ask(t, [][]float64{scaled(concepts[0]), concepts[1], concepts[2]}, settings, test, scaled(score))
+				if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-4, 0), cmpopts.IgnoreFields(Finding{}, "With", "Without")); diff != "" {
+					t.Errorf("%s in units of %v:\n%s", test, unit, diff)
+				}
 			}
 		}
 	}
@@ -118,13 +122,11 @@ func TestFewRowsPlayFewerSteps(t *testing.T) {
 	for rows, want := range map[int]int{1: 0, 2: 0, 3: 0, 4: 1, 9: 3, 60: 29} {
 		concepts, _ := driven(rows)
 		noise := normals(rand.New(rand.NewPCG(2, 2)), 1, rows)[0]
-		for _, sampler := range []Sampler{Adjusted, KDE} {
-			ask(t, concepts, Settings{Sampler: sampler}, Local, noise)
-			for _, test := range []Test{Global, Conditional} {
-				f := ask(t, concepts, Settings{Sampler: sampler, Alpha: 1e-6}, test, noise)[0]
-				if f.MeanStop != float64(want) || want == 0 && f.Status != untestable || rows == 60 && len(f.Wealth[0]) != want {
-					t.Errorf("%s, %s, %d rows: %s after %v bets, want %d", sampler, test, rows, f.Status, f.MeanStop, want)
-				}
+		ask(t, concepts, Settings{Sampler: KDE}, Local, noise)
+		for _, test := range []Test{Global, Conditional} {
+			f := ask(t, concepts, Settings{Sampler: KDE, Alpha: 1e-6}, test, noise)[0]
+			if f.MeanStop != float64(want) || want == 0 && f.Status != untestable || rows == 60 && len(f.Wealth[0]) != want {
+				t.Errorf("%s, %d rows: %s after %v bets, want %d", test, rows, f.Status, f.MeanStop, want)
 			}
 		}
 	}
@@ -153,9 +155,9 @@ func TestAwkwardTables(t *testing.T) {
 		{"null duplicates", [][]float64{z[0], z[1], z[1]}, score,
 			verdicts{Conditional: {important, untestable, untestable}, Local: {important, notShown, notShown}}},
 		{"collinear", [][]float64{z[0], z[1], z[2], of(func(i int) float64 { return z[1][i] - 2*z[2][i] })}, score,
-			verdicts{Conditional: {important, untestable, untestable, untestable}, Local: {important, notShown, notShown, notShown}}},
+			verdicts{Conditional: {important, unimportant, unimportant, unimportant}, Local: {important, notShown, notShown, notShown}}},
 		{"a rare binary concept", [][]float64{z[0], indicator(z[1], 2.6)}, score, everywhere(important, notShown)},
-		// A split that holds that row out leaves the concept constant.
+		// Under KDE, a split that holds that row out leaves the concept constant.
 		{"a concept of the explained row alone", [][]float64{z[0], far(make([]float64, rows), 0)}, score,
 			verdicts{Global: {important, notShown}, Conditional: {important, unimportant}, Local: {important, notShown}}},
 		{"all binary", [][]float64{indicator(z[0], 0), indicator(z[1], 0), indicator(z[2], 0)}, indicator(score, 0),
@@ -197,7 +199,7 @@ func TestOneHotConceptsAreDetermined(t *testing.T) {
 
 func TestDividingTheWorkChangesNothing(t *testing.T) {
 	concepts, score := driven(500)
-	for _, sampler := range []Sampler{Adjusted, KDE} {
+	for _, sampler := range []Sampler{Residual, KDE} {
 		s := must(New(concepts, Settings{Sampler: sampler, Repeats: 2, MaxSteps: 40, Alpha: 0.4}))
 		for _, test := range tests {
 			q := Question{Test: test, Score: score, SubsetSize: 1}
@@ -227,7 +229,7 @@ func TestPlacebosWarnFrom22In200(t *testing.T) {
 
 func TestBadInputIsAnError(t *testing.T) {
 	concepts, score := driven(20)
-	for _, settings := range []Settings{{Alpha: 2}, {Repeats: -1}, {Sampler: "gibbs"}, {FDR: "bh"}, {Neff: math.NaN()}} {
+	for _, settings := range []Settings{{Alpha: 2}, {Repeats: -1}, {Sampler: "adjusted"}, {FDR: "bh"}, {Neff: math.NaN()}} {
 		if _, err := New(concepts, settings); err == nil {
 			t.Errorf("%+v: no error", settings)
 		}

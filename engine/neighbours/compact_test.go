@@ -29,8 +29,8 @@ func TestCompactRowsGetNearlyTheSameFindings(t *testing.T) {
 			t.Fatal(err)
 		}
 		rest := x.Slice(sampled, n)
-		want, _ := model.Judge(t.Context(), rest, labels[sampled:], nil)
-		got, err := model.JudgeCompact(t.Context(), rest, new(compact.Round(nil, rest)), labels[sampled:], nil)
+		want, _ := model.Judge(t.Context(), rest, nil, labels[sampled:], nil)
+		got, err := model.Judge(t.Context(), rest, new(compact.Round(nil, rest)), labels[sampled:], nil)
 		if err != nil || slices.Equal(got, want) != (shift > 0) {
 			t.Fatalf("shifted by %g: error %v, and the findings are the same: %t", shift, err, slices.Equal(got, want))
 		}

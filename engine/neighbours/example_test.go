@@ -20,7 +20,7 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	findings, err := model.Judge(ctx, gram.Matrix{Data: []float32{0.5, 10.5, 50}, Dims: 1}, []int32{0, 0, 1}, nil)
+	findings, err := model.Judge(ctx, gram.Matrix{Data: []float32{0.5, 10.5, 50}, Dims: 1}, nil, []int32{0, 0, 1}, nil)
 	if err != nil {
 		panic(err)
 	}

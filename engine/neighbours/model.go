@@ -160,16 +160,11 @@ func meanDistance(nearest []neighbour) float32 {
 	return sum / float32(max(len(nearest), 1))
 }
 
-// Judge returns the findings of some rows. Labels is as in [Sample]. Members has the
+// Judge returns the findings of some rows. With their rounded form, the search for
+// neighbours is several times as fast. Labels is as in [Sample]. Members has the
 // index of each row's vector in the sample, or None: a row is not its own
-// neighbour, nor evidence for its own label. Either may be nil.
-func (m *Model) Judge(ctx context.Context, rows gram.Matrix, labels, members []int32) ([]Finding, error) {
-	return m.JudgeCompact(ctx, rows, nil, labels, members)
-}
-
-// JudgeCompact is [Model.Judge], but seeks the neighbours of the rows' rounded
-// form, which is several times as fast. Rounded may be nil.
-func (m *Model) JudgeCompact(ctx context.Context, rows gram.Matrix, rounded *compact.Rows, labels, members []int32) ([]Finding, error) {
+// neighbour, nor evidence for its own label. Any of the three may be nil.
+func (m *Model) Judge(ctx context.Context, rows gram.Matrix, rounded *compact.Rows, labels, members []int32) ([]Finding, error) {
 	if rounded != nil && rounded.Len() != rows.Len() {
 		return nil, fmt.Errorf("neighbours: %d compact rows for %d rows", rounded.Len(), rows.Len())
 	}

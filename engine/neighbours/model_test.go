@@ -15,7 +15,7 @@ func judge(t testing.TB, s Sample, rows gram.Matrix, labels, members []int32) (*
 	if err != nil {
 		t.Fatal(err)
 	}
-	findings, err := m.Judge(t.Context(), rows, labels, members)
+	findings, err := m.Judge(t.Context(), rows, nil, labels, members)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,7 +88,7 @@ func TestAModelSurvivesTheJourney(t *testing.T) {
 	if err := back.UnmarshalBinary(data); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := back.Judge(t.Context(), s.Vectors, s.Labels, indices(200)); err != nil || fmt.Sprint(got) != fmt.Sprint(want) || back.Fence() != m.Fence() {
+	if got, err := back.Judge(t.Context(), s.Vectors, nil, s.Labels, indices(200)); err != nil || fmt.Sprint(got) != fmt.Sprint(want) || back.Fence() != m.Fence() {
 		t.Errorf("the findings differ: %v", err)
 	}
 	for size := 0; size < len(data); size += 97 {
@@ -106,9 +106,9 @@ func TestMisuseIsAnError(t *testing.T) {
 		"no rows":        second(Fit(t.Context(), Sample{}, 10)),
 		"no references":  second(Fit(t.Context(), s, 0)),
 		"unknown label":  second(Fit(t.Context(), Sample{Vectors: s.Vectors, Labels: s.Labels}, 10)),
-		"another width":  second(m.Judge(t.Context(), gram.Matrix{Data: s.Vectors.Data, Dims: 2}, nil, nil)),
-		"too few labels": second(m.Judge(t.Context(), s.Vectors, s.Labels[1:], nil)),
-		"unknown member": second(m.Judge(t.Context(), s.Vectors, nil, indices(21)[1:])),
+		"another width":  second(m.Judge(t.Context(), gram.Matrix{Data: s.Vectors.Data, Dims: 2}, nil, nil, nil)),
+		"too few labels": second(m.Judge(t.Context(), s.Vectors, nil, s.Labels[1:], nil)),
+		"unknown member": second(m.Judge(t.Context(), s.Vectors, nil, nil, indices(21)[1:])),
 	} {
 		if err == nil {
 			t.Errorf("%s: no error", name)

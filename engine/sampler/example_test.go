@@ -21,8 +21,9 @@ func animals(rng *rand.Rand) (fur, whiskers, collar []float64) {
 	return fur, whiskers, collar
 }
 
-// Only fur drives the score. Given fur, whiskers tell nothing more.
-func ExampleSplit_Adjusted() {
+// Only fur drives the score. Given fur, whiskers tell nothing more. That shows
+// only if few rows count as near, so that the sampler holds fur tightly.
+func ExampleSplit_KDE() {
 	rng := rand.New(rand.NewPCG(1, 2))
 	fur, whiskers, collar := animals(rng)
 	score := make([]float64, len(fur))
@@ -37,7 +38,7 @@ func ExampleSplit_Adjusted() {
 	split := table.Split(401, rng)
 	split.SetScore(score)
 	for j, name := range []string{"fur", "whiskers"} {
-		trial := split.Adjusted(j, nil)
+		trial := split.KDE(j, nil, 50, rng)
 		outcome, err := betting.Conditional(betting.Rules{}, trial.Rows, trial.Pilot, trial.Draw)
 		if err != nil {
 			log.Fatal(err)

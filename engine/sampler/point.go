@@ -20,7 +20,7 @@ type Point struct {
 	at      []float64
 	offsets [][]float32 // each concept less its value here, converted on first use
 	score   []float32
-	near    [2]*neighbourhood // reused by Adjusted
+	near    [2]*neighbourhood // reused by Regressed
 }
 
 // At returns the point with the given value of each concept. It panics unless
@@ -62,14 +62,14 @@ type Laws struct {
 	Margin float64
 }
 
-// Adjusted returns the laws of a score, which has a value for each row of the
+// Regressed returns the laws of a score, which has a value for each row of the
 // table, with and without concept j held fixed beside the given ones. They are
 // valid until the next call.
 //
 // A draw takes a nearby row's score and moves it to the point along a weighted
 // linear regression, plus a little noise. Both laws weight distances at the same rate,
 // so they differ in j alone. neff is 500 by default, and at most a quarter of the rows.
-func (p *Point) Adjusted(score []float64, j int, given []int, neff float64, rng *rand.Rand) Laws {
+func (p *Point) Regressed(score []float64, j int, given []int, neff float64, rng *rand.Rand) Laws {
 	rows := p.table.len()
 	if p.score == nil {
 		p.score = make([]float32, rows)
@@ -80,14 +80,14 @@ func (p *Point) Adjusted(score []float64, j int, given []int, neff float64, rng 
 	copy(with.Squares, without.Squares)
 	lanes.AddSquares(with.Squares, p.offset(j), 0)
 
-	neff = capped(neff, adjustedNeff, rows, adjustedShare)
+	neff = capped(neff, regressedNeff, rows, regressedShare)
 	without.Weigh(lanes.Min(without.Squares), with.Solve(neff, 4))
 
 	// Centring on the nearest row keeps the digits of a saturated score.
 	centre := score[slices.Index(with.Squares, lanes.Min(with.Squares))]
 	subtract(p.score, score, centre)
-	drawWith, spreadWith := p.regressed(with, append(slices.Clip(given), j), rng)
-	drawWithout, spreadWithout := p.regressed(without, given, rng)
+	drawWith, spreadWith := p.regress(with, append(slices.Clip(given), j), rng)
+	drawWithout, spreadWithout := p.regress(without, given, rng)
 	overall := math.Sqrt(float64(lanes.Dot(p.score, p.score)) / float64(rows))
 	noise := max(blur*spreadWith, blur*spreadWithout, resolution*overall)
 	return Laws{
@@ -109,18 +109,17 @@ const (
 // margin grows as the error of an estimate from neff rows does. A small table
 // would otherwise let the bettor win on the chance differences between its rows.
 func margin(neff float64) float64 {
-	return min(0.05*math.Sqrt(max(adjustedNeff/neff, 1)), 0.95)
+	return min(0.05*math.Sqrt(max(regressedNeff/neff, 1)), 0.95)
 }
 
-// regressed returns the draws from one law, and their standard deviation.
-func (p *Point) regressed(n *neighbourhood, given []int, rng *rand.Rand) (draw func() float64, spread float64) {
+// regress returns the draws from one law, and their standard deviation.
+func (p *Point) regress(n *neighbourhood, given []int, rng *rand.Rand) (draw func() float64, spread float64) {
 	q := len(given)
 	columns := make([][]float32, q, q+1)
 	for c, j := range given {
 		columns[c] = p.offset(j)
 	}
-	f := newFactor(q)
-	f.decompose(n.covariance(append(columns, p.score)), n.Total, upTo(q))
+	f := newFactor(n.covariance(append(columns, p.score)), n.Total, q)
 	beta, row := f.coefficients(q), n.draws(rng)
 	return func() float64 {
 		i := row()
@@ -146,7 +145,12 @@ func (p *Point) KDE(given []int, neff float64, rng *rand.Rand) func() []float64 
 	row := n.draws(rng)
 
 	draw := slices.Clone(p.at)
-	free := slices.DeleteFunc(upTo(len(draw)), func(j int) bool { return slices.Contains(given, j) })
+	var free []int
+	for j := range draw {
+		if !slices.Contains(given, j) {
+			free = append(free, j)
+		}
+	}
 	if len(free) == 0 {
 		return func() []float64 { return draw }
 	}
@@ -154,8 +158,7 @@ func (p *Point) KDE(given []int, neff float64, rng *rand.Rand) func() []float64 
 	for c, j := range free {
 		columns[c] = p.offset(j)
 	}
-	f := newFactor(len(free))
-	f.decompose(n.covariance(columns), n.Total, upTo(len(free)))
+	f := newFactor(n.covariance(columns), n.Total, len(free))
 	spread, noise := scott(n.Size, len(free)), make([]float64, len(free))
 	return func() []float64 {
 		i := row()

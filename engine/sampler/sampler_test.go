@@ -64,7 +64,7 @@ func TestWeightsReachTheEffectiveSize(t *testing.T) {
 			n.Squares[i] = float32(c.square(i))
 		}
 		n.Solve(100, 1)
-		w := widen(n.Weights, 1)
+		w := widen(n.Weights)
 		near(t, name, math.Pow(floats.Sum(w), 2)/floats.Dot(w, w), c.want, 0.006*c.want)
 	}
 }
@@ -88,63 +88,48 @@ func TestRowsAreDrawnByWeight(t *testing.T) {
 	}
 }
 
-// The oracle builds the whole design matrix in float64 and solves it by QR.
-func TestResidualsMatchLeastSquares(t *testing.T) {
+// The oracle solves the regressions in float64 by QR.
+func TestTheEffectIsThePartialCorrelation(t *testing.T) {
 	simdtest.EachPath(t, func(t *testing.T) {
 		const rows, held = 1203, 101
 		rng := rand.New(rand.NewPCG(2, 1))
 		table := chain(t, rows, rng)
 		score := repeat(rows, rng.NormFloat64)
 		for i := range score {
-			score[i] += math.Abs(table.columns[0][i]) + table.columns[1][i]*table.columns[2][i]
+			score[i] += math.Abs(table.columns[0][i]) + table.columns[1][i] - 2*table.columns[2][i]
 		}
 		s := table.Split(held, rng)
 		s.SetScore(score)
-		predict := func(features [][]float64, target []float64) []float64 {
-			x := mat.NewDense(len(features), rows, slices.Concat(features...))
-			var beta, prediction mat.VecDense
-			if err := beta.SolveVec(x.Slice(0, len(features), held, rows).T(), mat.NewVecDense(rows-held, target[held:])); err != nil {
+		fitting := func(column []float64) (values []float64) {
+			for _, i := range s.rows[held:] {
+				values = append(values, column[i])
+			}
+			return values
+		}
+		x := mat.NewDense(3, rows-held, slices.Concat(slices.Repeat([]float64{1}, rows-held), fitting(table.columns[0]), fitting(table.columns[2])))
+		residuals := func(column []float64) []float64 {
+			var beta, r mat.VecDense
+			target := mat.NewVecDense(rows-held, fitting(column))
+			if err := beta.SolveVec(x.T(), target); err != nil {
 				t.Fatal(err)
 			}
-			prediction.MulVec(x.T(), &beta)
-			return prediction.RawVector().Data
+			r.MulVec(x.T(), &beta)
+			r.SubVec(target, &r)
+			return r.RawVector().Data
 		}
-		hinges := func(u []float64, knots int) (features [][]float64) {
-			sorted := slices.Sorted(slices.Values(u[held : held+knotRows]))
-			for k := 1; k <= knots; k++ {
-				at := float64(k*(knotRows-1)) / float64(knots+1)
-				knot := sorted[int(at)] + (at-math.Floor(at))*(sorted[int(at)+1]-sorted[int(at)])
-				h := make([]float64, rows)
-				for i := range h {
-					h[i] = max(u[i]-knot, 0)
-				}
-				features = append(features, h)
-			}
-			return features
-		}
-
-		s.Adjusted(0, nil) // what it leaves behind must not reach the next test
-		near(t, "the effect of a stand-in", s.Adjusted(1, table.columns[1]).Effect, s.Adjusted(1, nil).Effect, 1e-5)
-		trial := s.Adjusted(1, nil)
-		a, z, b, y := widen(s.columns[0], 1), widen(s.columns[1], 1), widen(s.columns[2], 1), widen(s.y, 1)
-		linear := [][]float64{slices.Repeat([]float64{1}, rows), a, b}
-		features := slices.Concat(linear, hinges(a, 3), hinges(b, 3), hinges(predict(linear, z), 8), hinges(predict(linear, y), 8))
-		floats.Sub(z, predict(features, z))
-		floats.Sub(y, predict(features, y))
-		for i := range held {
-			near(t, "z's residual", trial.Rows.Z[i], z[i], 5e-3)
-			near(t, "y's residual", trial.Rows.Y[i], y[i], 5e-3)
-			near(t, "the draw", trial.Draw(i), z[held+i]/(1-float64(len(features))/(rows-held)), 5e-3)
-		}
-		near(t, "the effect", trial.Effect, stat.Correlation(z[held:], y[held:], nil), 1e-3)
+		standIn := repeat(rows, rng.NormFloat64)
+		near(t, "a stand-in's effect", s.KDE(1, standIn, 0, rng).Effect, stat.Correlation(residuals(standIn), residuals(score), nil), 1e-4)
+		near(t, "the effect", s.KDE(1, nil, 0, rng).Effect, stat.Correlation(residuals(table.columns[1]), residuals(score), nil), 1e-4)
+		floats.SubTo(standIn, table.columns[0], table.columns[2])
+		near(t, "the effect of what the others determine", s.KDE(1, standIn, 0, rng).Effect, 0, 0)
 	})
 }
 
-func TestAdjustedLawsMatchTheGaussianOnes(t *testing.T) {
+func TestRegressedLawsMatchTheGaussianOnes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 1))
 	table := chain(t, 20000, rng)
 	// The score is the last concept: N(0.8·z₁, 0.36) given both others, N(0.64·z₀, 0.59) given the first.
-	laws := table.At([]float64{1, 0.25, 0}).Adjusted(table.columns[2], 1, []int{0}, 0, rng)
+	laws := table.At([]float64{1, 0.25, 0}).Regressed(table.columns[2], 1, []int{0}, 0, rng)
 	mean, variance := stat.MeanVariance(repeat(20000, laws.With), nil)
 	near(t, "the mean with", mean, 0.2, 0.08)
 	near(t, "the variance with", variance, 0.36+blur*blur*0.59, 0.06)
@@ -215,11 +200,11 @@ func TestAScoreThatIsNotFiniteFailsTheTest(t *testing.T) {
 	score[7] = math.NaN()
 	s := table.Split(50, rng)
 	s.SetScore(score)
-	trial := s.Adjusted(0, nil)
+	trial := s.KDE(0, nil, 0, rng)
 	if _, err := betting.Conditional(betting.Rules{}, trial.Rows, trial.Pilot, trial.Draw); err == nil {
 		t.Error("conditional: no error")
 	}
-	laws := table.At(make([]float64, 3)).Adjusted(score, 0, nil, 0, rng)
+	laws := table.At(make([]float64, 3)).Regressed(score, 0, nil, 0, rng)
 	if _, err := betting.Local(betting.Rules{}, laws.With, laws.Without); err == nil {
 		t.Error("local: no error")
 	}

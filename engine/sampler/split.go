@@ -3,8 +3,10 @@ package sampler
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/embaudit/embaudit/engine/betting"
+	"github.com/embaudit/embaudit/engine/internal/simd"
 	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
 )
 
@@ -13,13 +15,12 @@ const pilotRows = 256
 
 // A Split divides a table at random into rows that are held out for betting and
 // rows that samplers are fitted on. Tests of any concepts and scores may share
-// one, and then share most of the fitting. It is not safe for concurrent use.
+// one. It is not safe for concurrent use.
 type Split struct {
 	rows    []int32     // the held-out ones, then the fitting ones
 	held    int         // how many are held out
 	columns [][]float32 // the concepts, in the order of rows
 	z, y    []float32   // the concept under test and the score, likewise
-	basis   *basis      // built for the first regression
 }
 
 // Split holds out the given number of rows, or half of them if that is fewer.
@@ -29,8 +30,8 @@ func (t *Table) Split(held int, rng *rand.Rand) *Split {
 	for i := range s.rows {
 		s.rows[i] = int32(i)
 	}
-	// Later rows are only summed over, and are faster to gather in order.
-	for i := range s.shuffled() {
+	// The held-out rows and the pilot must be in random order. Most others are faster to gather as they lie.
+	for i := range min(2*s.held+pilotRows, n) {
 		k := i + rng.IntN(n-i)
 		s.rows[i], s.rows[k] = s.rows[k], s.rows[i]
 	}
@@ -43,15 +44,7 @@ func (t *Table) Split(held int, rng *rand.Rand) *Split {
 }
 
 // SetScore sets the score that concepts are tested against, with a value for each row of the table.
-func (s *Split) SetScore(score []float64) {
-	s.gather(s.y, score)
-	if s.basis != nil {
-		s.basis.crossTarget(1, s.y)
-	}
-}
-
-// shuffled is the number of rows in random order: those held out, as many to draw from, and a pilot.
-func (s *Split) shuffled() int { return min(2*s.held+pilotRows, len(s.rows)) }
+func (s *Split) SetScore(score []float64) { s.gather(s.y, score) }
 
 func (s *Split) fitting() int { return len(s.rows) - s.held }
 
@@ -81,10 +74,8 @@ type Trial struct {
 	Rows, Pilot betting.Sample
 	Draw        func(row int) float64
 	// Effect is the correlation of the concept and the score, once the other
-	// concepts are regressed out of both.
+	// concepts are regressed out of both linearly.
 	Effect float64
-	// Determined tells that the other concepts leave nothing of this one to test.
-	Determined bool
 }
 
 // KDE prepares the test of concept j, given the others. A stand-in, unless nil, is
@@ -94,18 +85,22 @@ type Trial struct {
 // noise. neff is the effective number of such rows: 2,000 if 0, and at most half
 // the fitting rows.
 func (s *Split) KDE(j int, standIn []float64, neff float64, rng *rand.Rand) Trial {
-	trial := Trial{Effect: s.Adjusted(j, standIn).Effect}
-	trial.Rows = s.sample(j, 0, s.held)
-	trial.Pilot = s.sample(j, s.held, min(s.held+pilotRows, len(s.rows)))
+	if copy(s.z, s.columns[j]); standIn != nil {
+		s.gather(s.z, standIn)
+	}
+	others := slices.Delete(slices.Clone(s.columns), j, j+1)
+	trial := Trial{
+		Rows:   s.sample(others, 0, s.held),
+		Pilot:  s.sample(others, s.held, min(s.held+pilotRows, len(s.rows))),
+		Effect: s.effect(others),
+	}
 
 	neff = capped(neff, kdeNeff, s.fitting(), kdeShare)
 	near, fitted, rate := newNeighbourhood(s.fitting()), s.z[s.held:], 1.0
 	trial.Draw = func(row int) float64 {
 		clear(near.Squares)
-		for c, column := range s.columns {
-			if c != j {
-				lanes.AddSquares(near.Squares, column[s.held:], column[row])
-			}
+		for _, column := range others {
+			lanes.AddSquares(near.Squares, column[s.held:], column[row])
 		}
 		rate = near.Solve(neff, min(max(rate, 1e-3), 1e3))
 		deviations := near.Squares // free again
@@ -117,20 +112,27 @@ func (s *Split) KDE(j int, standIn []float64, neff float64, rng *rand.Rand) Tria
 	return trial
 }
 
-func (s *Split) sample(j, lo, hi int) betting.Sample {
-	sample := betting.Sample{Y: widen(s.y[lo:hi], 1), Z: widen(s.z[lo:hi], 1)}
-	for c, column := range s.columns {
-		if c != j {
-			sample.Others = append(sample.Others, widen(column[lo:hi], 1))
-		}
+// effect is the partial correlation of z and y over the fitting rows, on which every column has a mean of 0.
+func (s *Split) effect(others [][]float32) float64 {
+	columns := append(slices.Clip(others), s.z, s.y)
+	q := len(columns)
+	sums := make([]float64, q*q)
+	simd.AddDots(sums, columns, columns, s.held, len(s.rows))
+	return newFactor(slices.Collect(slices.Chunk(sums, q)), float64(s.fitting()), q-2).correlation(q-1, q-2)
+}
+
+func (s *Split) sample(others [][]float32, lo, hi int) betting.Sample {
+	sample := betting.Sample{Y: widen(s.y[lo:hi]), Z: widen(s.z[lo:hi])}
+	for _, column := range others {
+		sample.Others = append(sample.Others, widen(column[lo:hi]))
 	}
 	return sample
 }
 
-func widen(x []float32, scale float64) []float64 {
+func widen(x []float32) []float64 {
 	wide := make([]float64, len(x))
 	for i, v := range x {
-		wide[i] = scale * float64(v)
+		wide[i] = float64(v)
 	}
 	return wide
 }

@@ -7,8 +7,12 @@ import (
 
 	"github.com/embaudit/embaudit/engine/internal/nearby"
 	"github.com/embaudit/embaudit/engine/internal/order"
+	"github.com/embaudit/embaudit/engine/internal/simd"
 	"github.com/embaudit/embaudit/engine/internal/simd/lanes"
 )
+
+// blockRows rows are summed at a time: few enough for float32, and for the cache.
+const blockRows = 512
 
 // A neighbourhood draws rows by their distance from the values conditioned on.
 type neighbourhood struct {
@@ -74,7 +78,7 @@ func (n *neighbourhood) covariance(columns [][]float32) [][]float64 {
 			centred[c], weighted[c] = centred[c][:rows], weighted[c][:rows]
 			copy(centred[c], column[lo:])
 			lanes.AddScaled(centred[c], ones[:], -means[c])
-			lanes.Mul(weighted[c], centred[c], n.Weights[lo:])
+			simd.Multiply(weighted[c], centred[c], n.Weights[lo:])
 		}
 		lanes.AddDots(moments, weighted, centred)
 	}
@@ -94,8 +98,8 @@ func scott(neff float64, q int) float64 { return math.Pow(neff, -1/float64(q+4))
 
 // The effective sample sizes that a neff of 0 stands for, and their caps as shares of the rows.
 const (
-	adjustedNeff, adjustedShare = 500, 0.25
-	kdeNeff, kdeShare           = 2000, 0.5
+	regressedNeff, regressedShare = 500, 0.25
+	kdeNeff, kdeShare             = 2000, 0.5
 )
 
 func capped(neff, standard float64, rows int, share float64) float64 {

@@ -14,7 +14,7 @@ type Changes struct {
 	// Whether the audits differ in `data.model`, `data.normalize` or the width.
 	// If so, their embeddings are not compared, but their concepts are.
 	EncoderChanged bool `json:"encoder_changed"`
-	// Whether one audit used the `residual` sampler and the other did not. If so,
+	// Whether the two audits used different samplers. If so,
 	// their concepts are not compared.
 	MethodChanged bool `json:"method_changed,omitempty"`
 	// The parts that could not be compared, and why.

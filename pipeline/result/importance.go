@@ -14,7 +14,7 @@ type Tests struct {
 	DistinctRows int `json:"distinct_rows,omitempty"`
 	// The independent groups that the distinct rows form. Under `residual` only.
 	Groups int `json:"groups,omitempty"`
-	// How other concepts were held fixed.
+	// How other concepts were held fixed. Only audits of earlier releases have `adjusted`.
 	Sampler string `json:"sampler" enum:"residual,adjusted,kde"`
 	// The rule that turned wealth into verdicts.
 	FDR string `json:"fdr" enum:"ebh,greedy"`

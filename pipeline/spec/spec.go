@@ -164,11 +164,11 @@ type Importance struct {
 	Kernel string `json:"kernel" enum:"rbf,linear"`
 	// The betting strategy.
 	Bettor string `json:"bettor" enum:"mixture,ons"`
-	// How other concepts are held fixed. `adjusted` and the published `kde` miss
-	// weak effects, and call some irrelevant concepts important.
-	Sampler string `json:"sampler" enum:"residual,adjusted,kde"`
-	// The effective number of rows that count as near. `auto` is 500 for
-	// `adjusted`, 2,000 for `kde`, and from 2,000 up for `residual`.
+	// How other concepts are held fixed. The published `kde` misses
+	// weak effects, and calls some irrelevant concepts important.
+	Sampler string `json:"sampler" enum:"residual,kde"`
+	// The effective number of rows that count as near. `auto` is
+	// 2,000 for `kde`, and from 2,000 up for `residual`.
 	Neff AutoFloat `json:"neff"`
 	// The rule that turns wealth into verdicts. Only `ebh` has a guarantee.
 	FDR string `json:"fdr" enum:"ebh,greedy"`

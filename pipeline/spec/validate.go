@@ -26,6 +26,8 @@ func (s *Spec) Validate() error {
 	return cmp.Or(
 		require(s.Data.Path != "", "data.path", "is required; give it in the spec or with --data"),
 		require(s.Out != "", "out", "is required; give it in the spec or with --out"),
+		require(s.Importance.Sampler != "adjusted", "importance.sampler",
+			"adjusted was removed, since it gave false verdicts; use residual, which is the default, or kde for the published method"),
 		setting{value: root, preset: root}.validate(),
 		between("data.shard_rows", int(s.Data.ShardRows), 0, maxShardRows),
 		require(!slices.ContainsFunc(s.Data.Warnings, func(w Warning) bool { return w.Code == "" || w.Message == "" }),

@@ -15,15 +15,6 @@ func addSquaresAVX2(out []float32, x []float32, u float32)
 func addScaledAVX2(out []float32, x []float32, a float32)
 
 //go:noescape
-func hingeAVX2(out []float32, x []float32, knot float32)
-
-//go:noescape
-func aboveAVX2(bits *[8]uint64, x *[512]float32, knot float32)
-
-//go:noescape
-func mulAVX2(out []float32, x []float32, y []float32)
-
-//go:noescape
 func minAVX2(x []float32, bound float32) float32
 
 //go:noescape
@@ -40,6 +31,3 @@ func addOuterAVX2(m *[16][16]float32, a *[16]float32, b *[16]float32)
 
 //go:noescape
 func bilinearAVX2(m *[16][16]float32, a *[16]float32, b *[16]float32) float32
-
-//go:noescape
-func addHingeSumsAVX2(out *[2][4][8]float64, picks []uint16, rows *[8]float32, u *float32, knots *[3][8]float32)

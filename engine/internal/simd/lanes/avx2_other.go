@@ -10,16 +10,9 @@ func contrastAVX2(_, _ []float32, _, _ float32)                  { panic(noAVX2)
 func decayAVX2(_, _ []float32, _, _ float32) (float32, float32)  { panic(noAVX2) }
 func addSquaresAVX2(_, _ []float32, _ float32)                   { panic(noAVX2) }
 func addScaledAVX2(_, _ []float32, _ float32)                    { panic(noAVX2) }
-func hingeAVX2(_, _ []float32, _ float32)                        { panic(noAVX2) }
-func mulAVX2(_, _, _ []float32)                                  { panic(noAVX2) }
 func minAVX2(_ []float32, _ float32) float32                     { panic(noAVX2) }
 func dotAVX2(_, _ []float32) float32                             { panic(noAVX2) }
 func dotsAVX2(_ *[3][4]float32, _, _, _, _, _, _, _ []float32)   { panic(noAVX2) }
 func interpolateAVX2(_, _, _ *[16]float32, _ float32)            { panic(noAVX2) }
 func addOuterAVX2(_ *[16][16]float32, _, _ *[16]float32)         { panic(noAVX2) }
 func bilinearAVX2(_ *[16][16]float32, _, _ *[16]float32) float32 { panic(noAVX2) }
-func aboveAVX2(_ *[8]uint64, _ *[512]float32, _ float32)         { panic(noAVX2) }
-
-func addHingeSumsAVX2(_ *[2][4][8]float64, _ []uint16, _ *[8]float32, _ *float32, _ *[3][8]float32) {
-	panic(noAVX2)
-}

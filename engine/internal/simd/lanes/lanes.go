@@ -17,9 +17,6 @@ import (
 // Step is the number of elements that the assembly handles at once.
 const Step = 16
 
-// Padded rounds n up to a multiple of [Step].
-func Padded(n int) int { return (n + Step - 1) / Step * Step }
-
 // vectored returns how many of n elements the assembly takes. The AVX-512 path
 // runs the AVX2 kernels: these columns are too short to gain from wider ones.
 func vectored(n int) int {
@@ -94,30 +91,6 @@ func AddScaled(out, x []float32, a float32) {
 	}
 	for i := n; i < len(out); i++ {
 		out[i] += a * x[i]
-	}
-}
-
-// Hinge sets out[i] = max(x[i]-knot, 0).
-func Hinge(out, x []float32, knot float32) {
-	x = x[:len(out)]
-	n := vectored(len(out))
-	if n > 0 {
-		hingeAVX2(out[:n], x, knot)
-	}
-	for i := n; i < len(out); i++ {
-		out[i] = max(x[i]-knot, 0)
-	}
-}
-
-// Mul sets out[i] = x[i]·y[i].
-func Mul(out, x, y []float32) {
-	x, y = x[:len(out)], y[:len(out)]
-	n := vectored(len(out))
-	if n > 0 {
-		mulAVX2(out[:n], x, y)
-	}
-	for i := n; i < len(out); i++ {
-		out[i] = x[i] * y[i]
 	}
 }
 

@@ -29,30 +29,27 @@ func near(t *testing.T, what string, got float32, want, tolerance float64) {
 func TestElementwiseKernelsMatchFloat64(t *testing.T) {
 	kernels := []struct {
 		name string
-		run  func(out, x, y []float32)
-		want func(out, x, y float64) float64
+		run  func(out, x []float32)
+		want func(out, x float64) float64
 	}{
-		{"Contrast", func(out, x, _ []float32) { Contrast(out, x, 0.5, -1) },
-			func(_, x, _ float64) float64 { return math.Exp2(-(x-0.5)*(x-0.5)) - math.Exp2(-(x+1)*(x+1)) }},
-		{"Decay", func(out, x, _ []float32) { Decay(out, x, -16, 0.125) },
-			func(_, x, _ float64) float64 { return math.Exp2(-(x + 16) / 8) }},
-		{"AddSquares", func(out, x, _ []float32) { AddSquares(out, x, 0.5) },
-			func(out, x, _ float64) float64 { return out + (x-0.5)*(x-0.5) }},
-		{"AddScaled", func(out, x, _ []float32) { AddScaled(out, x, -3) },
-			func(out, x, _ float64) float64 { return out - 3*x }},
-		{"Hinge", func(out, x, _ []float32) { Hinge(out, x, 0.5) },
-			func(_, x, _ float64) float64 { return max(x-0.5, 0) }},
-		{"Mul", Mul, func(_, x, y float64) float64 { return x * y }},
+		{"Contrast", func(out, x []float32) { Contrast(out, x, 0.5, -1) },
+			func(_, x float64) float64 { return math.Exp2(-(x-0.5)*(x-0.5)) - math.Exp2(-(x+1)*(x+1)) }},
+		{"Decay", func(out, x []float32) { Decay(out, x, -16, 0.125) },
+			func(_, x float64) float64 { return math.Exp2(-(x + 16) / 8) }},
+		{"AddSquares", func(out, x []float32) { AddSquares(out, x, 0.5) },
+			func(out, x float64) float64 { return out + (x-0.5)*(x-0.5) }},
+		{"AddScaled", func(out, x []float32) { AddScaled(out, x, -3) },
+			func(out, x float64) float64 { return out - 3*x }},
 	}
 	simdtest.EachPath(t, func(t *testing.T) {
 		rng := rand.New(rand.NewPCG(1, 1))
 		for _, k := range kernels {
 			for _, n := range lengths {
-				out, x, y := random(t, rng, n), random(t, rng, n), random(t, rng, n)
+				out, x := random(t, rng, n), random(t, rng, n)
 				before := slices.Clone(out)
-				k.run(out, x, y)
+				k.run(out, x)
 				for i := range out {
-					near(t, k.name, out[i], k.want(float64(before[i]), float64(x[i]), float64(y[i])), 1e-6)
+					near(t, k.name, out[i], k.want(float64(before[i]), float64(x[i])), 1e-6)
 				}
 			}
 		}
@@ -100,49 +97,6 @@ func TestAddDotsOnEveryEdge(t *testing.T) {
 						near(t, "AddDots", float32(out[i][j]), 7+dot(a[i], b[j]), 1e-4)
 					}
 				}
-			}
-		}
-	})
-}
-
-func TestAbove(t *testing.T) {
-	simdtest.EachPath(t, func(t *testing.T) {
-		x := (*[BlockRows]float32)(random(t, rand.New(rand.NewPCG(7, 1)), BlockRows))
-		bits := Mask{0: math.MaxUint64}
-		Above(&bits, x, x[9])
-		for i, v := range x {
-			if got := bits[i/64]>>(i%64)&1 == 1; got != (v > x[9]) {
-				t.Fatalf("%v > %v is %v", v, x[9], got)
-			}
-		}
-	})
-}
-
-func TestAddHingeSums(t *testing.T) {
-	simdtest.EachPath(t, func(t *testing.T) {
-		rng := rand.New(rand.NewPCG(6, 1))
-		var rows [BlockRows][Width]float32
-		for i := range rows {
-			rows[i] = [Width]float32(random(t, rng, Width))
-		}
-		u, knots := (*[BlockRows]float32)(random(t, rng, BlockRows)), [3][Width]float32(rows[100:])
-		picks := []uint16{0, 3, 4, 300, BlockRows - 1}
-		var out [2][4][Width]float64
-		for _, part := range [][]uint16{picks[:1], nil, picks[1:]} {
-			AddHingeSums(&out, part, &rows, u, &knots)
-		}
-		for k := range 4 {
-			for c := range Width {
-				var plain, weighted float64
-				for _, i := range picks {
-					f := float64(rows[i][c])
-					if k > 0 {
-						f = max(f-float64(knots[k-1][c]), 0)
-					}
-					plain, weighted = plain+f, weighted+float64(u[i])*f
-				}
-				near(t, "the sum", float32(out[0][k][c]), plain, 1e-5)
-				near(t, "the weighted sum", float32(out[1][k][c]), weighted, 1e-5)
 			}
 		}
 	})

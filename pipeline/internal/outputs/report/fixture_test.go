@@ -109,7 +109,7 @@ func (f fixture) addFindings(a *audit.Audit) {
 // number for the global test, one more for the conditional, and row plus size for the local.
 func (f fixture) addTests(a *audit.Audit) {
 	r := a.Result
-	r.Tests = &result.Tests{Alpha: 0.05, MaxSteps: 400, Repeats: 10, Sampler: "adjusted", FDR: "ebh"}
+	r.Tests = &result.Tests{Alpha: 0.05, MaxSteps: 400, Repeats: 10, Sampler: "kde", FDR: "ebh"}
 	r.Placebos = []result.Placebo{{Test: "global", Kind: "shuffled", Tests: 200, Rejections: 4}, {Test: "local", Kind: "bystander", Tests: 200, Rejections: 30}}
 	family := func(v result.Importance, first int) {
 		for i := range f.concepts {

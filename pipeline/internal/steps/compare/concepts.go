@@ -35,7 +35,7 @@ func compareConcepts(a, baseline *audit.Audit) {
 		}
 		return
 	}
-	if now, then := r.Tests, before.Tests; now != nil && then != nil && (now.Sampler == "residual") != (then.Sampler == "residual") {
+	if now, then := r.Tests, before.Tests; now != nil && then != nil && now.Sampler != then.Sampler {
 		reason := fmt.Sprintf("The concept tests used the sampler %s, and the baseline's used %s, so their verdicts and ranks cannot be compared. "+
 			"They will be again once the baseline is an audit like this one.", now.Sampler, then.Sampler)
 		r.Changes.MethodChanged = true
@@ -118,7 +118,7 @@ func compareFamily(c *result.ConceptChanges, pairs []pair) {
 	}
 	if len(pairs) >= 2 {
 		c.Families = append(c.Families, result.FamilyAgreement{
-			Family: family, Concepts: len(pairs), RankAgreement: betting.RankAgreementOn(now, before, found),
+			Family: family, Concepts: len(pairs), RankAgreement: betting.RankAgreement(now, before, found),
 		})
 	}
 }

@@ -44,7 +44,7 @@ func nightOf(a *audit.Audit) drift.Night {
 	rows := a.Result.Data.Rows
 	n := drift.Night{Rows: rows, Distinct: ingest.Distinct(&a.Sample, rows), Sample: matrix(&a.Sample)}
 	if s := a.Supplement; s != nil {
-		n.Further, n.Piles, n.Copies = s.Sketches, matrix(&s.Piles), s.Copies
+		n.Further, n.Repeated, n.Copies = s.Sketches, matrix(&s.Piles), s.Copies
 	} else {
 		n.UnlistedPile = float64(rows-n.Distinct) / float64(rows)
 	}

@@ -71,18 +71,10 @@ func (p *Plan) cost(test importance.Test, t narrowTable) importance.Cost {
 // findings do not depend on it.
 func (p *Plan) span(test importance.Test, t narrowTable, seconds float64) int {
 	span := int(math.Ceil(bettingTaskSeconds / seconds))
-	if test != importance.Conditional {
-		return span
+	if test == importance.Conditional && p.residual() {
+		return max(span, t.Concepts/8) // each task repeats the work that its concepts share
 	}
-	// Each task repeats the work that its concepts share.
-	switch p.settings.Sampler {
-	case importance.Adjusted:
-		return max(span, 20, t.Concepts/4)
-	case importance.Residual:
-		return max(span, t.Concepts/8)
-	default:
-		return span
-	}
+	return span
 }
 
 // A familyPart is the games of one family on concepts Lo to Hi-1.

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// reliableRows is the least from which the local test of adjusted and kde can be trusted.
+	// reliableRows is the least from which the local test of kde can be trusted.
 	reliableRows = 5000
 	// With fewer independent rows, the residual test misses correlations of 0.2.
 	ampleRows = 800

@@ -126,7 +126,7 @@ func (j *openJudge) judgeShard(ctx context.Context, env *task.Env, d *dataset.Da
 	return records, d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
 		var findings []neighbours.Finding
 		err := d.WithCompact(env, index, rows, placer != nil && placer.Compact, func(rounded *compact.Rows) (err error) {
-			findings, err = j.model.JudgeCompact(ctx, gram.Matrix{Data: rows.Vectors, Dims: rows.Dims}, rounded, labels, members)
+			findings, err = j.model.Judge(ctx, gram.Matrix{Data: rows.Vectors, Dims: rows.Dims}, rounded, labels, members)
 			return err
 		})
 		if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 
@@ -47,11 +46,11 @@ type greedyState struct {
 
 func bestGain(ctx context.Context, env *task.Env, in query) ([]pick, error) {
 	return answer(ctx, env, in, keepBest, func(s *critic.Shard, h *critic.History, rows critic.Rows, kept []pick) []critic.Pick {
-		rival := critic.Pick{Score: math.Inf(-1)}
+		var rival *critic.Pick
 		if len(kept) > 0 {
-			rival = kept[0].Pick
+			rival = &kept[0].Pick
 		}
-		if best, ok := s.Better(h, rows, rival); ok {
+		if best, ok := s.Best(h, rows, rival); ok {
 			return []critic.Pick{best}
 		}
 		return nil

@@ -85,7 +85,7 @@ func scanRate(dims, threads int, rounded bool) float64 {
 		return func() int {
 			var best critic.Pick
 			for i, rows := range copies {
-				best, _ = states[i].Best(history, rows)
+				best, _ = states[i].Best(history, rows, nil)
 			}
 			history.Add(best)
 			return len(copies) * block.Len()

@@ -114,7 +114,7 @@ func pickAmong(settings critic.Settings, prototypes, list []pick, count int) (pi
 	rows := criticRows(view, runsOf(groupsOf(list)))
 	history, state := historyOf(settings, prototypes), critic.NewShard(means)
 	for len(picks) < count {
-		best, ok := state.Best(history, rows)
+		best, ok := state.Best(history, rows, nil)
 		if !ok {
 			break
 		}

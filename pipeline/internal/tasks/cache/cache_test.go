@@ -17,15 +17,15 @@ func TestSpilledStateComesBackUnlessDamaged(t *testing.T) {
 	rows := critic.Rows{Vectors: gram.Matrix{Data: []float32{0, 1, 2}, Dims: 1}}
 	history := critic.NewHistory(critic.Settings{Kernel: gram.Kernel{Gamma: 1}, Prototypes: 3})
 	history.Add(critic.Pick{Row: 1, Vector: []float32{1}})
-	seen := func() (n int) {
-		fresh := func() (*critic.Shard, error) { return critic.NewShard(make([]float64, 3)), nil }
-		if err := WithState(c, "k", 60, fresh, func(s *critic.Shard) { n = s.Seen(); s.Best(history, rows) }); err != nil {
+	rebuilds := func() (n int) {
+		fresh := func() (*critic.Shard, error) { n++; return critic.NewShard(make([]float64, 3)), nil }
+		if err := WithState(c, "k", 60, fresh, func(s *critic.Shard) { s.Best(history, rows, nil) }); err != nil {
 			t.Fatal(err)
 		}
 		return n
 	}
-	if first, second := seen(), seen(); first != 0 || second != 1 {
-		t.Errorf("the state had seen %d and then %d picks, want 0 and 1", first, second)
+	if first, second := rebuilds(), rebuilds(); first != 1 || second != 0 {
+		t.Errorf("the state was built %d and then %d times, want 1 and 0", first, second)
 	}
 	files, _ := filepath.Glob(filepath.Join(dir, "*", "*"))
 	data, _ := os.ReadFile(files[0])
@@ -33,8 +33,8 @@ func TestSpilledStateComesBackUnlessDamaged(t *testing.T) {
 	if err := os.WriteFile(files[0], data, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if first, second := seen(), seen(); first != 0 || second != 1 {
-		t.Errorf("after damage it had seen %d and then %d picks, want 0 and 1", first, second)
+	if first, second := rebuilds(), rebuilds(); first != 1 || second != 0 {
+		t.Errorf("after damage it was built %d and then %d times, want 1 and 0", first, second)
 	}
 }
 

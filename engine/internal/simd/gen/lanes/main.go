@@ -29,16 +29,12 @@ func main() {
 	decay()
 	addSquares()
 	addScaled()
-	hinge()
-	above()
-	mul()
 	minimum()
 	dot()
 	dots()
 	interpolate()
 	addOuter()
 	bilinear()
-	addHingeSums()
 	Generate()
 }
 
@@ -213,22 +209,6 @@ func addScaled() {
 	a := broadcast("a")
 	elementwise([]string{"out", "x"}, func(v VecVirtual, s []slice, r int) {
 		VFMADD213PS(s[0].at(r), a, v)
-	})
-}
-
-func hinge() {
-	function("hinge", "func(out, x []float32, knot float32)")
-	knot, nothing := broadcast("knot"), zero()
-	elementwise([]string{"out", "x"}, func(v VecVirtual, _ []slice, _ int) {
-		VSUBPS(knot, v, v)
-		VMAXPS(nothing, v, v)
-	})
-}
-
-func mul() {
-	function("mul", "func(out, x, y []float32)")
-	elementwise([]string{"out", "x", "y"}, func(v VecVirtual, s []slice, r int) {
-		VMULPS(s[2].at(r), v, v)
 	})
 }
 
