@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 import shutil
 import subprocess
 from pathlib import Path
@@ -23,7 +24,7 @@ def furnish():
     for row in pd.read_parquet(ROOT / "examples/fashion/images.parquet").query("label in ['shirt', 'coat']").head(8).itertuples():
         Path("photos", row.label).mkdir(parents=True, exist_ok=True)
         Path("photos", row.label, f"{row.id}.png").write_bytes(row.preview)
-    tickets = pd.read_parquet(ROOT / "examples/tickets/shortcut.parquet").head(40)
+    tickets = runpy.run_path(str(ROOT / "examples/tickets/make_tickets.py"))["shortcut"](40)
     tickets.to_parquet("tickets.parquet")
     return {"frame": frame, "tickets": tickets}
 
@@ -73,3 +74,23 @@ def test_a_walk_through_goes_as_told(name, capsys, monkeypatch):
                 assert any(says_the_same(shown, line) for line in printed.splitlines()), printed
     reports = re.findall(r"`(\S+/report.html)`", page)
     assert reports and all(Path(report).is_file() for report in reports)
+
+
+def test_the_notebook(models):
+    import nbclient
+    import nbformat
+
+    need_slow()
+    book = nbformat.read(ROOT / "examples/tickets/tickets.ipynb", 4)
+    checks = """
+assert (suspects.planted == "wrong label").sum() >= 25
+assert set(tickets.planted[audit.rows.nlargest(5, "outlier_score").row]) == {"broken"}
+assert set(tickets.planted[audit.rows.row[audit.rows.copy_of.notna()]]) == {"blank"}
+assert verdicts.concept.iloc[0] == "iPhone" and verdicts.status.iloc[0] == "important"
+assert dict(zip(review.gates["class"], review.gates.passed)) == {"p_shortcut": False, "p_clean": True}
+"""
+    book.cells.append(nbformat.v4.new_code_cell(checks))
+    nbclient.execute(book, cwd=str(ROOT / "examples/tickets"), timeout=600)
+    outputs = [output for cell in book.cells for output in cell.get("outputs", [])]
+    assert any("<iframe" in output.get("data", {}).get("text/html", "") for output in outputs)
+    assert any("embed:" in output.get("text", "") for output in outputs)  # the bar
