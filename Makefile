@@ -87,7 +87,7 @@ archives:
 		name=embaudit_$(VERSION)_$${platform%/*}_$${platform#*/}; echo $(DIST)/$$name.tar.gz; \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -o $(DIST)/$$name/ \
 			-ldflags '-s -w -X github.com/embaudit/embaudit/internal/version.release=$(VERSION)' ./cmd/...; \
-		cp -R LICENSE README.md docs schemas $(DIST)/$$name/; \
+		cp -R LICENSE README.md CHANGELOG.md docs schemas $(DIST)/$$name/; \
 		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; \
 		rm -r $(DIST)/$$name; \
 	done

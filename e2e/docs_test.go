@@ -98,7 +98,7 @@ func TestTheDocsSpecsRun(t *testing.T) {
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	root := os.DirFS(testenv.Root())
-	pages, _ := doublestar.Glob(root, "{README.md,{docs,examples}/**/*.md}")
+	pages, _ := doublestar.Glob(root, "{*.md,{docs,examples}/**/*.md}")
 	links, headings, dropped := regexp.MustCompile(`\]\(([^:)#]*)#?([^:)]*)\)`), regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\pL\d _-]`)
 	checked := 0
 	for _, page := range pages {

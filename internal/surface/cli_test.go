@@ -81,7 +81,7 @@ func TestCommandReference(t *testing.T) {
 			}
 		}
 	}
-	section(t, "docs/cli.md", "commands", page.String())
+	section(t, "docs/reference/commands.md", "commands", page.String())
 	promised(t, "api/cli.txt", lines)
 }
 

@@ -1,5 +1,5 @@
 // Package surface has no code but its tests, which hold what embaudit publishes
-// against the source: the JSON Schemas in schemas/, the reference tables in docs/,
+// against the source: the JSON Schemas in schemas/, the tables in docs/reference,
 // and the record in api/ of the commands, spec keys and outputs that users may rely on.
 //
 // After a change, rewrite the schemas and tables, and record the new names:

@@ -13,7 +13,7 @@ import (
 
 func TestSpecReference(t *testing.T) {
 	root := specFields(t)
-	section(t, "docs/spec.md", "keys", reference(root, []string{"Key", "Type", "Default", "Meaning"}, func(f field) []string {
+	section(t, "docs/reference/spec.md", "keys", reference(root, []string{"Key", "Type", "Default", "Meaning"}, func(f field) []string {
 		if f.children != nil && !f.list && !strings.Contains(f.key, ".") {
 			return nil // it has a table of its own
 		}
@@ -31,7 +31,7 @@ func TestSpecReference(t *testing.T) {
 func TestOutputReference(t *testing.T) {
 	var lines []string
 	for name, root := range map[string]field{"result.json": resultFields(t), "run.json": runFields(t)} {
-		section(t, "docs/outputs.md", name, reference(root, []string{"Field", "Type", "Meaning"}, func(f field) []string {
+		section(t, "docs/reference/outputs.md", name, reference(root, []string{"Field", "Type", "Meaning"}, func(f field) []string {
 			return []string{code(f.key), typeName(f) + presence(f), f.doc}
 		}))
 		lines = append(lines, fieldLines(name+": ", root, presence)...)
@@ -159,9 +159,9 @@ func documented(t *testing.T, page, heading string, names []string) {
 }
 
 func TestEveryWarningIsDocumented(t *testing.T) {
-	documented(t, "docs/outputs.md", "Warnings", warningCodes(t))
+	documented(t, "docs/reference/warnings.md", "Codes", warningCodes(t))
 }
 
 func TestEveryMetricIsDocumented(t *testing.T) {
-	documented(t, "docs/nightly.md", "Metrics", metricNames(t))
+	documented(t, "docs/reference/metrics.md", "Audits", metricNames(t))
 }

@@ -107,7 +107,7 @@ func TestExampleSpecs(t *testing.T) {
 }
 
 func TestDocumentedLimits(t *testing.T) {
-	limits := regexp.MustCompile("(?m)^\\| `([a-z_.]+)` \\| ([0-9,]+) \\|$").FindAllStringSubmatch(read(t, "docs/spec.md"), -1)
+	limits := regexp.MustCompile("(?m)^\\| `([a-z_.]+)` \\| ([0-9,]+) \\|$").FindAllStringSubmatch(read(t, "docs/reference/limits.md"), -1)
 	if len(limits) == 0 {
 		t.Error("found no limits")
 	}

@@ -53,13 +53,13 @@ func TestPages(t *testing.T) {
 		}
 	}
 
-	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "cluster.md"))
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "reference", "metrics.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, match := range regexp.MustCompile(`# TYPE (embaudit_\w+)`).FindAllStringSubmatch(page, -1) {
 		if !strings.Contains(string(manual), "`"+match[1]) {
-			t.Errorf("docs/cluster.md lacks %s", match[1])
+			t.Errorf("docs/reference/metrics.md lacks %s", match[1])
 		}
 	}
 }
