@@ -144,7 +144,7 @@ func TestTheProxyPlaceboWarnsOfKDE(t *testing.T) {
 	}
 }
 
-// The tests below log figures of docs/importance.md.
+// The tests below run on public data, and log the effects that they find.
 
 // seeds returns a setting for each seed of a measurement.
 func seeds(t *testing.T) (settings []string) {

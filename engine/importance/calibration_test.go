@@ -11,7 +11,7 @@ import (
 	"github.com/embaudit/embaudit/internal/testenv"
 )
 
-// These tests log the table in docs/importance.md. They hold the default sampler
+// These tests log the table in docs/performance.md. They hold the default sampler
 // to a false rejection rate of 8% at a level of 5%.
 const (
 	alpha     = 0.05

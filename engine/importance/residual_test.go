@@ -310,7 +310,7 @@ func TestBadTablesAreErrors(t *testing.T) {
 	}
 }
 
-// This test and the next log figures of docs/importance.md.
+// This test and the next log figures of docs/performance.md.
 func TestLocalPower(t *testing.T) {
 	testenv.Slow(t)
 	const rows, concepts, explained = 20_000, 10, 40

@@ -2,7 +2,7 @@
 // (run.json), and the tables made from it.
 //
 // The comments on the fields are the source of the result's JSON Schema and of
-// the field list in docs/outputs.md.
+// the field list in docs/reference/outputs.md.
 package result
 
 import (

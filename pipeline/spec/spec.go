@@ -2,7 +2,7 @@
 // compute it are options of package pipeline, and never change the result.
 //
 // Start from [Default] or [Load]. The comments on the fields below are the
-// source of docs/spec.md and of the spec's JSON Schema.
+// source of docs/reference/spec.md and of the spec's JSON Schema.
 package spec
 
 // A Spec describes one audit.

@@ -39,7 +39,7 @@ class Audit:
     out: str
     """Where the audit is stored."""
     result: dict[str, Any]
-    """All of result.json, whose fields are in docs/outputs.md."""
+    """All of result.json, whose fields are in docs/reference/outputs.md."""
 
     def __init__(self, out: Place) -> None:
         self._folder = self._own(Path(tempfile.mkdtemp(prefix="embaudit-")))

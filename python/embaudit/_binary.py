@@ -1,4 +1,4 @@
-"""Runs the binary, and follows the events that it sends. docs/cli.md defines them."""
+"""Runs the binary, and follows the events that it sends. docs/reference/commands.md defines them."""
 
 import json
 import logging

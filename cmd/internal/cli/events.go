@@ -21,7 +21,7 @@ var errNoReader = errors.New("nothing reads the events any more")
 var Events *EventStream
 
 // An EventStream tells the program that started a command how it is going: one
-// JSON object on each line, whose "event" names its kind. See docs/cli.md.
+// JSON object on each line, whose "event" names its kind. See docs/reference/commands.md.
 type EventStream struct {
 	log *slog.Logger // not the default one, which --log-level bounds
 

@@ -7,5 +7,5 @@
 // differ, something has not been learnt, and the bettor pays a margin for it.
 //
 // The global and local tests play the same game on payoffs of their own.
-// docs/importance.md gives the method in full, and what is proved about it.
+// docs/methods.md gives the method in full, and what is proved about it.
 package residual

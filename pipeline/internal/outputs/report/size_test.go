@@ -53,7 +53,7 @@ func photograph(tb testing.TB, rng *rand.Rand) string {
 }
 
 // BenchmarkSize audits a million photographs with 1,000 labels, long ids and 20 concepts.
-// It gives the figures of docs/report.md.
+// It gives the figures of docs/performance.md.
 func BenchmarkSize(b *testing.B) {
 	const rows, dims, labels, concepts, photographs = 1_000_000, 32, 1000, 20, 20
 	dir, rng := b.TempDir(), rand.New(rand.NewPCG(1, 2))
