@@ -4,7 +4,8 @@
 //   - gram computes sums and columns of the Gaussian kernel without storing its matrix.
 //   - compact does the same on vectors that are rounded to bytes.
 //   - critic picks prototypes and criticisms (MMD-critic).
-//   - neighbours finds outliers, doubtful labels and piles of copies.
+//   - search finds the nearest rows, k-means cells and piles of copies.
+//   - neighbours finds outliers and doubtful labels.
 //   - importance tests which concepts a score depends on, with the games of
 //     betting and the draws of sampler.
 //   - drift tests whether two samples differ.

@@ -6,58 +6,47 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/search"
 )
 
-// partitions divides the points into cells in several ways, coarse and fine. In a large
+// partitions divides the points into cells by k-means in several ways, coarse and fine. In a large
 // pool it divides the outskirts too, where a kind that is too rare for a cell of all points gets one.
-func (p *pool) partitions(ctx context.Context, outskirts []int) (all [][][]int, err error) {
-	divide := func(points gram.Matrix, numbers []int, sizes ...int) {
-		start := 0
-		for _, k := range sizes {
-			if 8*k <= points.Len() && err == nil {
-				var cells [][]int
-				cells, err = kMeans(ctx, points, start, k, numbers)
-				all, start = append(all, cells), start+k
-			}
+func (p *pool) partitions(ctx context.Context, outskirts []int) ([][][]int, error) {
+	all, err := divide(ctx, p.points, 2, 4, 8, 16, 24, 32, 48, 64)
+	if err != nil || p.points.Len() <= 2*fittingPoints {
+		return all, err
+	}
+	remote, err := divide(ctx, p.take(outskirts), 32, 64, 96)
+	for _, cell := range slices.Concat(remote...) {
+		for i := range cell {
+			cell[i] = outskirts[cell[i]]
 		}
 	}
-	n := p.points.Len()
-	divide(p.points, count(n), 2, 4, 8, 16, 24, 32, 48, 64)
-	if n > 2*fittingPoints {
-		divide(p.take(outskirts), outskirts, 32, 64, 96)
-	}
-	return all, err
+	return append(all, remote...), err
 }
 
-const fittingPoints = 4096
+// K-means takes kMeansRounds on the first fittingPoints.
+const kMeansRounds, fittingPoints = 4, 4096
 
-// kMeans returns k cells of points that are in random order, beginning with
-// the k from start on as centres. The cells have the points' numbers.
-func kMeans(ctx context.Context, points gram.Matrix, start, k int, numbers []int) ([][]int, error) {
-	const rounds = 4
-	n := points.Len()
-	centres := gram.Matrix{Data: slices.Clone(points.Slice(start, start+k).Data), Dims: points.Dims}
-	index, dist2 := make([]int32, n), make([]float32, n)
-	assign := func(names []int) ([][]int, error) {
-		cells, used := make([][]int, k), len(names)
-		err := gram.Nearest(ctx, centres, points.Slice(0, used), index[:used], dist2[:used])
-		for i, name := range names {
-			cells[index[i]] = append(cells[index[i]], name)
+// divide returns a partition into each number of cells for which there are enough points.
+// Those are in random order, and each partition starts from its own few as centres.
+func divide(ctx context.Context, points gram.Matrix, sizes ...int) (partitions [][][]int, err error) {
+	start, fitting := 0, points.Slice(0, min(points.Len(), fittingPoints))
+	for _, k := range sizes {
+		if 8*k > points.Len() {
+			break
 		}
-		return cells, err
-	}
-	for range rounds {
-		cells, err := assign(count(min(n, fittingPoints)))
+		centres, err := search.KMeans(ctx, points.Slice(start, start+k), fitting, kMeansRounds)
 		if err != nil {
 			return nil, err
 		}
-		for c, cell := range cells {
-			if len(cell) > 0 {
-				setMean(centres.Row(c), points, cell)
-			}
+		cells, err := search.Cells(ctx, centres, points)
+		if err != nil {
+			return nil, err
 		}
+		partitions, start = append(partitions, cells), start+k
 	}
-	return assign(numbers)
+	return partitions, nil
 }
 
 // betOnBalance goes through the cells of each partition, and stakes a part of its

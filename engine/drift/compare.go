@@ -50,7 +50,7 @@ type Comparison struct {
 	// The rest describes drift that was detected, and is empty otherwise.
 
 	// Piles are those that grew.
-	Piles []Pile
+	Piles []GrownPile
 	// New holds tonight's rows of kinds that the baseline lacks.
 	New Regions
 	// Grown marks the rows of tonight's sample that are of a kind which has become
@@ -79,7 +79,7 @@ func Compare(ctx context.Context, k gram.Kernel, now, before Night, alpha float6
 	goal := math.Log(bettors / alpha) // with which one bettor detects drift alone
 
 	var novelty, balance, overall float64
-	var leads []int
+	var likelyNew []int
 	var partitions [][][]int
 	pile, piles := p.betOnPiles(goal)
 	if p.differs() {
@@ -94,7 +94,7 @@ func Compare(ctx context.Context, k gram.Kernel, now, before Night, alpha float6
 		if err := cmp.Or(err1, err2, err3, err4); err != nil {
 			return nil, err
 		}
-		c.Bets, leads, partitions = len(game.Wealth), remote, cells
+		c.Bets, likelyNew, partitions = len(game.Wealth), remote, cells
 		novelty, balance, overall = logSum(clusters, scattered)-math.Ln2, p.betOnBalance(cells), math.Log(game.EValue())
 		if game.Rejected { // its wealth counts as it stood when it reached the goal
 			overall = math.Log(game.Wealth[game.Stop-1])
@@ -115,7 +115,7 @@ func Compare(ctx context.Context, k gram.Kernel, now, before Night, alpha float6
 			c.New.add(x, 2*p.near)
 		}
 	}
-	if err := p.addNewKinds(ctx, &c.New, leads); err != nil {
+	if err := p.addNewKinds(ctx, &c.New, likelyNew); err != nil {
 		return nil, err
 	}
 	c.describe(p, partitions)

@@ -11,8 +11,8 @@ import (
 
 const (
 	maxBets = 1000
-	// handSize is how many pairs are scored against the history in one Gram tile.
-	handSize = 48
+	// batchPairs is how many pairs are scored against the history in one Gram tile.
+	batchPairs = 48
 )
 
 // Test plays up to 1,000 bets against the null that x and y come from one
@@ -30,8 +30,8 @@ func Test(ctx context.Context, k gram.Kernel, x, y gram.Matrix, alpha float64, r
 	x = gather(x, rng.Perm(x.Len())[:pairs], c)
 	y = gather(y, rng.Perm(y.Len())[:pairs], c)
 
-	for lo := 0; lo < pairs; lo += handSize {
-		hi := min(lo+handSize, pairs)
+	for lo := 0; lo < pairs; lo += batchPairs {
+		hi := min(lo+batchPairs, pairs)
 		// The four sums are the same computation, so swapping x_t with y_t negates
 		// the statistic exactly, and rounding errors cannot win bets.
 		xx, err1 := earlierSums(ctx, k, x, x, lo, hi)
@@ -57,7 +57,7 @@ func earlierSums(ctx context.Context, k gram.Kernel, rows, history gram.Matrix, 
 	if err := k.CrossSums(ctx, history.Slice(0, lo), rows.Slice(lo, hi), nil, sums); err != nil {
 		return nil, err
 	}
-	var column [handSize]float32
+	var column [batchPairs]float32
 	for i := range sums {
 		k.Column(rows.Row(lo+i), history.Slice(lo, lo+i), column[:i])
 		for _, v := range column[:i] {

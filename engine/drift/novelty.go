@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/search"
 )
 
 // outskirts returns the quarter of the points, or at least 2,048, that lie farthest from
@@ -39,19 +40,26 @@ func (p *pool) betOnClusters(ctx context.Context) (float64, error) {
 	n := p.points.Len()
 	centres := p.take(count(min(n, mostCentres, pairs/n)))
 	// The mean of a point's neighbours lies deeper in their cluster than the point does.
-	for i, dist2 := range distances(ctx, centres, p.points) {
-		setMean(centres.Row(i), p.points, least(dist2, smoothing))
+	around, err := search.Nearest(ctx, centres, p.points, smoothing)
+	if err != nil {
+		return 0, err
+	}
+	for i, neighbours := range around {
+		search.SetMean(centres.Row(i), p.points, search.Indices(neighbours))
+	}
+	if around, err = search.Nearest(ctx, centres, p.points, mostPoints); err != nil {
+		return 0, err
 	}
 	share := p.share(count(n))
 	var wealth mixture
-	for _, dist2 := range distances(ctx, centres, p.points) {
-		nearest := least(dist2, mostPoints)
+	for _, neighbours := range around {
+		nearest := search.Indices(neighbours)
 		for _, k := range [...]int{12, 16, 24, 32, 48, mostPoints} {
 			k = min(k, len(nearest))
 			wealth.add(logWealth(float64(p.tonights(nearest[:k])), float64(k), share, 25))
 		}
 	}
-	return wealth.log(), ctx.Err()
+	return wealth.log(), nil
 }
 
 // betOnOutskirts looks among the outskirts' points, where a new kind of row may
@@ -59,7 +67,7 @@ func (p *pool) betOnClusters(ctx context.Context) (float64, error) {
 // bets that those are tonight's which lie much nearer to an earlier point of
 // tonight's than to one of the baseline's. It returns the log of the wealth, and
 // the points that it bet on most.
-func (p *pool) betOnOutskirts(ctx context.Context, points []int) (log float64, leads []int, err error) {
+func (p *pool) betOnOutskirts(ctx context.Context, points []int) (log float64, likelyNew []int, err error) {
 	const blocks = 8
 	index := make([]int32, len(points))
 	tops, odds := [...]int{2, 4, 8, 16, 32, 64}, [...]float64{2, 4, 12}
@@ -77,11 +85,11 @@ func (p *pool) betOnOutskirts(ctx context.Context, points []int) (log float64, l
 			for i := range gap {
 				gap[i] -= toBaseline[i]
 			}
-			best, share := least(gap, tops[len(tops)-1]), p.share(points[from:])
+			best, share := ascending(gap)[:min(len(gap), tops[len(tops)-1])], p.share(points[from:])
 			for i := range best {
 				best[i] = block[best[i]]
 			}
-			leads = append(leads, best...)
+			likelyNew = append(likelyNew, best...)
 			for t, k := range tops {
 				k = min(k, len(best))
 				for o := range odds {
@@ -100,5 +108,5 @@ func (p *pool) betOnOutskirts(ctx context.Context, points []int) (log float64, l
 			wealth.add(log)
 		}
 	}
-	return wealth.log(), leads, nil
+	return wealth.log(), likelyNew, nil
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// A Pile is many of tonight's rows that are equal or all but equal, where the baseline had few.
-type Pile struct {
+// A GrownPile is a pile, as package search defines it, that has many of tonight's rows and few of the baseline's.
+type GrownPile struct {
 	// Index is that of one of them in [Night.Repeated] if Exact, and else in [Night.Sample].
 	Index int
 	Exact bool
@@ -19,7 +19,7 @@ type Pile struct {
 }
 
 const (
-	leastPile  = 0.02 // of the rows
+	leastGrown = 0.02 // of the rows
 	pileGrowth = 4    // in odds
 )
 
@@ -28,39 +28,39 @@ func (p *pool) rowShare(g group, night int) float64 {
 	return min(1, max(float64(g.copies[night]), float64(g.sampled[night])*p.weight(night))/float64(p.nights[night].Rows))
 }
 
-// habit is the size of pile that the baseline shows to be usual: that of its
+// usualPile is the size of pile that the baseline shows to be usual: that of its
 // largest pile which has since dwindled, or of its third largest. One or two
-// lasting piles, such as a stock phrase, are no habit that excuses another.
-func (p *pool) habit() float64 {
-	habit, shares := p.nights[baseline].UnlistedPile, make([]float64, len(p.groups))
+// lasting piles, such as a stock phrase, do not excuse another.
+func (p *pool) usualPile() float64 {
+	usual, shares := p.nights[baseline].UnlistedPile, make([]float64, len(p.groups))
 	for i, g := range p.groups {
 		if shares[i] = p.rowShare(g, baseline); p.rowShare(g, tonight) < shares[i]/2 {
-			habit = max(habit, shares[i])
+			usual = max(usual, shares[i])
 		}
 	}
 	if slices.Sort(shares); len(shares) >= 3 {
-		habit = max(habit, shares[len(shares)-3])
+		usual = max(usual, shares[len(shares)-3])
 	}
-	return habit
+	return usual
 }
 
 // betOnPiles spreads its wealth evenly over the rows of both nights, and bets for
 // each that its copies are tonight's. That is fair if rows are drawn independently.
 // Copies often come in bursts instead, so it forfeits every bet but those on
-// large piles that outgrow the baseline's habit. It returns the log of the
+// large piles that outgrow the baseline's usual ones. It returns the log of the
 // wealth, and the piles that won, the largest first.
-func (p *pool) betOnPiles(goal float64) (log float64, piles []Pile) {
+func (p *pool) betOnPiles(goal float64) (log float64, piles []GrownPile) {
 	// Shares may rest on a sample, so they count as no more rows than it has.
 	var rows [2]float64
 	for night, n := range p.nights {
 		rows[night] = float64(min(n.Rows, int64(max(p.sampled(night), 4096))))
 	}
-	all, habit := rows[tonight]+rows[baseline], p.habit()
+	all, usualPile := rows[tonight]+rows[baseline], p.usualPile()
 	log = math.Inf(-1)
 	for i, g := range p.groups {
 		now, before := p.rowShare(g, tonight), p.rowShare(g, baseline)
-		usual := max(before, habit)
-		if now < leastPile || now*(1-usual) <= pileGrowth*usual*(1-now) {
+		usual := max(before, usualPile)
+		if now < leastGrown || now*(1-usual) <= pileGrowth*usual*(1-now) {
 			continue
 		}
 		c := now * rows[tonight]
@@ -70,7 +70,7 @@ func (p *pool) betOnPiles(goal float64) (log float64, piles []Pile) {
 		}
 		won := math.Log(c/all) + bet.log()
 		if log = logSum(log, won); won >= goal {
-			piles = append(piles, Pile{Share: now, BaselineShare: before, group: i})
+			piles = append(piles, GrownPile{Share: now, BaselineShare: before, group: i})
 		}
 	}
 	for i := range piles {
@@ -80,7 +80,7 @@ func (p *pool) betOnPiles(goal float64) (log float64, piles []Pile) {
 			pile.Index = slices.Index(groupOf[:p.nights[tonight].Sample.Len()], int32(pile.group))
 		}
 	}
-	piles = slices.DeleteFunc(piles, func(pile Pile) bool { return pile.Index < 0 })
-	slices.SortStableFunc(piles, func(a, b Pile) int { return cmp.Compare(b.Share, a.Share) })
+	piles = slices.DeleteFunc(piles, func(pile GrownPile) bool { return pile.Index < 0 })
+	slices.SortStableFunc(piles, func(a, b GrownPile) int { return cmp.Compare(b.Share, a.Share) })
 	return log, piles
 }

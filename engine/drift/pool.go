@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/search"
 )
 
 // The two nights, as indices.
@@ -18,7 +19,7 @@ const (
 // sample, then its sketches, and then its repeated vectors.
 type entry struct{ night, index int32 }
 
-// A group is the entries that are equal, or all but equal. The bettors count it as one point.
+// A group is one entry, or those of one pile. The bettors count it as one point.
 type group struct {
 	first   entry    // which gives its place
 	sampled [2]int32 // by night: its entries in the sample or the sketches
@@ -49,7 +50,8 @@ func newPool(now, before Night, rng *rand.Rand) *pool {
 		p.rounded = false
 		entries, spacing, rounding = p.place(rng)
 	}
-	p.near = max(spacing/400, 4*rounding) // a twentieth of the spacing, squared
+	// A group forms around any one of a pile's rows, so it must reach across the pile: twice its radius.
+	p.near = 4 * max(search.PileRadius2(spacing, p.fold.width), rounding)
 	p.shuffle(p.gather(entries, rng), rng)
 	return p
 }
@@ -83,8 +85,8 @@ func (p *pool) locate(x []float32, e entry) float32 {
 	return step * step * float32(len(x)) / 12
 }
 
-// place puts all entries in p.points, in random order. It returns them, a squared
-// distance that is usual between neighbours, and the usual squared error of rounding.
+// place puts all entries in p.points, in random order. It returns them, their
+// spacing, and the usual squared error of rounding.
 func (p *pool) place(rng *rand.Rand) (entries []entry, spacing, rounding float32) {
 	p.fold = newFold(p.nights[tonight].Sample.Dims, wideDims)
 	if p.rounded {
@@ -103,22 +105,9 @@ func (p *pool) place(rng *rand.Rand) (entries []entry, spacing, rounding float32
 	for i, e := range entries {
 		errors[i] = p.locate(p.points.Row(i), e)
 	}
-
-	// A high quantile, since many of the rows may be near copies.
-	some := p.points.Slice(0, min(len(entries), 256))
-	gaps, dist2 := make([]float32, some.Len()), make([]float32, some.Len())
-	for i := range gaps {
-		gram.Distances(some.Row(i), some, dist2)
-		if others := slices.DeleteFunc(dist2, func(d float32) bool { return d == 0 }); len(others) > 0 {
-			gaps[i] = slices.Min(others)
-		}
-	}
-	return entries, quantile(gaps, 0.75), quantile(errors[:len(gaps)], 0.75)
-}
-
-func quantile(values []float32, q float64) float32 {
-	slices.Sort(values)
-	return values[int(q*float64(len(values)-1))]
+	errors = errors[:min(len(errors), 256)]
+	slices.Sort(errors)
+	return entries, search.Spacing(p.points, nil), errors[(len(errors)-1)*3/4]
 }
 
 // gather forms the groups. In order along a random direction, near copies come

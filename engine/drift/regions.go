@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/search"
 )
 
 // Regions are where tonight has many rows and the baseline none: up to 256 balls
@@ -66,14 +67,14 @@ type ball struct {
 	radius2        float32
 }
 
-// addNewKinds adds balls around points that only tonight has, the leads among them first.
-func (p *pool) addNewKinds(ctx context.Context, r *Regions, leads []int) error {
+// addNewKinds adds balls around points that only tonight has, beginning with any of likelyNew.
+func (p *pool) addNewKinds(ctx context.Context, r *Regions, likelyNew []int) error {
 	const (
 		mostCentres = 2048
 		falseBall   = 0.01 // the chance that one is kept where nothing is new
 	)
 	all, tried := count(p.points.Len()), map[int]bool{}
-	centres := slices.DeleteFunc(slices.Concat(leads, all), func(i int) bool {
+	centres := slices.DeleteFunc(slices.Concat(likelyNew, all), func(i int) bool {
 		defer func() { tried[i] = true }()
 		return tried[i] || !p.onlyTonight(i)
 	})
@@ -82,7 +83,7 @@ func (p *pool) addNewKinds(ctx context.Context, r *Regions, leads []int) error {
 	centres = centres[:min(len(centres), mostCentres)]
 
 	var balls []ball
-	for c, dist2 := range distances(ctx, p.take(centres), p.points) {
+	for c, dist2 := range search.Distances(ctx, p.take(centres), p.points) {
 		if b, ok := p.ballAround(centres[c], dist2, chance, falseBall/float64(len(centres))); ok {
 			balls = append(balls, b)
 		}
@@ -127,7 +128,7 @@ func (p *pool) ballAround(centre int, dist2 []float32, chance, level float64) (b
 	}
 	// Where a known kind has only grown, tonight's points abound beyond the ball too.
 	if b.points < surroundings {
-		beyond := least(dist2, len(inside)+surroundings)[len(inside):]
+		beyond := search.Indices(search.Least(dist2, len(inside)+surroundings)[len(inside):])
 		others := slices.DeleteFunc(beyond, p.onlyTonight)
 		if local := 1 - float64(len(others))/float64(len(beyond)); math.Pow(local, float64(b.points)) > level {
 			return b, false

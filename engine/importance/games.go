@@ -93,7 +93,7 @@ func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int
 	}
 	laws := sample(y, j, given, s.settings.Neff, rng)
 	rules.Margin = laws.Margin
-	with, without := newTape(laws.With), newTape(laws.Without)
+	with, without := newRecorder(laws.With), newRecorder(laws.Without)
 	drawWith, drawWithout := with.draw, without.draw
 	if s.residual != nil {
 		rules.Margin = max(rules.Margin, localMargin)
@@ -111,22 +111,24 @@ func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int
 	}, err
 }
 
-// A tape records the draws from a law.
-type tape struct {
+// A recorder keeps the sum of the draws from a law, and the first few.
+type recorder struct {
 	law   func() float64
 	draws int
 	sum   float64
 	first []float64
 }
 
-func newTape(law func() float64) *tape { return &tape{law: law, first: make([]float64, 0, shownDraws)} }
+func newRecorder(law func() float64) *recorder {
+	return &recorder{law: law, first: make([]float64, 0, shownDraws)}
+}
 
-func (t *tape) draw() float64 {
-	y := t.law()
-	if t.draws < shownDraws {
-		t.first = append(t.first, y)
+func (r *recorder) draw() float64 {
+	y := r.law()
+	if r.draws < shownDraws {
+		r.first = append(r.first, y)
 	}
-	t.draws++
-	t.sum += y
+	r.draws++
+	r.sum += y
 	return y
 }

@@ -1,7 +1,7 @@
 package neighbours
 
 // confusions says how often one label was written where the vector suggests
-// another. Real mistakes follow such habits, and are seldom spread evenly.
+// another. Real mistakes favour some pairs of labels, and are seldom spread evenly.
 type confusions struct {
 	suggested []int32   // by row of the sample; None for one that was not counted
 	weights   []float64 // by label: the rows of the table that a counted one stands for

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/embaudit/embaudit/engine/search"
 )
 
 // A candidate is a label that a row might have: its own, or a neighbour's.
@@ -24,8 +26,8 @@ const voteFloor = 0.01
 
 // candidates lists the labels that x might have, own first unless it is None.
 // FittedAs is the label of the row self of the sample, if that was fitted.
-func (m *Model) candidates(list []candidate, x []float32, own, self, fittedAs int32, nearest []neighbour) []candidate {
-	if own != None && !slices.ContainsFunc(nearest, func(n neighbour) bool { return m.labels[n.member] != own }) {
+func (m *Model) candidates(list []candidate, x []float32, own, self, fittedAs int32, nearest []search.Neighbour) []candidate {
+	if own != None && !slices.ContainsFunc(nearest, func(n search.Neighbour) bool { return m.labels[n.Index] != own }) {
 		return append(list[:0], candidate{label: own})
 	}
 	list = m.vote(list, own, fittedAs, nearest)
@@ -34,13 +36,13 @@ func (m *Model) candidates(list []candidate, x []float32, own, self, fittedAs in
 }
 
 // vote is candidates without the linear scores.
-func (m *Model) vote(list []candidate, own, fittedAs int32, nearest []neighbour) []candidate {
+func (m *Model) vote(list []candidate, own, fittedAs int32, nearest []search.Neighbour) []candidate {
 	if list = list[:0]; own != None {
 		list = append(list, candidate{label: own})
 	}
 	least, total := leastOf(nearest), 0.0
 	for _, n := range nearest {
-		label := m.labels[n.member]
+		label := m.labels[n.Index]
 		if !m.linear.knows(label, fittedAs) {
 			continue
 		}
@@ -48,7 +50,7 @@ func (m *Model) vote(list []candidate, own, fittedAs int32, nearest []neighbour)
 		if i < 0 {
 			i, list = len(list), append(list, candidate{label: label})
 		}
-		vote := math.Exp(float64(least-n.dist2) / m.voteScale)
+		vote := math.Exp(float64(least-n.Dist2) / m.voteScale)
 		list[i].votes, total = list[i].votes+vote, total+vote
 	}
 	for i, c := range list {
@@ -57,11 +59,11 @@ func (m *Model) vote(list []candidate, own, fittedAs int32, nearest []neighbour)
 	return list
 }
 
-func leastOf(nearest []neighbour) float32 {
+func leastOf(nearest []search.Neighbour) float32 {
 	least := float32(math.MaxFloat32)
 	for _, n := range nearest {
-		if n.dist2 < least {
-			least = n.dist2
+		if n.Dist2 < least {
+			least = n.Dist2
 		}
 	}
 	return least
@@ -69,9 +71,9 @@ func leastOf(nearest []neighbour) float32 {
 
 // A blend turns evidence into chances. The true label follows the softmax of the
 // weighted evidence. With the chance Noise, any other label was written in its place.
-// Of the confusions that the sample shows, the share Habit are mistakes too.
+// Of the confusions that the sample shows, the share Systematic are mistakes too.
 type blend struct {
-	Votes, Linear, Rows, Noise, Habit float64
+	Votes, Linear, Rows, Noise, Systematic float64
 }
 
 // usualWeights is where the fit starts, in the scales of [blendAt].
@@ -95,7 +97,7 @@ func (b blend) chances(candidates []candidate, labels int) (right, wrong float64
 	own, total := b.logit(candidates[0]), 1.0
 	for _, c := range candidates[1:] {
 		odds := math.Exp(min(b.logit(c)-own, 100))
-		total, wrong = total+odds, wrong+odds*(b.Noise/float64(max(labels-1, 1))+(1-b.Noise)*b.Habit*c.confusion)
+		total, wrong = total+odds, wrong+odds*(b.Noise/float64(max(labels-1, 1))+(1-b.Noise)*b.Systematic*c.confusion)
 	}
-	return (1 - b.Noise) * (1 - b.Habit*candidates[0].confusion) / total, wrong / total
+	return (1 - b.Noise) * (1 - b.Systematic*candidates[0].confusion) / total, wrong / total
 }

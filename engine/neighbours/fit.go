@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/optimize"
+
+	"github.com/embaudit/embaudit/engine/search"
 )
 
 // An example is a row of the sample that stands for so many rows of the table.
@@ -17,7 +19,7 @@ type example struct {
 const maxAgreeing, maxDisagreeing = 600, 900
 
 // examples counts the confusions in the sample, and chooses the rows that the blend is fitted on.
-func (m *Model) examples(s Sample, eligible []int32, nearest [][]neighbour) (examples []example) {
+func (m *Model) examples(s Sample, eligible []int32, nearest [][]search.Neighbour) (examples []example) {
 	c, usual := &m.confusions, blendAt(usualWeights)
 	c.suggested, c.weights = slices.Repeat([]int32{None}, len(m.labels)), make([]float64, len(s.LabelRows))
 	var agreeing, disagreeing []int32

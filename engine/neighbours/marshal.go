@@ -7,24 +7,24 @@ import (
 	"io"
 	"slices"
 
-	"github.com/embaudit/embaudit/engine/compact"
+	"github.com/embaudit/embaudit/engine/search"
 )
 
 // fields lists all that a model holds, in the order in which it is stored.
 func (m *Model) fields(dims *int32) []any {
 	r, p, l := &m.reference, &m.piles, &m.linear
 	return []any{
-		dims, &m.fence, &m.voteScale, &m.blend, &r.spacing, &p.radius2, &l.usual, &l.perRow,
-		&m.labels, &m.logRows, &r.norms, &r.members, &r.starts, &p.firsts, &l.offsets, &l.sizes, &l.leverages,
+		dims, &m.fence, &m.voteScale, &m.blend, &r.Spacing, &p.Radius2, &l.usual, &l.perRow,
+		&m.labels, &m.logRows, &r.Indices, &r.Starts, &p.Firsts, &l.offsets, &l.sizes, &l.leverages,
 		&m.confusions.suggested, &m.confusions.weights,
-		&p.centres.Data, &l.means.Data, &l.weights.Data, &r.vectors.Data,
+		&p.Centres.Data, &l.means.Data, &l.weights.Data, &r.Rows.Data,
 	}
 }
 
 // MarshalBinary is for passing the model to another process of the same program.
 // The format may change in any release.
 func (m *Model) MarshalBinary() (data []byte, err error) {
-	for _, field := range m.fields(new(int32(m.reference.vectors.Dims))) {
+	for _, field := range m.fields(new(int32(m.reference.Rows.Dims))) {
 		switch list := field.(type) {
 		case *[]int32:
 			data, err = appendList(data, *list)
@@ -66,15 +66,16 @@ func (m *Model) UnmarshalBinary(data []byte) (err error) {
 		return errors.New("neighbours: the model is damaged: its lists do not fit one another")
 	}
 	m.confusions.tally(m.labels)
-	m.reference.vectors.Dims, m.piles.centres.Dims, m.linear.means.Dims, m.linear.weights.Dims = width, width, width, width
-	m.reference.rounded = compact.NewProbes(m.reference.vectors)
+	r := &m.reference
+	r.Rows.Dims, m.piles.Centres.Dims, m.linear.means.Dims, m.linear.weights.Dims = width, width, width, width
+	*r = search.NewGroups(r.Rows, r.Indices, r.Starts, r.Spacing)
 	return nil
 }
 
 // fits checks the lists that UnmarshalBinary derives others from.
 func (m *Model) fits(dims int) bool {
-	c, rows := &m.confusions, len(m.reference.norms)
-	if dims <= 0 || rows == 0 || len(m.reference.vectors.Data) != rows*dims || len(c.suggested) > len(m.labels) {
+	c, rows := &m.confusions, len(m.reference.Indices)
+	if dims <= 0 || rows == 0 || len(m.reference.Rows.Data) != rows*dims || len(c.suggested) > len(m.labels) {
 		return false
 	}
 	for i, suggested := range c.suggested {

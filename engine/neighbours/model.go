@@ -10,10 +10,11 @@ import (
 
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/search"
 )
 
 // None stands in for the index of a label, a pile or a row of the sample.
-const None = -1
+const None = search.NoPile
 
 // A Sample is distinct vectors of a table, in random order. Rare labels may have
 // more than their share, if those rows come after the others.
@@ -36,8 +37,8 @@ func (s Sample) label(i int32) int32 {
 
 // A Model is what was learnt from a sample. It is safe for concurrent use.
 type Model struct {
-	reference reference
-	piles     piles
+	reference search.Groups
+	piles     search.Piles
 	fence     float32 // the outlier score beyond which a row stands out
 
 	labels     []int32   // by row of the sample
@@ -57,7 +58,7 @@ type Finding struct {
 	Doubt float32
 	// Label is the likeliest label for the row's vector, or None.
 	Label int32
-	// Pile numbers the pile that the row lies in, or is None. See [CollapsePiles].
+	// Pile numbers the pile that the row lies in, or is None. See [search.FindPiles].
 	Pile int32
 }
 
@@ -82,29 +83,20 @@ func Fit(ctx context.Context, s Sample, references int) (*Model, error) {
 	for _, rows := range s.LabelRows {
 		m.logRows = append(m.logRows, math.Log(float64(max(rows, 1))))
 	}
-	head := s.Vectors.Slice(0, min(n, spacingRows))
-	spacing := spacingOf(thirdNearest(head), head, s.Centre)
+	spacing := search.Spacing(s.Vectors, s.Centre)
 	m.reference = newReference(s, eligible, references, spacing)
 	nearest, err := m.searchSample(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 
-	third := make([]float32, n)
-	for i := range third {
-		t := newTrio()
-		for _, other := range nearest[i] {
-			t.offer(other.dist2)
-		}
-		third[i] = t[2]
-	}
-	if m.piles = findPiles(s.Vectors, third, spacing); len(m.piles.firsts) > 0 {
+	if m.piles = search.FindPiles(s.Vectors, nearest, spacing); len(m.piles.Firsts) > 0 {
 		// A pile counts as its first row alone, as exact copies do.
-		piled, err := m.piles.assign(ctx, s.Vectors)
+		piled, err := m.piles.Assign(ctx, s.Vectors)
 		if err != nil {
 			return nil, err
 		}
-		eligible = slices.DeleteFunc(eligible, func(i int32) bool { return piled[i] != None && m.piles.firsts[piled[i]] != i })
+		eligible = slices.DeleteFunc(eligible, func(i int32) bool { return piled[i] != None && m.piles.Firsts[piled[i]] != i })
 		m.reference = newReference(s, eligible, references, spacing)
 		if nearest, err = m.searchSample(ctx, s); err != nil {
 			return nil, err
@@ -128,17 +120,17 @@ func checkIndices(indices []int32, rows, limit int, name string) error {
 }
 
 // searchSample returns the neighbours of each row of the sample, without itself.
-func (m *Model) searchSample(ctx context.Context, s Sample) ([][]neighbour, error) {
-	all := make([][]neighbour, s.Vectors.Len())
-	return all, m.reference.search(ctx, s.Vectors, nil, func(i int, nearest []neighbour) { all[i] = slices.Clone(without(nearest, int32(i))) })
+func (m *Model) searchSample(ctx context.Context, s Sample) ([][]search.Neighbour, error) {
+	all := make([][]search.Neighbour, s.Vectors.Len())
+	return all, m.reference.Nearest(ctx, s.Vectors, nil, func(i int, nearest []search.Neighbour) { all[i] = slices.Clone(without(nearest, int32(i))) })
 }
 
-func (m *Model) fitScales(eligible []int32, nearest [][]neighbour) {
+func (m *Model) fitScales(eligible []int32, nearest [][]search.Neighbour) {
 	var scores, gaps, dist2 []float32
 	for _, i := range eligible[:min(len(eligible), scaleRows)] {
 		dist2 = append(dist2[:0], 0)[:max(0, 1-len(nearest[i]))]
 		for _, n := range nearest[i] {
-			dist2 = append(dist2, n.dist2)
+			dist2 = append(dist2, n.Dist2)
 		}
 		middle := quantile(dist2, 0.5)
 		scores, gaps = append(scores, meanDistance(nearest[i])), append(gaps, middle-dist2[0])
@@ -152,10 +144,10 @@ func (m *Model) fitScales(eligible []int32, nearest [][]neighbour) {
 // the 90th percentile, and by at least a share of the median.
 const fenceSteps, leastFence = 3, 0.25
 
-func meanDistance(nearest []neighbour) float32 {
+func meanDistance(nearest []search.Neighbour) float32 {
 	var sum float32
 	for _, n := range nearest {
-		sum += float32(math.Sqrt(float64(n.dist2)))
+		sum += float32(math.Sqrt(float64(n.Dist2)))
 	}
 	return sum / float32(max(len(nearest), 1))
 }
@@ -168,22 +160,22 @@ func (m *Model) Judge(ctx context.Context, rows gram.Matrix, rounded *compact.Ro
 	if rounded != nil && rounded.Len() != rows.Len() {
 		return nil, fmt.Errorf("neighbours: %d compact rows for %d rows", rounded.Len(), rows.Len())
 	}
-	if dims := m.reference.vectors.Dims; rows.Dims != dims {
+	if dims := m.reference.Rows.Dims; rows.Dims != dims {
 		return nil, fmt.Errorf("neighbours: rows of %d dimensions against a sample of %d", rows.Dims, dims)
 	}
 	if err := cmp.Or(checkIndices(labels, rows.Len(), len(m.logRows), "labels"), checkIndices(members, rows.Len(), len(m.labels), "members")); err != nil {
 		return nil, err
 	}
-	piled, err := m.piles.assign(ctx, rows)
+	piled, err := m.piles.Assign(ctx, rows)
 	if err != nil {
 		return nil, err
 	}
 	findings := make([]Finding, rows.Len())
 	var candidates []candidate
-	return findings, m.reference.search(ctx, rows, rounded, func(i int, nearest []neighbour) {
+	return findings, m.reference.Nearest(ctx, rows, rounded, func(i int, nearest []search.Neighbour) {
 		var self, fittedAs, own int32 = None, None, None
 		if piled[i] != None {
-			self = m.piles.firsts[piled[i]]
+			self = m.piles.Firsts[piled[i]]
 		} else if members != nil {
 			self = members[i]
 		}
@@ -214,5 +206,5 @@ func (m *Model) Fence() float32 { return m.fence }
 
 // Reach returns the share of a table's distinct rows that one row's neighbours stand for.
 func (m *Model) Reach() float64 {
-	return float64(m.reference.groups()) / float64(len(m.reference.members))
+	return float64(m.reference.Len()) / float64(len(m.reference.Indices))
 }

@@ -60,13 +60,8 @@ func TestPiles(t *testing.T) {
 			}
 		}
 		_, findings := judge(t, s, s.Vectors, nil, indices(400))
-		collapsed := CollapsePiles(s.Vectors, nil)
 		for row, f := range findings {
-			want, source := c.piled && row < c.rows, row
-			if want {
-				source = 0
-			}
-			if f.Pile != None != want || !slices.Equal(collapsed.Row(row), s.Vectors.Row(source)) {
+			if f.Pile != None != (c.piled && row < c.rows) {
 				t.Fatalf("%+v: row %d lies in pile %d", c, row, f.Pile)
 			}
 		}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/search"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
@@ -38,7 +40,6 @@ func unmatched(ctx context.Context, a, other *audit.Audit) ([]result.UnmatchedPr
 	neighbours = min(neighbours, sample.Len()-1)
 
 	var far []result.UnmatchedPrototype
-	dist2 := make([]float32, sample.Len())
 	for i, p := range a.Result.Summary.Prototypes {
 		counterpart := min(toPrototype[i], toRow[i])
 		if counterpart == 0 {
@@ -47,14 +48,10 @@ func unmatched(ctx context.Context, a, other *audit.Audit) ([]result.UnmatchedPr
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		gram.Distances(prototypes.Row(i), sample, dist2)
-		closer := 0
-		for _, d := range dist2 {
-			if d > 0 && d < counterpart {
-				closer++
-			}
-		}
-		if closer >= neighbours {
+		closer := slices.DeleteFunc(search.Within(prototypes.Row(i), sample, counterpart), func(n search.Neighbour) bool {
+			return n.Dist2 == 0 || n.Dist2 == counterpart
+		})
+		if len(closer) >= neighbours {
 			far = append(far, result.UnmatchedPrototype{
 				Row: p.Row, ID: p.ID, Label: p.Label, Share: p.Share, Distance: math.Sqrt(float64(toPrototype[i])),
 			})

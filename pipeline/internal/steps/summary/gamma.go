@@ -3,14 +3,12 @@ package summary
 import (
 	"cmp"
 	"context"
-	"math"
-	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 
 	"github.com/embaudit/embaudit/engine/gram"
-	"github.com/embaudit/embaudit/engine/neighbours"
+	"github.com/embaudit/embaudit/engine/search"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/shard"
 )
@@ -21,7 +19,7 @@ const (
 
 	// Bounds on γ·d², beyond which float32 kernel values stop telling rows apart.
 	flatKernel   = 1e-4 // at the median distance: all are about 1
-	narrowKernel = 15   // at the distance to the nearest neighbour: all are about 0
+	narrowKernel = 15   // at the usual distance between neighbours: all are about 0
 )
 
 // chooseGamma returns the given gamma, or the median heuristic's in place of 0.
@@ -32,13 +30,13 @@ func (r *run) chooseGamma(ctx context.Context, in *ingest.Outcome, given float64
 		return 0, nil, err
 	}
 	// Within a pile, distances then count no more than those between exact copies.
-	sample := neighbours.CollapsePiles(matrix(rows), d.Centre)
+	sample, spacing := search.CollapsePiles(matrix(rows), d.Centre)
 	median, ok := gram.MedianGamma(sample)
 	if !ok { // nearly all rows are copies of one, so look among the distinct ones
 		rows = new(shard.Rows)
 		rows.Append(&in.Sample, 0, min(gammaRows, in.Sample.Len()))
 		dataset.Shift(rows.Vectors, d.Centre, -1)
-		sample = matrix(rows)
+		sample, spacing = matrix(rows), search.Spacing(matrix(rows), d.Centre)
 		median, ok = gram.MedianGamma(sample)
 	}
 	switch {
@@ -55,25 +53,9 @@ func (r *run) chooseGamma(ctx context.Context, in *ingest.Outcome, given float64
 	case given/median < flatKernel:
 		return given, []result.Warning{result.Warningf("gamma_too_small",
 			"With gamma %.3g the kernel finds all rows alike, so the picks mean little. Try %.3g, which `gamma: auto` gives without a baseline.", given, median)}, nil
-	case given > median && given*neighbourDistance(sample) > narrowKernel:
+	case given > median && given*float64(spacing) > narrowKernel:
 		return given, []result.Warning{result.Warningf("gamma_too_large",
 			"With gamma %.3g the kernel finds even neighbours wholly unlike, so the picks mean little. Try %.3g, which `gamma: auto` gives without a baseline.", given, median)}, nil
 	}
 	return given, nil, nil
-}
-
-// neighbourDistance is the typical squared distance from a row to the nearest different one.
-func neighbourDistance(sample gram.Matrix) float64 {
-	nearest, dist2 := make([]float64, min(64, sample.Len())), make([]float32, sample.Len())
-	for i := range nearest {
-		gram.Distances(sample.Row(i), sample, dist2)
-		nearest[i] = math.Inf(1)
-		for _, d := range dist2 {
-			if d > 0 {
-				nearest[i] = min(nearest[i], float64(d))
-			}
-		}
-	}
-	slices.Sort(nearest)
-	return nearest[len(nearest)/2]
 }
