@@ -41,7 +41,7 @@ func TestDoubtfulReadingsGiveAWarning(t *testing.T) {
 	}{
 		{specFor(t, mishap("three-axes.npy")), "flattened", "(8, 32, 16), and all 512 numbers"},
 		{specFor(t, mishap("array-per-item.npz")), "arrays_as_rows", "one row of 16 numbers"},
-		{specFor(t, mishap("label-spaces.csv")), "similar_labels", `" cat "`},
+		{specFor(t, saved(t, "a.csv", "x0,x1,label\n1,2,big cat\n2,3,big  cat\n3,5,dog\n")), "similar_labels", `"big  cat"`},
 		{specFor(t, saved(t, "a.csv", "x0,x1,label\n1,2,cat\n2,3,cat.\n3,5,\uff43at\n")), "similar_labels", "among 2 such pairs"},
 		{specFor(t, saved(t, "a.csv", segments), "data.segment=city"), "similar_segments", "\"S\u00e3o Paulo\" (2 rows)"},
 		{specFor(t, mishap("iceberg/data")), "table_log", "Iceberg"},
@@ -49,6 +49,13 @@ func TestDoubtfulReadingsGiveAWarning(t *testing.T) {
 		if r := summarize(t, c.spec); !strings.Contains(warningOf(r, c.code), c.want) {
 			t.Errorf("%s: the warnings are %+v", c.code, r.Warnings)
 		}
+	}
+}
+
+func TestSpacesRoundALabelInTextDoNotCount(t *testing.T) {
+	t.Parallel()
+	if r := summarize(t, specFor(t, mishap("label-spaces.csv"))); r.Findings.DistinctLabels != 2 || warningOf(r, "similar_labels") != "" {
+		t.Errorf("the labels are %+v, with the warnings %+v", r.Findings.Labels, r.Warnings)
 	}
 }
 

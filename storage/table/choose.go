@@ -62,7 +62,7 @@ func (t *Table) choose(ctx context.Context) error {
 		case f.Kind != columnar.KindNumber && f.Kind != columnar.KindText:
 			return refuse("column %s does not hold one number or truth value in each row", refusal.Quote(f.Name)).in(b.source.first)
 		}
-		b.Form = columnar.AsFloat64
+		b.Form, b.Trim = columnar.AsFloat64, true
 		t.columns = append(t.columns, b)
 	}
 	for _, name := range o.Texts {
@@ -77,12 +77,14 @@ func (t *Table) choose(ctx context.Context) error {
 		case !f.Kind.Scalar():
 			return refuse("column %s does not hold one text or number in each row", refusal.Quote(f.Name)).in(b.source.first)
 		}
+		b.Trim = true
 		t.texts = append(t.texts, b)
 	}
 	var err error
 	if t.label, err = t.bindText(o.Label, "label"); err != nil {
 		return err
 	}
+	t.label.Trim = true
 	if err := t.choosePreview(); err != nil {
 		return err
 	}

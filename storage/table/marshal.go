@@ -13,7 +13,7 @@ import (
 )
 
 // encodingVersion changes whenever the types below, or those in them, do.
-const encodingVersion = 2
+const encodingVersion = 3
 
 type encodedTable struct {
 	Version                  int

@@ -28,7 +28,7 @@ type Options struct {
 	Columns []string
 	// Categorical lets a column of Columns hold text instead: see [Table.Categorical].
 	Categorical bool
-	// Texts names columns to read as text as well, as ids and labels are.
+	// Texts names columns to read as text as well, as labels are.
 	Texts []string
 	// CSV describes the table's files if they are delimited text, and otherwise those of Metadata.
 	CSV CSV

@@ -24,6 +24,7 @@ type Request struct {
 	Vector bool // a cell is a list of numbers
 	Width  int  // numbers in a cell; 0 to learn it from the faults
 
+	Trim     bool // in a text file, the spaces round a cell are not part of it
 	Optional bool // if a file lacks the column, the table does without it
 }
 

@@ -33,7 +33,13 @@ func (r *records) next() (_ []string, err error) {
 	}
 	r.line, r.cells = r.lines.number, r.cells[:0]
 	if r.delimiter == ' ' {
-		r.cells = slices.AppendSeq(r.cells, strings.FieldsSeq(line))
+		for cell := range strings.FieldsSeq(line) {
+			// R puts names in quotes, while a lone quote is a word in GloVe.
+			if last := len(cell) - 1; last > 1 && cell[0] == '"' && cell[last] == '"' {
+				cell = cell[1:last]
+			}
+			r.cells = append(r.cells, cell)
+		}
 		return r.cells, nil
 	}
 	for more := true; more; {
@@ -179,6 +185,9 @@ func (d *dialect) add(columns []format.Column, record []string) {
 
 // addCell adds a part of a line, without holding on to the rest of it.
 func addCell(c *columnar.Cells, text string, decimalComma bool) {
+	if c.Trim {
+		text = strings.TrimSpace(text)
+	}
 	if c.Form == columnar.AsText {
 		text = strings.Clone(text)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
 	"github.com/embaudit/embaudit/storage/table/internal/format"
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
 // A dialect is how a delimited file is written, as its first lines show.
@@ -168,11 +169,15 @@ func sniff(text []string, whole bool, ext string, h format.Hints) (*dialect, err
 	}
 	d.firstLine, d.hasHeader = s.lines[first], hasHeader
 	rows := s.records[first:]
+	var refused *refusal.Error
 	if hasHeader {
 		d.firstLine, d.empty = d.firstLine+1, len(rows) == 1 && whole
-		d.readHeader(rows[0], rows[1:], s.width)
-	} else if err := d.nameColumns(rows, s.width, h); err != nil {
-		return nil, err.OnLine(d.firstLine)
+		refused = d.readHeader(rows[0], rows[1:], s.width)
+	} else {
+		refused = d.nameColumns(rows, s.width, h)
+	}
+	if refused != nil {
+		return nil, refused.OnLine(s.lines[first])
 	}
 	for i, cell := range rows[len(rows)-1] {
 		if i < len(d.fields) && d.fields[i].Kind == columnar.KindVector {

@@ -44,14 +44,17 @@ func (d *dialect) findStart(s *sample, h format.Hints) (first int, hasHeader boo
 	}
 	// What stands right above the rows is their header, if it is too wide for a title.
 	if first > 0 {
-		above := s.records[first-1]
-		if s.delimiter == ' ' && above[0] == "#" && len(above) == s.width+1 {
-			s.records[first-1] = above[1:]
-			return first - 1, true, nil
+		switch above := s.records[first-1]; {
+		case s.delimiter != ' ':
+			hasHeader = filled(above) >= 2 && 2*filled(above) >= s.width
+		case above[0] == "#": // as numpy.savetxt writes it
+			hasHeader, s.records[first-1] = len(above) == s.width+1, above[1:]
+		default: // as R writes it, with no name for the row names
+			hasHeader = len(above) == s.width-1 && len(above) >= 2
 		}
-		if n := filled(above); n >= 2 && 2*n >= s.width && s.delimiter != ' ' {
-			return first - 1, true, nil
-		}
+	}
+	if hasHeader {
+		return first - 1, true, nil
 	}
 	return first, h.CSV.Header, nil
 }
@@ -93,10 +96,19 @@ func isFraction(cell string) bool {
 	return ok && strings.ContainsAny(cell, ".,eE")
 }
 
-func (d *dialect) readHeader(header []string, rows [][]string, width int) {
-	if len(header) == width-1 && !isUnused(rows, width-1) && isDistinct(rows, 0) && (countsRows(rows) || d.kinds(rows, width)[0] == columnar.KindText) &&
-		!slices.ContainsFunc(header, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), "id") && !countsRows(rows) }) {
-		header = append([]string{""}, header...) // R gives row names no header
+// areRowNames reports whether the first column is one that R leaves out of the header.
+func (d *dialect) areRowNames(header []string, rows [][]string) bool {
+	hasID := slices.ContainsFunc(header, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), "id") })
+	return countsRows(rows) || !hasID && isDistinct(rows, 0) && d.kinds(rows, len(header)+1)[0] == columnar.KindText
+}
+
+func (d *dialect) readHeader(header []string, rows [][]string, width int) *refusal.Error {
+	if len(header) == width-1 && !isUnused(rows, width-1) {
+		if !d.areRowNames(header, rows) {
+			return refusal.New("the header names %d columns, but the rows have %d cells", len(header), width).
+				Advise("name every column" + d.hint("; if the line is not a header, pass %s", headerIs(false)))
+		}
+		header = append([]string{""}, header...)
 	}
 	for len(header) > 1 && isBlank(header[len(header)-1]) && isUnused(rows, len(header)-1) {
 		header = header[:len(header)-1]
@@ -112,6 +124,7 @@ func (d *dialect) readHeader(header []string, rows [][]string, width int) {
 		!slices.ContainsFunc(d.fields, func(f columnar.Field) bool { return strings.EqualFold(f.Name, "id") }) {
 		index.Name = "id"
 	}
+	return nil
 }
 
 func isUnused(rows [][]string, column int) bool {
@@ -134,7 +147,7 @@ func countsRows(rows [][]string) bool {
 			return false
 		}
 	}
-	return len(rows) >= 3
+	return true
 }
 
 // nameColumns names the columns of a file without a header: the numbers dim_0,
@@ -148,23 +161,26 @@ func (d *dialect) nameColumns(rows [][]string, width int, h format.Hints) *refus
 		width-- // a delimiter ends each line
 	}
 	rows = slices.DeleteFunc(slices.Clone(rows), func(record []string) bool { return len(record) < width })
-	dims := 0
-	kinds := d.kinds(rows, width)
+	kinds, dims := d.kinds(rows, width), 0
+	first := 0 // the first column after any index
+	if width > 1 && len(rows) >= 3 && countsRows(rows) && (len(rows) >= 8 || kinds[1] != columnar.KindNumber || standsOut(rows, 0, width)) {
+		first = 1
+	}
 	for i, k := range kinds {
 		if k == columnar.KindText && dims > 0 && slices.Contains(kinds[i:], columnar.KindNumber) {
 			k = columnar.KindNumber // amid the dimensions, it is one of them gone wrong
 		}
 		f := columnar.Field{Name: "column " + strconv.Itoa(i+1), Kind: k}
-		switch odd := (i == 0 || i == width-1) && standsOut(rows, i, width); {
+		switch {
+		case i < first:
+			f.Name = "index"
 		case h.Metadata, k == columnar.KindText && i == width-1:
 			f.Name = "label"
-		case k == columnar.KindText && (i == 0 || i == 1 && d.fields[0].Name == "index"):
+		case k == columnar.KindText && i == first:
 			f.Name = "id"
 		case k == columnar.KindVector && width == 1:
 			f.Name = bareVector
-		case i == 0 && width > 1 && countsRows(rows) && (odd || len(rows) >= 8):
-			f.Name = "index"
-		case k == columnar.KindNumber && odd && len(rows) >= 8:
+		case k == columnar.KindNumber && (i == first || i == width-1) && standsOut(rows, i, width):
 			return refusal.New("there is no header to say whether the whole numbers in column %d are part of the vectors", i+1).
 				Advise("add a first line that names the columns, such as id,dim_0,dim_1,...,label" + d.hint("; if there is one, pass %s", headerIs(true)))
 		case k == columnar.KindNumber:

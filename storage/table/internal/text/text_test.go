@@ -1,6 +1,7 @@
 package text_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,35 +26,38 @@ func TestTextForms(t *testing.T) {
 {"id": "b", "v": "[-7.5, 8, 0.25]", "label": "cat", "tags": ["x"]}`
 
 	named := Files{
-		"plain.csv":        plain,
-		"bom.csv":          "\ufeff" + plain,
-		"utf16.txt":        Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(replace(plain, ",", "\t"))),
-		"crlf.csv":         replace(plain, "\n", "\r\n"),
-		"cr.csv":           replace(plain, "\n", "\r"),
-		"unended.csv":      strings.TrimSpace(plain),
-		"blank lines.csv":  "\n" + replace(plain, "\n", "\n\n ,,,,\n"),
-		"semicolons.csv":   replace(plain, ",", ";", ".", ","),
-		"pipes.csv":        replace(plain, ",", "|"),
-		"padded.csv":       replace(plain, ",", ", "),
-		"trailing.csv":     replace(plain, "\n", ",\n"),
-		"title.csv":        "Export of 2024, final\nsep=,\n\n" + plain,
-		"padded title.csv": "Export,,,,\n,,,,\n" + plain,
-		"upper.csv":        replace(plain, "id", "ID", "x", "X", "label", "Label"),
-		"numbered.csv":     replace(plain, "x", ""),
-		"headerless.csv":   strings.TrimPrefix(plain, "id,x0,x1,x2,label\n"),
-		"quoted.csv":       `"` + replace(strings.TrimSpace(plain), ",", `","`, "\n", "\"\n\"") + `"`,
-		"index.csv":        replace(plain, "id,", ",id,", "007", "0,007", "1e3", "1,1e3", "b,", "2,b,"),
-		"r.csv":            replace(plain, "007", `"1",007`, "1e3", `"2",1e3`, "b,", `"3",b,`),
-		"shuffled.csv":     "x2,label,x0,id,x1,\n2,café,0.5,007,-1.25,0\n4.5,dog,3,1e3,0.125,1\n0.25,cat,-7.5,b,8,2\n",
-		"json.csv":         vectors(`"[0.5, -1.25, 2]"`, `"[3,0.125,4.5]"`, `"[[-7.5, 8, 0.25]]"`),
-		"numpy.csv":        vectors("\"[ 0.5  -1.25\n  2.  ]\"", `"array([3., 0.125, 4.5], dtype=float32)"`, `"[np.float32(-7.5), np.float32(8.0), np.float32(0.25)]"`),
-		"others.csv":       vectors(`"{0.5,-1.25,2}"`, `"(3, 0.125, 4.5)"`, `"tensor([−7.5, 8, 0.25])"`),
-		"a.csv.gz":         Gzipped(plain),
-		"a.jsonl":          lines,
-		"array.json":       "[" + replace(lines, "NaN}", "NaN},", "1e3}", "1e3},") + "]",
-		"array.txt.gz":     Gzipped("\ufeff [\r\n" + replace(lines, "NaN}", "NaN},", "1e3}", "1e3},", ", ", ",\r\n\t") + "\r\n]\r\n"),
-		"piped.csv":        replace(vectors("0.5|-1.25|2", "3|0.125|4.5", "-7.5|8|0.25"), ",", ";", "id,v", "id;vec"),
-		"a.json.gz":        Gzipped("\ufeff" + replace(lines, "\n", "\r\n")),
+		"plain.csv":           plain,
+		"bom.csv":             "\ufeff" + plain,
+		"utf16.txt":           Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(replace(plain, ",", "\t"))),
+		"crlf.csv":            replace(plain, "\n", "\r\n"),
+		"cr.csv":              replace(plain, "\n", "\r"),
+		"unended.csv":         strings.TrimSpace(plain),
+		"blank lines.csv":     "\n" + replace(plain, "\n", "\n\n ,,,,\n"),
+		"semicolons.csv":      replace(plain, ",", ";", ".", ","),
+		"pipes.csv":           replace(plain, ",", "|"),
+		"padded.csv":          replace(plain, ",", ", "),
+		"trailing.csv":        replace(plain, "\n", ",\n"),
+		"title.csv":           "Export of 2024, final\nsep=,\n\n" + plain,
+		"padded title.csv":    "Export,,,,\n,,,,\n" + plain,
+		"upper.csv":           replace(plain, "id", "ID", "x", "X", "label", "Label"),
+		"numbered.csv":        replace(plain, "x", ""),
+		"headerless.csv":      strings.TrimPrefix(plain, "id,x0,x1,x2,label\n"),
+		"quoted.csv":          `"` + replace(strings.TrimSpace(plain), ",", `","`, "\n", "\"\n\"") + `"`,
+		"index.csv":           replace(plain, "id,", ",id,", "007", "0,007", "1e3", "1,1e3", "b,", "2,b,"),
+		"r.csv":               replace(plain, "007", `"1",007`, "1e3", `"2",1e3`, "b,", `"3",b,`),
+		"r.txt":               replace(plain, ",", " ", "id", `"id"`, "x0", `"x0"`, "label", `"label"`, "007", `"1" "007"`, "1e3", `"2" "1e3"`, "b,", `"3" "b" `, "dog", `"dog"`),
+		"spaced labels.csv":   replace(plain, "café", " café", "dog", "\"dog \"", "cat", "\u00a0cat\t"),
+		"spaced labels.jsonl": replace(lines, "dog", " dog "),
+		"shuffled.csv":        "x2,label,x0,id,x1,\n2,café,0.5,007,-1.25,0\n4.5,dog,3,1e3,0.125,1\n0.25,cat,-7.5,b,8,2\n",
+		"json.csv":            vectors(`"[0.5, -1.25, 2]"`, `"[3,0.125,4.5]"`, `"[[-7.5, 8, 0.25]]"`),
+		"numpy.csv":           vectors("\"[ 0.5  -1.25\n  2.  ]\"", `"array([3., 0.125, 4.5], dtype=float32)"`, `"[np.float32(-7.5), np.float32(8.0), np.float32(0.25)]"`),
+		"others.csv":          vectors(`"{0.5,-1.25,2}"`, `"(3, 0.125, 4.5)"`, `"tensor([−7.5, 8, 0.25])"`),
+		"a.csv.gz":            Gzipped(plain),
+		"a.jsonl":             lines,
+		"array.json":          "[" + replace(lines, "NaN}", "NaN},", "1e3}", "1e3},") + "]",
+		"array.txt.gz":        Gzipped("\ufeff [\r\n" + replace(lines, "NaN}", "NaN},", "1e3}", "1e3},", ", ", ",\r\n\t") + "\r\n]\r\n"),
+		"piped.csv":           replace(vectors("0.5|-1.25|2", "3|0.125|4.5", "-7.5|8|0.25"), ",", ";", "id,v", "id;vec"),
+		"a.json.gz":           Gzipped("\ufeff" + replace(lines, "\n", "\r\n")),
 	}
 	named["headerless.csv"] = replace(named["headerless.csv"], "007", "x007", "1e3", "x1e3")
 	unnamed := Files{
@@ -66,6 +70,7 @@ func TestTextForms(t *testing.T) {
 		"pandas.csv":     "0,1,2\n" + bare,
 		"index.csv":      ",0,1,2\n0,0.5,-1.25,2\n1,3,0.125,4.5\n2,-7.5,8,0.25\n",
 		"bare index.csv": "0,0.5,-1.25,2\n1,3,0.125,4.5\n2,-7.5,8,0.25\n",
+		"r.txt":          `"V1" "V2" "V3"` + "\n\"1\" 0.5 -1.25 2\n\"2\" 3 0.125 4.5\n\"3\" -7.5 8 0.25\n",
 		"arrays.json":    "[[0.5,-1.25,2], [3,0.125,4.5],\n[-7.5,8,0.25]]",
 		"batches.jsonl":  "[[0.5,-1.25,2]]\n[[3,0.125,4.5]]\n[[-7.5,8,0.25]]\n",
 		"arrays.jsonl":   "[0.5,-1.25,2]\n[3,0.125,4.5]\n[\"-7.5\",8,0.25]\n",
@@ -130,6 +135,9 @@ func TestTextRefusals(t *testing.T) {
 		{"1,2\n0.5,1,2\n1.5,1,2\n2.5,1,2\n", "row 0, line 1"},
 		{"0,1,2\n5,1,7\n", "could be a header"},
 		{strings.Repeat("0.5,1.5,2.5,3\n0.5,1.5,2.5,7\n", 4), "whole numbers in column 4"},
+		{"0.5,1.5,2.5,3\n0.5,1.5,2.5,7\n", "whole numbers in column 4"},
+		{"0,71,0.5,1.5,2.5\n1,14,0.5,1.5,2.5\n2,33,0.5,1.5,2.5\n", "whole numbers in column 2"},
+		{"id,x0,x1\na,b,1,2\nc,d,3,4\n", "line 1: the header names 3 columns, but the rows have 4 cells"},
 		{"id,x0,x2\na,1,2\n", `the columns are "id", "x0", "x2"`},
 		{"id,x0,x1,id\na,1,2,b\n", `more than one column is named "id"`},
 		{"v,x0,x1\n\"[1,2]\",1,2\n", `"v", "x*"`},
@@ -169,6 +177,22 @@ func TestMetadataForms(t *testing.T) {
 			Same(t, "labels", MustLoad(t, vectors, table.Options{Metadata: Save(t, name, c.data)}).Label, c.labels)
 		})
 	}
+}
+
+func TestSpacesRoundACell(t *testing.T) {
+	path := Save(t, "a.csv", "id,x0,x1,label,city,colour\n a ,1,2, cat , Oslo , red \n")
+	opened := Must(table.Open(t.Context(), path, table.Options{Texts: []string{"city"}, Columns: []string{"colour"}, Categorical: true}))
+	var got []string
+	for b, err := range opened.Scan(t.Context()) {
+		Check(err)
+		got = slices.Concat(got, b.IDs, b.Labels, b.Texts[0], b.Categories[0])
+	}
+	Same(t, "cells", got, []string{" a ", "cat", "Oslo", "red"})
+}
+
+func TestQuotesAreWordsInGloVe(t *testing.T) {
+	path := Save(t, "glove.txt", "the 0.5 1.5\n\" 2.5 3.5\n\"\" 4.5 5.5\n")
+	Same(t, "words", MustLoad(t, path, table.Options{}).ID, []string{"the", `"`, `""`})
 }
 
 func TestNames(t *testing.T) {
