@@ -1,108 +1,89 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/gate"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/compare"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/concepts"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/findings"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/reportrows"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/rowtable"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/summary"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/columns"
 	"github.com/embaudit/embaudit/pipeline/result"
-	"github.com/embaudit/embaudit/pipeline/spec"
-	"github.com/embaudit/embaudit/storage/table"
 )
 
-// audit goes through the stages.
+// audit goes through the steps. One that the spec turns off has a nil plan, and returns nothing.
 func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
+	r := p.runner
 	baseline, err := compare.Find(ctx, p.spec, p.run.Date)
 	if err != nil {
 		return nil, err
 	}
 	p.run.Baseline = baseline.Location()
-
 	rows, err := p.ingest(ctx)
-	if is[*spec.Error](err) || is[*table.Error](err) {
-		return nil, errors.Join(err, p.lease.Refuse(ctx, p.opts.KeepScratch))
-	} else if err != nil {
-		return nil, err
-	}
-	if _, err := p.lease.DropSpare(ctx); err != nil { // as this input is no mistake
-		return nil, err
-	}
-	a := &audit.Audit{Sample: rows.Sample, Result: &result.Result{Format: result.Format, Name: p.spec.Name, Data: rows.Data, Warnings: rows.Warnings}}
-	a.VectorColumns = p.data.Table.VectorColumns()
-	if a.Supplement, err = rows.Supplement(ctx, p.runner); err != nil {
-		return nil, err
-	}
-
-	// Drift comes first, while the workers hold the shards in the input's order.
-	isNew, err := baseline.Drift(ctx, p.runner, p.spec, rows.Dataset, a)
 	if err != nil {
 		return nil, err
 	}
-
-	if p.summary != nil {
-		inherited, _ := baseline.Gamma(rows.Data)
-		if err := p.summary.Run(ctx, p.runner, rows, cmp.Or(float64(p.spec.Summary.Gamma), inherited), a); err != nil {
-			return nil, err
-		}
-	}
-
-	if p.findings != nil {
-		from := findings.Sources{Placement: p.summary.Placement(), IsNew: isNew, Listed: slices.Concat(compare.Shown(a), p.concepts.Named())}
-		if err := p.findings.Run(ctx, p.runner, rows, from, a); err != nil {
-			return nil, err
-		}
-	}
-
-	if p.concepts != nil {
-		if err := p.concepts.Run(ctx, p.runner, rows, a); err != nil {
-			return nil, err
-		}
-	}
-
-	p.runner.Begin("reduce")
-	p.local.Forget(time.Now())
-	if err := baseline.Compare(ctx, a); err != nil {
+	drifted, err := baseline.Drift(ctx, r, p.spec, rows, p.data.Segment) // first, while the workers hold the shards in the input's order
+	if err != nil {
 		return nil, err
 	}
-	listed := slices.Concat(findings.Shown(a.Result), compare.Shown(a), p.concepts.Named(), a.Criticisms.Numbers, a.Prototypes.Numbers)
-	if err := p.show(ctx, a, listed); err != nil {
+	inherited, _ := baseline.Gamma(rows.Data)
+	summarized, err := p.summary.Run(ctx, r, rows, inherited)
+	if err != nil {
 		return nil, err
 	}
+	found, err := p.findings.Run(ctx, r, rows, summarized)
+	if err != nil {
+		return nil, err
+	}
+	tested, err := p.concepts.Run(ctx, r, rows, summarized.Summary)
+	if err != nil {
+		return nil, err
+	}
+	a := p.assemble(rows, drifted, summarized, found, tested)
+	listed := reportrows.Listed(a.Result, p.concepts.Named())
+	var tabled rowtable.Outcome
+	if found.Columns.Shards != nil {
+		sets := []columns.Set{summarized.Columns, found.Columns, drifted.Columns}
+		if tabled, err = rowtable.Run(ctx, r, rows, p.data.Segment, sets, slices.Concat(listed, a.Sample.Numbers)); err != nil {
+			return nil, err
+		}
+	}
+	r.Begin("reduce")
+	shown, err := reportrows.Run(ctx, r, reportrows.Input{
+		Data: p.spec.Data, Table: p.data.Table, Dataset: rows.Dataset, Listed: listed, Lines: tabled.Lines, Concepts: p.concepts.Concepts(),
+	}, a)
+	if err != nil {
+		return nil, err
+	}
+	compared, err := baseline.Compare(ctx, *a, drifted.New)
+	if err != nil {
+		return nil, err
+	}
+	a.Table, a.Previews, a.Shown = tabled.Table, shown.Previews, shown.Shown
+	a.Result.Changes, a.Comparison, a.BaselineColours = compared.Changes, compared.Comparison, compared.Colours
+	a.Result.Warnings = slices.Concat(a.Result.Warnings, compared.Warnings, shown.Warnings)
 	a.Result.Gates = gate.Check(p.spec, a.Result)
 	a.Result.Warnings = append(a.Result.Warnings, gate.Warnings(a.Result.Gates)...)
 	return a, nil
 }
 
-// ingest shards the input, and makes the checks that need all of its rows.
-func (p *producer) ingest(ctx context.Context) (*ingest.Outcome, error) {
-	r := p.runner
-	r.Costs = p.costs(p.data.Size())
-	r.Begin("ingest")
-	rows, err := p.data.Run(ctx, r)
-	if err != nil {
-		return nil, err
+// assemble joins the outcomes of the steps that look at the rows.
+func (p *producer) assemble(rows *ingest.Outcome, drifted compare.Drifted, summarized summary.Outcome, found findings.Outcome, tested concepts.Outcome) *audit.Audit {
+	return &audit.Audit{
+		Result: &result.Result{
+			Format: result.Format, Name: p.spec.Name, Data: rows.Data, Summary: summarized.Summary, Findings: found.Findings, Drift: drifted.Drift,
+			Tests: tested.Tests, Scores: tested.Scores, Importance: tested.Importance, Placebos: tested.Placebos,
+			Warnings: slices.Concat(rows.Warnings, drifted.Warnings, summarized.Warnings, found.Warnings, tested.Warnings),
+		},
+		Sample: rows.Sample, Sketches: rows.Sketches, Prototypes: summarized.Prototypes, Criticisms: summarized.Criticisms,
+		Basis:   audit.Basis{Census: found.Census, VectorColumns: p.data.Table.VectorColumns()},
+		Display: audit.Display{Evidence: tested.Evidence},
 	}
-	r.Costs = p.costs(rows.Size) // no longer an estimate
-	if err = fits(r.Costs, p.resources, !r.Remote); err == nil && p.summary != nil {
-		err = p.summary.Prepare(ctx, r, rows)
-	}
-	if err == nil && p.findings != nil {
-		err = p.findings.Prepare(ctx, r, rows)
-		r.Costs = p.costs(rows.Size) // many labels take a larger sample
-		err = cmp.Or(err, fits(r.Costs, p.resources, !r.Remote))
-	}
-	if err == nil && p.concepts != nil {
-		err = p.concepts.Prepare(ctx, r, rows)
-	}
-	if err == nil {
-		err = rows.CheckIDs(ctx, r)
-	}
-	return rows, err
 }

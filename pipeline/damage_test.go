@@ -113,7 +113,7 @@ func TestEverySortOfScratchCanBeRepaired(t *testing.T) {
 			kind, _, _ := strings.Cut(sort, "/")
 			at := written(path)
 			doomed := slices.DeleteFunc(scratchFiles(t, s, `\w+/\w+`), func(other string) bool {
-				return written(other) <= at || filepath.Base(filepath.Dir(other)) == kind || kind == "stash" && strings.Contains(other, "/sample/") || kind == "narrow" && strings.Contains(other, "/columns/")
+				return written(other) <= at || filepath.Base(filepath.Dir(other)) == kind || kind == "narrow" && strings.Contains(other, "/columns/")
 			})
 			for _, path := range append(doomed, path) {
 				_ = os.Remove(path)

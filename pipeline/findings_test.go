@@ -284,6 +284,40 @@ func TestNearCopiesCountAsExactOnes(t *testing.T) {
 	}
 }
 
+func TestFingerprintsTellInputsApart(t *testing.T) {
+	t.Parallel()
+	for _, perLabel := range []bool{false, true} {
+		s, _, labels := spoilt(t, "data={segment: null, fingerprint: text}", fmt.Sprint("summary.per_label=", perLabel))
+		same := map[int]int{899: 3, 120: 110, 8: 9} // rows 8 and 9 have different vectors
+		metadata := "label,text\n"
+		for row, label := range labels {
+			metadata += fmt.Sprintf("%s,t%d\n", label, cmp.Or(same[row], row))
+		}
+		testenv.WriteFile(t, s.Data.Metadata, metadata)
+		r, lines := auditRows(t, s)
+		copies := map[int64]int64{}
+		for _, l := range lines {
+			if l.CopyOf != nil {
+				copies[l.Row] = *l.CopyOf
+			}
+		}
+		if diff := gocmp.Diff(map[int64]int64{899: 3, 120: 110}, copies); diff != "" || len(r.Findings.Piles) != 2 || r.Findings.CopyShare != 2.0/900 {
+			t.Errorf("the piles are %+v, and the copies (-want +got):\n%s", r.Findings.Piles, diff)
+		}
+		if !strings.Contains(warningOf(r, "same_vector"), "number 59 ") || warningOf(r, "large_pile") != "" {
+			t.Errorf("the warnings are %+v", r.Warnings)
+		}
+	}
+}
+
+func TestTheWarningsOfATablesMakerAreRepeated(t *testing.T) {
+	t.Parallel()
+	r := summarize(t, specOver(t, []float32{1, 2}, 1, nil, "data.warnings=[{code: files_left_out, message: 100% of them}]"))
+	if warningOf(r, "files_left_out") != "100% of them" {
+		t.Errorf("got %+v", r.Warnings)
+	}
+}
+
 func TestATableReplacesOnlyItsForerunner(t *testing.T) {
 	t.Parallel()
 	values, _ := testenv.Blobs(25, 50, 4, 2)

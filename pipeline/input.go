@@ -3,11 +3,13 @@ package pipeline
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/steps/compare"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/concepts"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/findings"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/rowtable"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/summary"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
@@ -50,18 +52,13 @@ func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 
 // costs states what each stage takes, on a dataset of that size.
 func (in *input) costs(size dataset.Size) task.Costs {
-	costs, verdicts := append(task.Costs{in.data.Cost(size)}, compare.Costs(in.spec, size)...), 0
-	if in.summary != nil {
-		costs = append(costs, in.summary.Costs(size)...)
+	judging := in.findings.Costs(size, in.summary.PrototypeCount(size.Rows), in.summary.ExpectsCompact(size))
+	costs := slices.Concat(task.Costs{in.data.Cost(size)}, compare.Costs(in.spec, size), in.summary.Costs(size), judging, in.concepts.Costs(size))
+	if judging != nil {
+		costs = append(costs, rowtable.Cost(size))
 	}
-	if in.findings != nil {
-		costs = append(costs, in.findings.Costs(size, in.summary.PrototypeCount(size.Rows), in.summary.ExpectsCompact(size))...)
-	}
-	if in.concepts != nil {
-		costs, verdicts = append(costs, in.concepts.Costs(size)...), in.concepts.Verdicts()
-	}
-	costs[0].Kept += compare.Kept(in.spec, size, verdicts)
-	return append(costs, reduceCost(size, verdicts))
+	costs[0].Kept += compare.Kept(in.spec, size, in.concepts.Verdicts())
+	return append(costs, reduceCost(size, in.concepts.Verdicts()))
 }
 
 // fits refuses a memory bound that the producer could not keep.

@@ -11,11 +11,12 @@ import (
 // layers are those of docs/architecture.md, from the top.
 var layers = [][]string{
 	{"outputs/gate", "outputs/report", "tasks/monitor"},
-	{"steps/compare", "steps/reportrows"},
+	{"steps/reportrows"},
 	{"steps/findings"},
-	{"steps/summary", "steps/concepts"},
-	{"steps/ingest", "steps/conceptvectors", "outputs/preview"},
+	{"steps/summary", "steps/concepts", "steps/compare", "steps/rowtable"},
+	{"steps/ingest", "steps/conceptvectors", "outputs/preview", "tasks/forecast"},
 	{"tasks/dataset"},
+	{"tasks/shuffle", "tasks/columns", "tasks/sample"},
 	{"tasks/task"},
 	{"tasks/executor", "tasks/cache", "outputs/audit", "outputs/lock"},
 }

@@ -82,7 +82,7 @@ func latest(ctx context.Context, s *spec.Spec) (*storage.Store, *audit.Audit, er
 
 // copyAudit writes a copy as a run writes its results: under the lock, and result.json last.
 func copyAudit(ctx context.Context, from *storage.Store, a *audit.Audit, run *result.Run, opts LoadOptions) (err error) {
-	files, err := a.StoredFiles(ctx, from)
+	files, table, err := audit.StoredFiles(ctx, from, a.Result, !opts.SkipRows)
 	if err != nil {
 		return err
 	}
@@ -103,9 +103,6 @@ func copyAudit(ctx context.Context, from *storage.Store, a *audit.Audit, run *re
 				return err
 			}
 		}
-		if opts.SkipRows {
-			return nil
-		}
-		return a.CopyTable(ctx, to, from)
+		return table.Copy(ctx, to)
 	})
 }

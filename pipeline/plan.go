@@ -5,11 +5,12 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/embaudit/embaudit/internal/machine"
-
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/forecast"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
@@ -36,10 +37,11 @@ type Estimate struct {
 	ShardRows int
 	Means     string // "exact", "nystrom", or "" under `summary: false`
 
-	Threads int // in each process
-	Stages  []StageEstimate
-	Tasks   int
-	Time    time.Duration
+	Threads  int // in each process
+	Stages   []StageEstimate
+	Tasks    int
+	Requests int // to S3
+	Time     time.Duration
 
 	// All in bytes.
 	LeastMemory int64 // with which each process can run it
@@ -51,9 +53,10 @@ type Estimate struct {
 
 // A StageEstimate is one stage's part of an [Estimate].
 type StageEstimate struct {
-	Name  string
-	Tasks int
-	Time  time.Duration
+	Name     string
+	Tasks    int
+	Time     time.Duration
+	Requests int
 }
 
 // Plan checks a spec and its input's header, and estimates the audit. It
@@ -75,7 +78,7 @@ func Plan(ctx context.Context, s *spec.Spec, opts PlanOptions) (*Estimate, error
 		return nil, err
 	}
 	resources.CacheSize = cmp.Or(resources.CacheSize, cache.DefaultDiskSize(cmp.Or(resources.CacheDir, os.TempDir())))
-	m := task.Machines{Workers: opts.Workers, Resources: resources, Input: opts.linkTo(s.Data.Path), Scratch: opts.linkTo(s.WorkDir())}
+	m := &forecast.Machines{Workers: opts.Workers, Resources: resources, Input: opts.linkTo(s.Data.Path), Scratch: opts.linkTo(s.WorkDir())}
 	size := in.data.Size()
 	var counted int64
 	if counted, m.RowSeconds, err = taste(ctx, in.data.Table); err != nil {
@@ -83,36 +86,40 @@ func Plan(ctx context.Context, s *spec.Spec, opts PlanOptions) (*Estimate, error
 	}
 	size.Rows = cmp.Or(counted, size.Rows)
 
+	m.Size, m.Compact = size, in.summary.ExpectsCompact(size)
 	costs := in.costs(size)
 	e := &Estimate{
 		Rows: size.Rows, Dims: size.Dims, Shards: size.Shards, ShardRows: size.ShardRows, Threads: resources.Threads,
 		LeastMemory: task.MemoryFor(max(costs.OfProducer(opts.Workers == 0).Bytes, costs.OfWorker().Bytes)),
 	}
-	var owned, held int64
+	var owned, held int64 // the bytes that a worker scans in each round, and its others
 	if in.summary != nil {
 		if err := in.summary.CheckRows(counted); counted > 0 && err != nil {
 			return nil, err
 		}
-		owned, held = in.summary.Owned(size, m)
+		owners := int64(min(m.Processes(), size.Parts))
+		if owned = in.summary.Scanned(size) / owners; m.Compact {
+			held = size.Total() / owners
+		}
 		if e.Means = "exact"; in.summary.Estimates(size.Rows) {
 			e.Means = "nystrom"
 		}
 	}
-	e.AmpleMemory = max(e.LeastMemory, m.ToHold(held))
-	for _, c := range costs.Expected() {
-		stage := StageEstimate{c.Stage, c.Tasks + c.Rounds*m.Processes(), time.Duration(c.Seconds(m) * float64(time.Second))}
+	e.AmpleMemory = max(e.LeastMemory, resources.ToHold(owned+held))
+	for _, c := range slices.DeleteFunc(costs, func(c task.Cost) bool { return c.Unlikely }) {
+		stage := StageEstimate{c.Stage, c.Tasks + c.Rounds*m.Processes(), time.Duration(m.Seconds(c) * float64(time.Second)), m.Requests(c)}
 		e.Stages = append(e.Stages, stage)
-		e.Tasks, e.Time, e.Scratch = e.Tasks+stage.Tasks, e.Time+stage.Time, e.Scratch+c.Scratch
+		e.Tasks, e.Requests, e.Time, e.Scratch = e.Tasks+stage.Tasks, e.Requests+stage.Requests, e.Time+stage.Time, e.Scratch+c.Scratch
 	}
 	e.warn(s, m, owned)
 	return e, ctx.Err()
 }
 
-func (o PlanOptions) linkTo(location string) task.Link {
+func (o PlanOptions) linkTo(location string) forecast.Link {
 	if !storage.IsS3(location) {
-		return task.Link{Rate: 2e9}
+		return forecast.Link{Rate: 2e9}
 	}
-	return task.Link{Remote: true, Rate: float64(cmp.Or(o.NetworkRate, 200e6)), Latency: cmp.Or(o.NetworkLatency, 20*time.Millisecond).Seconds()}
+	return forecast.Link{Remote: true, Rate: float64(cmp.Or(o.NetworkRate, 200e6)), Latency: cmp.Or(o.NetworkLatency, 20*time.Millisecond).Seconds()}
 }
 
 // taste reads for a moment. It returns a core's time for a row, and the number of rows if that was all of them.
@@ -133,18 +140,18 @@ func taste(ctx context.Context, t *table.Table) (counted int64, rowSeconds float
 	return counted, min(time.Since(began), machine.CPUTime()-used).Seconds() / float64(rows), nil
 }
 
-func (e *Estimate) warn(s *spec.Spec, m task.Machines, owned int64) {
+func (e *Estimate) warn(s *spec.Spec, m *forecast.Machines, owned int64) {
 	add := func(format string, args ...any) { e.Warnings = append(e.Warnings, fmt.Sprintf(format, args...)) }
 	r := m.Resources
 	if r.Memory < e.LeastMemory {
 		add("The audit needs a --memory of %s, and would be refused with %s.", size(e.LeastMemory), size(r.Memory))
 	}
-	if m.Scratch.Remote && owned > max(m.CacheRoom(), r.CacheSize) {
+	if m.Scratch.Remote && owned > max(r.CacheRoom(), r.CacheSize) {
 		add("A worker's %s of shards do not fit its caches (%s in memory, %s on disk), so every greedy round downloads the rest again. Add workers, --memory or --cache-size.",
-			size(owned), size(m.CacheRoom()), size(r.CacheSize))
-	} else if owned > m.CacheRoom() {
+			size(owned), size(r.CacheRoom()), size(r.CacheSize))
+	} else if owned > r.CacheRoom() {
 		add("A worker's %s of shards do not fit its memory cache of %s, so every greedy round streams the rest from disk. A --memory of %s would hold them.",
-			size(owned), size(m.CacheRoom()), size(max(e.LeastMemory, m.ToHold(owned))))
+			size(owned), size(r.CacheRoom()), size(max(e.LeastMemory, r.ToHold(owned))))
 	}
 	if e.Means != "" && m.Workers > e.Shards {
 		add("Only %d of the %d workers can own a shard in the greedy rounds.", e.Shards, m.Workers)

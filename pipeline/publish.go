@@ -18,19 +18,23 @@ import (
 	"github.com/embaudit/embaudit/storage"
 )
 
-// verdictBytes is what a verdict takes on its way into result.json, the tables and the report.
-const verdictBytes = 1600
+const (
+	// verdictBytes is what a verdict takes on its way into result.json, the tables and the report.
+	verdictBytes = 1600
+	// listedRows is about how many rows are gathered for the report.
+	listedRows = 64
+	// publishRequests is about how many it takes to hold the lock, and to check, stage and move the files in out.
+	publishRequests = 100
+)
 
 // reduceCost is that of the last stage, in which the producer compares and publishes.
 func reduceCost(size dataset.Size, verdicts int) task.Cost {
 	sample, tables := ingest.SampleBytes(size), int64(verdicts)*verdictBytes
-	cost := task.Cost{Stage: "reduce", Producer: 2*sample + tables}
+	cost := size.Gather(listedRows).Plus(task.Cost{Producer: 2*sample + tables}).As("reduce", "")
 	if tables > sample {
 		cost.Remedy = "name fewer classes in importance.only"
 	}
-	cost.Seconds = func(m task.Machines) float64 {
-		return 0.05 + float64(verdicts)*2e-5 + 30*m.Scratch.Latency + m.Move(m.Scratch, sample+tables/3, 1)
-	}
+	cost.Records, cost.Requests, cost.MovedByEach = 64*int64(verdicts), cost.Requests+publishRequests, sample+tables/3
 	return cost
 }
 

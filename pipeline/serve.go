@@ -73,7 +73,7 @@ func Serve(ctx context.Context, opts WorkerOptions) (err error) {
 		go func() { _ = server.Serve(listener) }()
 		log.Info("listening", "addr", listener.Addr().String())
 	}
-	log.Info("worker starting", "memory", size(resources.Memory), "memory_for_shards", size(task.Machines{Resources: resources}.CacheRoom()))
+	log.Info("worker starting", "memory", size(resources.Memory), "memory_for_shards", size(resources.CacheRoom()))
 	return worker.Serve(ctx, opts.DrainTimeout)
 }
 

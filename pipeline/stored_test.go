@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +19,9 @@ import (
 	"github.com/embaudit/embaudit/storage"
 )
 
-const storedAudit, storedWithSupplement, storedWithShown = "testdata/format-1", "testdata/format-1-supplement", "testdata/format-1-shown"
+const storedAudit, storedWithSupplement = "testdata/format-1", "testdata/format-1-supplement"
+
+var storedAudits = []string{storedAudit, storedWithSupplement, "testdata/format-1-shown", "testdata/format-2"}
 
 // keptOf returns the parts of got that want has too, since later versions may add fields.
 func keptOf(got, want any) any {
@@ -40,7 +43,7 @@ func keptOf(got, want any) any {
 }
 
 func TestStoredAuditsOpenWhole(t *testing.T) {
-	for _, folder := range []string{storedAudit, storedWithSupplement, storedWithShown} {
+	for _, folder := range storedAudits {
 		t.Run(folder, func(t *testing.T) { opensWhole(t, folder) })
 	}
 }
@@ -56,7 +59,17 @@ func opensWhole(t *testing.T, folder string) {
 	run, err := result.ParseRun(text)
 	s.must(err)
 
-	for key, loaded := range map[string]any{audit.ResultKey: a.Result, audit.RunKey: run, a.Result.Audit + "/details.json": a.Details} {
+	details := struct {
+		audit.Basis
+		audit.Display
+		Piles *audit.DriftSketches `json:"piles"`
+	}{a.Basis, a.Display, a.Sketches}
+	files := map[string]any{audit.ResultKey: a.Result, audit.RunKey: run, a.Result.Audit + "/details.json": details}
+	if !strings.Contains(folder, "format-1") {
+		delete(files, a.Result.Audit+"/details.json")
+		files[a.Result.Audit+"/baseline.json"], files[a.Result.Audit+"/report.json"] = details, details
+	}
+	for key, loaded := range files {
 		var got, want map[string]any
 		stored, err := store.Get(t.Context(), key)
 		s.must(err)
@@ -64,8 +77,8 @@ func opensWhole(t *testing.T, folder string) {
 		again, err := json.Marshal(loaded)
 		s.must(err)
 		s.must(json.Unmarshal(again, &got))
-		if _, stored := want["supplement"]; stored && folder == storedWithSupplement && (len(a.Supplement.Sketches) != 7*(6301-4096) || a.Supplement.Copies[0] != 200) {
-			t.Errorf("the supplement has %d bytes of sketches, and piles of %v", len(a.Supplement.Sketches), a.Supplement.Copies)
+		if _, stored := want["supplement"]; stored && folder == storedWithSupplement && (len(a.Sketches.Sketches) != 7*(6301-4096) || a.Sketches.Copies[0] != 200) {
+			t.Errorf("the supplement has %d bytes of sketches, and piles of %v", len(a.Sketches.Sketches), a.Sketches.Copies)
 		}
 		delete(want, "format")
 		delete(want, "supplement")
@@ -124,6 +137,48 @@ func TestStoredAuditGivesAReport(t *testing.T) {
 	for _, want := range []string{"data:image/", "a green thing", "a blue thing", "bright", "The data has drifted"} {
 		if !strings.Contains(string(page), want) {
 			t.Errorf("the report lacks %q", want)
+		}
+	}
+}
+
+func TestStoredAuditsAreCopiedWholeOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	for _, folder := range storedAudits[1:] {
+		from, to := t.TempDir(), t.TempDir()
+		if err := os.CopyFS(from, os.DirFS(folder)); err != nil {
+			t.Fatal(err)
+		}
+		copyTo := func(to string) error {
+			_, err := pipeline.Load(t.Context(), &spec.Spec{Out: from}, pipeline.LoadOptions{CopyTo: to})
+			return err
+		}
+		if err := copyTo(to); err != nil || !slices.Equal(listFiles(t, to+"/audit"), listFiles(t, from+"/audit")) {
+			t.Errorf("%s: %v, and the copy has %v", folder, err, listFiles(t, to))
+		}
+		parts, _ := filepath.Glob(from + "/audit/rows-*/*")
+		for _, damage := range []func(string) error{flip, os.Remove} {
+			if err := damage(parts[0]); err != nil {
+				t.Fatal(err)
+			}
+			to := t.TempDir()
+			if err := copyTo(to); !pipeline.IsInvalid(err) || !strings.Contains(err.Error(), "rows-") || len(listFiles(t, to)) > 0 {
+				t.Errorf("%s with a damaged table: %v, and the copy has %v", folder, err, listFiles(t, to))
+			}
+		}
+	}
+}
+
+func TestEveryStoredAuditServesAsABaseline(t *testing.T) {
+	t.Parallel()
+	for _, folder := range storedAudits {
+		stored, err := pipeline.Load(t.Context(), &spec.Spec{Out: folder}, pipeline.LoadOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := spec.Default()
+		s.Data.Path, s.Data.Vector, s.Data.Model, s.Baseline, s.Out = folder+"/rows.csv", "dim_*", stored.Result.Data.Model, folder, t.TempDir()
+		if r := summarize(t, s); r.Drift == nil || r.Drift.Detected || r.Changes.BaselineData.Rows != r.Data.Rows {
+			t.Errorf("%s against its own rows: %+v, %+v", folder, r.Drift, r.Changes)
 		}
 	}
 }

@@ -49,6 +49,9 @@ func printEstimate(w io.Writer, e *pipeline.Estimate, workers int) {
 		l.line("Means", "%s", e.Means)
 	}
 	l.line("Tasks", "about %s", humanize.Comma(int64(e.Tasks)))
+	if e.Requests > 0 {
+		l.line("Requests", "about %s to S3", humanize.Comma(int64(e.Requests)))
+	}
 	l.line("Memory", "at least %s MiB for each process; %s holds all of a worker's shards", humanize.Comma(e.LeastMemory>>20), bytes(e.AmpleMemory))
 	l.line("Scratch", "about %s", bytes(e.Scratch))
 	where := fmt.Sprintf("%d threads", e.Threads)
@@ -57,7 +60,11 @@ func printEstimate(w io.Writer, e *pipeline.Estimate, workers int) {
 	}
 	l.line("Time", "about %s on %s", roughly(e.Time), where)
 	for _, stage := range e.Stages {
-		l.line("Time", "  %-11s %9s %8d tasks", stage.Name, roughly(stage.Time), stage.Tasks)
+		var requests string
+		if e.Requests > 0 {
+			requests = fmt.Sprintf(" %9d requests", stage.Requests)
+		}
+		l.line("Time", "  %-11s %9s %8d tasks%s", stage.Name, roughly(stage.Time), stage.Tasks, requests)
 	}
 	for _, warning := range e.Warnings {
 		l.line("Warnings", "%s", warning)

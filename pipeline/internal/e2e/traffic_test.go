@@ -100,7 +100,7 @@ func TestWorkersReadTheInputOnceAndKeepTheirShards(t *testing.T) {
 				case !isShard(r.Key):
 				case r.Up > 0:
 					shards[r.Key] = r.Up
-				case r.Began.After(began["table"]) && r.Began.Before(began["concepts"]):
+				case r.Began.After(began["table"]) && r.Began.Before(began["reduce"]):
 					namesRead += r.Down // a file of the per-row table spans many shards, and takes their ids and labels
 				case r.Down > 0 && r.Process != "producer":
 					downloaded[r.Key]++

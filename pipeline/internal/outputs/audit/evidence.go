@@ -6,7 +6,7 @@ type Evidence struct {
 	Wealth    []Wealth    `json:"wealth,omitempty"`
 	Contrasts []Contrast  `json:"contrasts,omitempty"`
 	Explained []Explained `json:"explained,omitempty"`
-	// Shown is nil without vectors, and in the audits of the first release.
+	// Shown is nil without vectors, and in some audits of format 1.
 	Shown *Shown `json:"shown,omitempty"`
 }
 

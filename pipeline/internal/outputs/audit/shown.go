@@ -15,7 +15,7 @@ type ShownRow struct {
 	Row   int64  `json:"row"`
 	ID    string `json:"id"`
 	Label string `json:"label,omitempty"`
-	// Preview is absent if the result lists the row, since [Details.Previews] then has a larger one.
+	// Preview is absent if the result lists the row, since [Basis].Previews then has a larger one.
 	Preview Preview `json:"preview,omitzero"`
 	// Near has the row numbers of its neighbours, nearest first.
 	Near     []int64      `json:"near,omitempty"`
@@ -24,8 +24,7 @@ type ShownRow struct {
 	Amounts []Amount `json:"amounts,omitempty"`
 }
 
-// RowFindings is a row's line in the per-row table. It has no pointers, because
-// it travels in a gob, which turns a pointer to 0 into nil.
+// RowFindings is what the report shows of a row's line in the per-row table.
 type RowFindings struct {
 	Prototype    int64   `json:"prototype"` // a row number, or -1
 	OutlierScore float32 `json:"outlier_score"`

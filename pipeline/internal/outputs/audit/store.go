@@ -5,14 +5,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/embaudit/embaudit/pipeline/result"
@@ -27,61 +26,103 @@ const (
 	ReportKey = "report.html"
 )
 
+// The files in an audit's folder, which is named after the digest of the manifest.
 const (
-	detailsFile   = "details.json"
-	detailsFormat = 1
+	manifestFile = "manifest.json"
+	basisFile    = "baseline.json"
+	displayFile  = "report.json"
+	sketchesFile = "sketches.bin"
+
+	sampleFile, prototypesFile, criticismsFile, pilesFile = "sample.arrow", "prototypes.arrow", "criticisms.arrow", "piles.arrow"
 )
+
+// format is that of the manifest, and of all that it lists.
+const format = 2
 
 var folderPattern = regexp.MustCompile(`^audit/[0-9a-f]{24}$`)
 
-type versionedDetails struct {
-	Format int `json:"format"`
-	*Details
-	Supplement *supplementEntry `json:"supplement,omitempty"`
+// A manifest lists every other file of an audit under audit/.
+type manifest struct {
+	Format int    `json:"format"`
+	Files  []File `json:"files"`           // beside the manifest
+	Table  []File `json:"table,omitempty"` // in the folder that the result names as findings.table
 }
 
-func (a *Audit) tables() map[string]*shard.Rows {
-	return map[string]*shard.Rows{"sample.arrow": &a.Sample, "prototypes.arrow": &a.Prototypes, "criticisms.arrow": &a.Criticisms}
+// A File is a name or a key, and what is stored under it.
+type File struct {
+	Key  string `json:"name"`
+	Size int64  `json:"size"`
+	Sum  string `json:"xxh3"`
 }
 
-// Files returns all that goes into `out` but the report and run.json, by key.
-// It sets a.Result.Audit, the folder that is named after its own contents.
+// Checksum spells an XXH3 hash as a [File] has it.
+func Checksum(sum uint64) string { return fmt.Sprintf("%016x", sum) }
+
+func fileOf(key string, data []byte) File {
+	return File{key, int64(len(data)), Checksum(xxh3.Hash(data))}
+}
+
+func digestOf(data []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(data)) }
+
+// storedBasis is the contents of baseline.json.
+type storedBasis struct {
+	*Basis
+	Piles *DriftSketches `json:"piles"`
+}
+
+// arrowFiles returns the rows that are stored, by the names of their files.
+func (a *Audit) arrowFiles() map[string]*shard.Rows {
+	files := map[string]*shard.Rows{sampleFile: &a.Sample, prototypesFile: &a.Prototypes, criticismsFile: &a.Criticisms}
+	if a.Sketches != nil {
+		files[pilesFile] = &a.Sketches.Piles
+	}
+	return files
+}
+
+// Files returns all that goes into `out` but the per-row table, the report and run.json, by key.
+// It sets the names of the audit's two folders in a.Result.
 func (a *Audit) Files() (map[string][]byte, error) {
-	entry, supplement, err := a.Supplement.encode()
-	if err != nil {
+	basis, basisErr := json.Marshal(storedBasis{&a.Basis, a.Sketches})
+	display, err := json.Marshal(a.Display)
+	if err := cmp.Or(basisErr, err); err != nil {
 		return nil, err
 	}
-	details, err := json.Marshal(versionedDetails{detailsFormat, &a.Details, entry})
-	if err != nil {
-		return nil, err
+	contents := map[string][]byte{basisFile: basis, displayFile: display}
+	if a.Sketches != nil {
+		contents[sketchesFile] = a.Sketches.Sketches
 	}
-	contents := map[string][]byte{detailsFile: details}
-	for name, rows := range a.tables() {
+	for name, rows := range a.arrowFiles() {
 		if contents[name], err = rows.MarshalBinary(); err != nil {
 			return nil, err
 		}
 	}
-	a.Result.Audit = "audit/" + digestOf(contents)
-	maps.Copy(contents, supplement)
+	m := manifest{Format: format, Table: a.Table.listed()}
+	for _, name := range slices.Sorted(maps.Keys(contents)) {
+		m.Files = append(m.Files, fileOf(name, contents[name]))
+	}
+	if contents[manifestFile], err = json.MarshalIndent(m, "", "  "); err != nil {
+		return nil, err
+	}
+	if a.Result.Audit = "audit/" + digestOf(contents[manifestFile]); m.Table != nil {
+		a.Result.Findings.Table = a.Table.folder()
+	}
+	files, err := withTables(a.Result, contents)
+	if err == nil {
+		files[ResultKey], err = a.Result.Marshal()
+	}
+	return files, err
+}
 
-	files, err := a.Result.Tables()
+// withTables returns the result's own tables and the contents of its folder, by their keys in `out`.
+func withTables(r *result.Result, contents map[string][]byte) (map[string][]byte, error) {
+	files, err := r.Tables()
 	if err != nil {
 		return nil, err
 	}
 	for name, data := range contents {
-		files[path.Join(a.Result.Audit, name)] = data
+		files[path.Join(r.Audit, name)] = data
 	}
-	files[ResultKey], err = a.Result.Marshal()
-	return files, err
-}
-
-func digestOf(contents map[string][]byte) string {
-	h := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(contents)) {
-		h.Write(fmt.Appendf(nil, "%s %d\n", name, len(contents[name])))
-		h.Write(contents[name])
-	}
-	return fmt.Sprintf("%x", h.Sum(nil)[:12])
+	return files, nil
 }
 
 // Write stores the files, in no order.
@@ -103,100 +144,14 @@ func Prune(ctx context.Context, out *storage.Store, current ...string) error {
 }
 
 func superseded(ctx context.Context, out *storage.Store, current ...string) (keys []string, err error) {
+	names := []string{manifestFile, basisFile, displayFile, sketchesFile, sampleFile, prototypesFile, criticismsFile, pilesFile, detailsFile}
 	objects, err := out.List(ctx, "audit")
 	for _, o := range objects {
-		folder, name := path.Dir(o.Key), path.Base(o.Key)
-		ours := folderPattern.MatchString(folder) && slices.Contains(append(folderFiles(), sketchesFile, pilesFile), name) || tableFilePattern.MatchString(o.Key)
+		folder := path.Dir(o.Key)
+		ours := folderPattern.MatchString(folder) && slices.Contains(names, path.Base(o.Key)) || tableFilePattern.MatchString(o.Key)
 		if ours && !slices.Contains(current, folder) {
 			keys = append(keys, o.Key)
 		}
 	}
 	return keys, err
-}
-
-func folderFiles() []string {
-	return append(slices.Sorted(maps.Keys(new(Audit).tables())), detailsFile)
-}
-
-// LoadResult reads result.json alone. If there is none, the error matches [fs.ErrNotExist].
-func LoadResult(ctx context.Context, out *storage.Store) (*result.Result, error) {
-	data, err := out.Get(ctx, ResultKey)
-	if err != nil {
-		return nil, err
-	}
-	r, err := result.Parse(data)
-	if err != nil {
-		return nil, &UnreadableError{out.Location(""), err.Error()}
-	}
-	return r, nil
-}
-
-// An UnreadableError reports an audit that is damaged or too new. Trying again will not help.
-type UnreadableError struct{ Location, Reason string }
-
-func (e *UnreadableError) Error() string {
-	return fmt.Sprintf("the audit in %s cannot be read: %s", e.Location, e.Reason)
-}
-
-// Load reads a whole audit and checks it against its digest.
-func Load(ctx context.Context, out *storage.Store) (*Audit, error) {
-	r, err := LoadResult(ctx, out)
-	if err != nil {
-		return nil, err
-	}
-	f := folder{out, r.Audit}
-	if !folderPattern.MatchString(r.Audit) {
-		return nil, f.unreadable("result.json names %q, which is no audit folder", r.Audit)
-	}
-	contents, err := f.read(ctx, path.Base(r.Audit), folderFiles()...)
-	if err != nil {
-		return nil, err
-	}
-	a := &Audit{Result: r}
-	details := versionedDetails{Details: &a.Details}
-	err = json.Unmarshal(contents[detailsFile], &details)
-	if details.Format > detailsFormat {
-		return nil, f.unreadable("%s has format %d; upgrade embaudit", detailsFile, details.Format)
-	}
-	for name, rows := range a.tables() {
-		err = errors.Join(err, rows.UnmarshalBinary(contents[name]))
-	}
-	if err != nil {
-		return nil, f.unreadable("%v", err)
-	}
-	summary := cmp.Or(r.Summary, new(result.Summary))
-	if len(summary.Prototypes) != a.Prototypes.Len() || len(summary.Criticisms) != a.Criticisms.Len() || a.Sample.Dims != r.Data.Dims {
-		return nil, f.unreadable("result.json does not agree with the files in %s", r.Audit)
-	}
-	if a.Supplement, err = details.Supplement.load(ctx, f); err != nil {
-		return nil, err
-	}
-	return a, nil
-}
-
-// A folder is that of an audit which is being loaded.
-type folder struct {
-	out  *storage.Store
-	name string
-}
-
-func (f folder) unreadable(format string, args ...any) error {
-	return &UnreadableError{f.out.Location(""), fmt.Sprintf(format, args...)}
-}
-
-// read returns some of its files, which together must have that digest.
-func (f folder) read(ctx context.Context, digest string, names ...string) (contents map[string][]byte, err error) {
-	contents = map[string][]byte{}
-	for _, name := range names {
-		contents[name], err = f.out.Get(ctx, path.Join(f.name, name))
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, f.unreadable("%s/%s is missing; copy the whole folder, not result.json alone", f.name, name)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	if digestOf(contents) != digest {
-		return nil, f.unreadable("the files in %s do not match their digest", f.name)
-	}
-	return contents, nil
 }

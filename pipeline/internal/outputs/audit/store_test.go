@@ -18,9 +18,10 @@ import (
 func save(t *testing.T, out *storage.Store, preview string) *audit.Audit {
 	rows := shard.Rows{Numbers: []int64{4}, IDs: []string{"a"}, Vectors: []float32{1, 2}, Dims: 2}
 	a := &audit.Audit{
-		Result:     &result.Result{Format: result.Format, Data: result.Data{Rows: 1, Dims: 2}, Summary: &result.Summary{Prototypes: []result.Prototype{{Row: 4}}}},
-		Supplement: &audit.Supplement{Sketches: []byte(preview), Piles: rows, Copies: []int64{3}},
-		Sample:     rows, Prototypes: rows, Details: audit.Details{Previews: map[int64]audit.Preview{4: {Text: preview}}},
+		Result:   &result.Result{Format: result.Format, Data: result.Data{Rows: 1, Dims: 2}, Summary: &result.Summary{Prototypes: []result.Prototype{{Row: 4}}}},
+		Sketches: &audit.DriftSketches{Sketches: []byte(preview), Piles: rows, Copies: []int64{3}},
+		Sample:   rows, Prototypes: rows, Basis: audit.Basis{Previews: map[int64]audit.Preview{4: {Text: preview}}},
+		Display: audit.Display{Evidence: audit.Evidence{Explained: []audit.Explained{{Row: 4}}}},
 	}
 	files, err := a.Files()
 	if err := errors.Join(err, audit.Write(t.Context(), out, files)); err != nil {
@@ -40,7 +41,7 @@ func TestALaterAuditReplacesOnlyOurFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := audit.Load(t.Context(), out)
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" {
+	if diff := cmp.Diff(want, got, alike...); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 	if left, _ := out.List(t.Context(), first.Result.Audit); len(left) != 1 || left[0].Key != mine {
@@ -52,10 +53,12 @@ func TestDamageIsNamed(t *testing.T) {
 	out, _ := storage.New(t.TempDir())
 	folder := save(t, out, "").Result.Audit
 	for want, damage := range map[string]func() error{
-		"is missing":         func() error { return out.Delete(t.Context(), folder+"/sample.arrow") },
-		"their digest":       func() error { return out.Put(t.Context(), folder+"/sketches.bin", []byte{1}) },
-		"match their digest": func() error { return out.Put(t.Context(), folder+"/details.json", []byte("{}")) },
-		"no audit folder":    func() error { return out.Put(t.Context(), audit.ResultKey, []byte(`{"format": 1, "audit": "../x"}`)) },
+		"is missing":                  func() error { return out.Delete(t.Context(), folder+"/sample.arrow") },
+		"manifest.json is missing":    func() error { return out.Delete(t.Context(), folder+"/manifest.json") },
+		"sketches.bin does not match": func() error { return out.Put(t.Context(), folder+"/sketches.bin", []byte{1}) },
+		"report.json does not match":  func() error { return out.Put(t.Context(), folder+"/report.json", []byte("{}")) },
+		"match its digest":            func() error { return out.Put(t.Context(), folder+"/manifest.json", []byte("{}")) },
+		"no audit folder":             func() error { return out.Put(t.Context(), audit.ResultKey, []byte(`{"format": 1, "audit": "../x"}`)) },
 		"does not agree": func() error {
 			return out.Put(t.Context(), audit.ResultKey, []byte(`{"format": 1, "audit": "`+folder+`"}`))
 		},
@@ -70,3 +73,18 @@ func TestDamageIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestABaselineDoesWithoutWhatOnlyTheReportShows(t *testing.T) {
+	out, _ := storage.New(t.TempDir())
+	want := save(t, out, "a text")
+	if err := out.Delete(t.Context(), want.Result.Audit+"/report.json"); err != nil {
+		t.Fatal(err)
+	}
+	got, err := audit.LoadBasis(t.Context(), out)
+	want.Display = audit.Display{}
+	if diff := cmp.Diff(want, got, alike...); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+var alike = []cmp.Option{cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(audit.Table{})}

@@ -2,9 +2,10 @@ package audit
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
+	"path"
 	"regexp"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,63 +15,71 @@ import (
 // The table has a folder of its own, so that a program can open the folder whole.
 var tableFilePattern = regexp.MustCompile(`^audit/rows-[0-9a-f]{24}/part-\d{6}\.parquet$`)
 
-// A Table is the files of the per-row table, where workers left them.
+// A Table says where the files of a per-row table are. The zero Table has none.
 type Table struct {
 	From  *storage.Store
-	Files []TableFile
+	Parts []File
+
+	unchecked bool // the files have not been compared with their sums
 }
 
-// A TableFile is a key, and a checksum of what lies there.
-type TableFile struct {
-	Key string
-	Sum uint64
-}
+func partName(i int) string { return fmt.Sprintf("part-%06d.parquet", i) }
 
-// Folder returns the table's place in `out`. It is named after its contents, so
+// folder returns the table's place in `out`. It is named after its contents, so
 // writing it never changes a table that an earlier result.json names.
-func (t Table) Folder() string {
-	h := sha256.New()
-	for _, f := range t.Files {
-		h.Write(fmt.Appendf(nil, "%x\n", f.Sum))
+func (t Table) folder() string {
+	var sums []byte
+	for _, f := range t.Parts {
+		sums = fmt.Appendf(sums, "%s\n", strings.TrimLeft(f.Sum, "0"))
 	}
-	return fmt.Sprintf("audit/rows-%x", h.Sum(nil)[:12])
+	return "audit/rows-" + digestOf(sums)
+}
+
+// listed returns the parts under the names that they have in that folder.
+func (t Table) listed() (parts []File) {
+	for i, f := range t.Parts {
+		parts = append(parts, File{partName(i), f.Size, f.Sum})
+	}
+	return parts
+}
+
+// storedTable returns the table in a folder of out. The manifest is nil in format 1.
+func storedTable(ctx context.Context, out *storage.Store, folder string, m *manifest) (t Table, err error) {
+	if !tableFilePattern.MatchString(path.Join(folder, partName(0))) {
+		return t, unreadable(out, "result.json names %q, which is no per-row table", folder)
+	}
+	if t = (Table{From: out, unchecked: m != nil}); m != nil {
+		t.Parts = m.Table
+	} else if t.Parts, err = listFormat1(ctx, out, folder); err != nil {
+		return t, err
+	}
+	if t.folder() != folder {
+		return t, unreadable(out, "its per-row table %s is missing or damaged", folder)
+	}
+	for i := range t.Parts {
+		t.Parts[i].Key = path.Join(folder, partName(i))
+	}
+	return t, nil
 }
 
 // Copy puts the table into out. It must come before the result.json that names it.
 func (t Table) Copy(ctx context.Context, out *storage.Store) error {
-	return t.copyTo(ctx, out, t.Folder())
-}
-
-// CopyTable copies the table of an audit that was loaded from one store to another, if it has one.
-func (a *Audit) CopyTable(ctx context.Context, to, from *storage.Store) error {
-	f := a.Result.Findings
-	if f == nil || f.Table == "" {
-		return nil
-	}
-	objects, err := from.List(ctx, "audit")
-	if err != nil {
-		return err
-	}
-	t := Table{From: from}
-	for _, o := range objects {
-		if o.Key == partKey(f.Table, len(t.Files)) && tableFilePattern.MatchString(o.Key) {
-			t.Files = append(t.Files, TableFile{Key: o.Key})
-		}
-	}
-	if len(t.Files) == 0 {
-		return &UnreadableError{Location: from.Location(""), Reason: "its per-row table " + f.Table + " is missing"}
-	}
-	return t.copyTo(ctx, to, f.Table)
-}
-
-func partKey(folder string, i int) string { return fmt.Sprintf("%s/part-%06d.parquet", folder, i) }
-
-func (t Table) copyTo(ctx context.Context, out *storage.Store, folder string) error {
-	const together = 4 // between a folder and S3, each is held in memory
+	const together = 4 // each may be held in memory
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(together)
-	for i, f := range t.Files {
-		group.Go(func() error { return out.Copy(ctx, partKey(folder, i), t.From, f.Key) })
+	folder := t.folder()
+	for i, f := range t.Parts {
+		group.Go(func() error {
+			key := path.Join(folder, partName(i))
+			if !t.unchecked {
+				return out.Copy(ctx, key, t.From, f.Key)
+			}
+			data, err := f.read(ctx, t.From)
+			if err != nil {
+				return err
+			}
+			return out.Put(ctx, key, data)
+		})
 	}
 	return group.Wait()
 }

@@ -6,15 +6,30 @@ import (
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
-// Compare fills in the changes and the comparison of a, whose other parts are
-// finished, and adds its warnings.
-func (b *Baseline) Compare(ctx context.Context, a *audit.Audit) error {
+// An Outcome is what changed since the baseline.
+type Outcome struct {
+	Changes    *result.Changes
+	Comparison audit.Comparison
+	Colours    map[string]int // that the labels had in the baseline's report
+	Warnings   []result.Warning
+}
+
+// Compare sets an audit whose other steps are finished beside the baseline. Fresh counts its new rows.
+func (b *Baseline) Compare(ctx context.Context, a audit.Audit, fresh dataset.Census) (Outcome, error) {
 	if b == nil {
-		return nil
+		return Outcome{}, nil
 	}
+	a.Result = new(*a.Result) // the comparisons fill in a copy
+	a.Result.Warnings = nil
+	err := b.compare(ctx, &a, fresh)
+	return Outcome{a.Result.Changes, a.Comparison, a.BaselineColours, a.Result.Warnings}, err
+}
+
+func (b *Baseline) compare(ctx context.Context, a *audit.Audit, fresh dataset.Census) error {
 	r := a.Result
 	r.Warnings = append(r.Warnings, b.warnings...)
 	switch {
@@ -33,7 +48,7 @@ func (b *Baseline) Compare(ctx context.Context, a *audit.Audit) error {
 		return fmt.Errorf("comparing with the baseline: %w", err)
 	}
 	compareConcepts(a, b.audit)
-	compareCounts(a, b.audit)
+	compareCounts(a, b.audit, fresh)
 	compareScores(r, b.audit.Result)
 	r.Changes.Headline = headline(r.Drift, r.Changes)
 	return b.illustrate(ctx, a)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/compare"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/reportrows"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task/tasktest"
 	"github.com/embaudit/embaudit/pipeline/result"
@@ -61,7 +63,7 @@ func save(t *testing.T, dir string, a *audit.Audit) {
 }
 
 // against stores the baseline and compares a with it.
-func against(t *testing.T, a, baseline *audit.Audit) *compare.Baseline {
+func against(t *testing.T, a, baseline *audit.Audit, fresh ...dataset.Census) *compare.Baseline {
 	t.Helper()
 	s := spec.Default()
 	s.Out, s.Baseline = "out", t.TempDir()
@@ -70,10 +72,20 @@ func against(t *testing.T, a, baseline *audit.Audit) *compare.Baseline {
 	must(t, err)
 	// Without shards no row is marked. The tests of package pipeline cover that.
 	runner := tasktest.NewRunner(t, compare.Costs(s, dataset.Size{Rows: 120, Dims: 2})...)
-	_, err = b.Drift(t.Context(), runner, s, &dataset.Dataset{Rows: 120}, a)
+	rows := &ingest.Outcome{Dataset: &dataset.Dataset{Rows: 120}, Data: a.Result.Data, Sample: a.Sample}
+	drifted, err := b.Drift(t.Context(), runner, s, rows, dataset.NoText)
 	must(t, err)
-	must(t, b.Compare(t.Context(), a))
+	a.Result.Drift, a.Result.Warnings = drifted.Drift, drifted.Warnings
+	addChanges(t, b, a, append(fresh, drifted.New)[0])
 	return b
+}
+
+func addChanges(t *testing.T, b *compare.Baseline, a *audit.Audit, fresh dataset.Census) {
+	t.Helper()
+	out, err := b.Compare(t.Context(), *a, fresh)
+	must(t, err)
+	a.Result.Changes, a.Comparison, a.BaselineColours = out.Changes, out.Comparison, out.Colours
+	a.Result.Warnings = append(a.Result.Warnings, out.Warnings...)
 }
 
 func codes(a *audit.Audit) string {
@@ -96,7 +108,7 @@ func TestOneBlobReplacesAnother(t *testing.T) {
 	a := blobs(1, 0, 20)
 	against(t, a, blobs(2, 0, -20))
 	d, p := a.Result.Drift, a.Result.Changes.Prototypes
-	if !d.Detected || d.EValue < 100 || len(d.Fired()) == 0 || len(d.Came) != 12 || len(d.Went) != 12 || len(compare.Shown(a)) != 12 {
+	if !d.Detected || d.EValue < 100 || len(d.Fired()) == 0 || len(d.Came) != 12 || len(d.Went) != 12 || len(reportrows.Listed(&result.Result{Drift: d}, nil)) != 12 {
 		t.Fatalf("drift: %+v", d)
 	}
 	for i := range d.Came {

@@ -3,7 +3,6 @@ package compare
 import (
 	"github.com/embaudit/embaudit/engine/drift"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
-	"github.com/embaudit/embaudit/pipeline/internal/steps/summary"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/spec"
@@ -40,13 +39,8 @@ func Costs(s *spec.Spec, size dataset.Size) task.Costs {
 	// overall one has 1,000 of each night twice over. Then both samples are copied, to be centred.
 	folded := 4 * max(points*int64(drift.SketchBytes(size.Dims)), 2*sample*int64(min(size.Dims, 512)))
 	betting := folded + folded/2 + points*pointBytes + 4*size.Vectors(1000)
-	return task.Costs{{
-		Stage: "drift", Tasks: size.Parts, Scratch: size.Rows,
-		Producer: max(betting, 2*size.Whole(ingest.SampleRows)), Task: size.Shard() + int64(size.ShardRows) + regionBytes,
-		Seconds: func(m task.Machines) float64 {
-			narrow, whole := summary.NewRates(min(size.Dims, narrowDims)), summary.NewRates(size.Dims)
-			testing := narrow.Pairs(m, float64(points*pointPairs), false) + whole.Pairs(m, float64(2*sample*sample), false)
-			return testing + m.Spread(narrow.Pairs(m, float64(size.Rows*markPairs), false), size.Parts) + m.Overhead(size.Parts, 2)
-		},
-	}}
+	cost := task.Cost{Tasks: size.Parts, Producer: max(betting, 2*size.Whole(ingest.SampleRows)), Task: size.Shard() + size.Names() + regionBytes}
+	narrow := float64(min(size.Dims, narrowDims)) / float64(size.Dims)
+	cost.Pairs, cost.Passes = narrow*float64(points*pointPairs+size.Rows*markPairs)+float64(2*sample*sample), 1
+	return task.Costs{cost.As("drift", "")}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/shard"
 )
@@ -93,7 +94,7 @@ func changesOf(now, before, fresh tally, weight float64) (changes []countChange)
 }
 
 // compareCounts sets the labels and segments beside the baseline's.
-func compareCounts(a, baseline *audit.Audit) {
+func compareCounts(a, baseline *audit.Audit, fresh dataset.Census) {
 	c := a.Result.Changes
 	if now := asStored(a.Census.Labels); len(now) > 0 {
 		before, weight := asStored(baseline.Census.Labels), 1.0
@@ -108,12 +109,12 @@ func compareCounts(a, baseline *audit.Audit) {
 			}
 			c.LabelShift = new(totalVariation(like, before))
 		}
-		for _, change := range changesOf(now, before, asStored(a.New.Labels), weight) {
+		for _, change := range changesOf(now, before, asStored(fresh.Labels.Rows), weight) {
 			c.Labels = append(c.Labels, result.LabelChange{Label: change.name, CountChange: change.CountChange})
 		}
 	}
 	if now := asStored(a.Census.Segments); len(now) > 0 {
-		for _, change := range changesOf(now, asStored(baseline.Census.Segments), asStored(a.New.Segments), 1) {
+		for _, change := range changesOf(now, asStored(baseline.Census.Segments), asStored(fresh.Segments.Rows), 1) {
 			c.Segments = append(c.Segments, result.SegmentChange{Segment: change.name, CountChange: change.CountChange})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -35,8 +36,8 @@ func TestTheSegmentsThatChangedMostComeFirst(t *testing.T) {
 		"new rows":       {counts{"a": 940, "b": 1060, "c": 200}, counts{"c": 20}, "c b a", "embeddings."},
 	} {
 		a, baseline := blobs(1, 0), blobs(1, 0)
-		a.Census.Segments, a.New.Segments, baseline.Census.Segments = c.now, c.fresh, before
-		against(t, a, baseline)
+		a.Census.Segments, baseline.Census.Segments = c.now, before
+		against(t, a, baseline, dataset.Census{Segments: dataset.Counts{Rows: c.fresh}})
 		if got := a.Result.Changes; listed(got.Segments) != c.want || !strings.HasSuffix(got.Headline, c.headline) {
 			t.Errorf("%s: got %s, and %s", name, listed(got.Segments), got.Headline)
 		}

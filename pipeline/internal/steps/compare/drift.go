@@ -11,6 +11,7 @@ import (
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/columns"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
@@ -24,26 +25,37 @@ const (
 	driftStream = 0x6472696674 // "drift": keeps the shuffles apart from other uses of the seed
 )
 
-// Drift is the stage "drift". It tests a's sample against the baseline's, and finds the
-// rows of d that are of new kinds. It returns a piece for each shard, with a byte for
-// each row, or the zero Piece if none is new. If the embeddings cannot be compared it
-// does nothing and returns nil, and [Baseline.Compare] says why.
-func (b *Baseline) Drift(ctx context.Context, r *task.Runner, s *spec.Spec, d *dataset.Dataset, a *audit.Audit) ([]task.Piece, error) {
-	if !b.found() || encoderChange(a.Result.Data, b.audit.Result.Data) != "" || a.Sample.Len() == 0 || b.audit.Sample.Len() == 0 {
-		return nil, nil
-	}
-	r.Begin("drift")
-	regions, err := b.testDrift(ctx, s, a)
-	if err != nil {
-		return nil, fmt.Errorf("comparing with the baseline: %w", err)
-	}
-	return markNew(ctx, r, d, regions, a.Result.Drift)
+// IsNew is the step's column of the per-row table.
+const IsNew columns.Of[bool] = "is_new"
+
+// Drifted is what the stage "drift" found.
+type Drifted struct {
+	Drift    *result.Drift // nil if the embeddings were not compared
+	Columns  columns.Set
+	New      dataset.Census // of the rows that are new
+	Warnings []result.Warning
 }
 
-func nightOf(a *audit.Audit) drift.Night {
-	rows := a.Result.Data.Rows
-	n := drift.Night{Rows: rows, Distinct: ingest.Distinct(&a.Sample, rows), Sample: matrix(&a.Sample)}
-	if s := a.Supplement; s != nil {
+// Drift is the stage "drift". It tests the sample against the baseline's, and finds the rows that
+// are of new kinds. If the embeddings cannot be compared it does nothing, and [Baseline.Compare] says why.
+func (b *Baseline) Drift(ctx context.Context, r *task.Runner, s *spec.Spec, in *ingest.Outcome, segment dataset.Text) (Drifted, error) {
+	out := Drifted{Columns: columns.Set{Columns: []columns.Column{IsNew.Column()}}}
+	if !b.found() || encoderChange(in.Data, b.audit.Result.Data) != "" || in.Sample.Len() == 0 || b.audit.Sample.Len() == 0 {
+		return out, nil
+	}
+	r.Begin("drift")
+	regions, err := out.test(ctx, s, in, b)
+	if err != nil {
+		return out, fmt.Errorf("comparing with the baseline: %w", err)
+	}
+	err = out.mark(ctx, r, in.Dataset, regions, segment)
+	return out, err
+}
+
+// nightOf takes nil for the sketches of an audit that has none.
+func nightOf(rows int64, sample *shard.Rows, s *audit.DriftSketches) drift.Night {
+	n := drift.Night{Rows: rows, Distinct: ingest.Distinct(sample, rows), Sample: matrix(sample)}
+	if s != nil {
 		n.Further, n.Repeated, n.Copies = s.Sketches, matrix(&s.Piles), s.Copies
 	} else {
 		n.UnlistedPile = float64(rows-n.Distinct) / float64(rows)
@@ -51,11 +63,12 @@ func nightOf(a *audit.Audit) drift.Night {
 	return n
 }
 
-// testDrift sets the result's drift, as yet without new rows, and returns where those lie.
-func (b *Baseline) testDrift(ctx context.Context, s *spec.Spec, a *audit.Audit) (drift.Regions, error) {
-	now, before := matrix(&a.Sample), matrix(&b.audit.Sample)
-	kernel := gram.Kernel{Gamma: b.driftGamma(a)}
-	c, err := drift.Compare(ctx, kernel, nightOf(a), nightOf(b.audit), s.Drift.Alpha, rand.New(rand.NewPCG(uint64(s.Seed), driftStream)))
+// test sets the drift, as yet without new rows, and returns where those lie.
+func (out *Drifted) test(ctx context.Context, s *spec.Spec, in *ingest.Outcome, b *Baseline) (drift.Regions, error) {
+	now, before := matrix(&in.Sample), matrix(&b.audit.Sample)
+	kernel := gram.Kernel{Gamma: b.driftGamma(in.Data)}
+	tonight, then := nightOf(in.Data.Rows, &in.Sample, in.Sketches), nightOf(b.audit.Result.Data.Rows, &b.audit.Sample, b.audit.Sketches)
+	c, err := drift.Compare(ctx, kernel, tonight, then, s.Drift.Alpha, rand.New(rand.NewPCG(uint64(s.Seed), driftStream)))
 	if err != nil {
 		return drift.Regions{}, err
 	}
@@ -67,27 +80,27 @@ func (b *Baseline) testDrift(ctx context.Context, s *spec.Spec, a *audit.Audit) 
 		Detected: c.Detected, EValue: c.EValue, MMD2: max(size.MMD2, 0), Alpha: s.Drift.Alpha, Gamma: kernel.Gamma, Bets: c.Bets,
 		SampleRows: c.Vectors[0], BaselineSampleRows: c.Vectors[1], NewRows: new(int64), NewShare: new(float64),
 	}
-	a.Result.Drift = d
+	out.Drift = d
 	for _, bettor := range c.Bettors {
 		d.Bettors = append(d.Bettors, result.Bettor(bettor))
 	}
 	for _, pile := range c.Piles {
-		rows := &a.Sample
+		rows := &in.Sample
 		if pile.Exact {
-			rows = &a.Supplement.Piles
+			rows = &in.Sketches.Piles
 		}
 		i := pile.Index
 		d.Piles = append(d.Piles, result.GrownPile{Row: rows.Numbers[i], ID: rows.ID(i), Label: rows.Label(i), Share: pile.Share, BaselineShare: pile.BaselineShare})
 	}
 	if c.Detected {
-		d.Came = strongest(&a.Sample, size.WitnessX, func(i int) bool { return c.Grown[i] })
+		d.Came = strongest(&in.Sample, size.WitnessX, func(i int) bool { return c.Grown[i] })
 		d.Went = strongest(&b.audit.Sample, size.WitnessY, func(i int) bool { return c.Thinned[i] })
 		if d.Came == nil && d.Went == nil && d.Piles == nil { // all rows moved a little, and these most
-			d.Came = strongest(&a.Sample, size.WitnessX, func(i int) bool { return size.WitnessX[i] > 0 })
+			d.Came = strongest(&in.Sample, size.WitnessX, func(i int) bool { return size.WitnessX[i] > 0 })
 		}
 	}
 	if fewest := min(now.Len(), before.Len()); fewest < powerfulSample && !c.Detected && !slices.Equal(now.Data, before.Data) {
-		a.Result.Warnings = append(a.Result.Warnings, result.Warningf("drift_few_rows",
+		out.Warnings = append(out.Warnings, result.Warningf("drift_few_rows",
 			"The drift test can miss even large changes, since one of the audits has too few distinct vectors: %d.", fewest))
 	}
 	return c.New, nil
@@ -96,8 +109,8 @@ func (b *Baseline) testDrift(ctx context.Context, s *spec.Spec, a *audit.Audit) 
 // powerfulSample is the least number of distinct vectors that draws no warning.
 const powerfulSample = 50
 
-func (b *Baseline) driftGamma(a *audit.Audit) float64 {
-	if gamma, ok := b.Gamma(a.Result.Data); ok {
+func (b *Baseline) driftGamma(data result.Data) float64 {
+	if gamma, ok := b.Gamma(data); ok {
 		return gamma
 	}
 	sample := matrix(&b.audit.Sample)

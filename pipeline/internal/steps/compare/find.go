@@ -53,7 +53,7 @@ func findNamed(ctx context.Context, location, out string) (*Baseline, error) {
 		b.warn(result.Warningf("baseline_replaced", "The baseline is out itself, so each run replaces it, and running again after "+
 			"a failed gate compares the data with itself. Put {date} in out and use baseline: last_passed to keep it."))
 	}
-	switch b.audit, err = audit.Load(ctx, store); {
+	switch b.audit, err = audit.LoadBasis(ctx, store); {
 	case unreadable(err):
 		return nil, &spec.Error{Key: "baseline", Message: err.Error()}
 	case errors.Is(err, fs.ErrNotExist) && itself:
@@ -101,7 +101,7 @@ func findBeside(ctx context.Context, out, date string, mustHavePassed bool) (*Ba
 			continue
 		}
 		if err == nil {
-			b.audit, err = audit.Load(ctx, store)
+			b.audit, err = audit.LoadBasis(ctx, store)
 		}
 		if err == nil {
 			b.store = store

@@ -10,6 +10,7 @@ import (
 
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/compare"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
@@ -74,7 +75,7 @@ func TestFindBesideOut(t *testing.T) {
 			b, err := compare.Find(t.Context(), s, "2026-03-05")
 			must(t, err)
 			a := blobs(1, 0)
-			must(t, b.Compare(t.Context(), a))
+			addChanges(t, b, a, dataset.Census{})
 			got := a.Result.Changes.Baseline + " " + strings.TrimPrefix(b.Location(), dir+"/2026-03-") + " " + codes(a)
 			if got = strings.Join(strings.Fields(got), " "); got != want {
 				t.Errorf("%s after %q: got %q, want %q", baseline, c.nights, got, want)
@@ -114,7 +115,7 @@ func TestNamedBaseline(t *testing.T) {
 		b, err := find(dir + "/out/")
 		must(t, err)
 		a := blobs(1, 0)
-		must(t, b.Compare(t.Context(), a))
+		addChanges(t, b, a, dataset.Census{})
 		if a.Result.Changes.Baseline != want || codes(a) != "baseline_replaced" {
 			t.Errorf("out as its own baseline: %+v with warnings %q, want %s", a.Result.Changes, codes(a), want)
 		}
@@ -126,8 +127,8 @@ func TestNoBaseline(t *testing.T) {
 	b, err := compare.Find(t.Context(), spec.Default(), "2026-03-05")
 	must(t, err)
 	a := blobs(1, 0)
-	must(t, b.Compare(t.Context(), a))
-	if _, ok := b.Gamma(a.Result.Data); ok || b.Location() != "" || a.Result.Changes != nil || compare.Shown(a) != nil {
+	addChanges(t, b, a, dataset.Census{})
+	if _, ok := b.Gamma(a.Result.Data); ok || b.Location() != "" || a.Result.Changes != nil {
 		t.Errorf("got %+v", a.Result)
 	}
 }

@@ -1,50 +1,55 @@
 package compare
 
 import (
+	"bytes"
 	"context"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/embaudit/embaudit/engine/drift"
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/columns"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
 var markTask = task.Define("mark", markRows)
 
-// markNew counts the rows that lie in the regions, and returns their marks.
-func markNew(ctx context.Context, r *task.Runner, d *dataset.Dataset, regions drift.Regions, found *result.Drift) ([]task.Piece, error) {
-	marks := make([]task.Piece, len(d.Shards))
+// mark finds and counts the rows that lie in the regions.
+func (out *Drifted) mark(ctx context.Context, r *task.Runner, d *dataset.Dataset, regions drift.Regions, segment dataset.Text) error {
+	out.Columns.Shards = make([]task.Piece, len(d.Shards))
 	if len(regions.Radii2) == 0 {
-		return marks, nil
+		return nil
 	}
 	key := task.RefTo[drift.Regions]("regions", []uint64{xxh3.Hash(task.Bytes(regions.Centres.Data)), xxh3.Hash(task.Bytes(regions.Radii2))})
 	if err := key.Put(ctx, r.Scratch, regions); err != nil {
-		return nil, err
+		return err
 	}
 	inputs := make([]marking, len(d.Parts))
 	for i, part := range d.Parts {
-		inputs[i] = marking{part, key}
+		inputs[i] = marking{part, key, segment}
 	}
-	err := markTask.Collect(ctx, r, inputs, func(i int, out marked) {
-		copy(marks[inputs[i].Shards.From:], out.Marks)
-		*found.NewRows += out.Rows
+	err := markTask.Collect(ctx, r, inputs, func(i int, part marked) {
+		copy(out.Columns.Shards[inputs[i].Shards.From:], part.Blocks)
+		*out.Drift.NewRows += part.Rows
+		out.New.Merge(part.Census)
 	})
-	*found.NewShare = float64(*found.NewRows) / float64(d.Rows)
-	return marks, err
+	*out.Drift.NewShare = float64(*out.Drift.NewRows) / float64(d.Rows)
+	return err
 }
 
 type marking struct {
 	dataset.Part
 	Regions task.Ref[drift.Regions]
+	Segment dataset.Text
 }
 
 type marked struct {
-	Marks []task.Piece // by shard
-	Rows  int64
+	Blocks []task.Piece
+	Rows   int64
+	Census dataset.Census
 }
 
 func markRows(ctx context.Context, env *task.Env, in marking) (out marked, err error) {
@@ -56,26 +61,25 @@ func markRows(ctx context.Context, env *task.Env, in marking) (out marked, err e
 	if err != nil {
 		return out, err
 	}
-	var contents [][]byte
-	sum := xxh3.New()
+	var blocks []columns.Block
 	for index := range in.Shards.All() {
-		isNew, before := make([]bool, d.Shards[index].Rows), out.Rows
+		isNew, b := make([]bool, d.Shards[index].Rows), columns.Block{}
 		if err := d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
 			return regions.Mark(ctx, gram.Matrix{Data: rows.Vectors, Dims: rows.Dims}, d.Centre, isNew)
 		}); err != nil {
 			return out, err
 		}
-		for _, marked := range isNew {
-			if marked {
-				out.Rows++
-			}
+		if blocks = append(blocks, b); !slices.Contains(isNew, true) {
+			continue
 		}
-		if _, _ = sum.Write(task.Bytes(isNew)); out.Rows == before {
-			isNew = nil
+		census, err := d.CensusOf(ctx, env, index, in.Segment, isNew)
+		if err != nil {
+			return out, err
 		}
-		contents = append(contents, task.Bytes(isNew))
+		IsNew.Set(b, isNew)
+		out.Census.Merge(census)
+		out.Rows += int64(bytes.Count(task.Bytes(isNew), []byte{1}))
 	}
-	// The key follows the contents, since a second attempt on another kind of CPU may round differently.
-	out.Marks, err = task.PutPieces(ctx, env.Scratch, env.Beside("marks/%x", sum.Sum64()), contents...)
+	out.Blocks, err = columns.Store(ctx, env, blocks...)
 	return out, err
 }

@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"context"
 	"maps"
 
@@ -9,17 +8,6 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
-
-// Shown returns the rows of a, beyond its prototypes and criticisms, that the
-// comparison wants previews of.
-func Shown(a *audit.Audit) (rows []int64) {
-	d := cmp.Or(a.Result.Drift, new(result.Drift))
-	rows = append(rows, numbers(d.Came)...)
-	for _, pile := range d.Piles {
-		rows = append(rows, pile.Row)
-	}
-	return rows
-}
 
 func numbers(rows []result.DriftRow) []int64 {
 	numbers := make([]int64, len(rows))

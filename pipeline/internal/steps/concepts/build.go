@@ -3,17 +3,14 @@ package concepts
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/sample"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
-
-	"github.com/zeebo/xxh3"
 )
 
 var tileTask = task.Define("columns", storeTiles)
@@ -21,14 +18,15 @@ var tileTask = task.Define("columns", storeTiles)
 var _ = task.MadeBy("narrow", "columns")
 
 // buildTable has the workers store the narrow table, and sets the place of each
-// explained row, and the result's scores. The rows are measured where their shards
+// explained row, and the outcome's scores. The rows are measured where their shards
 // are, and then joined into chunks.
-func (r *run) buildTable(ctx context.Context, explained []explainedRow, res *result.Result) (narrowTable, error) {
+func (r *run) buildTable(ctx context.Context, explained []explainedRow) (narrowTable, error) {
 	count := int64(r.SampleRows)
 	if r.input.Data.Rows <= count {
 		count = r.input.InputRows // so that skipped rows take no good row's place
 	}
-	rows, classes := smallestHashes(r.input.InputRows, int(count), int64(r.settings.Seed), "importance"), slices.Clone(r.audited)
+	// Added rows change few of these, so nightly audits compare like with like.
+	rows, classes := sample.NewStream(int64(r.settings.Seed), "importance").Positions(0, r.input.InputRows, int(count)), slices.Clone(r.audited)
 	var wanted []int64
 	for _, e := range explained {
 		wanted, classes = append(wanted, e.Row), append(classes, e.class)
@@ -59,7 +57,7 @@ func (r *run) buildTable(ctx context.Context, explained []explainedRow, res *res
 		last.Measured, last.Explained = append(last.Measured, outputs[i]), append(last.Explained, wanted[from:to]...)
 	}
 	places, found := map[int64]int{}, make([]levels, len(t.Categories))
-	res.Scores = make([]result.Score, len(classes))
+	r.out.Scores = make([]result.Score, len(classes))
 	if err := tileTask.Collect(ctx, r.Runner, chunks, func(i int, out chunked) {
 		for k, row := range chunks[i].Explained {
 			places[row] = t.Rows + out.Places[k]
@@ -68,7 +66,7 @@ func (r *run) buildTable(ctx context.Context, explained []explainedRow, res *res
 		mergeLevels(found, out.Levels)
 		for c, mean := range out.Means {
 			share := float64(out.Rows) / float64(t.Rows)
-			res.Scores[c] = result.Score{Class: r.classes.Names[classes[c]], Mean: (1-share)*res.Scores[c].Mean + share*mean}
+			r.out.Scores[c] = result.Score{Class: r.classes.Names[classes[c]], Mean: (1-share)*r.out.Scores[c].Mean + share*mean}
 		}
 	}); err != nil {
 		return t, err
@@ -109,38 +107,6 @@ func (t narrowTable) chunkRows(rows int) int {
 func distinct[T cmp.Ordered](values []T) []T {
 	slices.Sort(values)
 	return slices.Compact(values)
-}
-
-// smallestHashes samples count of the numbers below n. Rows added to a table
-// change few of its picks, so that nightly audits compare like with like.
-func smallestHashes(n int64, count int, seed int64, purpose string) []int64 {
-	type hashed struct {
-		hash uint64
-		row  int64
-	}
-	var kept []hashed
-	bar, salt := uint64(math.MaxUint64), xxh3.HashStringSeed(purpose, uint64(seed))
-	prune := func() {
-		slices.SortFunc(kept, func(a, b hashed) int { return cmp.Compare(a.hash, b.hash) })
-		if len(kept) > count {
-			kept, bar = kept[:count], kept[count].hash
-		}
-	}
-	var number [8]byte
-	for row := range n {
-		binary.LittleEndian.PutUint64(number[:], uint64(row))
-		if hash := xxh3.HashSeed(number[:], salt); hash <= bar {
-			if kept = append(kept, hashed{hash, row}); len(kept) > 2*count {
-				prune()
-			}
-		}
-	}
-	prune()
-	rows := make([]int64, len(kept))
-	for i, k := range kept {
-		rows[i] = k.row
-	}
-	return rows
 }
 
 type chunking struct {

@@ -4,53 +4,66 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-
 	"github.com/embaudit/embaudit/engine/importance"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
-// A run is a plan being carried out.
+// run holds the state of one execution of the step.
 type run struct {
 	*task.Runner
 	*Plan
 	input *ingest.Outcome
+	out   Outcome
 }
 
-// Run plays the betting tests and their placebos, and adds the outcome to the audit.
-func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, a *audit.Audit) error {
-	r := &run{runner, p, in}
-	r.Begin("concepts")
-	explained, err := r.predict(ctx, p.rowsToExplain(a.Result.Summary))
-	if err != nil {
-		return err
+// An Outcome is what the step found.
+type Outcome struct {
+	Tests      *result.Tests
+	Scores     []result.Score
+	Importance []result.Importance
+	Placebos   []result.Placebo
+	Evidence   audit.Evidence
+	Warnings   []result.Warning
+}
+
+// Run plays the betting tests and their placebos. The summary may be nil, and a nil plan plays none.
+func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, summary *result.Summary) (Outcome, error) {
+	if p == nil {
+		return Outcome{}, nil
 	}
-	t, err := r.buildTable(ctx, explained, a.Result)
+	r := &run{Runner: runner, Plan: p, input: in}
+	r.Begin("concepts")
+	explained, err := r.predict(ctx, p.rowsToExplain(summary))
 	if err != nil {
-		return err
+		return r.out, err
+	}
+	t, err := r.buildTable(ctx, explained)
+	if err != nil {
+		return r.out, err
 	}
 	for _, e := range explained {
-		a.Explained = append(a.Explained, e.Explained)
+		r.out.Evidence.Explained = append(r.out.Evidence.Explained, e.Explained)
 	}
-	a.Result.Tests = &result.Tests{Alpha: p.Alpha, MaxSteps: p.MaxSteps, Repeats: p.Repeats, SampleRows: t.Rows, Sampler: p.Sampler, FDR: p.FDR}
-	families := p.families(explained)
+	r.out.Tests = &result.Tests{Alpha: p.Alpha, MaxSteps: p.MaxSteps, Repeats: p.Repeats, SampleRows: t.Rows, Sampler: p.Sampler, FDR: p.FDR}
 
+	families := p.families(explained)
 	r.Begin("importance")
-	contents, err := r.playFamilies(ctx, t, families, a)
+	contents, err := r.playFamilies(ctx, t, families)
 	if err != nil {
-		return err
+		return r.out, err
 	}
 	if p.residual() {
-		a.Result.Tests.DistinctRows, a.Result.Tests.Groups = contents.Rows, contents.Groups
+		r.out.Tests.DistinctRows, r.out.Tests.Groups = contents.Rows, contents.Groups
 	}
 	r.Begin("placebos")
-	if a.Result.Placebos, err = r.countPlacebos(ctx, p.planPlacebos(t, families)); err != nil {
-		return err
+	if r.out.Placebos, err = r.countPlacebos(ctx, p.planPlacebos(t, families)); err != nil {
+		return r.out, err
 	}
-	a.Result.Warnings = append(a.Result.Warnings, p.warnings(a.Result, contents, len(explained))...)
-	return nil
+	r.out.Warnings = p.warnings(r.out, contents, len(explained))
+	return r.out, nil
 }
 
 func (p *Plan) rowsToExplain(summary *result.Summary) (rows []int64) {
@@ -67,7 +80,7 @@ func (p *Plan) rowsToExplain(summary *result.Summary) (rows []int64) {
 }
 
 // playFamilies judges each family as soon as its findings are all read.
-func (r *run) playFamilies(ctx context.Context, t narrowTable, families []family, a *audit.Audit) (contents importance.Contents, err error) {
+func (r *run) playFamilies(ctx context.Context, t narrowTable, families []family) (contents importance.Contents, err error) {
 	alike := map[bool]int{} // the families with histograms, and those with curves
 	for _, f := range families {
 		alike[f.Test == importance.Local]++
@@ -85,7 +98,7 @@ func (r *run) playFamilies(ctx context.Context, t narrowTable, families []family
 		}
 		for pending = append(pending, out.Findings...); len(pending) >= t.Concepts; pending = pending[t.Concepts:] {
 			f := families[next]
-			failure = cmp.Or(failure, r.judge(a, f, pending[:t.Concepts], max(1, illustrated/alike[f.Test == importance.Local])))
+			failure = cmp.Or(failure, r.judge(&r.out, f, pending[:t.Concepts], max(1, illustrated/alike[f.Test == importance.Local])))
 			next++
 		}
 	})

@@ -7,7 +7,6 @@ import (
 )
 
 const (
-	dotRate      = 5e9  // multiplications a second in a cosine
 	findingBytes = 1500 // of a finding with its curves, as stored and as read
 	layoutBytes  = 128  // of a row, while copies and groups are sorted out
 	verdictBytes = 520  // of a verdict in a list that grows
@@ -15,6 +14,9 @@ const (
 
 // Costs states what each stage takes.
 func (p *Plan) Costs(size dataset.Size) task.Costs {
+	if p == nil {
+		return nil
+	}
 	explained := p.explainedCount()
 	t := p.newTable(min(len(p.audited)+explained, len(p.classes.Names)))
 	t.Rows = int(min(size.Rows, int64(p.SampleRows+explained)))
@@ -54,10 +56,9 @@ func (p *Plan) building(size dataset.Size, t narrowTable) task.Cost {
 	return task.Cost{
 		Stage: "concepts", Tasks: measuring + t.Chunks, Scratch: 2 * stored, Remedy: "use fewer concepts and classes",
 		Task: 3*p.bankBytes() + max(reading+t.chunk(), 4*t.chunk()), Producer: 3*p.bankBytes() + 64*int64(t.Rows),
-		Seconds: func(m task.Machines) float64 {
-			products := float64(t.Rows) * float64(p.bankBytes()/8)
-			return m.Spread(products/dotRate, measuring) + m.Overhead(min(size.Parts, p.explainedCount()), 2) + m.Overhead(measuring, 2) +
-				m.Overhead(t.Chunks, 3) + m.Move(m.Scratch, stored, measuring) + 2*m.Move(m.Scratch, stored, t.Chunks)
+		Work: task.Work{
+			Pairs: float64(t.Rows) * float64(p.bankBytes()) / float64(max(size.Dims, 1)), // a cosine in float64 costs about 8
+			Moved: 2 * stored, Requests: 2*size.Shards + 2*t.Chunks, RequestsByEach: 1,
 		},
 	}
 }
@@ -78,18 +79,6 @@ func (p *Plan) testing(stage string, t narrowTable, tasks int, coreSeconds float
 	}
 	study := p.study(t).Bytes
 	cost := task.Cost{Stage: stage, Tasks: tasks, Remedy: "lower importance.sample_rows", Task: study + max(building, playing) + 2*t.chunk()}
-	cost.Seconds = func(m task.Machines) float64 {
-		// Few tasks fit at once in a small memory, and a study stays only if there is room beside them.
-		m.Resources.Threads = int(min(max(m.Resources.Room()/cost.Task, 1), int64(m.Resources.Threads)))
-		read := m.Move(m.Scratch, 8*rows*int64(t.inputs()), 1)
-		seconds := m.Spread(coreSeconds, tasks) + m.Overhead(tasks, 1)
-		switch {
-		case m.Resources.Room()-int64(m.Resources.Threads)*cost.Task < study:
-			return seconds + m.Spread(float64(tasks)*(setup+read), tasks)
-		case stage == "importance":
-			return seconds + setup + read
-		}
-		return seconds
-	}
+	cost.CoreSeconds, cost.MovedByEach, cost.RequestsByEach = coreSeconds+setup, 8*rows*int64(t.inputs()), 2*t.Chunks
 	return cost
 }

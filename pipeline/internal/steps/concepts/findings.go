@@ -90,8 +90,8 @@ func (p *Plan) describe(v *result.Importance, f finding) {
 	}
 }
 
-// judge adds a family's verdicts to the audit in order of rank, with the evidence for the top ones.
-func (p *Plan) judge(a *audit.Audit, f family, findings []finding, top int) error {
+// judge adds a family's verdicts to the outcome in order of rank, with the evidence for the top ones.
+func (p *Plan) judge(out *Outcome, f family, findings []finding, top int) error {
 	evidence := make([]betting.Evidence, len(findings))
 	for j := range findings {
 		evidence[j] = findings[j].Evidence
@@ -105,7 +105,7 @@ func (p *Plan) judge(a *audit.Audit, f family, findings []finding, top int) erro
 		ranked[v.Rank-1] = j
 	}
 	for _, j := range ranked {
-		found, index := findings[j], len(a.Result.Importance)
+		found, index := findings[j], len(out.Importance)
 		verdict := result.Importance{
 			Test: string(f.Test), Class: f.Name, Concept: p.concepts.Names[j],
 			Rank: verdicts[j].Rank, Status: string(verdicts[j].Status), Effect: found.Effect,
@@ -117,14 +117,14 @@ func (p *Plan) judge(a *audit.Audit, f family, findings []finding, top int) erro
 		if !found.Evidence.Untestable {
 			p.describe(&verdict, found)
 		}
-		a.Result.Importance = append(a.Result.Importance, verdict)
+		out.Importance = append(out.Importance, verdict)
 		switch {
 		case verdict.Rank > top:
-		case len(found.Curves) > 0 && len(a.Wealth) < illustrated:
-			a.Wealth = append(a.Wealth, audit.Wealth{Importance: index, Curves: found.Curves})
-		case len(found.Contrast.With) > 0 && len(a.Contrasts) < illustrated:
+		case len(found.Curves) > 0 && len(out.Evidence.Wealth) < illustrated:
+			out.Evidence.Wealth = append(out.Evidence.Wealth, audit.Wealth{Importance: index, Curves: found.Curves})
+		case len(found.Contrast.With) > 0 && len(out.Evidence.Contrasts) < illustrated:
 			found.Contrast.Importance = index
-			a.Contrasts = append(a.Contrasts, found.Contrast)
+			out.Evidence.Contrasts = append(out.Evidence.Contrasts, found.Contrast)
 		}
 	}
 	return nil

@@ -5,14 +5,13 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-	"github.com/embaudit/embaudit/storage/table"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/conceptvectors"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+	"github.com/embaudit/embaudit/storage/table"
 )
 
 var (
@@ -23,8 +22,8 @@ var (
 // measureValues is the most numbers of the rows' vectors that one task measures.
 const measureValues = 1 << 20
 
-// A yardstick is what rows are measured against.
-type yardstick struct {
+// banks are what rows are measured against.
+type banks struct {
 	Concepts, Classes *conceptvectors.Bank
 	Softmax           bool
 	Scored            []int // the classes whose scores are wanted, ascending
@@ -34,24 +33,24 @@ type yardstick struct {
 // A measuring names some rows of one part.
 type measuring struct {
 	dataset.Part
-	Rows      []int64 // ascending; skipped ones are passed over
-	Yardstick task.Ref[yardstick]
-	Bytes     int64 // of the yardstick
+	Rows  []int64 // ascending; skipped ones are passed over
+	Banks task.Ref[banks]
+	Bytes int64 // of the banks
 }
 
 // planMeasuring divides ascending rows among tasks, at most so many to each.
 func (r *run) planMeasuring(ctx context.Context, rows []int64, classes []int, most int) (inputs []measuring, err error) {
 	d := r.input.Dataset
-	key := task.RefTo[yardstick]("yardstick", []any{r.concepts.Identity, r.classes.Identity, r.Score, classes, r.grouping})
+	key := task.RefTo[banks]("banks", []any{r.concepts.Identity, r.classes.Identity, r.Score, classes, r.grouping})
 	most = measuredRows(most, d.Dims)
 	for _, row := range rows {
 		part := d.Parts[d.PartOf(d.ShardOfRow(row))]
 		if n := len(inputs); n == 0 || inputs[n-1].Part != part || len(inputs[n-1].Rows) == most {
-			inputs = append(inputs, measuring{Part: part, Yardstick: key, Bytes: r.bankBytes()})
+			inputs = append(inputs, measuring{Part: part, Banks: key, Bytes: r.bankBytes()})
 		}
 		inputs[len(inputs)-1].Rows = append(inputs[len(inputs)-1].Rows, row)
 	}
-	return inputs, key.Put(ctx, r.Scratch, yardstick{r.concepts, r.classes, r.softmax(), classes, r.grouping})
+	return inputs, key.Put(ctx, r.Scratch, banks{r.concepts, r.classes, r.softmax(), classes, r.grouping})
 }
 
 // measuredRows lowers the rows of one task to what its memory and its payload allow.
@@ -60,12 +59,12 @@ func measuredRows(rows, dims int) int { return max(1, min(rows, measureValues/ma
 func (p *Plan) bankBytes() int64 { return p.concepts.Size() + p.classes.Size() }
 
 // eachBatch calls use on the task's rows, a shard's at a time.
-func (in measuring) eachBatch(ctx context.Context, env *task.Env, withNames bool, use func(yardstick, *table.Batch)) error {
+func (in measuring) eachBatch(ctx context.Context, env *task.Env, withNames bool, use func(banks, *table.Batch)) error {
 	d, err := in.Dataset.Open(ctx, env)
 	if err != nil {
 		return err
 	}
-	y, err := in.Yardstick.Cached(ctx, env, in.Bytes)
+	y, err := in.Banks.Cached(ctx, env, in.Bytes)
 	if err != nil {
 		return err
 	}
@@ -90,7 +89,7 @@ type measured struct {
 
 func measureRows(ctx context.Context, env *task.Env, in measuring) (out measured, err error) {
 	var concepts, groups, scores [][]float64
-	err = in.eachBatch(ctx, env, false, func(y yardstick, batch *table.Batch) {
+	err = in.eachBatch(ctx, env, false, func(y banks, batch *table.Batch) {
 		if concepts == nil {
 			concepts, scores = make([][]float64, len(y.Concepts.Names)), make([][]float64, len(y.Scored))
 			groups, out.Levels = make([][]float64, y.Grouping.columns()), make([]levels, len(y.Concepts.Categories))
@@ -148,7 +147,7 @@ func (r *run) predict(ctx context.Context, rows []int64) ([]explainedRow, error)
 }
 
 func predictClasses(ctx context.Context, env *task.Env, in measuring) (out []prediction, err error) {
-	err = in.eachBatch(ctx, env, true, func(y yardstick, batch *table.Batch) {
+	err = in.eachBatch(ctx, env, true, func(y banks, batch *table.Batch) {
 		for i, row := range batch.Rows {
 			columns := make([][]float64, len(y.Scored))
 			y.Classes.Measure(columns, y.Scored, y.Softmax, batch, i, i+1)

@@ -5,14 +5,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-
 	"github.com/agnivade/levenshtein"
 
 	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/importance"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/conceptvectors"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
 
@@ -50,7 +49,7 @@ func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error
 	p.claims = slices.Concat(s.Gates.MustMatter, s.Gates.MustNotMatter)
 	switch {
 	case s.Data.Group != "":
-		p.grouping = grouping{ByText: true, Text: slices.Index(data.Texts(), s.Data.Group)}
+		p.grouping = grouping{ByText: true, Text: int(data.Group)}
 	case p.residual():
 		p.grouping.ByVector = data.Table.Schema().Dims > 0
 	}
@@ -154,6 +153,9 @@ func (p *Plan) checkSettings() error {
 
 // Verdicts returns the most verdicts that the tests give.
 func (p *Plan) Verdicts() int {
+	if p == nil {
+		return 0
+	}
 	return len(p.concepts.Names) * len(p.families(make([]explainedRow, p.explainedCount())))
 }
 

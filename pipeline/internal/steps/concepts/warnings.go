@@ -17,7 +17,7 @@ const (
 	mergedShare = 0.1
 )
 
-func (p *Plan) warnings(res *result.Result, contents importance.Contents, explained int) (warnings []result.Warning) {
+func (p *Plan) warnings(res Outcome, contents importance.Contents, explained int) (warnings []result.Warning) {
 	warn := func(code, format string, args ...any) {
 		warnings = append(warnings, result.Warningf(code, format, args...))
 	}

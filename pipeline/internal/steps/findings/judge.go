@@ -3,15 +3,12 @@ package findings
 import (
 	"cmp"
 	"context"
-	"slices"
-	"sort"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/engine/neighbours"
-	"github.com/embaudit/embaudit/pipeline/internal/steps/summary"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
@@ -20,147 +17,115 @@ import (
 
 var judgeTask = task.Define("judge", judgeRows)
 
-// A record is all that the vectors say of one row.
-type record struct {
-	Row int64
-	// Hash is that of its vector or, if it lies in a pile, the pile's small number.
-	Hash uint64
-	summary.Place
+// A judgement is what the model says of one row, before its copies are known.
+type judgement struct {
+	// Vector is the hash of its vector or, if it lies in a pile, the pile's small number.
+	// Input is that mixed with its fingerprint, if there are any.
+	Vector, Input  uint64
 	Outlier, Doubt float32
-	Suggested      int32 // a checked label
+	Suggested      int64 // a checked label
 }
 
-const recordBytes = 40
+const judgementBytes = 32
 
-// A judge names what every task of the pass shares.
-type judge struct {
-	Sample task.Ref[sample]
-	Labels task.Ref[[]string]
-	Model  task.Ref[neighbours.Model]
-	Bytes  int64
-	// FileRows has the first row number of each file of the table.
-	FileRows task.Ref[[]int64]
-}
+// judgedShard says where a shard's judgements are, and their two hashes apart.
+type judgedShard struct{ Rows, Vectors, Inputs task.Piece }
 
-// An openJudge is what those names stand for.
-type openJudge struct {
-	model    *neighbours.Model
-	members  map[uint64]int32 // by hash
-	labels   labelIndex
-	fileRows []int64
-}
-
-func (j judge) open(ctx context.Context, env *task.Env) (*openJudge, error) {
-	return cache.Value(env.Cache, env.Scratch.Location(task.Key("judge", j)), j.Bytes, func() (*openJudge, error) {
-		s, sampleErr := j.Sample.Get(ctx, env.Scratch)
-		labels, labelsErr := j.Labels.Get(ctx, env.Scratch)
-		model, modelErr := j.Model.Get(ctx, env.Scratch)
-		fileRows, filesErr := j.FileRows.Get(ctx, env.Scratch)
-		return &openJudge{&model, indexOf[map[uint64]int32](s.Hashes), indexOf[labelIndex](labels), fileRows}, cmp.Or(sampleErr, labelsErr, modelErr, filesErr)
-	})
+// judgeAll is the pass over all rows. Rounded says that the workers hold the compact copy.
+func (r *run) judgeAll(ctx context.Context, m model, rounded bool) (all []judgedShard, err error) {
+	inputs := make([]judging, len(r.data.Parts))
+	for i, part := range r.data.Parts {
+		inputs[i] = judging{part, m, rounded, r.fingerprint}
+	}
+	err = judgeTask.Collect(ctx, r.Runner, inputs, func(_ int, shards []judgedShard) { all = append(all, shards...) })
+	return all, err
 }
 
 type judging struct {
 	dataset.Part
-	Judge  judge
-	Placer *summary.Placer // nil without a summary
+	Model       model
+	Rounded     bool
+	Fingerprint dataset.Text
 }
 
-// A parcel is the records that go from one shard to one file of the table.
-type parcel struct {
-	File    int
-	Records task.Piece
+// An openModel is what a model's names stand for.
+type openModel struct {
+	*neighbours.Model
+	members map[uint64]int32 // by hash
+	labels  dataset.LabelIndex
 }
 
-// judgeRows works on the dataset that the summary left in the workers' memory.
-// Under per_label, the rows of one of its shards belong in many files.
-func judgeRows(ctx context.Context, env *task.Env, in judging) (parcels []parcel, err error) {
+func (m model) open(ctx context.Context, env *task.Env) (*openModel, error) {
+	return cache.Value(env.Cache, env.Scratch.Location(string(m.Model)), m.Bytes, func() (*openModel, error) {
+		s, sampleErr := m.Sample.Get(ctx, env.Scratch)
+		labels, labelsErr := m.Labels.Get(ctx, env.Scratch)
+		fitted, err := m.Model.Get(ctx, env.Scratch)
+		return &openModel{&fitted, dataset.IndexOf[int32](s.Hashes), dataset.IndexOf[int32](labels)}, cmp.Or(sampleErr, labelsErr, err)
+	})
+}
+
+func judgeRows(ctx context.Context, env *task.Env, in judging) (shards []judgedShard, err error) {
 	d, err := in.Dataset.Open(ctx, env)
 	if err != nil {
 		return nil, err
 	}
-	j, err := in.Judge.open(ctx, env)
+	m, err := in.Model.open(ctx, env)
 	if err != nil {
 		return nil, err
 	}
 	for index := range in.Shards.All() {
-		records, err := j.judgeShard(ctx, env, d, index, in.Placer)
+		rows, err := m.judgeShard(ctx, env, d, index, in.Rounded)
 		if err != nil {
 			return nil, err
 		}
-		slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.Row, b.Row) })
-		// The key follows the contents, since a second attempt on another kind of CPU may round differently.
-		key := env.Beside("records/%x", xxh3.Hash(task.Bytes(records)))
-		var files []int
-		var contents [][]byte
-		for len(records) > 0 {
-			next := sort.Search(len(j.fileRows), func(f int) bool { return j.fileRows[f] > records[0].Row })
-			n := sort.Search(len(records), func(i int) bool { return next < len(j.fileRows) && records[i].Row >= j.fileRows[next] })
-			files, contents, records = append(files, next-1), append(contents, task.Bytes(records[:n])), records[n:]
-		}
-		pieces, err := task.PutPieces(ctx, env.Scratch, key, contents...)
+		fingerprints, err := d.Text(ctx, env, index, in.Fingerprint)
 		if err != nil {
 			return nil, err
 		}
-		for i, piece := range pieces {
-			parcels = append(parcels, parcel{files[i], piece})
+		vectors, inputs := make([]uint64, len(rows)), make([]uint64, len(fingerprints))
+		for i, row := range rows {
+			vectors[i], rows[i].Input = row.Vector, row.Vector
+			if fingerprints != nil {
+				inputs[i] = xxh3.HashStringSeed(fingerprints[i], row.Vector)
+				rows[i].Input = inputs[i]
+			}
 		}
+		pieces, err := env.PutPieces(ctx, "judgements", task.Bytes(rows), task.Bytes(vectors), task.Bytes(inputs))
+		if err != nil {
+			return nil, err
+		}
+		shards = append(shards, judgedShard{pieces[0], pieces[1], pieces[2]})
 	}
-	return parcels, nil
+	return shards, nil
 }
 
-func (j *openJudge) judgeShard(ctx context.Context, env *task.Env, d *dataset.Dataset, index int, placer *summary.Placer) ([]record, error) {
-	hashes, labels, err := readKeys(ctx, env, d, index, j.labels)
+func (m *openModel) judgeShard(ctx context.Context, env *task.Env, d *dataset.Dataset, index int, rounded bool) ([]judgement, error) {
+	keys, err := d.Keys(ctx, env, index, m.labels)
 	if err != nil {
 		return nil, err
 	}
-	members := make([]int32, len(hashes))
-	for i, hash := range hashes {
-		member, ok := j.members[hash]
+	labels, members := make([]int32, len(keys)), make([]int32, len(keys))
+	for i, k := range keys {
+		member, ok := m.members[k.Hash]
 		if !ok {
 			member = neighbours.None
 		}
-		members[i] = member
+		labels[i], members[i] = k.Label, member
 	}
-	records := make([]record, len(hashes))
-	return records, d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
-		var findings []neighbours.Finding
-		err := d.WithCompact(env, index, rows, placer != nil && placer.Compact, func(rounded *compact.Rows) (err error) {
-			findings, err = j.model.Judge(ctx, gram.Matrix{Data: rows.Vectors, Dims: rows.Dims}, rounded, labels, members)
+	var findings []neighbours.Finding
+	if err := d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
+		return d.WithCompact(env, index, rows, rounded, func(rounded *compact.Rows) (err error) {
+			findings, err = m.Judge(ctx, gram.Matrix{Data: rows.Vectors, Dims: rows.Dims}, rounded, labels, members)
 			return err
 		})
-		if err != nil {
-			return err
-		}
-		for i, f := range findings {
-			records[i] = record{Row: rows.Numbers[i], Hash: hashes[i], Outlier: f.Outlier, Doubt: f.Doubt, Suggested: f.Label}
-			if f.Pile != neighbours.None {
-				records[i].Hash = uint64(f.Pile)
-			}
-		}
-		if placer == nil {
-			return nil
-		}
-		places, err := placer.Place(ctx, env, d, index, rows)
-		for i, place := range places {
-			records[i].Place = place
-		}
-		return err
-	})
-}
-
-// readValues returns the values in some pieces, one piece after another.
-func readValues[T any](ctx context.Context, env *task.Env, pieces []task.Piece, valueBytes int64) ([]T, error) {
-	var bytes int64
-	for _, p := range pieces {
-		bytes += p.Size
+	}); err != nil {
+		return nil, err
 	}
-	values := make([]T, bytes/valueBytes)
-	rest := task.Bytes(values)
-	window := int(min(max(windowBytes*int64(len(pieces))/max(bytes, 1), 1), task.SmallOutputs))
-	return values, task.InOrder(pieces, window, func(p task.Piece) ([]byte, error) { return p.Get(ctx, env.Scratch) },
-		func(_ int, data []byte) { rest = rest[copy(rest, data):] })
+	rows := make([]judgement, len(findings))
+	for i, f := range findings {
+		if rows[i] = (judgement{Vector: keys[i].Hash, Outlier: f.Outlier, Doubt: f.Doubt, Suggested: int64(f.Label)}); f.Pile != neighbours.None {
+			rows[i].Vector = uint64(f.Pile)
+		}
+	}
+	return rows, nil
 }
-
-// windowBytes is about how much readValues fetches at once.
-const windowBytes = 2 << 20

@@ -1,12 +1,15 @@
 package findings
 
 import (
-	"cmp"
+	"math"
 	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/engine/neighbours"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/storage/shard"
 )
 
 const (
@@ -17,33 +20,23 @@ const (
 
 func isLarge(pile, rows int64) bool { return pile > 1 && float64(pile) >= largePile*float64(rows) }
 
-// notable is what the result says of some lines of the table.
+// notable is what the result says of some rows.
 type notable struct {
 	Copies, Outlying, Checked, Wrong int64
 
 	Piles, Outliers, Suspects ranking
-	Mixes                     map[int64]*counts // by the prototype's row: the labels
-	New                       census            // of the rows that are new
-	Wanted                    []ranked          // the lines that the legend asks for
+	Mixes                     map[int64]*dataset.Counts // by the prototype's row: the labels
 
-	pairs map[pair]int64 // of the current shard
-}
-
-type pair struct {
-	prototype int64
-	label     string
+	sameVector int64 // the rows that repeat an earlier vector, and no earlier input
 }
 
 // A ranking is the few rows with the highest scores, highest first, and the earlier row in a tie.
 type ranking []ranked
 
-// A ranked is a line of the table, with the score that it is ranked by.
 type ranked struct {
-	Score     float64
-	Row       int64
-	ID, Label string
-	Position  int64 // in the dataset
-	Findings  audit.RowFindings
+	Score                float64
+	Row                  int64
+	ID, Label, Suggested string
 }
 
 func (list ranking) admits(score float64) bool {
@@ -62,62 +55,64 @@ func (list *ranking) offer(r ranked) {
 	*list = slices.Insert((*list)[:min(len(*list), listedRows-1)], at, r)
 }
 
-// note takes one line, whose vector so many rows have if they are several.
-func (n *notable) note(l *line, position, pile int64, about *legend) {
+// note takes the finding on row i. The labels are those that it may suggest.
+func (n *notable) note(f finding, rows *shard.Rows, i int, labels []string, fence float32) {
+	var suggested string
+	if f.suggested != neighbours.None {
+		suggested = labels[f.suggested]
+	}
 	offer := func(list *ranking, score float64) {
-		if list.admits(score) {
-			list.offer(l.ranked(score, position))
+		if list.admits(score) { // the copies keep no shard's text in memory
+			list.offer(ranked{score, rows.Numbers[i], strings.Clone(rows.ID(i)), strings.Clone(rows.Label(i)), suggested})
 		}
 	}
-	if l.CopyOf != nil {
+	if f.firstOfVector {
+		offer(&n.Outliers, float64(f.outlier))
+	}
+	if f.copyOf >= 0 {
 		n.Copies++
-	} else {
-		offer(&n.Outliers, float64(l.OutlierScore))
-		if pile > 1 {
-			offer(&n.Piles, float64(pile))
-		}
+	} else if f.copies > 1 {
+		offer(&n.Piles, float64(f.copies))
 	}
-	if l.OutlierScore > about.Fence {
+	if f.outlier > fence {
 		n.Outlying++
 	}
-	if l.LabelDoubt != nil {
-		if n.Checked++; *l.LabelDoubt > result.WrongLabelDoubt {
+	if !math.IsNaN(float64(f.doubt)) {
+		if n.Checked++; f.doubt > result.WrongLabelDoubt {
 			n.Wrong++
 		}
-		if l.SuggestedLabel != l.Label {
-			offer(&n.Suspects, float64(*l.LabelDoubt))
+		if suggested != rows.Label(i) {
+			offer(&n.Suspects, float64(f.doubt))
 		}
 	}
-	if l.IsNew != nil && *l.IsNew {
-		n.New.Labels.add(l.Label, 1)
-		n.New.Segments.add(l.Segment, 1)
+}
+
+// countMixes counts a shard's labels by their rows' prototypes.
+func (n *notable) countMixes(prototypes []int64, labels []string) {
+	type pair struct {
+		prototype int64
+		label     string
 	}
-	if about.Mixes {
-		n.pairs[pair{*l.Prototype, l.Label}]++
+	pairs := map[pair]int64{}
+	for i, label := range labels {
+		pairs[pair{prototypes[i], label}]++
+	}
+	for p, rows := range pairs {
+		n.mixOf(p.prototype).Add(p.label, rows)
 	}
 }
 
-// endShard counts the shard's pairs under labels that do not keep its text in memory.
-func (n *notable) endShard() {
-	for p, rows := range n.pairs {
-		n.mixOf(p.prototype).add(p.label, rows)
+func (n *notable) mixOf(prototype int64) *dataset.Counts {
+	if n.Mixes == nil {
+		n.Mixes = map[int64]*dataset.Counts{}
 	}
-	clear(n.pairs)
+	if n.Mixes[prototype] == nil {
+		n.Mixes[prototype] = new(dataset.Counts)
+	}
+	return n.Mixes[prototype]
 }
 
-func (n *notable) mixOf(prototype int64) *counts {
-	mix := n.Mixes[prototype]
-	if mix == nil {
-		if n.Mixes == nil {
-			n.Mixes = map[int64]*counts{}
-		}
-		mix = new(counts)
-		n.Mixes[prototype] = mix
-	}
-	return mix
-}
-
-// merge takes the lines that come next.
+// merge takes the rows that come next.
 func (n *notable) merge(next notable) {
 	n.Copies, n.Outlying, n.Checked, n.Wrong = n.Copies+next.Copies, n.Outlying+next.Outlying, n.Checked+next.Checked, n.Wrong+next.Wrong
 	for list, more := range map[*ranking]ranking{&n.Piles: next.Piles, &n.Outliers: next.Outliers, &n.Suspects: next.Suspects} {
@@ -125,17 +120,15 @@ func (n *notable) merge(next notable) {
 			list.offer(r)
 		}
 	}
-	n.New.merge(next.New)
-	n.Wanted = append(n.Wanted, next.Wanted...)
 	for prototype, mix := range next.Mixes {
-		n.mixOf(prototype).merge(*mix)
+		n.mixOf(prototype).Merge(*mix)
 	}
 }
 
 // describe adds what is notable in the whole table to the findings.
-func (n *notable) describe(f *result.Findings, about *legend) (warnings []result.Warning) {
-	rows := float64(about.Rows)
-	f.CopyShare, f.OutlierRows, f.OutlierFence = float64(n.Copies)/rows, n.Outlying, shortest(float64(about.Fence))
+func (n *notable) describe(f *result.Findings, all int64, fence float32) (warnings []result.Warning) {
+	rows := float64(all)
+	f.CopyShare, f.OutlierRows, f.OutlierFence = float64(n.Copies)/rows, n.Outlying, shortest(float64(fence))
 	if n.Checked > 0 {
 		f.WrongLabelRows = &n.Wrong
 	}
@@ -143,17 +136,17 @@ func (n *notable) describe(f *result.Findings, about *legend) (warnings []result
 		f.Outliers = append(f.Outliers, result.Outlier{Row: r.Row, ID: r.ID, Label: r.Label, OutlierScore: shortest(r.Score)})
 	}
 	for _, r := range n.Suspects {
-		f.LabelSuspects = append(f.LabelSuspects, result.LabelSuspect{Row: r.Row, ID: r.ID, Label: r.Label, SuggestedLabel: r.Findings.Suggested, LabelDoubt: shortest(r.Score)})
+		f.LabelSuspects = append(f.LabelSuspects, result.LabelSuspect{Row: r.Row, ID: r.ID, Label: r.Label, SuggestedLabel: r.Suggested, LabelDoubt: shortest(r.Score)})
 	}
 	for _, r := range n.Piles[:min(len(n.Piles), listedPiles)] {
 		f.Piles = append(f.Piles, result.Pile{Row: r.Row, ID: r.ID, Label: r.Label, Rows: int64(r.Score), Share: r.Score / rows})
 	}
-	if about.Mixes {
-		for _, row := range about.Prototypes {
-			f.Prototypes = append(f.Prototypes, result.LabelMix{Row: row, Labels: cmp.Or(n.Mixes[row], new(counts)).asLabels(listedMix)})
-		}
+	if n.sameVector > 0 {
+		warnings = append(warnings, result.Warningf("same_vector",
+			"The encoder cannot tell some inputs apart: rows that have an earlier row's vector, but an input of their own, number %d (%.3g%%). They do not count as copies.",
+			n.sameVector, 100*float64(n.sameVector)/rows))
 	}
-	if len(f.Piles) > 0 && isLarge(f.Piles[0].Rows, about.Rows) {
+	if len(f.Piles) > 0 && isLarge(f.Piles[0].Rows, all) {
 		p := f.Piles[0]
 		warnings = append(warnings, result.Warningf("large_pile",
 			"%d rows (%.3g%%) have the vector of row %d (id %q), or all but. Look for blank inputs or a stuck encoder; `copy_of` in the per-row table names the rows.",

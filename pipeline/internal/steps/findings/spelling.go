@@ -5,13 +5,15 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 )
 
 // lookalikes describes the names that differ from a more common one only in spaces,
 // letter case, Unicode form or a final full stop. It returns "" if there are none.
-func (c counts) lookalikes() string {
+func lookalikes(c dataset.Counts) string {
 	first, pairs, example := map[string]string{}, 0, ""
-	for _, name := range c.largest(maxNames) {
+	for _, name := range c.Largest(dataset.MaxNames) {
 		key := strings.TrimSuffix(strings.ToLower(strings.Join(strings.Fields(norm.NFKC.String(name)), "")), ".")
 		usual, seen := first[key]
 		if !seen {

@@ -11,10 +11,6 @@ import (
 const (
 	// The scan of a split holds so much, and in Parquet two pages for each column beside the vectors.
 	readerMemory, columnMemory = 18 << 20, 2 << 20
-	shardRate                  = 1e9 // bytes a second that one core centres, hashes and checksums
-	surveyBytes                = 100 // for each hash in a survey, and in a reply
-	// filesAtOnce is about how many small files a task, and how many headers the producer, fetch together.
-	filesAtOnce, headersAtOnce = 4, 64
 )
 
 // Size estimates the dataset from the headers and the first rows.
@@ -44,7 +40,7 @@ func (p *Plan) sizeOf(d *dataset.Dataset) dataset.Size {
 	return s
 }
 
-// SampleBytes returns the memory of the sample and its supplement.
+// SampleBytes returns the memory of the sample, the sketches and the piles.
 func SampleBytes(size dataset.Size) int64 {
 	return size.Whole(SampleRows) + size.Whole(keptPiles) + sketchBytes(size)
 }
@@ -62,12 +58,9 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 	}
 	// No page holds more than its column of the split.
 	columns := min(columnMemory*int64(2+len(p.options.Columns)+len(p.options.Texts)), largest*(size.Text+size.Extra))
-	var sample, share, kept, surveying int64
-	var rounds int
+	var sample, share int64
 	if p.sampled {
 		sample, share = size.Whole(SampleRows), size.Whole(shareRows(largest, size.Rows))
-		kept, rounds = SampleBytes(size), 2
-		surveying = surveyBytes*min(2*size.Rows, SampleRows+SketchRows+countedRows) + 2*sketchBytes(size)
 	}
 	// One shard fills while another is stored, which copies its columns, and for S3 all of it.
 	filling := int64(math.Ceil(math.Min(2, float64(largest)/float64(size.ShardRows))))
@@ -77,23 +70,15 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 	if (filling+1)*shard > sample {
 		remedy = "lower data.shard_rows"
 	}
-	return task.Cost{
-		Stage: "ingest", Tasks: len(splits), Rounds: rounds, Scratch: size.Stored() + min(4*sample, size.Stored()),
-		Task: max(reading, min(dataset.TallyMemory, 72*size.Rows), surveying+size.Gathering(keptPiles)), Thread: size.Gathering(0),
-		Producer: max(sample+sample/2, surveying), Kept: kept + size.Manifest(),
-		Remedy: remedy,
-		Seconds: func(m task.Machines) float64 {
-			n := len(splits)
-			compute := m.Spread(float64(size.Rows)*m.RowSeconds+float64(size.Stored())/shardRate, n)
-			down, up := m.Move(m.Input, schema.Bytes, n), m.Move(m.Scratch, size.Stored(), n)
-			requests := float64(schema.Files)/headersAtOnce + m.Spread(float64(max(n, schema.Files/filesAtOnce)), n) + 4
-			seconds := max(compute+down, up) + min(down, up)/float64(max(1, n/m.Processes())) + requests*m.Input.Latency +
-				m.Overhead(n, 1) + m.Move(m.Scratch, kept, 1) + float64(rounds)*m.Round(1+size.Shards/(hashesAtOnce*m.Processes()))
-			if schema.ID != "" {
-				buckets := dataset.Buckets(size.Rows)
-				seconds += m.Spread(float64(size.Rows)*3e-7, buckets) + 2*m.Overhead(buckets, 3+buckets/task.SmallOutputs)
-			}
-			return seconds
-		},
+	c := task.Cost{Tasks: len(splits), Task: reading, Producer: sample + sample/2, Kept: size.Manifest(), Scratch: size.Stored() + min(4*sample, size.Stored())}
+	c.InputRows, c.InputBytes, c.InputRequests = size.Rows, schema.Bytes, schema.Files+2*len(splits)
+	c.Records, c.Requests, c.RequestsByEach = size.Rows, 2*size.Shards+2*len(splits), 2
+	if p.sampled {
+		c = c.Plus(size.Draw(SampleRows + SketchRows + countedRows)).Plus(size.Gather(SketchRows))
+		c = c.Plus(task.Cost{Tasks: 1, Task: 3*min(task.WindowBytes, size.Total()) + 2*sketchBytes(size), Producer: 3 * sketchBytes(size), Kept: SampleBytes(size)})
 	}
+	if schema.ID != "" {
+		c = c.Plus(size.Repeats(false))
+	}
+	return c.As("ingest", remedy)
 }

@@ -10,56 +10,31 @@ import (
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
-var (
-	repeatsTask = task.Define("repeats", countRepeats)
-	findTask    = task.Define("find", findIDs)
-)
+var findTask = task.Define("find", findIDs)
 
-func (o *Outcome) hasIDs() bool { return o.Dataset.Shards[0].Side.IDs.Size > 0 }
-
-// repeats counts the rows whose id an earlier row has.
-type repeats struct {
-	Rows    int64
-	Example dataset.Tally // the one with the least hash
-}
-
-func (r *repeats) add(more repeats) {
-	if r.Rows == 0 {
-		r.Example = more.Example
+// CheckIDs warns if ids are not unique.
+func (o *Outcome) CheckIDs(ctx context.Context, r *task.Runner) (warnings []result.Warning, err error) {
+	var hashes []task.Piece
+	for _, s := range o.Dataset.Shards {
+		hashes = append(hashes, s.Side.IDs)
 	}
-	r.Rows += more.Rows
-}
-
-// CheckIDs adds a warning if ids are not unique.
-func (o *Outcome) CheckIDs(ctx context.Context, r *task.Runner) error {
-	if !o.hasIDs() {
-		return nil
+	if hashes[0].Size == 0 {
+		return nil, nil
 	}
-	return r.Uncounted(func() error {
-		buckets, err := o.Dataset.Tally(ctx, r, func(s dataset.Side) task.Piece { return s.IDs })
-		if err != nil {
-			return err
-		}
-		var all repeats
-		if err := repeatsTask.Collect(ctx, r, buckets, func(_ int, found repeats) { all.add(found) }); err != nil || all.Rows == 0 {
-			return err
-		}
-		example, err := o.Dataset.Gather(ctx, r, []int64{all.Example.First}, true)
-		if err == nil {
-			o.Warnings = append(o.Warnings, result.Warningf("duplicate_ids",
-				"Ids are not unique: the rows that repeat an earlier one's id number %d, and one such id is %q. Use `row` to tell them apart.",
-				all.Rows, example.IDs[0]))
-		}
+	var repeats dataset.Repeats
+	if err := r.Uncounted(func() (err error) {
+		repeats, err = o.Dataset.Repeats(ctx, r, hashes, false)
 		return err
-	})
-}
-
-func countRepeats(ctx context.Context, env *task.Env, in dataset.Bucket) (found repeats, err error) {
-	tallies, err := in.Read(ctx, env)
-	for _, t := range tallies {
-		found.add(repeats{t.Rows - 1, t})
+	}); err != nil || repeats.Rows == 0 {
+		return nil, err
 	}
-	return found, err
+	example, err := o.Dataset.Gather(ctx, r, []int64{repeats.Example}, true)
+	if err != nil {
+		return nil, err
+	}
+	return []result.Warning{result.Warningf("duplicate_ids",
+		"Ids are not unique: the rows that repeat an earlier one's id number %d, and one such id is %q. Use `row` to tell them apart.",
+		repeats.Rows, example.IDs[0])}, nil
 }
 
 type finding struct {

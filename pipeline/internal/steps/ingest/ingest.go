@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
@@ -17,8 +18,9 @@ type Outcome struct {
 	Dataset   *dataset.Dataset
 	Size      dataset.Size
 	Data      result.Data
-	InputRows int64      // the skipped ones too
-	Sample    shard.Rows // see audit.Audit
+	InputRows int64                // the skipped ones too
+	Sample    shard.Rows           // see audit.Audit
+	Sketches  *audit.DriftSketches // of [Outcome.Sketch]
 	Warnings  []result.Warning
 }
 

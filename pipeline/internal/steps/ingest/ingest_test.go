@@ -18,7 +18,6 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task/tasktest"
 	"github.com/embaudit/embaudit/pipeline/spec"
-	"github.com/embaudit/embaudit/storage/table"
 )
 
 // partFiles writes 5 files of 100 rows. Every 17th row is bad, and ids repeat after 450.
@@ -201,8 +200,8 @@ func TestDuplicateIDsAreCountedAcrossBuckets(t *testing.T) {
 	// The id -1 stands in 600 rows, 10 of them among the last 10,000, whose other ids came before.
 	p, r := start(t, oneFile(t, "x.csv", text.String(), 0))
 	out := must(p.Run(t.Context(), r))
-	if err := out.CheckIDs(t.Context(), r); err != nil || len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0].Message, fmt.Sprintf(" %d,", 599+9990)) {
-		t.Errorf("got %v and %v", out.Warnings, err)
+	if warnings, err := out.CheckIDs(t.Context(), r); err != nil || len(warnings) != 1 || !strings.Contains(warnings[0].Message, fmt.Sprintf(" %d,", 599+9990)) {
+		t.Errorf("got %v and %v", warnings, err)
 	}
 }
 

@@ -19,6 +19,8 @@ type Plan struct {
 	Table *table.Table
 	// Rounded is set if later steps expect to work on a compact copy, and to read the shards only a few times.
 	Rounded bool
+	// The text columns that the spec names.
+	Segment, Group, Fingerprint dataset.Text
 
 	recipe
 	name        string // of its homes
@@ -30,10 +32,10 @@ type Plan struct {
 
 // A recipe says how rows become shards.
 type recipe struct {
-	ShardRows  int
-	Normalize  bool
-	Centre     []float32
-	Directions bool // of the rows matter, however short they are
+	ShardRows int
+	Normalize bool
+	Centre    []float32
+	KeepShort bool // a cosine is taken, so rows that centring would blur are kept whole
 }
 
 // NewPlan opens the audit's data.
@@ -50,19 +52,14 @@ func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
 		NonZero:     s.Data.Normalize || cosines,
 		SkipBadRows: s.Data.OnBadRow == "skip",
 	}}
-	if s.Data.Segment != "" {
-		p.options.Texts = append(p.options.Texts, s.Data.Segment)
-	}
-	if s.Data.Group != "" && im.Enabled() {
-		p.options.Texts = append(p.options.Texts, s.Data.Group)
-	}
+	p.Segment, p.Group, p.Fingerprint = p.readText(s.Data.Segment, true), p.readText(s.Data.Group, im.Enabled()), p.readText(s.Data.Fingerprint, s.Findings)
 	var err error
 	if p.Table, err = table.Open(ctx, s.Data.Path, p.options); err != nil {
 		return nil, err
 	}
 	dims := p.Table.Schema().Dims
 	p.sampled = dims > 0
-	p.recipe = recipe{ShardRows: cmp.Or(int(s.Data.ShardRows), dataset.ShardRows(dims)), Normalize: s.Data.Normalize, Directions: cosines && !s.Data.Normalize}
+	p.recipe = recipe{ShardRows: cmp.Or(int(s.Data.ShardRows), dataset.ShardRows(dims)), Normalize: s.Data.Normalize, KeepShort: cosines && !s.Data.Normalize}
 	head, err := p.readHead(ctx)
 	p.Centre = medians(head, dims)
 	return p, err
@@ -71,7 +68,7 @@ func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
 // Beside returns the plan for another table, whose shards will be in the same coordinates.
 func (p *Plan) Beside(ctx context.Context, name string, t *table.Table, options table.Options) (*Plan, error) {
 	other := &Plan{Table: t, recipe: p.recipe, name: name, options: options, spec: p.spec}
-	other.Directions = false
+	other.KeepShort = false
 	_, err := other.readHead(ctx)
 	return other, err
 }
@@ -79,8 +76,14 @@ func (p *Plan) Beside(ctx context.Context, name string, t *table.Table, options 
 // Columns returns the names of the columns in a batch of the dataset.
 func (p *Plan) Columns() []string { return p.options.Columns }
 
-// Texts returns the names of the columns that [dataset.Dataset.Texts] reads.
-func (p *Plan) Texts() []string { return p.options.Texts }
+// readText adds a text column to those that are read, if it is named and needed.
+func (p *Plan) readText(name string, needed bool) dataset.Text {
+	if name == "" || !needed {
+		return dataset.NoText
+	}
+	p.options.Texts = append(p.options.Texts, name)
+	return dataset.Text(len(p.options.Texts) - 1)
+}
 
 // Remote reports whether the input is in S3.
 func (p *Plan) Remote() bool { return storage.IsS3(p.spec.Data.Path) }

@@ -1,14 +1,13 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/sample"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/storage/shard"
 	"github.com/embaudit/embaudit/storage/table"
@@ -37,18 +36,17 @@ type share struct {
 	Further task.Piece
 }
 
-// A sampler keeps the first row with each of a split's smallest hashes.
+// A sampler keeps a split's smallest hashes, and the first row with each of the very smallest.
 type sampler struct {
 	keep   int
-	kept   []sampled // by hash
-	hashes []uint64  // include the SampleRows smallest
-	bar    uint64    // if not 0, no hash from here on is among those
+	rows   *sample.Sample[*shard.Rows]
+	hashes *sample.Sample[struct{}]
+	seen   int64
 	buffer []float32
 }
 
-type sampled struct {
-	hash uint64
-	row  *shard.Rows
+func newSampler(keep int) *sampler {
+	return &sampler{keep: keep, rows: sample.New[*shard.Rows](keep), hashes: sample.New[struct{}](SampleRows)}
 }
 
 // rawRows returns a batch's rows as the sample has them. The buffer is for their vectors, if need be.
@@ -65,50 +63,28 @@ func (s *sampler) offer(batch *table.Batch, dims int, normalize bool) {
 	rows := rawRows(batch, dims, normalize, &s.buffer)
 	for i := range rows.Len() {
 		hash := sampleHash(rows.Vector(i))
-		if s.bar != 0 && hash >= s.bar {
-			continue
-		}
-		if s.hashes = append(s.hashes, hash); len(s.hashes) == 4*SampleRows {
-			s.prune()
-		}
-		full := len(s.kept) == s.keep
-		if full && hash >= s.kept[s.keep-1].hash {
-			continue
-		}
-		at, seen := slices.BinarySearchFunc(s.kept, hash, func(k sampled, h uint64) int { return cmp.Compare(k.hash, h) })
-		if seen {
-			continue
-		}
-		var row *shard.Rows
-		if full {
-			row, s.kept = s.kept[s.keep-1].row, s.kept[:s.keep-1]
-		} else {
-			row = dataset.Blank(1, dims)
-		}
-		dataset.SetRow(row, 0, rows, i)
-		s.kept = slices.Insert(s.kept, at, sampled{hash, row})
+		s.hashes.Offer(sample.Item[struct{}]{Priority: hash})
+		s.rows.Offer(sample.Item[*shard.Rows]{Priority: hash, Position: s.seen + int64(i)})
 	}
-}
-
-func (s *sampler) prune() {
-	slices.Sort(s.hashes)
-	if s.hashes = slices.Compact(s.hashes); len(s.hashes) > SampleRows {
-		s.hashes, s.bar = s.hashes[:SampleRows], s.hashes[SampleRows]
+	kept := s.rows.Items()
+	for i, k := range kept { // only rows that outlast their batch are copied
+		if k.Value == nil {
+			kept[i].Value = dataset.Blank(1, dims)
+			dataset.SetRow(kept[i].Value, 0, rows, int(k.Position-s.seen))
+		}
 	}
+	s.seen += int64(rows.Len())
 }
 
 // store writes the rows in pieces, since the producer mostly wants only the first few.
-func (s *sampler) store(ctx context.Context, env *task.Env, key string) (share, error) {
-	if len(s.kept) == 0 {
-		return share{}, nil
-	}
-	out := share{PieceRows: int(max(8, math.Ceil(float64(s.keep)/16)))}
+func (s *sampler) store(ctx context.Context, env *task.Env) (share, error) {
+	out := share{PieceRows: max(8, (s.keep+15)/16)}
 	var contents [][]byte
-	for some := range slices.Chunk(s.kept, out.PieceRows) {
+	for some := range slices.Chunk(s.rows.Items(), out.PieceRows) {
 		var rows shard.Rows
 		for i, k := range some {
-			rows.Append(k.row, 0, 1)
-			out.Hashes, some[i].row = append(out.Hashes, k.hash), nil
+			rows.Append(k.Value, 0, 1)
+			out.Hashes, some[i].Value = append(out.Hashes, k.Priority), nil
 		}
 		data, err := rows.MarshalBinary()
 		if err != nil {
@@ -116,8 +92,11 @@ func (s *sampler) store(ctx context.Context, env *task.Env, key string) (share, 
 		}
 		contents = append(contents, data)
 	}
-	s.prune()
-	pieces, err := task.PutPieces(ctx, env.Scratch, key, append(contents, task.Bytes(s.hashes[len(s.kept):]))...)
+	var further []uint64
+	for _, k := range s.hashes.Items()[len(out.Hashes):] {
+		further = append(further, k.Priority)
+	}
+	pieces, err := env.PutPieces(ctx, "sample", append(contents, task.Bytes(further))...)
 	out.Rows, out.Further = pieces[:len(contents)], pieces[len(contents)]
 	return out, err
 }

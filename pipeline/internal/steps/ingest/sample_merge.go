@@ -8,6 +8,7 @@ import (
 
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/sample"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/storage/shard"
 	"github.com/embaudit/embaudit/storage/table"
@@ -15,43 +16,30 @@ import (
 
 var resampleTask = task.Define("resample", resample)
 
-// A candidate is a hash that a split has, and its rank among that split's hashes.
-type candidate struct {
-	hash        uint64
-	split, rank int
-}
-
-// smallest returns the first occurrence of each of the sample's hashes, in their order.
-func smallest(candidates []candidate) []candidate {
-	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.hash, b.hash), a.split-b.split) })
-	candidates = slices.CompactFunc(candidates, func(a, b candidate) bool { return a.hash == b.hash })
-	return candidates[:min(len(candidates), SampleRows)]
-}
+// A candidate is a hash that a split has. Its position is the split, and its value the rank among that split's hashes.
+type candidate = sample.Item[int]
 
 // chooseSample finds the sample among the splits' hashes.
 func (ps *pass) chooseSample(ctx context.Context) ([]candidate, error) {
-	var chosen []candidate
+	all := sample.New[int](SampleRows)
 	add := func(split, firstRank int, hashes []uint64) {
 		for i, hash := range hashes {
-			chosen = append(chosen, candidate{hash, split, firstRank + i})
-		}
-		if len(chosen) > 8*SampleRows {
-			chosen = smallest(chosen)
+			all.Offer(candidate{Priority: hash, Position: int64(split), Value: firstRank + i})
 		}
 	}
 	for split, s := range ps.shares {
 		add(split, 0, s.Hashes)
 	}
-	chosen = smallest(chosen)
-	var short []int // the splits whose further hashes may count
+	chosen, further := all.Items(), make([]task.Piece, len(ps.shares))
 	for split, s := range ps.shares {
-		if s.Further.Size > 0 && (len(chosen) < SampleRows || s.Hashes[len(s.Hashes)-1] < chosen[SampleRows-1].hash) {
-			short = append(short, split)
+		if s.Further.Size > 0 && (len(chosen) < SampleRows || s.Hashes[len(s.Hashes)-1] < chosen[SampleRows-1].Priority) {
+			further[split] = s.Further // which may count too
 		}
 	}
-	err := task.InOrder(short, task.SmallOutputs, func(split int) ([]byte, error) { return ps.shares[split].Further.Get(ctx, ps.Scratch) },
-		func(i int, data []byte) { add(short[i], len(ps.shares[short[i]].Hashes), task.Values[uint64](data)) })
-	return smallest(chosen), err
+	err := task.EachPiece(ctx, ps.Scratch, further, func(split int, data []byte) {
+		add(split, len(ps.shares[split].Hashes), task.Values[uint64](data))
+	})
+	return all.Items(), err
 }
 
 // mergeSample collects the sample's rows. Where most rows are copies, a few
@@ -63,9 +51,9 @@ func (ps *pass) mergeSample(ctx context.Context) (shard.Rows, error) {
 	}
 	places := map[int][]int{} // by split: those in the sample that it fills
 	for place, c := range chosen {
-		places[c.split] = append(places[c.split], place)
+		places[int(c.Position)] = append(places[int(c.Position)], place)
 	}
-	lastRank := func(split int) int { return chosen[places[split][len(places[split])-1]].rank }
+	lastRank := func(split int) int { return chosen[places[split][len(places[split])-1]].Value }
 	var kept []int
 	var again []resampling
 	for _, split := range slices.Sorted(maps.Keys(places)) {
@@ -75,15 +63,15 @@ func (ps *pass) mergeSample(ctx context.Context) (shard.Rows, error) {
 		}
 		in := resampling{Reading: ps.inputs[split].Reading}
 		for _, place := range places[split] {
-			in.Hashes = append(in.Hashes, chosen[place].hash)
+			in.Hashes = append(in.Hashes, chosen[place].Priority)
 		}
 		again = append(again, in)
 	}
 
-	sample := dataset.Blank(len(chosen), ps.Table.Schema().Dims)
+	all := dataset.Blank(len(chosen), ps.Table.Schema().Dims)
 	set := func(place int, from *shard.Rows, i int) {
-		dataset.SetRow(sample, place, from, i)
-		sample.Numbers[place] += ps.shifts[chosen[place].split]
+		dataset.SetRow(all, place, from, i)
+		all.Numbers[place] += ps.shifts[chosen[place].Position]
 	}
 	var damaged error
 	err = task.InOrder(kept, task.SmallOutputs, func(split int) ([][]byte, error) {
@@ -93,7 +81,7 @@ func (ps *pass) mergeSample(ctx context.Context) (shard.Rows, error) {
 		var rows shard.Rows
 		size, open := ps.shares[kept[i]].PieceRows, -1
 		for _, place := range places[kept[i]] {
-			rank := chosen[place].rank
+			rank := chosen[place].Value
 			if rank/size != open {
 				open = rank / size
 				damaged = cmp.Or(damaged, rows.UnmarshalBinary(pieces[open]))
@@ -104,7 +92,7 @@ func (ps *pass) mergeSample(ctx context.Context) (shard.Rows, error) {
 		}
 	})
 	if err = cmp.Or(err, damaged); err != nil || again == nil {
-		return *sample, err
+		return *all, err
 	}
 	err = ps.whereReadable(func() error {
 		return resampleTask.Collect(ctx, ps.Runner, again, func(i int, rows *shard.Rows) {
@@ -113,7 +101,7 @@ func (ps *pass) mergeSample(ctx context.Context) (shard.Rows, error) {
 			}
 		})
 	})
-	return *sample, err
+	return *all, err
 }
 
 type resampling struct {

@@ -104,7 +104,7 @@ type splitWriter struct {
 	extras    dataset.Extras
 	sideBytes int64
 	taken     int64
-	sampler   sampler
+	sampler   *sampler
 	storing   errgroup.Group
 }
 
@@ -115,7 +115,7 @@ func ingestSplit(ctx context.Context, env *task.Env, in ingesting) (ingested, er
 	}
 	w := &splitWriter{
 		recipe: src.Recipe, ingesting: in, env: env, dims: src.Table.Schema().Dims,
-		sampler: sampler{keep: in.SampleRows},
+		sampler: newSampler(in.SampleRows),
 	}
 	end, err := in.Reading.scan(ctx, env, src, func(batch *table.Batch) error { return w.add(ctx, batch) })
 	if err == nil {
@@ -124,7 +124,7 @@ func ingestSplit(ctx context.Context, env *task.Env, in ingesting) (ingested, er
 	}
 	var sample share
 	if err == nil {
-		sample, err = w.sampler.store(ctx, env, env.Beside("shards/sample"))
+		sample, err = w.sampler.store(ctx, env)
 	}
 	if stored := w.storing.Wait(); err == nil {
 		err = stored
@@ -187,8 +187,8 @@ func (w *splitWriter) emptyShard() *shard.Rows {
 
 // take adds some rows of the batch to the shard being filled.
 func (w *splitWriter) take(batch *table.Batch, some dataset.Stretch) {
-	if w.Directions {
-		w.extras.Faint = appendFaint(w.extras.Faint, batch, some, w.rows.Len(), w.Centre)
+	if w.KeepShort {
+		w.extras.ShortRows = appendShort(w.extras.ShortRows, batch, some, w.rows.Len(), w.Centre)
 	}
 	w.extras.Numbers = appendColumns(w.extras.Numbers, batch.Columns, some)
 	w.extras.Categories = appendColumns(w.extras.Categories, batch.Categories, some)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
-
 	"github.com/embaudit/embaudit/storage/table"
 )
 
@@ -61,23 +60,23 @@ func norm[T float32 | float64](x []T) float64 {
 	return math.Sqrt(max(sum, math.SmallestNonzeroFloat64))
 }
 
-// faintShare is the length, as a share of the centre's, below which the rounding
+// shortShare is the length, as a share of the centre's, below which the rounding
 // of a centred vector moves its cosines by more than about 1e-6.
-const faintShare = 1.0 / 16
+const shortShare = 1.0 / 16
 
-// appendFaint appends those of a batch's rows that belong in [dataset.Extras].Faint.
+// appendShort appends those of a batch's rows that belong in [dataset.Extras].ShortRows.
 // The first of the rows has the given offset in its shard.
-func appendFaint(faint []float64, batch *table.Batch, rows dataset.Stretch, offset int, centre []float32) []float64 {
-	dims, least := len(centre), faintShare*norm(centre)
+func appendShort(short []float64, batch *table.Batch, rows dataset.Stretch, offset int, centre []float32) []float64 {
+	dims, least := len(centre), shortShare*norm(centre)
 	for i := range rows.All() {
 		at := float64(offset + i - rows.From)
 		if batch.Float64 != nil {
-			faint = appendIfShorter(faint, at, batch.Float64[i*dims:][:dims], least)
+			short = appendIfShorter(short, at, batch.Float64[i*dims:][:dims], least)
 		} else {
-			faint = appendIfShorter(faint, at, batch.Float32[i*dims:][:dims], least)
+			short = appendIfShorter(short, at, batch.Float32[i*dims:][:dims], least)
 		}
 	}
-	return faint
+	return short
 }
 
 func appendIfShorter[T float32 | float64](to []float64, offset float64, vector []T, length float64) []float64 {

@@ -15,8 +15,8 @@ import (
 const (
 	// notable is how many concepts are named for a row: those that it has most unusual amounts of.
 	notable = 4
-	// yardstickRows of the sample say what amount is usual.
-	yardstickRows = 500
+	// usualRows of the sample say what amount is usual.
+	usualRows = 500
 )
 
 // addAmounts measures the rows against the concepts that are vectors. Those that
@@ -38,7 +38,7 @@ func addAmounts(s *audit.Shown, vectors, sample gram.Matrix, concepts *conceptve
 	}
 
 	usual := make([][]float32, len(s.Concepts))
-	for i := range min(sample.Len(), yardstickRows) {
+	for i := range min(sample.Len(), usualRows) {
 		cosines(sample.Row(i), func(j int, cosine float32) { usual[j] = append(usual[j], cosine) })
 	}
 	for _, amounts := range usual {

@@ -1,17 +1,15 @@
-// Package reportrows chooses the rows that a reader of the report can open, and
-// collects what the report says of each: a preview, neighbours, findings and concepts.
-//
-// Those are the rows that the result lists, and some of the audit's sample. So
-// the work and the size do not grow with the table.
 package reportrows
 
 import (
 	"cmp"
+	"context"
+	"maps"
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
-	"github.com/embaudit/embaudit/pipeline/internal/steps/conceptvectors"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/shard"
 )
@@ -25,63 +23,54 @@ const (
 	mostCandidates = 2048
 )
 
-// A Choice is the rows that the report would show, before their previews are read.
-type Choice struct {
-	// Listed are the rows that the result lists.
-	Listed []int64
-	// Extra are sampled rows, the most needed first. The report can do without all but the first Least.
-	Extra []int64
-	Least int
+// Listed returns the rows that a result lists, each once. Named are further ones.
+func Listed(r *result.Result, named []int64) []int64 {
+	var rows []int64
+	f, d, s := cmp.Or(r.Findings, new(result.Findings)), cmp.Or(r.Drift, new(result.Drift)), cmp.Or(r.Summary, new(result.Summary))
+	rows = appendRows(rows, f.Outliers, func(o result.Outlier) int64 { return o.Row })
+	rows = appendRows(rows, f.LabelSuspects, func(s result.LabelSuspect) int64 { return s.Row })
+	rows = appendRows(rows, f.Piles, func(p result.Pile) int64 { return p.Row })
+	rows = appendRows(rows, d.Came, func(c result.DriftRow) int64 { return c.Row })
+	rows = appendRows(rows, d.Piles, func(p result.GrownPile) int64 { return p.Row })
+	rows = appendRows(append(rows, named...), s.Criticisms, func(c result.Criticism) int64 { return c.Row })
+	return distinct(nil, appendRows(rows, s.Prototypes, func(p result.Prototype) int64 { return p.Row }))
+}
 
-	audit *audit.Audit
+func appendRows[T any](rows []int64, items []T, rowOf func(T) int64) []int64 {
+	for _, item := range items {
+		rows = append(rows, rowOf(item))
+	}
+	return rows
+}
+
+// A choice is the rows that the report would show, before their previews are read.
+type choice struct {
+	listed []int64
+	// extra are sampled rows, the most needed first. The report can do without all but the first so many.
+	extra []int64
+	least int
+
 	known map[int64]place
 }
 
-// Choose takes an audit whose result is complete, and the rows that it lists, in any order and with repeats.
-func Choose(a *audit.Audit, listed []int64) *Choice {
-	c := &Choice{Listed: distinct(nil, listed), audit: a, known: index(&a.Sample, &a.Prototypes, &a.Criticisms, &a.Judged.Rows)}
-	if a.Sample.Dims > 0 {
-		near := distinct(c.Listed, sampledNear(a, c.known))
-		c.Extra = distinct(c.Listed, slices.Concat(near, head(a.Sample.Numbers, mostSampled)))
-		c.Least = len(near) + leastSampled
-	}
-	return c
-}
-
-// Keep adds the listed rows and the first so many extra ones to the audit. The concepts may be nil.
-func (c *Choice) Keep(extra int, previews map[int64]audit.Preview, concepts *conceptvectors.Bank) {
-	a := c.audit
-	a.Previews = map[int64]audit.Preview{}
-	for _, row := range c.Listed {
-		if p, ok := previews[row]; ok {
-			a.Previews[row] = p
+// choose gathers the listed rows that the audit does not hold, as far as they have lines in the table.
+func choose(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (*choice, error) {
+	c := &choice{listed: in.Listed, known: index(&a.Sample, &a.Prototypes, &a.Criticisms)}
+	var positions []int64
+	for _, row := range c.listed {
+		if line, ok := in.Lines[row]; ok && c.known[row].Rows == nil {
+			positions = append(positions, line.Position)
 		}
 	}
-	if a.Sample.Dims == 0 {
-		return
+	gathered, err := in.Dataset.Gather(ctx, r, positions, true)
+	if err != nil || a.Sample.Dims == 0 {
+		return c, err
 	}
-	s, vectors := new(audit.Shown), gram.Matrix{Dims: a.Sample.Dims}
-	for i, row := range slices.Concat(c.Extra[:extra], c.Listed) {
-		at, ok := c.known[row]
-		if !ok {
-			continue
-		}
-		shown := audit.ShownRow{Row: row, ID: at.ID(at.i), Label: at.Label(at.i), Findings: a.Judged.Findings[row]}
-		if i < extra {
-			shown.Preview = previews[row]
-		}
-		s.Rows, vectors.Data = append(s.Rows, shown), append(vectors.Data, at.Vector(at.i)...)
-	}
-	s.Candidates = min(len(s.Rows), mostCandidates)
-	for i, places := range nearest(vectors, vectors.Slice(0, s.Candidates), func(i int) int { return i }) {
-		for _, j := range places {
-			s.Rows[i].Near = append(s.Rows[i].Near, s.Rows[j].Row)
-		}
-	}
-	if concepts != nil {
-		addAmounts(s, vectors, matrix(&a.Sample), concepts)
-	}
-	a.Shown = s
+	dataset.Shift(gathered.Vectors, in.Dataset.Centre, 1)
+	maps.Copy(c.known, index(gathered))
+	near := distinct(c.listed, sampledNear(a, c.known))
+	c.extra, c.least = distinct(c.listed, slices.Concat(near, head(a.Sample.Numbers, mostSampled))), len(near)+leastSampled
+	return c, nil
 }
 
 // sampledNear returns the nearest sampled rows of those that a reader must judge:

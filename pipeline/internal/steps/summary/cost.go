@@ -3,16 +3,12 @@ package summary
 import (
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/shuffle"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
-const (
-	solveRate   = 10e9    // float64 operations a second in a Nyström solve
-	panelMemory = 6 << 20 // what a kernel packs its operands into
-	// roundingScans is the time that making the compact copy takes, mostly for fresh memory, in readings of the shards.
-	roundingScans = 4
-	pieceMemory   = 160 // what the producer holds to say where some rows of a shard go
-)
+// panelMemory is what a kernel packs its operands into.
+const panelMemory = 6 << 20
 
 // Estimates reports whether the means of so many rows are estimated by Nyström's method.
 func (p *Plan) Estimates(rows int64) bool { return estimates(p.Summary, rows, rows) }
@@ -23,27 +19,28 @@ func (p *Plan) ExpectsCompact(size dataset.Size) bool {
 	return p != nil && p.Estimates(size.Rows) && compact.Pays(size.Dims) && !p.PerLabel
 }
 
-// Owned returns the bytes of one worker's rows and state: those that the greedy rounds scan, and all.
-func (p *Plan) Owned(size dataset.Size, m task.Machines) (scanned, all int64) {
-	owners, state := int64(min(m.Processes(), size.Parts)), stateRowBytes*size.Rows
-	if !p.ExpectsCompact(size) {
-		return (size.Total() + state) / owners, (size.Total() + state) / owners
+// Scanned returns the bytes that the greedy rounds go through: the rows or their compact copy, and their state.
+func (p *Plan) Scanned(size dataset.Size) int64 {
+	if p.ExpectsCompact(size) {
+		return size.Compact(int(size.Rows)) + stateRowBytes*size.Rows
 	}
-	rounded := size.Compact(int(size.Rows)) + state
-	return rounded / owners, (rounded + size.Total()) / owners
+	return size.Total() + stateRowBytes*size.Rows
 }
 
 // Costs states what each stage takes. Under per_label it counts all pairs of
 // rows, which makes the times an upper bound.
 func (p *Plan) Costs(size dataset.Size) task.Costs {
+	if p == nil {
+		return nil
+	}
 	prototypes, criticisms, _ := pickCounts(p.Summary, size.Rows) // too many are refused once the rows are counted
-	c := &costing{Plan: p, Size: size, prototypes: prototypes, criticisms: max(criticisms, 0), compact: p.ExpectsCompact(size), rates: NewRates(size.Dims)}
-	costs := task.Costs{c.gather("gamma", gammaRows, "")}
+	c := &costing{Plan: p, Size: size, prototypes: prototypes, criticisms: max(criticisms, 0), compact: p.ExpectsCompact(size)}
+	costs := task.Costs{c.gather(gammaRows).As("gamma", "")}
 	if p.PerLabel {
 		costs = append(costs, c.group())
 	}
 	if p.Estimates(size.Rows) {
-		costs = append(costs, c.gather("landmarks", c.probes(), "lower summary.landmarks"), c.nystrom())
+		costs = append(costs, c.gather(c.probes()).As("landmarks", "lower summary.landmarks"), c.nystrom())
 	}
 	if !p.Estimates(size.Rows) || p.PerLabel {
 		costs = append(costs, c.tiles())
@@ -64,7 +61,6 @@ type costing struct {
 	dataset.Size
 	prototypes, criticisms int
 	compact                bool
-	rates                  *Rates
 }
 
 func (c *costing) probes() int { return c.Landmarks + checkRows }
@@ -86,165 +82,113 @@ func (c *costing) copied() int64 {
 	return c.Compact(c.ShardRows)
 }
 
-// sampled returns the rows that the landmarks are expected to meet.
+// sampled returns the share of the rows that the landmarks are expected to meet.
 func (c *costing) sampled() float64 {
-	return float64(c.Rows / survey{gap: usualGap}.stride(c.Rows, c.prototypes))
+	return 1 / float64(survey{gap: usualGap}.stride(c.Rows, c.prototypes))
 }
 
-// reload returns the time that a pass spends on the shards, or the copies, that memory does not hold.
-func (c *costing) reload(m task.Machines, rounded bool) float64 {
-	scanned, all := c.Owned(c.Size, m)
-	if rounded || !c.compact {
-		return m.Reload(scanned)
-	}
-	return m.ReloadBeside(all-scanned, scanned)
+// passOver is a pass in which only a share of the rows meet the others.
+func (c *costing) passOver(share float64, others int, compact bool) task.Cost {
+	cost := c.Pass(others, compact)
+	cost.Pairs, cost.CompactPairs = share*cost.Pairs, share*cost.CompactPairs
+	return cost
 }
 
-// pass returns the time of tasks that compare so many of the rows with so many others.
-func (c *costing) pass(m task.Machines, rows float64, others int, rounded bool) float64 {
-	return m.Spread(c.rates.Pairs(m, rows*float64(others), rounded), c.Parts) + c.reload(m, rounded) +
-		m.Overhead(c.Parts, 1) + m.Move(m.Scratch, c.Vectors(others), 1)
-}
-
-// scan returns the time in which all rows are read once.
-func (c *costing) scan(m task.Machines, rounded bool) float64 {
-	return m.Spread(c.rates.scan(m, float64(c.Rows), rounded), c.Shards) + c.reload(m, rounded)
-}
-
-// gathering returns the time in which so many rows reach the producer, and are stored for tasks.
-func (c *costing) gathering(m task.Machines, rows int) float64 {
-	return m.Round(6) + 2*m.Move(m.Scratch, c.Vectors(rows), 1)
-}
-
-func (c *costing) gather(stage string, rows int, remedy string) task.Cost {
-	return task.Cost{
-		Stage: stage, Rounds: 1, Task: c.Gathering(rows), Thread: c.Gathering(0), Producer: 3 * c.Vectors(rows), Remedy: remedy,
-		Seconds: func(m task.Machines) float64 { return c.gathering(m, rows) },
-	}
+// gather is what it takes for so many rows to reach the producer, and to be stored for tasks.
+func (c *costing) gather(rows int) task.Cost {
+	return c.Gather(rows).Plus(task.Cost{Producer: 3 * c.Vectors(rows), Scratch: c.Vectors(rows), Work: task.Work{Requests: 2}})
 }
 
 func (c *costing) group() task.Cost {
-	pieces := int64(c.Shards) * int64(min(c.Shards, c.ShardRows))
-	return task.Cost{
-		Stage: "group", Tasks: 3 * c.Shards, Scratch: 2 * c.Stored(),
-		Task: 3 * c.Whole(c.ShardRows), Producer: pieceMemory * min(pieces, 256*int64(c.Shards)), Remedy: "lower data.shard_rows",
-		Seconds: func(m task.Machines) float64 {
-			return 3 * (m.Move(m.Scratch, c.Stored(), c.Shards) + m.Overhead(c.Shards, 2))
-		},
-	}
+	n := (c.Shards-1)/groupShards(c.Size) + 1
+	cost := shuffle.Cost(n, n, c.Rows*(c.Whole(1)+movedBytes))
+	cost.Task = max(cost.Task+c.Whole(c.ShardRows), 3*c.Whole(c.ShardRows))
+	return cost.Plus(task.Cost{Tasks: 3 * n, Scratch: c.Stored(), Work: task.Work{Passes: 1, Records: 2 * c.Rows, Requests: 3 * c.Shards}}).As("group", "lower data.shard_rows")
 }
 
 func (c *costing) nystrom() task.Cost {
 	r := int64(c.Landmarks)
 	solve := 4 * r * r // the lower triangle of the landmarks' Gram matrix in float64, or the factor that chooses half of them
-	return task.Cost{
-		Stage: "nystrom", Tasks: c.Parts + 1, Remedy: "lower summary.landmarks",
-		Task: 3*c.Vectors(c.probes()) + panelMemory + max(solve, c.Shard()+max(c.copied(), c.Shard()/2)),
-		Seconds: func(m task.Machines) float64 {
-			kept := float64(keptLandmarks(c.Landmarks, c.Rows, c.prototypes))
-			seconds := c.pass(m, c.sampled(), c.probes(), c.compact) + float64(r)*kept*kept/3/solveRate +
-				c.rates.Pairs(m, float64(r)*kept, false) + m.Overhead(1, 1)
-			if c.compact {
-				seconds += m.Spread(roundingScans*c.rates.scan(m, float64(c.Rows), false), c.Shards) + c.reload(m, false)
-			}
-			return seconds
-		},
+	fit := task.Cost{Tasks: 1, Task: 3*c.Vectors(c.probes()) + panelMemory + max(solve, c.Shard()+max(c.copied(), c.Shard()/2))}
+	if c.compact { // making the copy takes a few readings of the shards, mostly for fresh memory
+		fit.Passes = 3
 	}
+	return c.passOver(c.sampled(), c.probes(), c.compact).Plus(fit).As("nystrom", "lower summary.landmarks")
 }
 
 func (c *costing) tiles() task.Cost {
 	pairs := c.Shards * (c.Shards + 1) / 2
 	band := tileBand(pairs)
 	cost := task.Cost{Stage: "tiles", Task: 2*c.Shard() + panelMemory + int64(3*8*(band+1)*c.ShardRows), Remedy: "lower data.shard_rows"}
-	if c.Estimates(c.Rows) {
+	if cost.Unlikely = c.Estimates(c.Rows); cost.Unlikely {
 		return cost // for small labels, which take little
 	}
 	cost.Tasks = max(c.Shards, pairs/band)
 	cost.Scratch = int64(pairs+cost.Tasks) * int64(c.ShardRows) * 8
-	cost.Seconds = func(m task.Machines) float64 {
-		seconds := m.Spread(c.rates.Pairs(m, float64(c.Rows)*float64(c.Rows)/2, false), cost.Tasks) + m.Overhead(cost.Tasks, 1)
-		if m.Workers > 1 { // each needs nearly all shards
-			seconds += m.Move(m.Scratch, c.Total(), 1)
-		}
-		return seconds
-	}
+	cost.Pairs, cost.Requests, cost.EachNeedsAll = float64(c.Rows)*float64(c.Rows)/2, pairs, true
 	return cost
 }
 
 func (c *costing) means() task.Cost {
-	cost := task.Cost{Stage: "means", Tasks: c.Parts, Scratch: 8 * c.Rows}
+	cost := c.Columns(8)
 	cost.Task = int64(2 * 8 * task.LargeOutputs * (tileBand(c.Shards*c.Shards) + 1) * c.ShardRows)
 	if !c.Estimates(c.Rows) {
-		cost.Seconds = func(m task.Machines) float64 { return m.Overhead(c.Parts, 2+c.Shards/task.LargeOutputs) }
-		return cost
+		return cost.Plus(task.Cost{Tasks: c.Parts}).As("means", "")
 	}
 	cost.Task = max(cost.Task, c.Shard()+c.copied()+3*c.Vectors(c.probes())+panelMemory)
-	cost.Remedy = c.remedy(c.probes(), "summary.landmarks")
-	cost.Seconds = func(m task.Machines) float64 {
-		return c.pass(m, float64(c.Rows), keptLandmarks(c.Landmarks, c.Rows, c.prototypes), c.compact)
-	}
-	return cost
+	return cost.Plus(c.Pass(keptLandmarks(c.Landmarks, c.Rows, c.prototypes), c.compact)).As("means", c.remedy(c.probes(), "summary.landmarks"))
 }
 
 // rounds leaves out the state of the shards, which the cache holds or spills.
 func (c *costing) rounds(stage string, count int) task.Cost {
 	turns := turnsFor(c.turns(c.Rows, c.Shards), count)
 	thread := 2*(c.Shard()+c.copied()) + int64(2*stateRowBytes*c.ShardRows)
-	cost := task.Cost{
-		Stage: stage, Rounds: count, Task: thread + 2*c.Vectors(c.picks()), Thread: thread, Kept: 2 * c.Vectors(count),
-		Remedy: c.remedy(c.picks(), "summary.prototypes"),
+	cost := task.Cost{Rounds: count, Task: thread + 2*c.Vectors(c.picks()), Thread: thread, Kept: 2 * c.Vectors(count)}
+	// A shard meets the picks that it missed while it is in the CPU's cache, at half the speed of a tile.
+	passes := float64(count) / float64(turns)
+	missed := 2 * float64(c.Rows) * float64(turns-1) * passes
+	if cost.Requests = count / pageSize; c.compact {
+		cost.CompactPasses, cost.CompactPairs = passes, missed
+	} else {
+		cost.Passes, cost.Pairs = passes, missed
 	}
-	cost.Seconds = func(m task.Machines) float64 {
-		// A shard meets the picks that it missed while it is in the CPU's cache, at half the speed of a tile.
-		missed := m.Spread(c.rates.Pairs(m, 2*float64(c.Rows)*float64(turns-1), c.compact), c.Shards)
-		return float64(count) * ((c.scan(m, c.compact)+missed)/float64(turns) + m.Round(0) + m.Scratch.Latency/pageSize)
-	}
-	return cost
+	return cost.As(stage, c.remedy(c.picks(), "summary.prototypes"))
 }
 
 func (c *costing) refine() task.Cost {
 	listed := c.criticisms + 2*shortlistSize
 	rows := max(c.prototypes, listed)
-	cost := c.gather("refine", c.prototypes+listed, c.remedy(rows, "summary.prototypes"))
-	passes := 1 + min(c.criticisms, 1)
-	if c.compact {
-		passes += min(c.criticisms, 1)
+	cost := c.gather(c.prototypes).Plus(c.Pass(c.prototypes, c.compact))
+	switch {
+	case c.criticisms == 0:
+	case c.compact:
+		cost = cost.Plus(c.gather(listed)).Plus(c.passOver(min(denser*c.sampled(), 1), listed, true))
+		cost = cost.Plus(c.gather(finalists * c.criticisms)).Plus(c.Pass(finalists*c.criticisms, false))
+	default:
+		cost = cost.Plus(c.gather(listed)).Plus(c.Pass(listed, false))
 	}
-	cost.Rounds, cost.Tasks, cost.Task = passes, passes*c.Parts, max(cost.Task, c.Shard()+c.copied()+3*c.Vectors(rows)+panelMemory)
-	cost.Seconds = func(m task.Machines) float64 {
-		all := float64(c.Rows)
-		seconds := float64(passes)*c.gathering(m, rows) + c.pass(m, all, c.prototypes, c.compact)
-		switch {
-		case c.criticisms == 0:
-			return seconds
-		case c.compact:
-			return seconds + c.pass(m, min(denser*c.sampled(), all), listed, true) + c.pass(m, all, finalists*c.criticisms, false)
-		}
-		return seconds + c.pass(m, all, listed, false)
-	}
-	return cost
+	cost.Task = max(cost.Task, c.Shard()+c.copied()+3*c.Vectors(rows)+panelMemory)
+	return cost.As("refine", c.remedy(rows, "summary.prototypes"))
 }
 
 func (c *costing) coverage() task.Cost {
-	cost := c.gather("coverage", c.picks(), c.remedy(c.picks(), "summary.prototypes"))
-	cost.Rounds, cost.Thread, cost.Kept = 2, max(cost.Thread, 2*c.Shard()+c.copied()+panelMemory), c.Whole(c.picks())
-	cost.Task = max(cost.Task, cost.Thread+3*c.Vectors(c.prototypes))
-	cost.Seconds = func(m task.Machines) float64 {
-		// Finding the nearest exactly takes about twice a tile's time, beside that of the sums.
-		pairs := c.rates.Pairs(m, 3*float64(c.Rows)*float64(c.prototypes), c.compact)
-		return c.gathering(m, c.picks()) + m.Round(2) + c.scan(m, false) + m.Spread(pairs, c.Shards)
+	pass := c.Pass(3*c.prototypes, c.compact) // finding the nearest exactly takes about twice a tile's time, beside that of the sums
+	pass.Passes, pass.Kept = 1, c.Whole(c.picks())
+	pass.Task = c.Shard() + c.copied() + panelMemory + 3*c.Vectors(c.prototypes) + 4*placedBytes*(c.Rows/int64(max(c.Parts, 1))+1)
+	cost := c.gather(c.picks()).Plus(pass)
+	if c.tabled {
+		cost = cost.Plus(c.Columns(16))
 	}
-	return cost
+	if c.tabled && c.PerLabel {
+		cost = cost.Plus(shuffle.Cost(c.Parts, c.Parts, placedBytes*c.Rows)).Plus(task.Cost{Tasks: c.Parts})
+	}
+	return cost.As("coverage", c.remedy(c.picks(), "summary.prototypes"))
 }
 
 func (c *costing) holdoutErrors() task.Cost {
 	held := c.holdout.Size()
-	return task.Cost{
-		Stage: "holdout", Tasks: held.Parts, Scratch: held.Stored(), Producer: 3 * c.Whole(c.prototypes),
-		Task: held.Whole(held.ShardRows) + 3*c.Whole(c.prototypes), Remedy: c.remedy(c.prototypes, "summary.prototypes"),
-		Seconds: func(m task.Machines) float64 {
-			reading := c.holdout.Cost(held).Seconds(m) // which is done early, with the data's
-			return reading + m.Overhead(held.Parts, 2) + m.Spread(c.rates.scan(m, float64(held.Rows)*float64(c.prototypes), false), held.Parts)
-		},
-	}
+	reading := c.holdout.Cost(held) // which is done early, with the data's
+	cost := task.Cost{Tasks: reading.Tasks, Scratch: reading.Scratch, Work: reading.Work}.Plus(held.Pass(c.prototypes, false))
+	cost.Passes, cost.Producer, cost.Task = 0, 3*c.Whole(c.prototypes), held.Whole(held.ShardRows)+3*c.Whole(c.prototypes)
+	return cost.As("holdout", c.remedy(c.prototypes, "summary.prototypes"))
 }

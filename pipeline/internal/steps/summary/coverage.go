@@ -3,17 +3,14 @@ package summary
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
-	"sync"
-
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/shuffle"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/shard"
 )
@@ -30,26 +27,29 @@ type cover struct {
 }
 
 type covering struct {
-	Dataset dataset.Key
-	Cover   task.Ref[cover]
-	Parts   []int
+	dataset.Part
+	Cover task.Ref[cover]
+	Bytes int64
+	// Means has those of each shard, if the rows' columns are wanted.
+	Means []task.Ref[[]float64]
+	Input dataset.Key // the dataset in the input's order
 }
 
-func (covering) String() string { return "of a worker's shards" }
-
-// coverage holds only counts, so it adds up the same in any order.
 type coverage struct {
 	Nearest []int64 // by prototype: the rows nearest to it
 	Below   []int64 // by mark: the rows closer than it, but not than the one before
+	// The rows' columns are stored for each shard or, if the rows are grouped, sent back to the input's parts.
+	Blocks []task.Piece
+	Sent   shuffle.Sent
 }
 
 func (c *cover) newCoverage() coverage {
-	return coverage{make([]int64, c.Prototypes.Len()), make([]int64, len(c.Marks)+1)}
+	return coverage{Nearest: make([]int64, c.Prototypes.Len()), Below: make([]int64, len(c.Marks)+1)}
 }
 
 // measureCoverage fills in the prototypes' shares and the criticisms' distances.
-// The rows are the picks', in order.
-func (r *run) measureCoverage(ctx context.Context, d *dataset.Dataset, picks []pick, rows *shard.Rows, summary *result.Summary) (task.Ref[cover], error) {
+// The rows are the picks', in order. It returns the columns of each of the input's shards, if they are wanted.
+func (r *run) measureCoverage(ctx context.Context, input, d *dataset.Dataset, mu *means, picks []pick, rows *shard.Rows, summary *result.Summary) ([]task.Piece, error) {
 	c := cover{Kernel: gram.Kernel{Gamma: summary.Gamma}, Compact: summary.Nystrom != nil && summary.Nystrom.Compact}
 	count := len(summary.Prototypes)
 	c.Prototypes.Append(rows, 0, count)
@@ -65,7 +65,7 @@ func (r *run) measureCoverage(ctx context.Context, d *dataset.Dataset, picks []p
 		}
 		places, err := c.places(ctx, picks[count+i].Group, row, rounded)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		summary.Criticisms[i].NearestPrototype, dist2[i] = picks[places[0].Nearest].Row, places[0].Dist2
 		summary.Criticisms[i].Distance = math.Sqrt(float64(dist2[i]))
@@ -74,14 +74,24 @@ func (r *run) measureCoverage(ctx context.Context, d *dataset.Dataset, picks []p
 
 	key := task.RefTo[cover]("cover", []any{d.Key, positionsOf(picks), count, c.Kernel, c.Compact})
 	if err := key.Put(ctx, r.Scratch, c); err != nil {
-		return "", err
+		return nil, err
 	}
+	inputs := make([]covering, len(d.Parts))
+	for i, part := range d.Parts {
+		if inputs[i] = (covering{part, key, int64(count * (8 + 4*d.Dims)), nil, input.Key}); r.tabled {
+			inputs[i].Means = mu.shards[part.Shards.From:part.Shards.To]
+		}
+	}
+	var blocks []task.Piece
+	var back shuffle.Shuffle
 	total := c.newCoverage()
-	if err := coverageTask.Round(ctx, r.Runner, d.Homes(), func(owned []int) covering { return covering{d.Key, key, owned} }, func(part coverage) {
+	if err := coverageTask.Collect(ctx, r.Runner, inputs, func(_ int, part coverage) {
 		addCounts(total.Nearest, part.Nearest)
 		addCounts(total.Below, part.Below)
+		blocks = append(blocks, part.Blocks...)
+		back.Add(part.Sent)
 	}); err != nil {
-		return "", err
+		return nil, err
 	}
 
 	for i, rows := range total.Nearest {
@@ -90,11 +100,14 @@ func (r *run) measureCoverage(ctx context.Context, d *dataset.Dataset, picks []p
 	for i := range c.Marks {
 		total.Below[i+1] += total.Below[i]
 	}
-	for i, distance := range dist2 {
-		mark, _ := slices.BinarySearch(c.Marks, distance)
+	for i, own := range dist2 {
+		mark, _ := slices.BinarySearch(c.Marks, own)
 		summary.Criticisms[i].DistancePercentile = 100 * float64(total.Below[mark]) / float64(d.Rows)
 	}
-	return key, nil
+	if r.tabled && d != input {
+		return r.ungroup(ctx, input, &back)
+	}
+	return blocks, nil
 }
 
 func addCounts(to, from []int64) {
@@ -135,13 +148,11 @@ func wholePlaces(ctx context.Context, k gram.Kernel, centres, rows gram.Matrix) 
 	return places, err
 }
 
-const placeBytes = 16
-
-// placesIn returns the places of a shard's rows. The cache keeps them for the findings.
-func (c *cover) placesIn(ctx context.Context, env *task.Env, key task.Ref[cover], d *dataset.Dataset, index int, rows *shard.Rows) ([]compact.Place, error) {
-	return cache.Value(env.Cache, env.Scratch.Location(fmt.Sprint(key, "/", index)), placeBytes*int64(rows.Len()), func() ([]compact.Place, error) {
-		places := make([]compact.Place, 0, rows.Len())
-		err := d.WithCompact(env, index, rows, c.Compact, func(rounded *compact.Rows) error {
+// placesIn returns the places of a shard's rows, and their numbers.
+func (c *cover) placesIn(ctx context.Context, env *task.Env, d *dataset.Dataset, index int) (places []compact.Place, numbers []int64, err error) {
+	err = d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
+		numbers = slices.Clone(rows.Numbers)
+		return d.WithCompact(env, index, rows, c.Compact, func(rounded *compact.Rows) error {
 			all := dataset.View{Numbers: rows.Numbers, Compact: rounded}
 			for group, s := range stretches(d.Shards[index].Runs) {
 				some, err := c.places(ctx, group, slice(matrix(rows), s), all.Slice(s).Compact)
@@ -151,8 +162,8 @@ func (c *cover) placesIn(ctx context.Context, env *task.Env, key task.Ref[cover]
 			}
 			return nil
 		})
-		return places, err
 	})
+	return places, numbers, err
 }
 
 // ofGroup returns the prototypes of one group, and their indices among all.
@@ -172,35 +183,48 @@ func (c *cover) ofGroup(group int) (vectors gram.Matrix, own []int32) {
 	return vectors, own
 }
 
-func countCoverage(ctx context.Context, env *task.Env, in covering) (coverage, error) {
+func countCoverage(ctx context.Context, env *task.Env, in covering) (out coverage, err error) {
 	d, err := in.Dataset.Open(ctx, env)
 	if err != nil {
-		return coverage{}, err
+		return out, err
 	}
-	c, err := in.Cover.Get(ctx, env.Scratch)
+	c, err := in.Cover.Cached(ctx, env, in.Bytes)
 	if err != nil {
-		return coverage{}, err
+		return out, err
 	}
-	var mu sync.Mutex
-	total := c.newCoverage()
-	return total, d.EachShard(ctx, env, d.ShardsOf(in.Parts), func(index int, rows *shard.Rows) error {
-		places, err := c.placesIn(ctx, env, in.Cover, d, index, rows)
+	out = c.newCoverage()
+	var rows []placedRow
+	for index := range in.Shards.All() {
+		places, numbers, err := c.placesIn(ctx, env, d, index)
 		if err != nil {
-			return err
+			return out, err
 		}
-		part := c.newCoverage()
 		for _, p := range places {
-			part.Nearest[p.Nearest]++
+			out.Nearest[p.Nearest]++
 			mark, tied := slices.BinarySearch(c.Marks, p.Dist2)
 			if tied {
 				mark++
 			}
-			part.Below[mark]++
+			out.Below[mark]++
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		addCounts(total.Nearest, part.Nearest)
-		addCounts(total.Below, part.Below)
-		return nil
-	})
+		if in.Means == nil {
+			continue
+		}
+		mu, err := in.Means[index-in.Shards.From].Get(ctx, env.Scratch)
+		if err != nil {
+			return out, err
+		}
+		for j, p := range places {
+			excess := mu[j] - p.Sum/float64(c.Prototypes.Len())
+			rows = append(rows, placedRow{numbers[j], c.Prototypes.Numbers[p.Nearest], float32(math.Sqrt(float64(p.Dist2))), float32(excess)})
+		}
+	}
+	switch {
+	case rows == nil:
+	case in.Input == in.Dataset:
+		out.Blocks, err = storeColumns(ctx, env, d, in.Shards, rows)
+	default:
+		out.Sent, err = sendBack(ctx, env, in.Input, rows)
+	}
+	return out, err
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/shuffle"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
@@ -16,113 +17,106 @@ var (
 
 const maxLabels = 200_000
 
+// groupShards is how many shards one task scatters, or collects.
+func groupShards(size dataset.Size) int {
+	const mostRows = 1 << 17 // each may have a label of its own
+	return max(1, int(min(shuffle.Capacity/(size.Whole(1)+movedBytes), mostRows))/size.ShardRows)
+}
+
 // groupByLabel shards the rows again in the order of their labels, so that the
-// per-label kernel costs only the pairs that share one. It is a counting sort in
-// three sets of tasks: each shard counts its labels, the counts give each row a
-// new position, each shard sends its rows off, and each new shard collects its own.
+// per-label kernel costs only the pairs that share one. It is a counting sort: the
+// labels are counted, the counts give each row a new position, and a shuffle takes it there.
 func (r *run) groupByLabel(ctx context.Context, d *dataset.Dataset, size dataset.Size) (*dataset.Dataset, error) {
 	r.Begin("group")
-	labels, scatterings, err := r.planScatter(ctx, d, size.ShardRows)
+	partitionRows := int64(groupShards(size) * size.ShardRows)
+	labels, scatterings, err := r.planScatter(ctx, d, partitionRows)
 	if err != nil {
 		return nil, err
 	}
-	collectings := make([]collecting, (d.Rows-1)/int64(size.ShardRows)+1)
-	for i := range collectings {
-		rows := min(int64(size.ShardRows), d.Rows-int64(i*size.ShardRows))
-		collectings[i] = collecting{Shard: i, Rows: int(rows), Dims: d.Dims, part: i * dataset.MaxParts / max(len(collectings), dataset.MaxParts)}
-	}
-	if err := scatterTask.Collect(ctx, r.Runner, scatterings, func(_ int, parcels []parcel) {
-		for _, p := range parcels {
-			collectings[p.Shard].Pieces = append(collectings[p.Shard].Pieces, p.Piece)
-		}
-	}); err != nil {
+	var moving shuffle.Shuffle
+	if err := scatterTask.Collect(ctx, r.Runner, scatterings, func(_ int, sent shuffle.Sent) { moving.Add(sent) }); err != nil {
 		return nil, err
 	}
+	partitions, err := moving.Finish(ctx, r.Runner, int((d.Rows-1)/partitionRows+1))
+	if err != nil {
+		return nil, err
+	}
+	collectings := make([]collecting, len(partitions))
+	for i, p := range partitions {
+		rows := int(min(partitionRows, d.Rows-int64(i)*partitionRows))
+		collectings[i] = collecting{i, rows, size.ShardRows, d.Dims, p, i * dataset.MaxParts / max(len(partitions), dataset.MaxParts)}
+	}
 	grouped := dataset.Manifest{Dims: d.Dims, Centre: d.Centre, Groups: labels}
-	if err := groupTask.Collect(ctx, r.Runner, collectings, func(i int, s dataset.Shard) {
-		s.Home = collectings[i].Home()
-		grouped.Shards = append(grouped.Shards, s)
+	if err := groupTask.Collect(ctx, r.Runner, collectings, func(i int, shards []dataset.Shard) {
+		for _, s := range shards {
+			s.Home = collectings[i].Home()
+			grouped.Shards = append(grouped.Shards, s)
+		}
 	}); err != nil {
 		return nil, err
 	}
 	return dataset.Save(ctx, r.Scratch, grouped)
 }
 
-// labelCounts has a shard's labels in the order in which they first appear.
+// labelCounts has some rows' labels in the order in which they first appear.
 type labelCounts struct {
 	Labels []string
 	Rows   []int64
+	index  map[string]int
 }
 
-// indexLabels also returns the index of each row's label.
-func indexLabels(labels []string) (counts labelCounts, indices []int) {
-	known, indices := map[string]int{}, make([]int, len(labels))
-	for i, label := range labels {
-		index, ok := known[label]
-		if !ok {
-			index = len(known)
-			known[label], counts = index, labelCounts{append(counts.Labels, label), append(counts.Rows, 0)}
+// add counts more rows, and returns the index of their label.
+func (c *labelCounts) add(label string, rows int64) int {
+	i, ok := c.index[label]
+	if !ok {
+		if c.index == nil {
+			c.index = map[string]int{}
 		}
-		indices[i] = index
-		counts.Rows[index]++
+		i, label = len(c.Labels), strings.Clone(label)
+		c.index[label], c.Labels, c.Rows = i, append(c.Labels, label), append(c.Rows, 0)
 	}
-	return counts, indices
+	c.Rows[i] += rows
+	return i
 }
 
-func countLabels(ctx context.Context, env *task.Env, in dataset.Part) (labelCounts, error) {
+func countLabels(ctx context.Context, env *task.Env, in dataset.Part) (counts labelCounts, err error) {
 	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return labelCounts{}, err
+	for index := in.Shards.From; index < in.Shards.To && err == nil; index++ {
+		var labels []string
+		_, labels, err = d.Names(ctx, env, index)
+		for _, label := range labels {
+			counts.add(label, 1)
+		}
 	}
-	_, labels, err := d.Names(ctx, env, in.Shards.From)
-	counts, _ := indexLabels(labels)
 	return counts, err
 }
 
-// A scattering says where the rows of one shard go.
-type scattering struct {
-	dataset.Part
-	ShardRows int
-	// For each of its labels, as in its labelCounts: the group, and the new position of its first row.
-	Groups []int
-	Starts []int64
-}
-
 // planScatter returns the labels in the order in which they first appear.
-func (r *run) planScatter(ctx context.Context, d *dataset.Dataset, shardRows int) (labels []string, inputs []scattering, err error) {
-	shards := make([]dataset.Part, len(d.Shards))
-	for i, s := range d.Shards {
-		shards[i] = dataset.Part{Dataset: d.Key, At: s.Home, Shards: dataset.Stretch{From: i, To: i + 1}}
+func (r *run) planScatter(ctx context.Context, d *dataset.Dataset, partitionRows int64) (labels []string, inputs []scattering, err error) {
+	var sources []dataset.Part
+	for _, shards := range d.Stretches(partitionRows) {
+		sources = append(sources, dataset.Part{Dataset: d.Key, At: d.Shards[shards.From].Home, Shards: shards})
 	}
-	groups := map[string]int{}
-	var totals []int64
-	err = labelsTask.Collect(ctx, r.Runner, shards, func(i int, counts labelCounts) {
-		if len(labels) > maxLabels {
-			return
-		}
-		in := scattering{Part: shards[i], ShardRows: shardRows}
-		for k, label := range counts.Labels {
-			group, ok := groups[label]
-			if !ok {
-				group, label = len(labels), strings.Clone(label)
-				groups[label], labels, totals = group, append(labels, label), append(totals, 0)
-			}
-			in.Groups, in.Starts = append(in.Groups, group), append(in.Starts, totals[group])
-			totals[group] += counts.Rows[k]
+	var all labelCounts
+	err = labelsTask.Collect(ctx, r.Runner, sources, func(i int, counts labelCounts) {
+		in := scattering{Part: sources[i], PartitionRows: partitionRows}
+		for k := 0; k < len(counts.Labels) && len(all.Labels) <= maxLabels; k++ {
+			group := all.add(counts.Labels[k], counts.Rows[k])
+			in.Groups, in.Starts = append(in.Groups, group), append(in.Starts, all.Rows[group]-counts.Rows[k])
 		}
 		inputs = append(inputs, in)
 	})
-	if len(labels) > maxLabels {
+	if len(all.Labels) > maxLabels {
 		return nil, nil, task.Refuse("summary.per_label", "takes at most %d distinct labels; is data.label the right column?", maxLabels)
 	}
-	firsts := make([]int64, len(totals))
-	for group := 1; group < len(totals); group++ {
-		firsts[group] = firsts[group-1] + totals[group-1]
+	firsts := make([]int64, len(all.Rows))
+	for group := 1; group < len(firsts); group++ {
+		firsts[group] = firsts[group-1] + all.Rows[group-1]
 	}
 	for _, in := range inputs {
 		for k, group := range in.Groups {
 			in.Starts[k] += firsts[group]
 		}
 	}
-	return labels, inputs, err
+	return all.Labels, inputs, err
 }

@@ -13,17 +13,16 @@ import (
 // A Plan is a summary whose settings agree with the input's header.
 type Plan struct {
 	spec.Summary
-	seed int64
+	seed   int64
+	tabled bool // there is a per-row table to give columns to
 
 	holdout *ingest.Plan    // nil if there is none
 	held    *ingest.Outcome // of the hold-out set, after Prepare
-
-	placement *Placement // after Run
 }
 
 // NewPlan finds what faults it can before any long stage.
 func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error) {
-	p, schema := &Plan{Summary: s.Summary, seed: s.Seed}, data.Table.Schema()
+	p, schema := &Plan{Summary: s.Summary, seed: s.Seed, tabled: s.Findings}, data.Table.Schema()
 	if p.PerLabel && schema.Label == "" {
 		return nil, task.Refuse("summary.per_label", "needs labels; set data.label or data.metadata")
 	}
@@ -53,6 +52,15 @@ func (p *Plan) Prepare(ctx context.Context, r *task.Runner, in *ingest.Outcome) 
 		return fmt.Errorf("%s: %w", holdoutKey, err)
 	}
 	return nil
+}
+
+// PrototypeCount returns the number that so many rows get, or 0 for a nil plan.
+func (p *Plan) PrototypeCount(rows int64) int {
+	if p == nil {
+		return 0
+	}
+	prototypes, _, _ := pickCounts(p.Summary, rows)
+	return prototypes
 }
 
 const defaultPrototypes, defaultCriticisms = 100, 20

@@ -1,15 +1,15 @@
 package summary
 
 import (
+	"cmp"
 	"context"
-
-	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 
 	"github.com/embaudit/embaudit/engine/critic"
 	"github.com/embaudit/embaudit/engine/gram"
-	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/columns"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage/shard"
@@ -17,32 +17,46 @@ import (
 
 var regularizers = map[string]critic.Regularizer{"logdet": critic.LogDet, "none": critic.None, "iterative": critic.Iterative}
 
-// A run is a plan being carried out.
+// run holds the state of one execution of the step.
 type run struct {
 	*task.Runner
 	*Plan
 }
 
-// Run adds the prototypes and criticisms to the audit. A gamma of 0 is chosen from the data.
-func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, gamma float64, a *audit.Audit) error {
+// An Outcome is what the step found.
+type Outcome struct {
+	Summary                *result.Summary
+	Prototypes, Criticisms shard.Rows
+	Columns                columns.Set
+	Compact                bool // the data suits its compact copy, which the workers now hold
+	Warnings               []result.Warning
+}
+
+// Run picks the prototypes and criticisms. Unless the spec has a gamma it takes the
+// inherited one, or in place of 0 chooses one from the data. A nil plan picks none.
+func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, inherited float64) (Outcome, error) {
+	out := Outcome{Columns: columns.Set{Columns: placeColumns()}}
+	if p == nil {
+		return out, nil
+	}
 	r, s, d := &run{runner, p}, p.Summary, in.Dataset
 	prototypes, criticisms, err := pickCounts(s, d.Rows)
 	if err != nil {
-		return err
+		return out, err
 	}
 	r.Begin("gamma")
-	gamma, warnings, err := r.chooseGamma(ctx, in, gamma)
+	gamma, warnings, err := r.chooseGamma(ctx, in, cmp.Or(float64(s.Gamma), inherited))
 	if err != nil {
-		return err
+		return out, err
 	}
 	if s.PerLabel {
 		if d, err = r.groupByLabel(ctx, d, in.Size); err != nil {
-			return err
+			return out, err
 		}
 	}
 	mu, err := r.kernelMeans(ctx, d, gamma)
 	if err != nil {
-		return err
+		return out, err
 	}
 	settings := critic.Settings{
 		Kernel: gram.Kernel{Gamma: gamma}, Prototypes: prototypes,
@@ -50,36 +64,34 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	}
 	picks, err := r.selectRows(ctx, d, mu, settings, criticisms)
 	if err != nil {
-		return err
+		return out, err
 	}
 
 	r.Begin("coverage")
 	_, rows, err := r.storeRows(ctx, d, positionsOf(picks), true)
 	if err != nil {
-		return err
+		return out, err
 	}
 	summary := describePicks(s, settings, mu, d.Rows, picks, rows)
 	if mu.nystrom != nil {
 		summary.Means, summary.Nystrom = "nystrom", &mu.nystrom.Nystrom
 		warnings = append(warnings, mu.nystrom.warnings(summary.MMD2)...)
 	}
-	covered, err := r.measureCoverage(ctx, d, picks, rows, summary)
-	if err != nil {
-		return err
+	if out.Columns.Shards, err = r.measureCoverage(ctx, in.Dataset, d, mu, picks, rows, summary); err != nil {
+		return out, err
 	}
-	p.placement = &Placement{Dataset: d, cover: covered, compact: mu.compact(), means: mu.shards, prototypes: prototypes}
 	if p.holdout != nil {
 		var centred shard.Rows
 		centred.Append(rows, 0, prototypes)
 		holdout, more, err := r.classifyHoldout(ctx, d, &centred)
 		if err != nil {
-			return err
+			return out, err
 		}
 		summary.Holdout, warnings = holdout, append(warnings, more...)
 	}
-	a.Result.Summary, a.Result.Warnings = summary, append(a.Result.Warnings, warnings...)
-	a.Prototypes, a.Criticisms = d.Uncentred(rows, 0, prototypes), d.Uncentred(rows, prototypes, len(picks))
-	return nil
+	out.Summary, out.Compact, out.Warnings = summary, mu.compact(), warnings
+	out.Prototypes, out.Criticisms = d.Uncentred(rows, 0, prototypes), d.Uncentred(rows, prototypes, len(picks))
+	return out, nil
 }
 
 // selectRows returns the prototypes and then the criticisms.

@@ -7,11 +7,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/embaudit/embaudit/internal/testenv"
-	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task/tasktest"
-	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
 
@@ -32,19 +30,14 @@ func starve(t *testing.T, values []float32, dims int, compact bool) {
 	data := must(ingest.NewPlan(t.Context(), s))
 	p := must(NewPlan(t.Context(), s, data))
 	costs := append(task.Costs{data.Cost(data.Size())}, p.Costs(data.Size())...)
-	summarize := func(r *task.Runner) (*audit.Audit, int64) {
-		a := &audit.Audit{Result: new(result.Result)}
-		if err := p.Run(t.Context(), r, must(data.Run(t.Context(), r)), 0, a); err != nil {
-			t.Fatal(err)
-		}
-		return a, r.Local.Stats().ShardLoads
+	summarize := func(r *task.Runner) (Outcome, int64) {
+		return must(p.Run(t.Context(), r, must(data.Run(t.Context(), r)), 0)), r.Local.Stats().ShardLoads
 	}
-
 	want, loads := summarize(tasktest.NewRunner(t, costs...))
 	if loads != 0 {
 		t.Errorf("%d shards were loaded, although ingest had just made them", loads)
 	}
-	if got := want.Result.Summary.Nystrom; got.Compact != compact {
+	if got := want.Summary.Nystrom; got.Compact != compact {
 		t.Fatalf("got %+v", got)
 	}
 	for name, disk := range map[string]int64{"state spills": 0, "state is replayed in every round": 1} {

@@ -34,9 +34,11 @@ var _ = task.Stored[Manifest]("manifest")
 // A Shard is one Arrow file of ids, labels, row numbers and vectors, with its side file.
 type Shard struct {
 	cache.Shard
-	FirstRow int64         `json:"first_row"` // as stored, without the Shift
-	Home     executor.Home `json:"home"`      // of its part
-	Side     Side          `json:"side"`
+	FirstRow int64 `json:"first_row"` // as stored, without the Shift
+	// Consecutive says that the rows' numbers count up from there, so that they need not be read.
+	Consecutive bool          `json:"consecutive,omitempty"`
+	Home        executor.Home `json:"home"` // of its part
+	Side        Side          `json:"side"`
 }
 
 // A Dataset is a stored manifest, with what follows from it.

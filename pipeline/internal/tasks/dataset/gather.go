@@ -6,17 +6,17 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+	"github.com/embaudit/embaudit/storage"
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
 var gatherTask = task.Define("gather", gather)
 
-const (
-	// One round gathers at most so many rows, and bytes of their vectors.
-	gatherRows, gatherBytes = 4096, 4 << 20
-	// gatherShards is how many shards a thread reads rows from at once.
-	gatherShards = 2
-)
+// gatherShards is how many shards a thread reads rows from at once.
+const gatherShards = 2
+
+// batchRows is the most rows that one round gathers. It bounds their positions in the payload, and their vectors.
+func batchRows(dims int) int { return min(4096, 1+task.WindowBytes/(4*max(dims, 1))) }
 
 type gathering struct {
 	Dataset   Key
@@ -26,61 +26,100 @@ type gathering struct {
 
 func (g gathering) String() string { return fmt.Sprintf("of %d rows", len(g.Positions)) }
 
-type gathered struct {
+type batch struct {
 	Positions []int64
 	Rows      shard.Rows
 }
 
-// Gather returns the rows at the distinct positions, in the same order, from
-// the workers that hold them. They have their ids and labels only withText.
-func (d *Dataset) Gather(ctx context.Context, r *task.Runner, positions []int64, withText bool) (*shard.Rows, error) {
-	place := make(map[int64]int, len(positions))
-	for i, position := range positions {
-		place[position] = i
-	}
-	rows := Blank(len(positions), d.Dims)
-	for some := range slices.Chunk(slices.Sorted(slices.Values(positions)), min(gatherRows, 1+gatherBytes/(4*max(d.Dims, 1)))) {
-		in := d.ByOwner(some)
-		err := gatherTask.Round(ctx, r, d.Homes(), func(owned []int) gathering { return gathering{d.Key, in(owned), withText} }, func(out gathered) {
-			for i, position := range out.Positions {
-				SetRow(rows, place[position], &out.Rows, i)
-			}
-		})
-		if err != nil {
-			return nil, err
+// Gathered says where the workers have stored some rows. The producer or a task can read them.
+type Gathered struct {
+	Positions []int64
+	Dims      int
+	Batches   []task.Ref[batch] // which depend on how the parts were shared out
+}
+
+// Fetch has the workers that hold the rows at the distinct positions store
+// them. They have their ids and labels only withText.
+func (d *Dataset) Fetch(ctx context.Context, r *task.Runner, positions []int64, withText bool) (Gathered, error) {
+	g := Gathered{Positions: positions, Dims: d.Dims}
+	for some := range slices.Chunk(slices.Sorted(slices.Values(positions)), batchRows(d.Dims)) {
+		in := d.byOwner(some)
+		if err := gatherTask.Round(ctx, r, d.Homes(), func(owned []int) gathering { return gathering{d.Key, in(owned), withText} },
+			func(stored []task.Ref[batch]) { g.Batches = append(g.Batches, stored...) }); err != nil {
+			return g, err
 		}
 	}
-	return rows, nil
+	return g, nil
 }
 
-func gather(ctx context.Context, env *task.Env, in gathering) (gathered, error) {
-	d, err := in.Dataset.Open(ctx, env)
+// Gather returns the rows at the distinct positions, in the same order: see [Dataset.Fetch].
+func (d *Dataset) Gather(ctx context.Context, r *task.Runner, positions []int64, withText bool) (*shard.Rows, error) {
+	g, err := d.Fetch(ctx, r, positions, withText)
 	if err != nil {
-		return gathered{}, err
+		return nil, err
 	}
-	out := gathered{Positions: in.Positions}
-	err = d.ReadPositions(ctx, env, in.Positions, in.WithText, func(rows *shard.Rows) { out.Rows.Append(rows, 0, rows.Len()) })
-	return out, err
+	return g.Load(ctx, r.Scratch)
 }
 
-// ReadPositions passes the rows at the ascending positions to use, in order and a shard's at a time.
-func (d *Dataset) ReadPositions(ctx context.Context, env *task.Env, positions []int64, withText bool, use func(*shard.Rows)) error {
+// Each calls use on the rows a batch at a time, in any order, with their places among the positions.
+func (g Gathered) Each(ctx context.Context, scratch *storage.Store, use func(places []int, rows *shard.Rows)) error {
+	place := IndexOf[int](g.Positions)
+	window := task.Window(int64(4 * g.Dims * len(g.Positions) / max(len(g.Batches), 1)))
+	return task.ReadAll(ctx, scratch, g.Batches, window, func(_ int, b batch) {
+		places := make([]int, len(b.Positions))
+		for i, position := range b.Positions {
+			places[i] = place[position]
+		}
+		use(places, &b.Rows)
+	})
+}
+
+// Load returns the rows in the order of the positions.
+func (g Gathered) Load(ctx context.Context, scratch *storage.Store) (*shard.Rows, error) {
+	all := Blank(len(g.Positions), g.Dims)
+	return all, g.Each(ctx, scratch, func(places []int, rows *shard.Rows) {
+		for i, place := range places {
+			SetRow(all, place, rows, i)
+		}
+	})
+}
+
+// IndexOf returns the index of each of some distinct keys.
+func IndexOf[I int | int32, K comparable](keys []K) map[K]I {
+	index := make(map[K]I, len(keys))
+	for i, key := range keys {
+		index[key] = I(i)
+	}
+	return index
+}
+
+// gather stores one batch, or none if the worker holds none of the rows.
+func gather(ctx context.Context, env *task.Env, in gathering) ([]task.Ref[batch], error) {
+	d, err := in.Dataset.Open(ctx, env)
+	if err != nil || len(in.Positions) == 0 {
+		return nil, err
+	}
 	var shards []int
 	offsets := map[int][]int{}
-	for _, position := range positions {
+	for _, position := range in.Positions {
 		index, offset := d.Locate(position)
 		if offsets[index] == nil {
 			shards = append(shards, index)
 		}
 		offsets[index] = append(offsets[index], offset)
 	}
-	return task.InOrder(shards, d.readsAtOnce(env, offsets, withText), func(index int) (*shard.Rows, error) {
-		return d.ReadRows(ctx, env, index, offsets[index], withText)
-	}, func(_ int, rows *shard.Rows) { use(rows) })
+	b, key := batch{Positions: in.Positions}, task.RefTo[batch]("gather", in)
+	b.Rows.Vectors = make([]float32, 0, len(in.Positions)*d.Dims)
+	if err := task.InOrder(shards, d.readsAtOnce(env, offsets, in.WithText), func(index int) (*shard.Rows, error) {
+		return d.ReadRows(ctx, env, index, offsets[index], in.WithText)
+	}, func(_ int, rows *shard.Rows) { b.Rows.Append(rows, 0, rows.Len()) }); err != nil {
+		return nil, err
+	}
+	return []task.Ref[batch]{key}, key.Put(ctx, env.Scratch, b)
 }
 
-// ByOwner returns a function that gives, of the positions, those in some parts, ascending.
-func (d *Dataset) ByOwner(positions []int64) func(parts []int) []int64 {
+// byOwner returns a function that gives, of the positions, those in some parts, ascending.
+func (d *Dataset) byOwner(positions []int64) func(parts []int) []int64 {
 	byPart := map[int][]int64{}
 	for _, position := range positions {
 		index, _ := d.Locate(position)

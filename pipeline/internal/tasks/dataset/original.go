@@ -30,7 +30,7 @@ func (d *Dataset) ReadInput(ctx context.Context, env *task.Env, index int, wante
 	}
 	s := &d.Shards[index]
 	var side [4][]byte
-	if err := task.InOrder([]task.Piece{s.Side.Faint, s.Side.Numbers, s.Side.Categories, s.Side.Texts}, len(side),
+	if err := task.InOrder([]task.Piece{s.Side.ShortRows, s.Side.Numbers, s.Side.Categories, s.Side.Texts}, len(side),
 		func(p task.Piece) ([]byte, error) { return p.Get(ctx, env.Scratch) }, func(i int, data []byte) { side[i] = data }); err != nil {
 		return nil, err
 	}
@@ -41,9 +41,9 @@ func (d *Dataset) ReadInput(ctx context.Context, env *task.Env, index int, wante
 			batch.Float64[i*d.Dims+j] = float64(x) + float64(d.Centre[j])
 		}
 	}
-	for faint := range slices.Chunk(task.Values[float64](side[0]), 1+d.Dims) {
-		if i, ok := slices.BinarySearch(offsets, int(faint[0])); ok {
-			copy(batch.Float64[i*d.Dims:], faint[1:])
+	for short := range slices.Chunk(task.Values[float64](side[0]), 1+d.Dims) {
+		if i, ok := slices.BinarySearch(offsets, int(short[0])); ok {
+			copy(batch.Float64[i*d.Dims:], short[1:])
 		}
 	}
 	values, categories := task.Values[float64](side[1]), task.Texts(side[2])

@@ -72,3 +72,14 @@ func (s Stretch) All() iter.Seq[int] {
 		}
 	}
 }
+
+// Stretches divides the shards into stretches of at most so many rows, or of one shard.
+func (d *Dataset) Stretches(rows int64) (all []Stretch) {
+	for i, s := range d.Shards {
+		if i == 0 || d.Position(i, s.Rows)-d.Position(all[len(all)-1].From, 0) > rows {
+			all = append(all, Stretch{From: i})
+		}
+		all[len(all)-1].To = i + 1
+	}
+	return all
+}

@@ -1,9 +1,9 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -67,26 +67,51 @@ func (d *Dataset) Names(ctx context.Context, env *task.Env, index int) (ids, lab
 	return rows.IDs, rows.Labels, task.AsDamage(s.Key, err)
 }
 
+// WithoutVectors returns a shard's numbers, ids and labels.
+func (d *Dataset) WithoutVectors(ctx context.Context, env *task.Env, index int) (*shard.Rows, error) {
+	numbers, numbersErr := d.Numbers(ctx, env, index)
+	ids, labels, err := d.Names(ctx, env, index)
+	return &shard.Rows{Numbers: numbers, IDs: ids, Labels: labels}, cmp.Or(numbersErr, err)
+}
+
 // Numbers returns the numbers of a shard's rows, which the caller must not change.
 func (d *Dataset) Numbers(ctx context.Context, env *task.Env, index int) ([]int64, error) {
 	s := &d.Shards[index]
 	if held := env.Cache.Held(env.Scratch, &s.Shard); held != nil {
 		return held.Numbers, nil
 	}
-	var numbers []int64
+	numbers := make([]int64, s.Rows)
+	if s.Consecutive {
+		for i := range numbers {
+			numbers[i] = s.FirstRow + s.Shift + int64(i)
+		}
+		return numbers, nil
+	}
 	err := env.Cache.Peek(env.Scratch, &s.Shard, func(from *storage.Store, e *shard.Entry) (err error) {
 		column := e.Columns["row"]
-		numbers = make([]int64, e.Rows)
 		return readRanges(ctx, from, e, []byteRange{{column.Offset, task.Bytes(numbers)}}, func() bool { return checksum(task.Bytes(numbers)) == column.CRC })
 	})
 	s.Renumber(numbers)
 	return numbers, task.AsDamage(s.Key, err)
 }
 
-// Texts returns the columns of a shard that were read as [table.Options].Texts.
-func (d *Dataset) Texts(ctx context.Context, env *task.Env, index int) ([][]string, error) {
-	data, err := d.Shards[index].Side.Texts.Get(ctx, env.Scratch)
-	return slices.Collect(slices.Chunk(task.Texts(data), d.Shards[index].Rows)), err
+// A Text is the index of a column among [table.Options].Texts, or NoText.
+type Text int
+
+// NoText stands for a column that the spec does not name.
+const NoText Text = -1
+
+// Text returns one text column of a shard, or nil for NoText.
+func (d *Dataset) Text(ctx context.Context, env *task.Env, index int, column Text) ([]string, error) {
+	if column == NoText {
+		return nil, nil
+	}
+	s := &d.Shards[index]
+	data, err := s.Side.Texts.Get(ctx, env.Scratch)
+	if err != nil {
+		return nil, err
+	}
+	return task.Texts(data)[int(column)*s.Rows:][:s.Rows], nil
 }
 
 // Hashes reads [Side.Hashes] or [Side.IDs].

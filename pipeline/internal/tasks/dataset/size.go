@@ -1,5 +1,7 @@
 package dataset
 
+import "github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+
 // A Size is the shape of a dataset, from which the steps work out their costs.
 // Before ingest it is an estimate.
 type Size struct {
@@ -41,10 +43,35 @@ func (s Size) Total() int64 { return s.Rows * s.Vectors(1) }
 // Stored returns the bytes of all shards and side files.
 func (s Size) Stored() int64 { return s.Rows * (s.Whole(1) + s.Extra + 16) }
 
-// Gathering returns what one thread of a task holds in gathering so many rows.
-// The producer holds about as much beside the rows themselves.
-func (s Size) Gathering(rows int) int64 {
-	return gatherShards*s.Whole(s.ShardRows) + 3*s.Whole(min(rows, gatherRows, 1+gatherBytes/(4*max(s.Dims, 1))))
+// Gather states what it takes to fetch so many rows, and for one process to read them a batch at a time.
+func (s Size) Gather(rows int) task.Cost {
+	rows = int(min(int64(rows), s.Rows))
+	rounds, reading, batch := (rows+batchRows(s.Dims)-1)/batchRows(s.Dims), gatherShards*s.Whole(s.ShardRows), s.Whole(min(rows, batchRows(s.Dims)))
+	c := task.Cost{Rounds: rounds, Task: reading + 3*batch, Thread: reading, Scratch: s.Whole(rows)}
+	c.MovedByEach, c.RequestsByEach, c.Requests = s.Whole(rows), 2*rounds, min(rows, s.Shards)/2 // a shard that is not in memory takes one
+	return c
+}
+
+// Pass states what it takes for each row to meet so many others, in a task for each part.
+func (s Size) Pass(others int, compact bool) task.Cost {
+	c := task.Cost{Tasks: s.Parts}
+	c.MovedByEach, c.RequestsByEach = s.Vectors(others), 1
+	if pairs := float64(s.Rows) * float64(others); compact {
+		c.CompactPasses, c.CompactPairs = 1, pairs
+	} else {
+		c.Passes, c.Pairs = 1, pairs
+	}
+	return c
+}
+
+// Columns states what it takes for each part's task to store so many bytes for a row, and for a later task to read them.
+func (s Size) Columns(rowBytes int64) task.Cost {
+	return task.Cost{Scratch: rowBytes * s.Rows, Kept: 160 * int64(s.Shards), Work: task.Work{Moved: rowBytes * s.Rows, Requests: s.Parts + s.Shards}}
+}
+
+// Names returns the memory of the text columns of the shards that a task reads at once.
+func (s Size) Names() int64 {
+	return min(s.Rows, NamesAtOnce*int64(s.ShardRows)) * (2*s.Text + s.Extra + 48)
 }
 
 // Manifest returns what every process holds to find the shards.

@@ -12,7 +12,7 @@ import (
 )
 
 // A Side says where the rest of what is known of a shard's rows lies. Each
-// piece but Faint has its values in the order of the rows.
+// piece but ShortRows has its values in the order of the rows.
 type Side struct {
 	// Hashes has a uint64 for each vector as stored. Equal vectors have equal
 	// hashes, and a vector that is read alone is checked against its own.
@@ -23,7 +23,7 @@ type Side struct {
 	Numbers    task.Piece `json:"numbers,omitzero"`
 	Categories task.Piece `json:"categories,omitzero"`
 	Texts      task.Piece `json:"texts,omitzero"`
-	Faint      task.Piece `json:"faint,omitzero"`
+	ShortRows  task.Piece `json:"short_rows,omitzero"`
 }
 
 // Extras are what a side file holds that does not follow from the shard.
@@ -31,9 +31,9 @@ type Extras struct {
 	// As in a table's batch. A concept's or a class's column is empty in one of the first two.
 	Numbers           [][]float64
 	Categories, Texts [][]string
-	// Faint has the offset and then the vector, as in the input, of each row that
+	// ShortRows has the offset and then the vector, as in the input, of each row that
 	// is so much shorter than the centre that centring blurs its direction.
-	Faint []float64
+	ShortRows []float64
 }
 
 // HashID returns the hash of an id.
@@ -43,22 +43,21 @@ func hashVector(vector []float32) uint64 { return xxh3.Hash(task.Bytes(vector)) 
 
 // Write stores rows as the nth shard of the task.
 func Write(ctx context.Context, env *task.Env, nth int, rows *shard.Rows, extras Extras) (Shard, error) {
-	name := env.Beside("shards/%06d", nth)
-	s := Shard{FirstRow: rows.Numbers[0]}
+	s := Shard{FirstRow: rows.Numbers[0], Consecutive: slices.IsSorted(rows.Numbers) && rows.Numbers[rows.Len()-1]-rows.Numbers[0] == int64(rows.Len()-1)}
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		s.Entry, err = shard.Write(ctx, env.Scratch, name+".arrow", rows)
+		s.Entry, err = shard.Write(ctx, env.Scratch, env.Beside("shards/%06d.arrow", nth), rows)
 		return err
 	})
 	group.Go(func() (err error) {
-		s.Side, err = writeSide(ctx, env, name+".side", rows, extras)
+		s.Side, err = writeSide(ctx, env, rows, extras)
 		return err
 	})
 	err := group.Wait()
 	return s, err
 }
 
-func writeSide(ctx context.Context, env *task.Env, key string, rows *shard.Rows, extras Extras) (Side, error) {
+func writeSide(ctx context.Context, env *task.Env, rows *shard.Rows, extras Extras) (Side, error) {
 	var hashes []uint64
 	if rows.Dims > 0 {
 		hashes = make([]uint64, rows.Len())
@@ -70,8 +69,8 @@ func writeSide(ctx context.Context, env *task.Env, key string, rows *shard.Rows,
 	for i, id := range rows.IDs {
 		ids[i] = HashID(id)
 	}
-	p, err := task.PutPieces(ctx, env.Scratch, key, task.Bytes(hashes), task.Bytes(ids), task.Bytes(slices.Concat(extras.Numbers...)),
-		joinTexts(extras.Categories), joinTexts(extras.Texts), task.Bytes(extras.Faint))
+	p, err := env.PutPieces(ctx, "side", task.Bytes(hashes), task.Bytes(ids), task.Bytes(slices.Concat(extras.Numbers...)),
+		joinTexts(extras.Categories), joinTexts(extras.Texts), task.Bytes(extras.ShortRows))
 	return Side{p[0], p[1], p[2], p[3], p[4], p[5]}, err
 }
 

@@ -1,10 +1,5 @@
 package task
 
-import (
-	"math"
-	"slices"
-)
-
 // A Cost is the one statement of what a stage takes. The forecast, the refusal
 // at the start and the workers' reservations all read it.
 type Cost struct {
@@ -20,8 +15,46 @@ type Cost struct {
 	Remedy   string // how to need less
 
 	Scratch int64 // the bytes that it stores
-	// Seconds forecasts its time. It is nil for a stage that may be needed, but is not expected.
-	Seconds func(Machines) float64
+	Work
+	// Unlikely marks a stage that may be needed, but is not expected. It has no forecast.
+	Unlikely bool
+}
+
+// Work is what a stage's time and requests follow from.
+type Work struct {
+	// Distances or kernel values in tiles, between float32 rows and between compact ones.
+	Pairs, CompactPairs float64
+	// How many times all shards are gone through, and all compact copies.
+	Passes, CompactPasses float64
+	Records               int64   // that are hashed, sorted or written one by one
+	CoreSeconds           float64 // of work that the engine forecasts itself
+
+	InputRows, InputBytes int64
+	InputRequests         int
+
+	// The traffic with scratch, beside the tasks' outputs and storing Scratch.
+	Moved, MovedByEach       int64 // bytes: in all tasks together, and in each process
+	Requests, RequestsByEach int
+	EachNeedsAll             bool // of the shards, and so downloads those that it did not make
+}
+
+// Plus returns the cost of a stage that also does more, afterwards.
+func (c Cost) Plus(more Cost) Cost {
+	c.Tasks, c.Rounds, c.Scratch, c.Kept = c.Tasks+more.Tasks, c.Rounds+more.Rounds, c.Scratch+more.Scratch, c.Kept+more.Kept
+	c.Task, c.Thread, c.Producer = max(c.Task, more.Task), max(c.Thread, more.Thread), max(c.Producer, more.Producer)
+	c.Pairs, c.CompactPairs = c.Pairs+more.Pairs, c.CompactPairs+more.CompactPairs
+	c.Passes, c.CompactPasses = c.Passes+more.Passes, c.CompactPasses+more.CompactPasses
+	c.Records, c.CoreSeconds = c.Records+more.Records, c.CoreSeconds+more.CoreSeconds
+	c.InputRows, c.InputBytes, c.InputRequests = c.InputRows+more.InputRows, c.InputBytes+more.InputBytes, c.InputRequests+more.InputRequests
+	c.Moved, c.MovedByEach = c.Moved+more.Moved, c.MovedByEach+more.MovedByEach
+	c.Requests, c.RequestsByEach = c.Requests+more.Requests, c.RequestsByEach+more.RequestsByEach
+	return c
+}
+
+// As names the stage, and says how it could need less memory.
+func (c Cost) As(stage, remedy string) Cost {
+	c.Stage, c.Remedy = stage, remedy
+	return c
 }
 
 // Costs are those of an audit's stages, in their order.
@@ -63,98 +96,4 @@ func (costs Costs) largest(bytes func(Cost) int64) (need Need) {
 		}
 	}
 	return need
-}
-
-// Expected returns the stages that have a forecast.
-func (costs Costs) Expected() Costs {
-	return slices.DeleteFunc(slices.Clone(costs), func(c Cost) bool { return c.Seconds == nil })
-}
-
-// Machines are what an audit would run on. Their methods return seconds.
-type Machines struct {
-	Workers   int       // 0: the producer does the tasks
-	Resources Resources // of each process, with CacheSize set
-	Input     Link      // from a process to the input
-	Scratch   Link      // and to the scratch store
-	// RowSeconds is the time in which one core decodes a row of the input.
-	RowSeconds float64
-}
-
-// A Link is the way from one process to a store.
-type Link struct {
-	Remote  bool
-	Rate    float64 // bytes a second, each way
-	Latency float64 // seconds a request
-}
-
-const (
-	queueSeconds = 0.015 // for a task's way through the queue and back
-	diskRate     = 3e9   // bytes a second and thread out of the disk cache, checksum included
-)
-
-// Processes is the number that do tasks.
-func (m Machines) Processes() int { return max(1, m.Workers) }
-
-// Spread returns the time of work that would take one thread so long, in so many equal tasks.
-func (m Machines) Spread(seconds float64, tasks int) float64 {
-	return seconds * share(tasks, m.Processes()*m.Resources.Threads)
-}
-
-// Move returns the time in which so many equal tasks move the bytes over their workers' links.
-func (m Machines) Move(link Link, bytes int64, tasks int) float64 {
-	return float64(bytes) / link.Rate * share(tasks, m.Processes())
-}
-
-// share is the part of equal tasks that falls to the busiest of so many that do them.
-func share(tasks, among int) float64 {
-	return math.Ceil(float64(tasks)/float64(among)) / float64(max(tasks, 1))
-}
-
-// Overhead returns the waiting around so many tasks, each of which makes a few
-// requests in turn: for the queue, for storage, and for the producer to read the outputs.
-func (m Machines) Overhead(tasks, requests int) float64 {
-	windows := 1 + math.Ceil(float64(tasks)/SmallOutputs) // the list, and the outputs
-	return m.Spread(float64(tasks)*m.Round(requests), tasks) + windows*m.Scratch.Latency
-}
-
-// Round returns the waiting around one task that makes a few requests in turn.
-func (m Machines) Round(requests int) float64 {
-	seconds := float64(requests) * m.Scratch.Latency
-	if m.Workers > 0 {
-		seconds += queueSeconds
-	}
-	return seconds
-}
-
-// CacheRoom is the memory in which a worker holds shards while all its threads work.
-func (m Machines) CacheRoom() int64 {
-	return max(0, m.Resources.Room()-int64(m.Resources.Threads)*threadMemory)
-}
-
-// ToHold returns the least --memory whose CacheRoom is so many bytes.
-func (m Machines) ToHold(bytes int64) int64 {
-	return MemoryFor(bytes + int64(m.Resources.Threads)*threadMemory)
-}
-
-// Reload returns the time that a worker spends, in each pass over the bytes
-// that it owns, on those that its memory does not hold.
-func (m Machines) Reload(owned int64) float64 {
-	seconds := m.fromDisk(max(0, owned-m.CacheRoom()))
-	if m.Scratch.Remote {
-		seconds += float64(max(0, owned-max(m.CacheRoom(), m.Resources.CacheSize))) / m.Scratch.Rate
-	}
-	return seconds
-}
-
-// ReloadBeside is Reload for shards that have so many bytes of compact copies.
-// Memory holds the copies first, and from a folder only those.
-func (m Machines) ReloadBeside(shards, copies int64) float64 {
-	if !m.Scratch.Remote {
-		return m.fromDisk(shards)
-	}
-	return m.Reload(shards+copies) - m.Reload(copies)
-}
-
-func (m Machines) fromDisk(bytes int64) float64 {
-	return float64(bytes) / (diskRate * float64(m.Resources.Threads))
 }

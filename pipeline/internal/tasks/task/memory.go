@@ -31,6 +31,12 @@ type Resources struct {
 // need of it, and the cache has the rest.
 func (r Resources) Room() int64 { return int64(liveShare*float64(r.Memory)) - runtimeMemory }
 
+// CacheRoom is the memory in which a worker holds shards while all its threads work.
+func (r Resources) CacheRoom() int64 { return max(0, r.Room()-int64(r.Threads)*threadMemory) }
+
+// ToHold returns the least --memory whose CacheRoom is so many bytes.
+func (r Resources) ToHold(bytes int64) int64 { return MemoryFor(bytes + int64(r.Threads)*threadMemory) }
+
 // Fit returns the resources with no more threads than the memory can feed.
 func (r Resources) Fit() Resources {
 	r.Threads = max(1, min(r.Threads, int(r.Room()/threadMemory)))

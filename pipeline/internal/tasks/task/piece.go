@@ -22,23 +22,25 @@ type Piece struct {
 	Whole  int64  `json:"of,omitempty"` // the size of the object, which saves asking for it
 }
 
-// PutPieces stores the contents as one object. A task that runs twice must give
-// the same bytes both times, so they cannot be gobs: see [Bytes] and [AppendTexts].
-func PutPieces(ctx context.Context, scratch *storage.Store, key string, contents ...[]byte) ([]Piece, error) {
-	pieces, offset := make([]Piece, len(contents)), int64(0)
+// PutPieces stores the contents as one object beside the task's output. Its key
+// follows from the contents and ends with name, so a second attempt at the task
+// harms nothing, even if another kind of CPU rounds differently.
+func (env *Env) PutPieces(ctx context.Context, name string, contents ...[]byte) ([]Piece, error) {
+	sums, whole := make([]uint64, len(contents)), int64(0)
+	for i, data := range contents {
+		sums[i], whole = xxh3.Hash(data), whole+int64(len(data))
+	}
+	key, pieces, offset := env.Beside("%016x.%s", xxh3.Hash(Bytes(sums)), name), make([]Piece, len(contents)), int64(0)
 	for i, data := range contents {
 		if len(data) > 0 {
-			pieces[i] = Piece{Key: key, Offset: offset, Size: int64(len(data)), Sum: xxh3.Hash(data)}
+			pieces[i] = Piece{key, offset, int64(len(data)), sums[i], whole}
 			offset += pieces[i].Size
 		}
 	}
-	if offset == 0 {
+	if whole == 0 {
 		return pieces, nil
 	}
-	for i := range pieces {
-		pieces[i].Whole = offset * min(pieces[i].Size, 1)
-	}
-	return pieces, scratch.Put(ctx, key, contents...)
+	return pieces, env.Scratch.Put(ctx, key, contents...)
 }
 
 // Get reads the piece.
@@ -74,6 +76,15 @@ func GetPieces(ctx context.Context, scratch *storage.Store, pieces ...Piece) ([]
 		}
 	}
 	return contents, nil
+}
+
+// EachPiece calls use on the contents of each piece in order, and reads a few ahead.
+func EachPiece(ctx context.Context, scratch *storage.Store, pieces []Piece, use func(i int, data []byte)) error {
+	var largest int64
+	for _, p := range pieces {
+		largest = max(largest, p.Size)
+	}
+	return InOrder(pieces, Window(largest), func(p Piece) ([]byte, error) { return p.Get(ctx, scratch) }, use)
 }
 
 // Bytes returns the memory of values, which must hold no pointers and no padding.

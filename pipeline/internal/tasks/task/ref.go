@@ -82,6 +82,12 @@ const (
 	LargeOutputs = 4
 )
 
+// WindowBytes is about how much is read at once, where the sizes are known.
+const WindowBytes = 4 << 20
+
+// Window returns the window for values of up to so many bytes.
+func Window(bytes int64) int { return int(min(max(WindowBytes/max(bytes, 1), 1), SmallOutputs)) }
+
 // ReadAll calls use on each value in order, and reads a window of them at a time.
 func ReadAll[T any](ctx context.Context, scratch *storage.Store, keys []Ref[T], window int, use func(i int, value T)) error {
 	return InOrder(keys, window, func(key Ref[T]) (T, error) { return key.Get(ctx, scratch) }, use)

@@ -85,20 +85,20 @@ func TestTheMemoryThatARefusalNamesIsTheLeastThatWorks(t *testing.T) {
 func TestPiecesAreCheckedAlone(t *testing.T) {
 	scratch := tasktest.NewRunner(t, task.Cost{Stage: "a"}).Scratch
 	texts := []string{"", "caf\xe9", strings.Repeat("x", 300)}
-	pieces, err := task.PutPieces(t.Context(), scratch, "k", task.AppendTexts(nil, texts...), nil, task.Bytes([]float64{1.5, -2}))
+	pieces, err := (&task.Env{Scratch: scratch}).PutPieces(t.Context(), "k", task.AppendTexts(nil, texts...), nil, task.Bytes([]float64{1.5, -2}))
 	if err != nil {
 		t.Fatal(err)
 	}
-	data, _ := os.ReadFile(scratch.Location("k"))
+	data, _ := os.ReadFile(scratch.Location(pieces[0].Key))
 	if last, err := pieces[2].Get(t.Context(), scratch); err != nil || !slices.Equal(task.Values[float64](last), []float64{1.5, -2}) || pieces[1] != (task.Piece{}) {
 		t.Errorf("got %v and %v from %+v", last, err, pieces)
 	}
 	data[len(data)-1] ^= 1
 	for name, damage := range map[string]func() error{
-		"changed": func() error { return os.WriteFile(scratch.Location("k"), data, 0o600) },
-		"short":   func() error { return os.WriteFile(scratch.Location("k"), data[:len(data)-1], 0o600) },
+		"changed": func() error { return os.WriteFile(scratch.Location(pieces[0].Key), data, 0o600) },
+		"short":   func() error { return os.WriteFile(scratch.Location(pieces[0].Key), data[:len(data)-1], 0o600) },
 		"missing": func() error {
-			return errors.Join(os.WriteFile(scratch.Location("k"), nil, 0o600), os.Remove(scratch.Location("k")))
+			return errors.Join(os.WriteFile(scratch.Location(pieces[0].Key), nil, 0o600), os.Remove(scratch.Location(pieces[0].Key)))
 		},
 	} {
 		if err := damage(); err != nil {

@@ -13,8 +13,8 @@ import (
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
 
-// supplementOf ingests rows of two whole numbers, which centring does not round.
-func supplementOf(t *testing.T, rows, shardRows int, value func(row int) int) (*Outcome, *audit.Supplement) {
+// sketchesOf ingests rows of two whole numbers, which centring does not round.
+func sketchesOf(t *testing.T, rows, shardRows int, value func(row int) int) (*Outcome, *audit.DriftSketches) {
 	var values []float32
 	for row := range rows {
 		values = append(values, float32(value(row)), 7)
@@ -24,14 +24,14 @@ func supplementOf(t *testing.T, rows, shardRows int, value func(row int) int) (*
 	testenv.WriteNPY(t, s.Data.Path, values, 2)
 	p, r := start(t, s)
 	out := must(p.Run(t.Context(), r))
-	return out, must(out.Supplement(t.Context(), r))
+	return out, must(out.Sketch(t.Context(), r))
 }
 
-func TestTheSupplementHasWhatTheSampleLacks(t *testing.T) {
+func TestTheSketchesHaveWhatTheSampleLacks(t *testing.T) {
 	t.Parallel()
 	// Every tenth row is one vector, and the last 500 rows repeat the first.
 	value := func(row int) int { return min(row%10, 1) * (row % 7000) }
-	out, s := supplementOf(t, 7500, 1000, value)
+	out, s := sketchesOf(t, 7500, 1000, value)
 	var want gram.Matrix
 	for row := range 7000 {
 		if (row == 0 || row%10 != 0) && !slices.Contains(out.Sample.Numbers, int64(row)) {
@@ -46,11 +46,11 @@ func TestTheSupplementHasWhatTheSampleLacks(t *testing.T) {
 	}
 }
 
-func TestTheSupplementOfALargeTable(t *testing.T) {
+func TestTheSketchesOfALargeTable(t *testing.T) {
 	t.Parallel()
 	const rows, distinct = 80_000, 76_001
 	value := func(row int) int { return min(row%20, 1) * row }
-	out, s := supplementOf(t, rows, 16_000, value)
+	out, s := sketchesOf(t, rows, 16_000, value)
 	near := func(got, want int64) bool { return math.Abs(float64(got)/float64(want)-1) < 0.06 }
 	if sketches := int64(len(s.Sketches) / drift.SketchBytes(2)); !near(sketches, SketchRows) || !near(Distinct(&out.Sample, rows), distinct) {
 		t.Errorf("%d sketches, of about %d vectors", sketches, Distinct(&out.Sample, rows))
@@ -58,7 +58,7 @@ func TestTheSupplementOfALargeTable(t *testing.T) {
 	if len(s.Copies) != 1 || !near(s.Copies[0], rows/20) {
 		t.Errorf("the piles have %v rows", s.Copies)
 	}
-	if _, other := supplementOf(t, rows, 7000, value); !slices.Equal(other.Sketches, s.Sketches) || !slices.Equal(other.Copies, s.Copies) {
-		t.Error("other shards give another supplement")
+	if _, other := sketchesOf(t, rows, 7000, value); !slices.Equal(other.Sketches, s.Sketches) || !slices.Equal(other.Copies, s.Copies) {
+		t.Error("other shards give other sketches")
 	}
 }

@@ -1,46 +1,17 @@
-package summary
+package forecast
 
 import (
 	"context"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/critic"
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 )
-
-// Rates turn work on rows of one width into one thread's seconds. Each kernel is timed on
-// this machine, with all threads at work, the first time that a forecast needs it.
-type Rates struct {
-	dims         int
-	pairs, scans map[bool]float64 // a second, by whether the rows are compact
-}
-
-// NewRates times nothing yet.
-func NewRates(dims int) *Rates { return &Rates{dims, map[bool]float64{}, map[bool]float64{}} }
-
-// Pairs returns the time of so many kernel values or distances in tiles.
-func (r *Rates) Pairs(m task.Machines, count float64, rounded bool) float64 {
-	if r.pairs[rounded] == 0 {
-		r.pairs[rounded] = pairRate(r.dims, min(m.Resources.Threads, runtime.GOMAXPROCS(0)), rounded)
-	}
-	return count / r.pairs[rounded]
-}
-
-// scan returns the time in which so many rows come from memory and meet one row.
-func (r *Rates) scan(m task.Machines, rows float64, rounded bool) float64 {
-	if r.scans[rounded] == 0 {
-		r.scans[rounded] = scanRate(r.dims, min(m.Resources.Threads, runtime.GOMAXPROCS(0)), rounded)
-	}
-	return rows / r.scans[rounded]
-}
 
 func randomBlock(dims int) (gram.Matrix, gram.Kernel) {
 	block := gram.Matrix{Data: make([]float32, dims*min(dataset.ShardRows(dims), 960)), Dims: dims}
@@ -50,21 +21,24 @@ func randomBlock(dims int) (gram.Matrix, gram.Kernel) {
 	return block, gram.Kernel{Gamma: 1 / float64(dims)}
 }
 
+// pairRate returns the pairs that one thread gets through in a second, with so many at work.
 func pairRate(dims, threads int, rounded bool) float64 {
 	block, kernel := randomBlock(dims)
-	p, rows := probes{kernel, block, compact.NewProbes(block)}, dataset.View{Vectors: block}
-	if rounded {
-		rows.Compact = new(compact.Round(nil, block))
-	}
+	probes, rows := compact.NewProbes(block), compact.Round(nil, block)
 	return bestRate(threads, func() func() int {
 		sums := make([]float64, block.Len())
 		return func() int {
-			_ = p.addSums(context.Background(), dataset.Stretch{To: len(sums)}, rows, sums) // it fails only when its context ends
+			if ctx := context.Background(); rounded { // they fail only when their context ends
+				_ = compact.Sums(ctx, kernel, probes, rows, sums)
+			} else {
+				_ = kernel.CrossSums(ctx, block, block, sums, nil)
+			}
 			return len(sums) * len(sums)
 		}
 	})
 }
 
+// scanRate likewise returns the rows that come from memory and meet one row.
 func scanRate(dims, threads int, rounded bool) float64 {
 	const beyondCache = 96 << 20
 	block, kernel := randomBlock(dims)
@@ -75,7 +49,7 @@ func scanRate(dims, threads int, rounded bool) float64 {
 			if rounded {
 				rows, size = critic.Rows{Compact: new(compact.Round(nil, block))}, compact.Size(block.Len(), dims)
 			}
-			copies, bytes = append(copies, rows), bytes+size+stateRowBytes*block.Len()
+			copies, bytes = append(copies, rows), bytes+size
 		}
 		history, states := critic.NewHistory(critic.Settings{Kernel: kernel, Prototypes: block.Len()}), make([]*critic.Shard, len(copies))
 		for i := range states {

@@ -1,0 +1,130 @@
+// Package reportrows chooses the rows that a reader of the report can open, and
+// collects what the report says of each: a preview, neighbours, findings and concepts.
+//
+// Those are the rows that the result lists, and some of the audit's sample. So
+// the work and the size do not grow with the table.
+package reportrows
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/preview"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/conceptvectors"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/rowtable"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+	"github.com/embaudit/embaudit/pipeline/result"
+	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage/table"
+)
+
+// Input is what the step reads beside the audit.
+type Input struct {
+	Data     spec.Data
+	Table    *table.Table
+	Dataset  *dataset.Dataset
+	Listed   []int64                 // see [Listed]
+	Lines    map[int64]rowtable.Line // of those rows and the sample's, if there is a per-row table
+	Concepts *conceptvectors.Bank    // or nil
+}
+
+// An Outcome is what the report says of each row that a reader can open.
+type Outcome struct {
+	Previews map[int64]audit.Preview // of the listed rows
+	Shown    *audit.Shown            // nil without vectors
+	Warnings []result.Warning
+}
+
+// Run is the only step after ingest that reads the input. If the input has changed
+// since, or its previews are damaged, the audit goes without them.
+// An outage is still an error, since another attempt may have them.
+func Run(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (out Outcome, err error) {
+	c, err := choose(ctx, r, in, a)
+	if err != nil {
+		return out, err
+	}
+	r.Local.Forget(time.Now()) // no task is left, and the previews need the memory
+	previews, taken, err := in.previews(ctx, c)
+	switch _, damaged := errors.AsType[*table.Error](err); {
+	case errors.Is(err, table.ErrChanged):
+		out.Warnings = append(out.Warnings, result.Warningf("no_previews",
+			"The input was replaced or removed after its rows were read. The audit is of those rows, but has no previews."))
+	case damaged:
+		r.Log.Warn("cannot read the previews", "error", err)
+		out.Warnings = append(out.Warnings, result.Warningf("no_previews",
+			"The column %q is damaged, so the audit has no previews. Write the input again to get them.", in.Table.Schema().Preview))
+	case err != nil:
+		return out, err
+	}
+	if previews != nil { // which limit the rows
+		c.extra = c.extra[:taken]
+	}
+	out.Previews = map[int64]audit.Preview{}
+	for _, row := range c.listed {
+		if p, ok := previews[row]; ok {
+			out.Previews[row] = p
+		}
+	}
+	if a.Sample.Dims > 0 {
+		out.Shown = in.describe(c, previews, matrix(&a.Sample))
+	}
+	return out, nil
+}
+
+func (in Input) previews(ctx context.Context, c *choice) (_ map[int64]audit.Preview, taken int, err error) {
+	if in.Table.Schema().Preview == "" {
+		return nil, 0, nil
+	}
+	root, err := preview.Root(ctx, in.Data)
+	if err != nil {
+		return nil, 0, err
+	}
+	return preview.Load(ctx, in.Table, root, c.listed, c.extra, c.least)
+}
+
+func (in Input) describe(c *choice, previews map[int64]audit.Preview, sample gram.Matrix) *audit.Shown {
+	s, vectors := new(audit.Shown), gram.Matrix{Dims: sample.Dims}
+	for i, row := range slices.Concat(c.extra, c.listed) {
+		at, ok := c.known[row]
+		if !ok {
+			continue
+		}
+		shown := audit.ShownRow{Row: row, ID: at.ID(at.i), Label: at.Label(at.i)}
+		if line, ok := in.Lines[row]; ok {
+			shown.Findings = findingsOf(line)
+		}
+		if i < len(c.extra) {
+			shown.Preview = previews[row]
+		}
+		s.Rows, vectors.Data = append(s.Rows, shown), append(vectors.Data, at.Vector(at.i)...)
+	}
+	s.Candidates = min(len(s.Rows), mostCandidates)
+	for i, places := range nearest(vectors, vectors.Slice(0, s.Candidates), func(i int) int { return i }) {
+		for _, j := range places {
+			s.Rows[i].Near = append(s.Rows[i].Near, s.Rows[j].Row)
+		}
+	}
+	if in.Concepts != nil {
+		addAmounts(s, vectors, sample, in.Concepts)
+	}
+	return s
+}
+
+// findingsOf takes those columns of a line that the report shows. The fields have their names.
+func findingsOf(line rowtable.Line) *audit.RowFindings {
+	f := &audit.RowFindings{Prototype: -1, LabelDoubt: -1, CopyOf: -1}
+	for field, value := range reflect.ValueOf(f).Elem().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if v, ok := line.Values[name]; ok {
+			value.Set(reflect.ValueOf(v))
+		}
+	}
+	return f
+}

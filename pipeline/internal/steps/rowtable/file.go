@@ -1,0 +1,196 @@
+package rowtable
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"sort"
+	"unsafe"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/columns"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+)
+
+// groupRows is the least in a Parquet row group but the last. A group ends where a shard does.
+const groupRows = 1 << 16
+
+// A file is one stretch of the table: some shards, and what is known of their rows.
+type file struct {
+	Dataset dataset.Key
+	Shards  dataset.Stretch
+	Segment dataset.Text
+	Sets    []columns.Set
+	Wanted  []int64 // ascending
+}
+
+func (f file) String() string { return fmt.Sprint("of shards ", f.Shards) }
+
+type written struct {
+	File  task.Piece
+	Lines map[int64]Line
+}
+
+// A cells is one column of one shard. It gives the value in each row, which may be null.
+type cells func(row int) parquet.Value
+
+func writeFile(ctx context.Context, env *task.Env, in file) (out written, err error) {
+	d, err := in.Dataset.Open(ctx, env)
+	if err != nil {
+		return out, err
+	}
+	var buffer bytes.Buffer
+	w := &writer{Writer: parquet.NewWriter(&buffer, in.schema(), parquet.Compression(&parquet.Snappy)), wanted: in.Wanted, lines: map[int64]Line{}}
+	var failure error
+	err = task.InOrder(slices.Collect(in.Shards.All()), dataset.NamesAtOnce, func(index int) ([]cells, error) { return in.read(ctx, env, d, index) },
+		func(k int, all []cells) {
+			index := in.Shards.From + k
+			failure = cmp.Or(failure, w.write(all, d.Shards[index].Rows, d.Position(index, 0)))
+		})
+	if err = cmp.Or(err, failure, w.Close()); err != nil {
+		return out, err
+	}
+	pieces, err := env.PutPieces(ctx, "parquet", buffer.Bytes())
+	return written{pieces[0], w.lines}, err
+}
+
+// schema goes by way of a struct, since that keeps the columns in their order.
+func (f file) schema() *parquet.Schema {
+	var fields []reflect.StructField
+	add := func(zero any, tag string) {
+		fields = append(fields, reflect.StructField{Name: fmt.Sprint("C", len(fields)), Type: reflect.TypeOf(zero), Tag: reflect.StructTag(`parquet:"` + tag + `"`)})
+	}
+	add(int64(0), "row,delta")
+	add("", "id,plain")
+	add("", "label,optional,dict")
+	add("", "segment,optional,dict")
+	for _, set := range f.Sets {
+		for _, c := range set.Columns {
+			tag := c.Name + ",optional"
+			if c.Few || c.Labels != "" {
+				tag += ",dict"
+			}
+			add(map[reflect.Kind]any{reflect.Int64: int64(0), reflect.Float32: float32(0), reflect.Bool: false, reflect.Int32: ""}[c.Kind], tag)
+		}
+	}
+	return parquet.NewSchema("rows", parquet.SchemaOf(reflect.New(reflect.StructOf(fields)).Interface()))
+}
+
+// read returns the columns of one shard, in the schema's order.
+func (f file) read(ctx context.Context, env *task.Env, d *dataset.Dataset, index int) ([]cells, error) {
+	rows, err := d.WithoutVectors(ctx, env, index)
+	segments, segmentsErr := d.Text(ctx, env, index, f.Segment)
+	if err := cmp.Or(err, segmentsErr); err != nil {
+		return nil, err
+	}
+	all := []cells{
+		func(i int) parquet.Value { return parquet.Int64Value(rows.Numbers[i]) },
+		func(i int) parquet.Value { return parquet.ByteArrayValue([]byte(rows.ID(i))) },
+		texts(rows.Labels), texts(segments),
+	}
+	for _, set := range f.Sets {
+		block, err := set.Read(ctx, env, index-f.Shards.From)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range set.Columns {
+			var labels []string
+			if c.Labels != "" {
+				if labels, err = c.Labels.Cached(ctx, env, 0); err != nil {
+					return nil, err
+				}
+			}
+			all = append(all, cellsOf(c, block, rows.Len(), labels))
+		}
+	}
+	return all, nil
+}
+
+func cellsOf(c columns.Column, block columns.Block, rows int, labels []string) cells {
+	switch {
+	case block == nil:
+		return texts(nil)
+	case c.Kind == reflect.Int64:
+		return nullable(columns.Of[int64](c.Name).In(block, rows), func(v int64) bool { return v < 0 }, parquet.Int64Value)
+	case c.Kind == reflect.Float32:
+		return nullable(columns.Of[float32](c.Name).In(block, rows), func(v float32) bool { return math.IsNaN(float64(v)) }, parquet.FloatValue)
+	case c.Kind == reflect.Bool:
+		return nullable(columns.Of[bool](c.Name).In(block, rows), func(bool) bool { return false }, parquet.BooleanValue)
+	}
+	label := texts(labels)
+	return nullable(columns.Of[int32](c.Name).In(block, rows), func(v int32) bool { return v < 0 }, func(v int32) parquet.Value { return label(int(v)) })
+}
+
+// texts takes an empty text for null.
+func texts(values []string) cells {
+	return nullable(values, func(v string) bool { return v == "" }, func(v string) parquet.Value {
+		return parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(v), len(v)))
+	})
+}
+
+func nullable[T any](values []T, isNull func(T) bool, valueOf func(T) parquet.Value) cells {
+	return func(i int) parquet.Value {
+		if values == nil || isNull(values[i]) {
+			return parquet.NullValue()
+		}
+		return valueOf(values[i]).Level(0, 1, 0)
+	}
+}
+
+// A writer encodes shards a column at a time, and keeps the wanted lines.
+type writer struct {
+	*parquet.Writer
+	grouped int // rows in the open row group
+	wanted  []int64
+	lines   map[int64]Line
+}
+
+func (w *writer) write(all []cells, rows int, position int64) error {
+	var batch [1024]parquet.Value
+	for c, column := range w.ColumnWriters() {
+		for from := 0; from < rows; from += len(batch) {
+			values := batch[:min(len(batch), rows-from)]
+			for i := range values {
+				v := all[c](from + i)
+				values[i] = v.Level(0, v.DefinitionLevel(), c)
+			}
+			if _, err := column.WriteRowValues(values); err != nil {
+				return err
+			}
+		}
+	}
+	for ; len(w.wanted) > 0 && w.wanted[0] <= all[0](rows-1).Int64(); w.wanted = w.wanted[1:] {
+		if i, ok := sort.Find(rows, func(i int) int { return cmp.Compare(w.wanted[0], all[0](i).Int64()) }); ok {
+			w.lines[w.wanted[0]] = Line{position + int64(i), w.line(all, i)}
+		}
+	}
+	if w.grouped += rows; w.grouped < groupRows {
+		return nil
+	}
+	w.grouped = 0
+	return w.Flush()
+}
+
+func (w *writer) line(all []cells, row int) map[string]any {
+	values := map[string]any{}
+	for c, field := range w.Schema().Fields() {
+		switch v := all[c](row); {
+		case v.IsNull():
+		case v.Kind() == parquet.Int64:
+			values[field.Name()] = v.Int64()
+		case v.Kind() == parquet.Float:
+			values[field.Name()] = v.Float()
+		case v.Kind() == parquet.Boolean:
+			values[field.Name()] = v.Boolean()
+		default:
+			values[field.Name()] = string(v.ByteArray())
+		}
+	}
+	return values
+}

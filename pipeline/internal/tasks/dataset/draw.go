@@ -1,0 +1,150 @@
+package dataset
+
+import (
+	"context"
+	"slices"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/sample"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+)
+
+var drawTask = task.Define("draw", drawRows)
+
+// A Draw says what sample to take of a dataset's vectors.
+type Draw struct {
+	Stream sample.Stream
+	Rows   int
+	// WithCopies draws rows. Otherwise it draws distinct vectors, each as its first row.
+	WithCopies bool
+	// At least PerLabel are drawn of each of the Labels, as far as there are so many.
+	PerLabel int
+	Labels   task.Ref[[]string]
+}
+
+// A Drawn is a row of a sample.
+type Drawn = sample.Item[RowKeys]
+
+// RowKeys are the hash of a row's vector, and the index of its label or -1.
+type RowKeys struct {
+	Hash  uint64
+	Label int32
+}
+
+// Draw takes the samples in one round, and returns each in random order.
+func (d *Dataset) Draw(ctx context.Context, r *task.Runner, draws ...Draw) ([][]Drawn, error) {
+	all := newSamplers(draws)
+	err := drawTask.Round(ctx, r, d.Homes(), func(owned []int) drawing { return drawing{d.Key, draws, owned} }, func(parts [][]Drawn) {
+		for i, rows := range parts {
+			for _, row := range rows {
+				all[i].offer(row)
+			}
+		}
+	})
+	drawn := make([][]Drawn, len(all))
+	for i, s := range all {
+		drawn[i] = sample.Distinct(s.rows())
+	}
+	return drawn, err
+}
+
+// Draw states what it takes to draw so many rows in all.
+func (s Size) Draw(rows int) task.Cost {
+	bytes := 128 * min(s.Rows, int64(rows))
+	return task.Cost{Rounds: 1, Task: s.Names() + bytes, Producer: 2 * bytes, Work: task.Work{Moved: 8 * s.Rows, Requests: s.Shards, RequestsByEach: 2}}
+}
+
+// A sampler keeps a sample of all rows, and one of each label.
+type sampler struct {
+	Draw
+	all     *sample.Sample[RowKeys]
+	byLabel []*sample.Sample[RowKeys]
+}
+
+func newSamplers(draws []Draw) (all []*sampler) {
+	for _, d := range draws {
+		all = append(all, &sampler{Draw: d, all: sample.New[RowKeys](d.Rows)})
+	}
+	return all
+}
+
+func (s *sampler) offer(row Drawn) {
+	s.all.Offer(row)
+	for len(s.byLabel) <= int(row.Value.Label) {
+		s.byLabel = append(s.byLabel, sample.New[RowKeys](s.PerLabel))
+	}
+	if row.Value.Label >= 0 {
+		s.byLabel[row.Value.Label].Offer(row)
+	}
+}
+
+// rows returns those of all the samples. Some are in two.
+func (s *sampler) rows() []Drawn {
+	rows := slices.Clone(s.all.Items())
+	for _, label := range s.byLabel {
+		rows = append(rows, label.Items()...)
+	}
+	return rows
+}
+
+type drawing struct {
+	Dataset Key
+	Draws   []Draw
+	Parts   []int
+}
+
+func (drawing) String() string { return "from a worker's shards" }
+
+func drawRows(ctx context.Context, env *task.Env, in drawing) (drawn [][]Drawn, err error) {
+	d, err := in.Dataset.Open(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	var labels LabelIndex
+	if i := slices.IndexFunc(in.Draws, func(d Draw) bool { return d.PerLabel > 0 }); i >= 0 {
+		names, err := in.Draws[i].Labels.Get(ctx, env.Scratch)
+		if labels = IndexOf[int32](names); err != nil {
+			return nil, err
+		}
+	}
+	samplers, shards, window := newSamplers(in.Draws), d.ShardsOf(in.Parts), 4*NamesAtOnce
+	if len(labels) > 0 {
+		window = NamesAtOnce
+	}
+	err = task.InOrder(shards, window, func(index int) ([]RowKeys, error) { return d.Keys(ctx, env, index, labels) }, func(k int, rows []RowKeys) {
+		for _, s := range samplers {
+			for i, keys := range rows {
+				position, key := d.Position(shards[k], i), keys.Hash
+				if s.WithCopies {
+					key = uint64(position)
+				}
+				s.offer(Drawn{Priority: s.Stream.Priority(key), Position: position, Value: keys})
+			}
+		}
+	})
+	for _, s := range samplers {
+		drawn = append(drawn, s.rows())
+	}
+	return drawn, err
+}
+
+// A LabelIndex numbers some labels.
+type LabelIndex map[string]int32
+
+// Keys returns those of a shard's rows.
+func (d *Dataset) Keys(ctx context.Context, env *task.Env, index int, labels LabelIndex) ([]RowKeys, error) {
+	hashes, err := Hashes(ctx, env, d.Shards[index].Side.Hashes)
+	var names []string
+	if err == nil && len(labels) > 0 {
+		_, names, err = d.Names(ctx, env, index)
+	}
+	keys := make([]RowKeys, len(hashes))
+	for i, hash := range hashes {
+		keys[i] = RowKeys{hash, -1}
+	}
+	for i, name := range names {
+		if label, ok := labels[name]; ok {
+			keys[i].Label = label
+		}
+	}
+	return keys, err
+}
