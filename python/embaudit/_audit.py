@@ -5,15 +5,15 @@ from __future__ import annotations
 import html
 import json
 import os
-import shutil
-import tempfile
 import weakref
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from . import _scratch
 from ._binary import Ending, call
 from ._errors import GateError, InvalidError
+from ._origin import Origin
 from ._progress import Progress
 
 if TYPE_CHECKING:
@@ -33,56 +33,70 @@ def load(out: Place) -> Audit:
 class Audit:
     """What an audit found. `print` gives a digest, and a notebook shows the report.
 
-    It keeps a copy of all but the per-row table, so a later run to the same place does not change it.
+    It keeps a copy of its own in TMPDIR, so a later run to the same place does not change it. A pickle holds that copy.
     """
 
-    out: str
-    """Where the audit is stored."""
     result: dict[str, Any]
     """All of result.json, whose fields are in docs/reference/outputs.md."""
 
+    @_scratch.naming_tmpdir()
     def __init__(self, out: Place) -> None:
-        self._folder = self._own(Path(tempfile.mkdtemp(prefix="embaudit-")))
-        ending = copy(out, self._folder / "audit", "--skip-rows")
-        self.out, self._digest = ending.result["out"], ending.printed.rstrip()
-        if "://" not in self.out:
-            self.out = os.path.abspath(self.out)
-        self.result = json.loads((self._folder / "audit/result.json").read_bytes())
+        self._make_folder()
+        ending = copy(out, self._copy)
+        place = ending.result["out"]
+        self._source: str = place if "://" in place else os.path.abspath(place)
+        self._digest = ending.printed.rstrip()
+        self._stored = True  # whether the source lasts
+        self._origin = Origin()
+        self.result = json.loads((self._copy / "result.json").read_bytes())
 
-    def _own(self, folder: Path) -> Path:
-        """Deletes a folder when the audit goes."""
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return folder
+    def _make_folder(self) -> None:
+        folder = _scratch.new_folder()
+        weakref.finalize(self, _scratch.remove, folder, os.getpid())
+        self._copy = folder / "audit"
+
+    def __getstate__(self) -> tuple[dict[str, Any], dict[str, bytes]]:
+        files = {str(path.relative_to(self._copy)): path.read_bytes() for path in self._copy.rglob("*") if path.is_file()}
+        return {name: value for name, value in vars(self).items() if name != "_copy"}, files
+
+    @_scratch.naming_tmpdir()
+    def __setstate__(self, state: tuple[dict[str, Any], dict[str, bytes]]) -> None:
+        attributes, files = state
+        vars(self).update(attributes)
+        self._make_folder()
+        for name, contents in files.items():
+            (self._copy / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._copy / name).write_bytes(contents)
+
+    @property
+    def out(self) -> str:
+        """Where the audit was stored."""
+        return self._source if self._stored else str(self._copy)
 
     @cached_property
     def prototypes(self) -> DataFrame:
         """The typical rows, in the order in which they were picked."""
-        return read(self._folder / "audit/prototypes.parquet")
+        return self._origin.typed(read(self._copy / "prototypes.parquet"))
 
     @cached_property
     def criticisms(self) -> DataFrame:
         """The rows that the prototypes describe worst."""
-        return read(self._folder / "audit/criticisms.parquet")
+        return self._origin.typed(read(self._copy / "criticisms.parquet"))
 
     @cached_property
     def importance(self) -> DataFrame:
         """A verdict on each concept, for each class and test."""
-        return read(self._folder / "audit/importance.parquet")
+        return read(self._copy / "importance.parquet")
 
     @cached_property
     def rows(self) -> DataFrame:
-        """The findings of each row, in the input's order. docs/findings.md has the columns."""
+        """The findings of each row, with the input's order, index and types. docs/findings.md has the columns."""
         table = self.result.get("findings", {}).get("table")
         if not table:
             raise InvalidError(
                 "this audit has no per-row table: it had no vectors or `findings: false`, or is from an earlier version"
             )
-        stored = Path(self.out)
-        if "://" in self.out:
-            copy(self.out, stored := self._folder / "whole")
-        if not (stored / table).is_dir():
-            raise InvalidError(f"the per-row table is no longer in {self.out}; a later audit may have replaced it")
-        return read(stored / table)
+        return self._origin.lined_up(read(self._copy / table))
 
     @property
     def gates(self) -> DataFrame:
@@ -112,14 +126,14 @@ class Audit:
     @property
     def report(self) -> str:
         """The report, as one page of HTML that opens offline."""
-        return (self._folder / "audit/report.html").read_text(encoding="utf-8")
+        return (self._copy / "report.html").read_text(encoding="utf-8")
 
     def save(self, out: Place) -> None:
-        """Copies what is stored in `self.out` to another folder or s3:// prefix, in place of any audit there."""
-        copy(self.out, out)
+        """Copies the audit to a folder or s3:// prefix, in place of any audit there."""
+        copy(self._copy, out)
 
     def __repr__(self) -> str:
-        return self._digest
+        return self._digest.replace(self._source, self.out)
 
     def _repr_html_(self) -> str:
         # Without a base of its own, a link within the report would load the notebook into the frame.
@@ -128,8 +142,8 @@ class Audit:
         return f'<iframe title="embaudit report" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
-def copy(out: Place, to: Place, *flags: str) -> Ending:
-    return call(["show", f"--out={os.path.expanduser(out)}", f"--copy-to={os.path.expanduser(to)}", *flags], Progress(False))
+def copy(out: Place, to: Place) -> Ending:
+    return call(["show", f"--out={os.path.expanduser(out)}", f"--copy-to={os.path.expanduser(to)}"], Progress(False))
 
 
 def read(table: Path) -> DataFrame:

@@ -3,16 +3,19 @@
 import json
 import logging
 import os
+import selectors
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from . import _scratch
 from ._errors import AuditError, InputError, InvalidError, RunError, SpecError
 from ._progress import Progress
+from ._signals import ctrl_c, stoppable
 
 BIN = Path(__file__).with_name("bin")
 ERRORS: dict[str, type[AuditError]] = {"input": InputError, "spec": SpecError}
@@ -32,24 +35,28 @@ class Ending:
     printed: str = ""
 
 
+@stoppable()
 def call(args: Sequence[str], progress: Progress, variables: Mapping[str, str] | None = None) -> Ending:
     """Runs one command, and raises unless it has a result."""
     level = "debug" if log.isEnabledFor(logging.DEBUG) else "info"
     command = [str(BIN / "embaudit"), "--log-format=events", f"--log-level={level}", *args]
+    scratch = _scratch.root()
     # In a session of its own it gets one Ctrl-C, from here. A second would end it before it has tidied up.
     with (
-        tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile(dir=scratch.path) as stdout,
         subprocess.Popen(
             command,
+            bufsize=0,
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=subprocess.PIPE,
-            env={**os.environ, **(variables or {})},
+            env={**os.environ, "TMPDIR": str(scratch.path), **(variables or {})},
+            pass_fds=[scratch.pipe],  # so that the folder is deleted after its last write
             start_new_session=True,
         ) as process,
     ):
         try:
-            ending = follow(process.stderr or (), progress)
+            ending = follow(lines_of(process.stderr) if process.stderr else (), progress)
             code = process.wait()
         except BaseException:
             stop(process)
@@ -59,6 +66,18 @@ def call(args: Sequence[str], progress: Progress, variables: Mapping[str, str] |
     if code in (0, EXIT_GATE) and ending.result:
         return ending
     raise failure(ending, code)
+
+
+def lines_of(stream: IO[bytes]) -> Iterator[bytes]:
+    """Yields the lines of a stream without a buffer, and heeds Ctrl-C while it waits for them."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(stream, selectors.EVENT_READ)
+        while True:
+            ctrl_c.check()
+            if selector.select(0.2):
+                if not (line := stream.readline()):
+                    return
+                yield line
 
 
 def follow(lines: Iterable[bytes], progress: Progress) -> Ending:

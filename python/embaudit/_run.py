@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date as Date
@@ -11,18 +10,23 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
+from . import _scratch
 from ._audit import Audit, Place
 from ._banks import Bank, write_bank
 from ._binary import call
 from ._encoder import Encoder
 from ._errors import SpecError
+from ._origin import origin_of
 from ._progress import Progress
-from ._tables import is_table, write_array, write_table
+from ._signals import stoppable
+from ._tables import is_pandas, is_table, write_array, write_table
 
 Column = str | ArrayLike
 Settings = dict[str, object]
 
 
+@stoppable()
+@_scratch.naming_tmpdir()
 def audit(
     data: object = None,
     *,
@@ -93,7 +97,7 @@ def audit(
     named = {
         "out": out,
         "seed": seed,
-        "baseline": baseline.out if isinstance(baseline, Audit) else baseline,
+        "baseline": baseline._copy if isinstance(baseline, Audit) else baseline,
         "data": {"vector": vector, "on_bad_row": on_bad_row},
         "summary": {"prototypes": prototypes, "criticisms": criticisms},
         "importance": {"concepts.columns": concept_columns, "classes.columns": class_columns},
@@ -103,26 +107,28 @@ def audit(
     columns = {"id": id, "label": label, "segment": segment, "group": group, "preview": preview}
     options = {"date": date, "memory": memory, "threads": threads}
 
-    folder = Path(tempfile.mkdtemp(prefix="embaudit-"))
-    try:
-        with tempfile.TemporaryDirectory(dir=folder) as inputs, Progress(progress) as bar:
-            given |= write_columns(Path(inputs), metadata, columns)
-            made = write_inputs(Path(inputs), data, model, text, image, concepts, classes, template, given, bar)
-            if spec is None:
-                made["out"] = folder / "out"
-            args = [f"--set={key}={to_json(key, value)}" for key, value in (made | given).items()]
-            args += [f"--{name}={value}" for name, value in options.items() if value is not None]
-            files = ["--", os.path.expanduser(spec)] if spec else []
-            # The URL may hold a password, and command lines are public.
-            ending = call(["run", *args, *flags, *files], bar, {"EMBAUDIT_REDIS": redis} if redis else None)
+    with tempfile.TemporaryDirectory(dir=_scratch.root().path) as temporary, Progress(progress) as bar:
+        (inputs := Path(temporary, "inputs")).mkdir()
+        given |= write_columns(inputs, metadata, columns)
+        made = write_inputs(inputs, data, model, text, image, concepts, classes, template, given, bar)
+        if spec is None:
+            made["out"] = Path(temporary, "out")
+        args = [f"--set={key}={to_json(key, value)}" for key, value in (made | given).items()]
+        args += [f"--{name}={value}" for name, value in options.items() if value is not None]
+        files = ["--", os.path.expanduser(spec)] if spec else []
+        # The URL may hold a password, and command lines are public.
+        ending = call(["run", *args, *flags, *files], bar, {"EMBAUDIT_REDIS": redis} if redis else None)
+
         result = Audit(ending.result["out"])
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
-    result._own(folder)
+        result._stored = not Path(result.out).is_relative_to(temporary)
+        counts = result.result["data"]
+        index = next((table.index for table in (data, metadata, *columns.values()) if is_pandas(table)), None)
+        run = json.loads((result._copy / "run.json").read_bytes())
+        result._origin = origin_of(run, counts["rows"] + counts.get("skipped_rows", 0), index)
     return result
 
 
+@stoppable()
 def embed(
     data: object,
     out: Place,

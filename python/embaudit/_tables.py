@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 import pyarrow as pa
 
 from ._errors import InputError
+from ._signals import ctrl_c
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
 
 BATCH_ROWS = 8192
 # What pyarrow raises for values that it cannot store.
@@ -18,18 +23,22 @@ def is_table(data: object) -> bool:
     return isinstance(data, Mapping) or any(hasattr(data, way) for way in ("__arrow_c_stream__", "collect_batches", "scanner"))
 
 
+def is_pandas(data: object) -> TypeGuard["DataFrame | Series[Any]"]:
+    return hasattr(data, "iloc")
+
+
 def batches(data: Any) -> Iterator[pa.RecordBatch]:
     """Yields a table of any library, without a copy of the whole."""
     try:
-        if hasattr(data, "iloc"):
-            yield from pandas_batches(data.to_frame() if data.ndim == 1 else data)
+        if is_pandas(data):
+            yield from pandas_batches(data)
         elif hasattr(data, "collect_batches"):  # a lazy frame of Polars
             for frame in data.collect_batches():
                 yield from batches(frame)
         elif hasattr(data, "scanner"):  # an Arrow data set
             yield from data.to_batches()
         elif isinstance(data, Mapping):
-            yield from pa.table({name: column(values) for name, values in data.items()}).to_batches()
+            yield from pa.table({str(name): column(values) for name, values in data.items()}).to_batches()
         else:
             yield from pa.RecordBatchReader.from_stream(data)
     except UNSTORABLE as error:
@@ -41,11 +50,13 @@ def pandas_batches(frame: Any) -> Iterator[pa.RecordBatch]:
     """pandas and Arrow would convert all rows at once, even to learn their types."""
     import pandas
 
+    frame = pandas.DataFrame(frame, copy=False)
+    frame.columns = [str(name) for name in frame.columns]  # those of a matrix are numbers
     if not frame.columns.is_unique:
         raise InputError(f"the table has two columns named {frame.columns[frame.columns.duplicated()][0]!r}; rename one")
     if frame.empty:
         return
-    keep = not isinstance(frame.index, pandas.RangeIndex)
+    keep = frame.index.name is not None or not isinstance(frame.index, pandas.RangeIndex)
     first_values = {int(values.notna().argmax()) for _, values in frame.items() if values.dtype == object}
     sample = frame.iloc[sorted(first_values.union(range(min(len(frame), BATCH_ROWS))))]
     schema = pa.Table.from_pandas(sample, preserve_index=keep).schema
@@ -75,6 +86,7 @@ def write_table(path: Path, data: object) -> Path:
     with pa.ipc.new_stream(str(path), first.schema) as file:
         file.write_batch(first)
         for batch in rows:
+            ctrl_c.check()
             file.write_batch(batch)
     return path
 
@@ -83,7 +95,10 @@ def write_array(path: Path, values: Any) -> Path:
     try:
         if (array := np.asarray(off_device(values))).dtype.kind == "U":
             raise ValueError("they are texts, which need model=")
-        np.save(path, np.stack(list(array)) if array.dtype == object and array.ndim == 1 else array, allow_pickle=False)
+        if array.dtype == object and array.ndim == 1:
+            array = np.stack(list(array))
+        with path.open("wb") as file:  # given the file itself, NumPy would not say why a write failed
+            np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
     except ValueError as error:
         raise InputError(f"the vectors are not numbers in rows of one length: {error}") from error
     return path

@@ -21,6 +21,13 @@ def need(present, what):
     return present
 
 
+def shared(name):
+    """Returns the path of some test data that lies beside the repository."""
+    path = ROOT.parent / "shared/data" / name
+    need(path.exists(), f"the test data ../shared/data/{name}")
+    return path
+
+
 def need_program(name):
     return need(shutil.which(name), name)
 

@@ -1,10 +1,13 @@
 import gc
 import html
+import multiprocessing
 import pickle
 import re
+import shutil
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -116,11 +119,36 @@ def test_an_audit_without_a_place_lasts_as_long_as_its_object(frame):
 
 
 def test_a_later_run_does_not_change_an_audit(frame):
-    first = embaudit.audit(frame, out="out", prototypes=3)
-    embaudit.audit(frame, out="out", prototypes=4)
-    assert len(first.prototypes) == 3
-    with pytest.raises(embaudit.InvalidError, match="replaced"):
-        _ = first.rows
+    moved = frame.assign(v=frame.v.map(lambda v: v + 3))[:200]
+    monday = embaudit.audit(frame, out="out", prototypes=3)
+    loaded = embaudit.load("out")
+    embaudit.audit(moved, out="out", prototypes=4)
+    for audit in (monday, loaded):
+        assert (len(audit.prototypes), len(audit.rows), audit.out) == (3, 300, str(Path("out").absolute()))
+        assert not embaudit.audit(moved, baseline=audit, gates={"fail_on_drift": True}).passed
+        audit.save("kept")
+        assert embaudit.load("kept").result == monday.result
+
+
+@pytest.mark.parametrize("out", [None, "out"])
+def test_an_audit_survives_pickling(frame, out):
+    frame = frame.assign(id=range(1000, 1300)).set_axis(range(300, 0, -1))
+    audit = embaudit.audit(frame, out=out)
+    pickled, report = pickle.dumps(audit), audit.report
+    del audit
+    gc.collect()
+    shutil.rmtree("out", ignore_errors=True)
+    audit = pickle.loads(pickled)
+    assert audit.rows.id.equals(frame.id) and audit.report == report and f"{audit.out}/report.html" in str(audit)
+    assert embaudit.audit(frame, baseline=audit).result["drift"]["detected"] is False
+    audit.save("kept")
+    assert len(embaudit.load("kept").rows) == 300
+
+
+def test_an_audit_comes_back_from_another_process(frame):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        audit = pool.submit(embaudit.audit, frame, label="kind").result()
+    assert audit.rows.label_doubt.idxmax() == 5
 
 
 def test_an_audit_of_the_first_format_opens():
