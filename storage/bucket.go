@@ -22,7 +22,7 @@ func (b bucket) stat(ctx context.Context, location string) (Object, error) {
 func isFolder(object s3.Object) bool { return strings.HasSuffix(object.Key, "/") }
 
 func (b bucket) list(ctx context.Context, location, start string) ([]Object, error) {
-	listed, err := b.client.ListStarting(ctx, location, start)
+	listed, err := b.client.List(ctx, location, start)
 	var objects []Object
 	for _, object := range listed {
 		if !isFolder(object) {
@@ -33,7 +33,7 @@ func (b bucket) list(ctx context.Context, location, start string) ([]Object, err
 }
 
 func (b bucket) folders(ctx context.Context, location string) ([]string, error) {
-	listed, err := b.client.List(ctx, location, false)
+	listed, err := b.client.Children(ctx, location)
 	var names []string
 	for _, object := range listed {
 		if isFolder(object) && object.Key != "/" {
@@ -43,16 +43,15 @@ func (b bucket) folders(ctx context.Context, location string) ([]string, error) 
 	return names, err
 }
 
-func (b bucket) open(ctx context.Context, location string) (*File, error) {
-	object, err := b.stat(ctx, location)
-	if err != nil {
-		return nil, err
+func (b bucket) open(ctx context.Context, location string, known *Object) (*File, error) {
+	if known == nil {
+		found, err := b.stat(ctx, location)
+		if err != nil {
+			return nil, err
+		}
+		known = &found
 	}
-	return b.openKnown(ctx, location, object)
-}
-
-func (b bucket) openKnown(ctx context.Context, location string, object Object) (*File, error) {
-	return &File{source: remoteFile{ctx, b.client, location, object}, size: object.Size}, nil
+	return &File{source: remoteFile{ctx, b.client, location, *known}, size: known.Size}, nil
 }
 
 type remoteFile struct {
@@ -110,7 +109,7 @@ func (b bucket) delete(ctx context.Context, _ string, locations []string) error 
 }
 
 func (b bucket) clear(ctx context.Context, root, location string) error {
-	objects, err := b.client.List(ctx, location, true)
+	objects, err := b.client.List(ctx, location, "")
 	if err != nil {
 		return err
 	}

@@ -114,17 +114,7 @@ func (folder) folders(_ context.Context, dir string) ([]string, error) {
 	return names, nil
 }
 
-func (folder) open(_ context.Context, path string) (*File, error) {
-	return openLocal(path, func(Object) bool { return true })
-}
-
-func (folder) openKnown(_ context.Context, path string, known Object) (*File, error) {
-	return openLocal(path, func(found Object) bool {
-		return found.Size == known.Size && (known.Version == "" || found.Version == known.Version)
-	})
-}
-
-func openLocal(path string, expected func(Object) bool) (*File, error) {
+func (folder) open(_ context.Context, path string, known *Object) (*File, error) {
 	if _, err := statFile(path); err != nil {
 		return nil, err
 	}
@@ -133,7 +123,7 @@ func openLocal(path string, expected func(Object) bool) (*File, error) {
 		return nil, err
 	}
 	info, err := f.Stat()
-	if err == nil && !expected(describe("", info)) {
+	if err == nil && known != nil && (info.Size() != known.Size || known.Version != "" && describe("", info).Version != known.Version) {
 		err = &fs.PathError{Op: "open", Path: path, Err: ErrChanged}
 	}
 	if err != nil {

@@ -45,8 +45,7 @@ type backend interface {
 	stat(ctx context.Context, location string) (Object, error)
 	list(ctx context.Context, location, start string) ([]Object, error) // keys relative to location
 	folders(ctx context.Context, location string) ([]string, error)
-	open(ctx context.Context, location string) (*File, error)
-	openKnown(ctx context.Context, location string, object Object) (*File, error)
+	open(ctx context.Context, location string, known *Object) (*File, error) // nil for whatever is there
 	get(ctx context.Context, location string) ([]byte, error)
 	put(ctx context.Context, location string, data [][]byte, sync bool) error
 	copy(ctx context.Context, location, from string, sync bool) error
@@ -152,7 +151,7 @@ func (s *Store) Open(ctx context.Context, key string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.backend.open(ctx, location)
+	return s.backend.open(ctx, location, nil)
 }
 
 // OpenKnown is Open for an object whose size is known, as from a listing. In S3
@@ -166,7 +165,7 @@ func (s *Store) OpenKnown(ctx context.Context, object Object) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.backend.openKnown(ctx, location, object)
+	return s.backend.open(ctx, location, &object)
 }
 
 // Get returns the whole object at key.

@@ -29,6 +29,7 @@ func (l *listing) line(heading, format string, args ...any) {
 	fmt.Fprintf(l.w, "%-12s%s\n", shown, cli.Printable(fmt.Sprintf(format, args...)))
 }
 
+// printOutcome tells what an audit found, on w and as an event.
 func printOutcome(w io.Writer, o *pipeline.Outcome) {
 	l, r := &listing{w: w}, o.Result
 	l.data(r.Data.Rows, r.Data.Dims)
@@ -48,17 +49,22 @@ func printOutcome(w io.Writer, o *pipeline.Outcome) {
 	for _, warning := range r.Warnings {
 		l.line("Warnings", "%s: %s", warning.Code, warning.Message)
 	}
-	for _, g := range r.Gates {
+	l.gates(r.Gates)
+	if f.Table != "" {
+		l.line("Rows", "%s", storage.Join(o.Run.Out, f.Table))
+	}
+	l.line("Report", "%s", storage.Join(o.Run.Out, "report.html"))
+	cli.Events.Result("out", o.Run.Out, "passed", r.Passed())
+}
+
+func (l *listing) gates(gates []result.Gate) {
+	for _, g := range gates {
 		status := strings.ReplaceAll(g.Status, "_", " ")
 		if g.Inconclusive {
 			status += ", but inconclusive"
 		}
 		l.line("Gates", "%s %s: %s", g.Name, status, g.Message)
 	}
-	if f.Table != "" {
-		l.line("Rows", "%s", storage.Join(o.Run.Out, f.Table))
-	}
-	l.line("Report", "%s", storage.Join(o.Run.Out, "report.html"))
 }
 
 func (l *listing) data(rows int64, dims int) {

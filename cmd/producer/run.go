@@ -30,7 +30,6 @@ func runCommand() *cobra.Command {
 		}
 		cli.Console.Close()
 		printOutcome(cmd.OutOrStdout(), outcome)
-		cli.Events.Result("out", outcome.Run.Out, "passed", outcome.Result.Passed())
 		if !outcome.Result.Passed() {
 			return cli.ErrGate
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/embaudit/embaudit/cmd/internal/cli"
 	"github.com/embaudit/embaudit/pipeline"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
@@ -24,7 +23,6 @@ gates said.`,
 			return err
 		}
 		printOutcome(cmd.OutOrStdout(), outcome)
-		cli.Events.Result("out", outcome.Run.Out, "passed", outcome.Result.Passed())
 		return nil
 	})
 	cmd.Flags().StringVar(&opts.CopyTo, "copy-to", "", "also copy the audit to this `path`, a folder or s3:// prefix, in place of any audit there")

@@ -58,9 +58,7 @@ func printStatus(w io.Writer, s *pipeline.RunStatus) {
 	}
 	if s.State == "finished" {
 		l.line("Finished", "%s", when(s.Updated))
-		for _, g := range s.Gates {
-			l.line("Gates", "%s %s: %s", g.Name, strings.ReplaceAll(g.Status, "_", " "), g.Message)
-		}
+		l.gates(s.Gates)
 		l.line("Report", "%s", storage.Join(s.Out, "report.html"))
 		return
 	}

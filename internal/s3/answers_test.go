@@ -35,7 +35,7 @@ func oblige(w http.ResponseWriter, r *http.Request) {
 func everyRequest(t *testing.T, c *Client) []error {
 	_, stat := c.Stat(t.Context(), "s3://stat/key")
 	_, _, get := c.Get(t.Context(), "s3://get/key")
-	_, list := c.List(t.Context(), "s3://list", true)
+	_, list := c.List(t.Context(), "s3://list", "")
 	return []error{stat, get, list, c.Put(t.Context(), "s3://put/key", []byte("x"), true), c.Delete(t.Context(), "s3://delete/key")}
 }
 
@@ -53,7 +53,7 @@ func TestAListingResumesAfterEach503(t *testing.T) {
 			<Contents><Key>in/%[3]d</Key><ETag>"e"</ETag></Contents><CommonPrefixes><Prefix>in/%[3]d/</Prefix></CommonPrefixes>
 			</ListBucketResult>`, page+1 < pages, page+1, pages-page)
 	})
-	objects, err := with(t, signed(env, "EMBAUDIT_S3_TIMEOUT=5s")...).List(t.Context(), root+"/in", false)
+	objects, err := with(t, signed(env, "EMBAUDIT_S3_TIMEOUT=5s")...).Children(t.Context(), root+"/in")
 	if err != nil || len(objects) != 2*pages || objects[0] != (Object{Key: "8", ETag: "e"}) || objects[2*pages-1].Key != "1/" {
 		t.Errorf("got %v, %v", objects, err)
 	}

@@ -7,17 +7,15 @@ import (
 	"github.com/minio/minio-go/v7"
 )
 
-// List returns what lies in the folder at location, with keys relative to it.
-func (c *Client) List(ctx context.Context, location string, recursive bool) ([]Object, error) {
-	if recursive {
-		return c.list(ctx, location, "", "")
-	}
-	return c.list(ctx, location, "", "/")
+// List returns the objects at any depth in the folder at location whose keys,
+// relative to it, begin with start.
+func (c *Client) List(ctx context.Context, location, start string) ([]Object, error) {
+	return c.list(ctx, location, start, "")
 }
 
-// ListStarting is a recursive List of only the keys that begin with start.
-func (c *Client) ListStarting(ctx context.Context, location, start string) ([]Object, error) {
-	return c.list(ctx, location, start, "")
+// Children returns the objects and folders directly in the folder at location.
+func (c *Client) Children(ctx context.Context, location string) ([]Object, error) {
+	return c.list(ctx, location, "", "/")
 }
 
 // list retries each page by itself, so that a long listing outlasts any number of brief faults.

@@ -101,7 +101,7 @@ func TestCancelledListingIsAnError(t *testing.T) {
 		fmt.Fprint(w, `<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>more</NextContinuationToken>
 			<Contents><Key>a</Key></Contents></ListBucketResult>`)
 	})
-	if _, err := with(t, signed(env)...).List(ctx, root, true); !errors.Is(err, context.Canceled) {
+	if _, err := with(t, signed(env)...).List(ctx, root, ""); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

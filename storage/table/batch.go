@@ -39,8 +39,6 @@ type buffer struct {
 	cells []columnar.Cells // one for each binding
 }
 
-func (t *Table) newBuffer() *buffer { return newBuffer(t.scanned()) }
-
 func newBuffer(bindings []binding) *buffer {
 	b := &buffer{cells: make([]columnar.Cells, len(bindings))}
 	for i, binding := range bindings {
@@ -109,7 +107,7 @@ func (s *scanner) assemble(b *buffer) error {
 			if err := s.data.verify(); err != nil {
 				return err
 			}
-			return fault.advise("correct the row, or set data.on_bad_row to skip")
+			return fault.Advise("correct the row, or set data.on_bad_row to skip")
 		}
 		b.Skipped = append(b.Skipped, fault)
 	}

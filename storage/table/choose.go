@@ -34,7 +34,7 @@ func (l lookup) find(name string) (int, *Error) {
 	if len(matches) > 1 {
 		matches = slices.DeleteFunc(slices.Clone(matches), func(i int) bool { return l.fields[i].Name != name })
 		if len(matches) != 1 {
-			return -1, refuse("more than one column is named %s", refusal.Quote(name)).advise("rename or remove the others")
+			return -1, refusal.New("more than one column is named %s", refusal.Quote(name)).Advise("rename or remove the others")
 		}
 	}
 	if len(matches) == 0 {
@@ -43,39 +43,34 @@ func (l lookup) find(name string) (int, *Error) {
 	return matches[0], nil
 }
 
-func whyUnread(f columnar.Field) *Error {
-	why := errorOf(f.Unread)
-	why.Column = f.Name
-	return why
+// whyUnread returns the error for using a column of a file that has [columnar.Field.Unread].
+func whyUnread(f columnar.Field, file string) *Error {
+	why := *f.Unread
+	why.File, why.Column = file, f.Name
+	return &why
 }
 
 // choose binds each role to a column, going by the first file that has rows.
 func (t *Table) choose(ctx context.Context) error {
 	o := t.options
 	for _, name := range o.Columns {
-		b, f, err := t.bind(name)
-		switch {
-		case err != nil:
+		b, err := t.bindGiven(name)
+		if err != nil {
 			return err
-		case b.source == nil:
-			return t.missing(name)
-		case f.Kind != columnar.KindNumber && f.Kind != columnar.KindText:
-			return refuse("column %s does not hold one number or truth value in each row", refusal.Quote(f.Name)).in(b.source.first)
+		}
+		if k := b.field().Kind; k != columnar.KindNumber && k != columnar.KindText {
+			return refusal.New("column %s does not hold one number or truth value in each row", refusal.Quote(b.Name)).In(b.source.first)
 		}
 		b.Form, b.Trim = columnar.AsFloat64, true
 		t.columns = append(t.columns, b)
 	}
 	for _, name := range o.Texts {
-		b, f, err := t.bind(name)
-		switch {
-		case err != nil:
+		b, err := t.bindGiven(name)
+		if err != nil {
 			return err
-		case b.source == nil:
-			return t.missing(name)
-		case f.Unread != nil:
-			return whyUnread(f).in(b.source.first)
-		case !f.Kind.Scalar():
-			return refuse("column %s does not hold one text or number in each row", refusal.Quote(f.Name)).in(b.source.first)
+		}
+		if !b.field().Kind.Scalar() {
+			return refusal.New("column %s does not hold one text or number in each row", refusal.Quote(b.Name)).In(b.source.first)
 		}
 		b.Trim = true
 		t.texts = append(t.texts, b)
@@ -92,8 +87,8 @@ func (t *Table) choose(ctx context.Context) error {
 		return err
 	}
 	if t.metadata != nil && t.requests(t.metadata) == nil {
-		return refuse("none of the metadata's columns is used; it has %s", refusal.QuoteAll(columnar.NamesOf(t.metadata.fields))).
-			in(t.metadata.first).advise("name one in data.id, data.label or data.preview")
+		return refusal.New("none of the metadata's columns is used; it has %s", refusal.QuoteAll(columnar.NamesOf(t.metadata.fields))).
+			In(t.metadata.first).Advise("name one in data.id, data.label or data.preview")
 	}
 	if t.chooseKeys(); o.NoVector {
 		return nil
@@ -113,12 +108,13 @@ func (t *Table) findCategories(ctx context.Context) error {
 		if candidates == nil {
 			continue
 		}
-		first, err := s.firstTexts(ctx, convert(candidates, func(b *binding) string { return b.Name }))
+		const enough = 1024
+		first, err := s.peek(ctx, s.firstFile(), enough, convert(candidates, func(b *binding) columnar.Request { return s.column(b.field()).Request })...)
 		if err != nil {
 			return err
 		}
 		for i, b := range candidates {
-			values := first[i].Texts
+			values := first.cells[i].Texts
 			if folders := s.partitionValues(b.Name); folders != nil {
 				values = folders // the first file has only one of them
 			}
@@ -153,39 +149,47 @@ func mostlyWords(values []string) bool {
 	return lead > 0
 }
 
-// bind finds a column in the metadata, or else in the data.
-func (t *Table) bind(name string) (binding, columnar.Field, error) {
+// bind finds a column in the metadata, or else in the data. It is no error if neither has it.
+func (t *Table) bind(name string) (binding, error) {
 	for _, s := range slices.Backward(t.sources()) {
-		i, err := s.find(name)
-		if err != nil {
-			return binding{}, columnar.Field{}, err.in(s.first)
-		}
-		if i >= 0 {
-			return s.column(s.fields[i]), s.fields[i], nil
+		switch i, err := s.find(name); {
+		case err != nil:
+			return binding{}, err.In(s.first)
+		case i >= 0 && s.fields[i].Unread != nil:
+			return binding{}, whyUnread(s.fields[i], s.first)
+		case i >= 0:
+			return s.column(s.fields[i]), nil
 		}
 	}
-	return binding{}, columnar.Field{}, nil
+	return binding{}, nil
 }
 
-// bindText finds the column given for a role, or the one named after the role.
-func (t *Table) bindText(given, role string) (binding, error) {
-	names := []string{role, role + "s"}
-	if given != "" {
-		names = []string{given}
+// bindGiven is bind for a column that must exist.
+func (t *Table) bindGiven(name string) (binding, error) {
+	b, err := t.bind(name)
+	if err != nil || b.source != nil {
+		return b, err
 	}
-	for _, name := range names {
-		b, f, err := t.bind(name)
-		switch {
-		case err != nil:
-			return binding{}, err
-		case f.Unread != nil:
-			return binding{}, whyUnread(f).in(b.source.first)
-		case f.Kind.Scalar():
-			return b, nil
-		case given != "" && b.source == nil:
-			return binding{}, t.missing(given)
-		case given != "":
-			return binding{}, refuse("column %s cannot be the %s: it does not hold one text or number in each row", refusal.Quote(f.Name), role).in(b.source.first)
+	var names []string
+	file := ""
+	for _, s := range t.sources() {
+		names, file = append(columnar.NamesOf(s.fields), names...), s.first
+	}
+	return b, refusal.New("there is no column %s; the columns are %s", refusal.Quote(name), refusal.QuoteAll(names)).In(file)
+}
+
+// bindText finds the column given for a role, or else any that is named after the role.
+func (t *Table) bindText(given, role string) (binding, error) {
+	if given != "" {
+		b, err := t.bindGiven(given)
+		if err == nil && !b.field().Kind.Scalar() {
+			err = refusal.New("column %s cannot be the %s: it does not hold one text or number in each row", refusal.Quote(b.Name), role).In(b.source.first)
+		}
+		return b, err
+	}
+	for _, name := range []string{role, role + "s"} {
+		if b, err := t.bind(name); err != nil || b.field().Kind.Scalar() {
+			return b, err
 		}
 	}
 	return binding{}, nil
@@ -194,33 +198,20 @@ func (t *Table) bindText(given, role string) (binding, error) {
 func (t *Table) choosePreview() error {
 	// Hugging Face stores an image as a struct of its bytes and its path.
 	name := cmp.Or(t.options.Preview, "preview")
-	if b, f, _ := t.bind(name + ".bytes"); f.Kind == columnar.KindBinary {
+	if b, _ := t.bind(name + ".bytes"); b.field().Kind == columnar.KindBinary {
 		t.previewBytes, t.schema.Preview = b, b.Name[:len(b.Name)-len(".bytes")]
-		if b, f, _ := t.bind(name + ".path"); f.Kind == columnar.KindText {
+		if b, _ := t.bind(name + ".path"); b.field().Kind == columnar.KindText {
 			t.previewText = b
 		}
 		return nil
 	}
 	b, err := t.bindText(t.options.Preview, "preview")
-	if err != nil || b.source == nil {
-		return err
-	}
-	t.schema.Preview = b.Name
-	if b.field().Kind == columnar.KindBinary {
+	if t.schema.Preview = b.Name; b.field().Kind == columnar.KindBinary {
 		t.previewBytes = b
 	} else {
 		t.previewText = b
 	}
-	return nil
-}
-
-func (t *Table) missing(name string) *Error {
-	var names []string
-	file := ""
-	for _, s := range t.sources() {
-		names, file = append(columnar.NamesOf(s.fields), names...), s.first
-	}
-	return refuse("there is no column %s; the columns are %s", refusal.Quote(name), refusal.QuoteAll(names)).in(file)
+	return err
 }
 
 func (t *Table) setAgreement() {
@@ -250,8 +241,8 @@ func (t *Table) agree(s *source, fields []columnar.Field) error {
 		}
 	}
 	if want != 0 && got != 0 && got != want {
-		return refuse("its vectors have %d dimensions, but those of %s have %d", got, s.first, want).
-			advise("narrow the path to the files of one table")
+		return refusal.New("its vectors have %d dimensions, but those of %s have %d", got, s.first, want).
+			Advise("narrow the path to the files of one table")
 	}
 	return nil
 }

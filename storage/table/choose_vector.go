@@ -19,7 +19,7 @@ func (t *Table) chooseVector(ctx context.Context) (err error) {
 	if t.options.Vector == "" {
 		chosen, err = t.guessVector(ctx, t.free(t.data.fields))
 	} else if chosen, fault = t.givenVector(t.data.fields); fault != nil {
-		err = fault.in(t.data.first)
+		err = fault.In(t.data.first)
 	}
 	if err != nil {
 		return err
@@ -60,9 +60,9 @@ func (t *Table) givenVector(all []columnar.Field) (candidate, *Error) {
 	case err != nil:
 		return candidate{}, err
 	case i >= 0 && all[i].Unread != nil:
-		return candidate{}, whyUnread(all[i])
+		return candidate{}, whyUnread(all[i], t.data.first)
 	case i >= 0 && (all[i].Kind == columnar.KindOther || all[i].Kind == columnar.KindBinary):
-		return candidate{}, refuse("column %s does not hold lists of numbers", refusal.Quote(all[i].Name))
+		return candidate{}, refusal.New("column %s does not hold lists of numbers", refusal.Quote(all[i].Name))
 	case i >= 0:
 		return candidate{name: all[i].Name, fields: all[i : i+1]}, nil
 	}
@@ -79,11 +79,11 @@ func matchVector(pattern string, free, all []columnar.Field) ([]columnar.Field, 
 		}
 	}
 	if fields == nil {
-		return nil, refuse("no column matches %s; the columns are %s", refusal.Quote(pattern), refusal.QuoteAll(columnar.NamesOf(all)))
+		return nil, refusal.New("no column matches %s; the columns are %s", refusal.Quote(pattern), refusal.QuoteAll(columnar.NamesOf(all)))
 	}
 	for _, f := range fields {
 		if f.Kind != columnar.KindNumber && f.Kind != columnar.KindText && (f.Kind != columnar.KindVector || len(fields) > 1) {
-			return nil, refuse("%s matches column %s, which does not hold one number in each row", refusal.Quote(pattern), refusal.Quote(f.Name))
+			return nil, refusal.New("%s matches column %s, which does not hold one number in each row", refusal.Quote(pattern), refusal.Quote(f.Name))
 		}
 	}
 	if run := asOneRun(fields); run != nil {

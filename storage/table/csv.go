@@ -31,10 +31,10 @@ func (c CSV) hints() (format.CSV, *Error) {
 	}
 	switch {
 	case c.Delimiter != "" && h.Delimiter == 0:
-		return h, refuse("data.csv.delimiter cannot be %s", refusal.Quote(c.Delimiter)).
-			advise("give one ASCII character other than a digit or a quote, or comma, semicolon, tab, pipe, space or none")
+		return h, refusal.New("data.csv.delimiter cannot be %s", refusal.Quote(c.Delimiter)).
+			Advise("give one ASCII character other than a digit or a quote, or comma, semicolon, tab, pipe, space or none")
 	case c.Decimal != "" && h.Decimal == 0:
-		return h, refuse("data.csv.decimal cannot be %s", refusal.Quote(c.Decimal)).advise("give point or comma")
+		return h, refusal.New("data.csv.decimal cannot be %s", refusal.Quote(c.Decimal)).Advise("give point or comma")
 	}
 	return h, nil
 }
@@ -44,7 +44,7 @@ func (t *Table) withGuesses(err error) error {
 	bad, ok := errors.AsType[*Error](err)
 	for _, s := range t.sources() {
 		if ok && bad.File == s.first && s.guesses != "" {
-			return bad.advise(strings.TrimPrefix(bad.Advice+"; "+s.guesses, "; "))
+			return bad.Advise(strings.TrimPrefix(bad.Advice+"; "+s.guesses, "; "))
 		}
 	}
 	return err

@@ -1,74 +1,74 @@
 package table
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
+	"io"
+	"io/fs"
 
+	"github.com/embaudit/embaudit/storage"
+	"github.com/embaudit/embaudit/storage/table/internal/input"
 	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
+
+// An Error is a fault of the input. It names the file and, where they are known,
+// the row, line and column. Reading the same files again meets it again.
+type Error = refusal.Error
 
 // ErrChanged matches the error of a file that was replaced or removed after [Open].
 var ErrChanged = errors.New("changed while it was being read")
 
-// An Error is a fault of the input. Reading the same files again meets it again.
-type Error struct {
-	File    string
-	Row     int64  // the input's row, counted from 0 across its files; -1 if none
-	Column  string // "" if none
-	Problem string
-	Advice  string // what to do about it; may be empty
-
-	FileRow int64 // Row, counted within File
-	Line    int64 // of a text file, counted from 1; 0 if unknown
-}
-
-func (e *Error) Error() string {
-	var place []string
-	if e.Row >= 0 {
-		row := fmt.Sprintf("row %d", e.Row)
-		if e.Line == 0 && e.FileRow != e.Row && e.FileRow >= 0 {
-			row += fmt.Sprintf(" (row %d of this file)", e.FileRow)
-		}
-		place = append(place, row)
-	}
-	if e.Line > 0 {
-		place = append(place, fmt.Sprintf("line %d", e.Line))
-	}
-	if e.Column != "" {
-		place = append(place, "column "+refusal.Quote(e.Column))
-	}
-	message := e.File + ": "
-	if place != nil {
-		message += strings.Join(place, ", ") + ": "
-	}
-	message += e.Problem
-	if e.Advice != "" {
-		message += "; " + e.Advice
-	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, message)
-}
-
-// refuse returns an Error about no row in particular.
-func refuse(format string, args ...any) *Error {
-	return &Error{Row: -1, Problem: fmt.Sprintf(format, args...)}
-}
-
-// errorOf returns the Error for a reader's refusal, as yet without a File.
-func errorOf(r *refusal.Error) *Error {
-	return &Error{Row: -1, Line: r.Line, Problem: r.Problem, Advice: r.Advice}
-}
-
 // damaged returns the Error for a file that makes no sense to its reader.
 func damaged(cause error) *Error {
-	return refuse("the file is damaged: %v", cause).advise("write or copy it again")
+	return refusal.New("the file is damaged: %v", cause).Advise("write or copy it again")
 }
 
-func (e *Error) in(file string) *Error       { e.File = file; return e }
-func (e *Error) advise(advice string) *Error { e.Advice = advice; return e }
+// onOpen lets tests stand between a file and its content.
+var onOpen = func(*input.File) {}
+
+func (p *part) open(ctx context.Context) (*input.File, error) {
+	opened, err := p.store.OpenKnown(ctx, p.Object)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, storage.ErrChanged) {
+		return nil, p.changed()
+	} else if err != nil {
+		return nil, err
+	}
+	f := input.New(ctx, opened, p.location(), p.Size)
+	onOpen(f)
+	return f, nil
+}
+
+// guard runs a step of a reader on f, and blames its error or its panic.
+func (p *part) guard(ctx context.Context, f *input.File, step func() error) error {
+	return p.blame(ctx, f, refusal.Recovered(step))
+}
+
+// blame finds the true cause of a reader's err, which may be nil. The input is at
+// fault only if nothing was cancelled, the file is unchanged and no read has failed.
+func (p *part) blame(ctx context.Context, f *input.File, err error) error {
+	failure := f.Failed()
+	if err == nil && failure == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if changed := p.verify(ctx); changed != nil {
+		return changed
+	}
+	refused, isRefused := errors.AsType[*Error](err)
+	switch {
+	case errors.Is(failure, storage.ErrChanged):
+		return p.changed()
+	case failure != nil:
+		return failure
+	case isRefused:
+		return refused.In(f.Location)
+	case errors.Is(err, ErrCut):
+		return fmt.Errorf("%s: %w", f.Location, ErrCut)
+	case errors.Is(err, refusal.ErrTruncated) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
+		return refusal.New("the file is truncated or damaged: %v", err).In(f.Location).Advise("write or copy it again")
+	}
+	return damaged(err).In(f.Location)
+}

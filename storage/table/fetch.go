@@ -25,7 +25,7 @@ func (t *Table) Fetch(ctx context.Context, rows []int64) iter.Seq2[*Batch, error
 	return func(yield func(*Batch, error) bool) {
 		s := t.newFetcher(ctx, t.scanned())
 		defer s.close()
-		b := t.newBuffer()
+		b := newBuffer(s.bindings)
 		for some := range slices.Chunk(rows, int(t.batchRows())) {
 			s.fill(b)
 			err := s.gather(b, some, len(some) == len(rows))

@@ -9,6 +9,7 @@ import (
 	"github.com/embaudit/embaudit/storage/table/internal/ipc"
 	"github.com/embaudit/embaudit/storage/table/internal/numpy"
 	"github.com/embaudit/embaudit/storage/table/internal/parquet"
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 	"github.com/embaudit/embaudit/storage/table/internal/text"
 )
 
@@ -47,7 +48,7 @@ func openReader(f *input.File, h format.Hints) (format.Reader, error) {
 	}
 	binary := named != nil && !named.Text
 	if binary && f.Size == 0 {
-		return nil, refuse("the file is empty").advise("write or copy it again")
+		return nil, refusal.New("the file is empty").Advise("write or copy it again")
 	}
 	if binary && named.Magic == nil && !bytes.HasPrefix(head, []byte(lfsMagic)) {
 		return named.Open(f, h) // it starts with a length, which may look like any magic
@@ -64,7 +65,7 @@ func openReader(f *input.File, h format.Hints) (format.Reader, error) {
 	}
 	switch {
 	case binary && bytes.HasPrefix(head, []byte(text.GzipMagic)):
-		return nil, refuse("the file is gzipped, which only text formats may be").advise("decompress it")
+		return nil, refusal.New("the file is gzipped, which only text formats may be").Advise("decompress it")
 	case binary:
 		return named.Open(f, h)
 	}

@@ -20,6 +20,7 @@ func FuzzOpen(f *testing.F) {
 	for _, seed := range []string{
 		"title\n,id,x0,x1,label\n0,a,1,2,\"b\"\n", "0,5;1,5\n2;3\n;\n", "id\tvec\tbox\na\t0.5|1|2\t[1,2]\n", "2 2\na 1 2\nb 3 4\n",
 		`{"id":"\u00e9","v":[1,null],"o":{"emb":"1 2"}}` + "\n[1,2]", `[{"a":[[1],[2]]},{"a":[1,2]}]`,
+		string(Must(os.ReadFile(frame("range.parquet")))), string(Must(os.ReadFile(frame("range.feather")))),
 		NPY(">f2", "2, 2, 1", true, "12345678"), NPZ(zip.Store, Files{"a": NPY("|u1", "2,", false, "12"), "b": NPY("|u1", "2,", false, "34")}),
 		ParquetOf([]Record{{ID: "a", Embedding: []float32{1, 2}}}),
 	} {

@@ -3,14 +3,12 @@ package table
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
-	"github.com/embaudit/embaudit/storage/table/internal/format"
 	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
@@ -57,8 +55,8 @@ func (t *Table) guessVector(ctx context.Context, free []columnar.Field) (candida
 	chosen, flag := candidates[0], refusal.Set("data.vector", candidates[0].name)
 	switch rival := unreadRival(chosen, free); {
 	case len(candidates) > 1:
-		return candidate{}, refuse("more than one column could hold the vectors: %s", refusal.QuoteAll(names)).
-			in(t.data.first).advise("choose one, as with " + flag)
+		return candidate{}, refusal.New("more than one column could hold the vectors: %s", refusal.QuoteAll(names)).
+			In(t.data.first).Advise("choose one, as with " + flag)
 	case len(names) > 1:
 		t.caveats.VectorChoice = fmt.Sprintf("Several columns could hold the vectors: %s. Going by their names, %s was audited. If that is right, pass %s to confirm it.",
 			refusal.QuoteAll(names), refusal.Quote(chosen.name), flag)
@@ -113,38 +111,10 @@ func (t *Table) measureCandidates(ctx context.Context, free []columnar.Field) (c
 	return candidates, nil
 }
 
-// firstWidth returns the most common length among a column's first lists, and whether
-// most rows have it. A column that cannot be read has none: it matters only if it is chosen.
-func (s *source) firstWidth(ctx context.Context, name string) (width int, usual bool, err error) {
-	c := &columnar.Cells{Request: columnar.Request{Name: name, Form: columnar.AsFloat32, Vector: true}}
-	first := s.parts[slices.IndexFunc(s.parts, func(p *part) bool { return p.location() == s.first })]
-	err = s.inspect(ctx, first, func(o *openPart) error {
-		stored, _, err := o.resolve([]*columnar.Cells{c})
-		if err != nil || stored == nil {
-			return err
-		}
-		l, err := o.reader.Layout(o.File, stored)
-		if err != nil {
-			return err
-		}
-		o.Sparse = true
-		cursor, err := o.reader.Open(o.File, stored, format.Span{Layout: &l, To: format.ToEnd})
-		if err == nil {
-			_, err = cursor.Next(lengthRows, true)
-		}
-		return err
-	})
-	if _, bad := errors.AsType[*Error](err); bad {
-		return 0, false, nil
-	}
-	width, rows := commonLength(c.Faults)
-	return width, 2*rows > c.Rows, err
-}
-
 // noVector says why no column was found, and what would work.
 func (t *Table) noVector(free []columnar.Field) *Error {
 	if i := slices.IndexFunc(free, func(f columnar.Field) bool { return f.Unread != nil }); i >= 0 {
-		return whyUnread(free[i]).in(t.data.first)
+		return whyUnread(free[i], t.data.first)
 	}
 	numbers, text := 0, ""
 	for _, f := range free {
@@ -160,6 +130,6 @@ func (t *Table) noVector(free []columnar.Field) *Error {
 	} else if numbers > 0 {
 		advice = "to take all numeric columns, pass " + refusal.Set("data.vector", "*")
 	}
-	return refuse("no column holds vectors, as lists of numbers or as a numbered run such as dim_0, dim_1, ...; the columns are %s", refusal.QuoteAll(columnar.NamesOf(t.data.fields))).
-		in(t.data.first).advise(advice)
+	return refusal.New("no column holds vectors, as lists of numbers or as a numbered run such as dim_0, dim_1, ...; the columns are %s", refusal.QuoteAll(columnar.NamesOf(t.data.fields))).
+		In(t.data.first).Advise(advice)
 }

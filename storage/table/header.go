@@ -120,14 +120,14 @@ func (o *openPart) resolve(wanted []*columnar.Cells) (stored, computed []format.
 			return nil, nil, fault
 		}
 		if i < 0 {
-			return nil, nil, refuse("there is no column %s, as in the files before; the columns are %s", refusal.Quote(c.Name), refusal.QuoteAll(columnar.NamesOf(o.fields))).
-				advise("narrow the path to the files of one table")
+			return nil, nil, refusal.New("there is no column %s, as in the files before; the columns are %s", refusal.Quote(c.Name), refusal.QuoteAll(columnar.NamesOf(o.fields))).
+				Advise("narrow the path to the files of one table")
 		}
 		switch f := o.fields[i]; {
 		case f.Kind == columnar.KindOther || f.Kind == columnar.KindVector && !c.Vector:
-			return nil, nil, refuse("column %s has another type than in the files before", refusal.Quote(c.Name))
+			return nil, nil, refusal.New("column %s has another type than in the files before", refusal.Quote(c.Name))
 		case !f.Fits(o.part.Rows):
-			return nil, nil, refuse("the pandas index %s was saved for %d rows, but the file has %d", refusal.Quote(f.Index), f.Computed.Rows, o.part.Rows).advise(saveIndex)
+			return nil, nil, refusal.New("the pandas index %s was saved for %d rows, but the file has %d", refusal.Quote(f.Index), f.Computed.Rows, o.part.Rows).Advise(saveIndex)
 		case f.Computed != nil:
 			computed = append(computed, format.Column{Field: i, Cells: c})
 		default:

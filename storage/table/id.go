@@ -91,7 +91,7 @@ func (s *scanner) checkKeys(rows []int64, data, metadata []string) error {
 		}
 		problem := "the id is " + refusal.Quote(metadata[i]) + ", but that of the same row of " + s.Table.data.location + " is " + refusal.Quote(data[i])
 		return s.metadata.errorAt(row, s.keys[1].Name, columnar.Fault{Problem: problem}).
-			advise("rows are matched by position, so sort both tables by id; if the two columns mean different things, rename one")
+			Advise("rows are matched by position, so sort both tables by id; if the two columns mean different things, rename one")
 	}
 	return nil
 }

@@ -29,8 +29,8 @@ type part struct {
 	store *storage.Store
 	root  string // the store's location as the user gave it, for messages
 
-	double    bool // float32 could lose digits of its vectors
-	lostIndex bool // it lacks the pandas index that the first file has
+	needsFloat64 bool // float32 could lose digits of its vectors
+	lostIndex    bool // it lacks the pandas index that the first file has
 
 	parsing sync.Mutex
 	header  atomic.Pointer[header] // set and cleared by a headerCache
@@ -90,7 +90,7 @@ func unescape(text string) string {
 func statPart(ctx context.Context, location string) (*part, error) {
 	store, err := storage.New(location)
 	if err != nil {
-		return nil, refuse("%v", err).in(location)
+		return nil, refusal.New("%v", err).In(location)
 	}
 	object, err := store.Stat(ctx, "")
 	if errors.Is(err, fs.ErrNotExist) {
@@ -114,7 +114,7 @@ func listParts(ctx context.Context, location string) ([]*part, error) {
 	case strings.ContainsAny(location, globCharacters):
 		parts, err = listGlob(ctx, location)
 	default:
-		err = refuse("there is no such file, and no folder with files in it").in(location)
+		err = refusal.New("there is no such file, and no folder with files in it").In(location)
 	}
 	slices.SortFunc(parts, func(a, b *part) int { return compareNames(a.Key, b.Key) })
 	return parts, err
@@ -124,7 +124,7 @@ func listParts(ctx context.Context, location string) ([]*part, error) {
 func listFolder(ctx context.Context, location, start string) ([]*part, error) {
 	store, err := storage.New(location)
 	if err != nil {
-		return nil, refuse("%v", err).in(location)
+		return nil, refusal.New("%v", err).In(location)
 	}
 	objects, err := store.ListStarting(ctx, start)
 	var parts []*part
@@ -152,7 +152,7 @@ func listGlob(ctx context.Context, location string) ([]*part, error) {
 		}
 	}
 	if !doublestar.ValidatePattern(pattern) {
-		return nil, refuse("there is no such file, and the path is not a valid glob").in(location)
+		return nil, refusal.New("there is no such file, and the path is not a valid glob").In(location)
 	}
 	parts = slices.DeleteFunc(visible(parts), func(p *part) bool {
 		// A pattern may also match folders, which stand for the tables in them.
@@ -160,7 +160,7 @@ func listGlob(ctx context.Context, location string) ([]*part, error) {
 			(formatNamed(p.Key) == nil || !doublestar.MatchUnvalidated(pattern+"/**/*", p.Key))
 	})
 	if len(parts) == 0 {
-		return nil, refuse("no file matches").in(location)
+		return nil, refusal.New("no file matches").In(location)
 	}
 	if strings.HasSuffix(pattern, "*") {
 		return recognised(parts), nil
@@ -197,8 +197,8 @@ func tableFiles(ctx context.Context, location string, all []*part) ([]*part, err
 			if err != nil {
 				return nil, err
 			}
-			return nil, refuse("this is a Hugging Face DatasetDict with the splits %s", refusal.QuoteAll(splits)).
-				in(location).advise("add the split that you mean to the path")
+			return nil, refusal.New("this is a Hugging Face DatasetDict with the splits %s", refusal.QuoteAll(splits)).
+				In(location).Advise("add the split that you mean to the path")
 		case "state.json":
 			if saved, err := savedDataset(ctx, p, parts); saved != nil || err != nil {
 				return saved, err
@@ -206,7 +206,7 @@ func tableFiles(ctx context.Context, location string, all []*part) ([]*part, err
 		}
 	}
 	if parts = recognised(parts); len(parts) == 0 {
-		return nil, refuse("the folder holds no Parquet, Arrow, NumPy, safetensors, fvecs, CSV, TSV or JSON Lines file").in(location)
+		return nil, refusal.New("the folder holds no Parquet, Arrow, NumPy, safetensors, fvecs, CSV, TSV or JSON Lines file").In(location)
 	}
 	return parts, nil
 }
@@ -229,7 +229,7 @@ func savedDataset(ctx context.Context, state *part, parts []*part) ([]*part, err
 	for _, file := range dataset.Files {
 		i := slices.IndexFunc(parts, func(p *part) bool { return p.Key == file.Filename })
 		if i < 0 {
-			return nil, refuse("it names %s, which is missing", refusal.Quote(file.Filename)).in(state.location()).advise("copy the whole folder again")
+			return nil, refusal.New("it names %s, which is missing", refusal.Quote(file.Filename)).In(state.location()).Advise("copy the whole folder again")
 		}
 		saved = append(saved, parts[i])
 	}

@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 	"github.com/embaudit/embaudit/storage/table/internal/text"
 )
 
@@ -13,7 +14,7 @@ func Names(ctx context.Context, location string) (names []string, err error) {
 	if err != nil {
 		return nil, err
 	} else if p == nil {
-		return nil, refuse("there is no such file").in(location)
+		return nil, refusal.New("there is no such file").In(location)
 	}
 	f, err := p.open(ctx)
 	if err != nil {

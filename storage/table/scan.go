@@ -33,7 +33,7 @@ func (t *Table) stream(ctx context.Context, data, metadata stretch, whole bool, 
 	const buffers = 3
 	free, full := make(chan *buffer, buffers), make(chan *buffer, buffers)
 	for range buffers {
-		free <- t.newBuffer()
+		free <- newBuffer(t.scanned())
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	s := t.newScanner(ctx, data, metadata, t.scanned())
@@ -112,11 +112,9 @@ func (s *scanner) read(b *buffer) error {
 		if err != nil {
 			return err
 		}
-		for _, w := range s.walkers() {
-			for _, c := range w.cells {
-				for _, text := range c.Texts[min(len(b.Rows), len(c.Texts)):] {
-					room -= len(text)
-				}
+		for _, c := range s.cells {
+			for _, text := range c.Texts[min(len(b.Rows), len(c.Texts)):] {
+				room -= len(text)
 			}
 		}
 		b.number(s.data.row-n, n)
@@ -129,6 +127,7 @@ func (s *scanner) read(b *buffer) error {
 type scanner struct {
 	*Table
 	bindings       []binding
+	cells          []*columnar.Cells // one for each binding, which the walker of its source fills
 	data, metadata *walker
 }
 
@@ -138,9 +137,11 @@ func (t *Table) newScanner(ctx context.Context, data, metadata stretch, bindings
 		s.metadata = t.metadata.walk(ctx, metadata, nil)
 	}
 	for _, b := range bindings {
+		c := &columnar.Cells{Request: b.Request}
+		s.cells = append(s.cells, c)
 		for _, w := range s.walkers() {
 			if b.source == w.source {
-				w.cells = append(w.cells, &columnar.Cells{Request: b.Request})
+				w.cells = append(w.cells, c)
 			}
 		}
 	}
@@ -160,31 +161,20 @@ func (s *scanner) close() {
 	}
 }
 
-// fill empties b and readies the walkers' cells for its rows.
+// fill empties b and lends its memory to the scanner's cells. Cursors point at
+// those, so the slices move and the cells stay.
 func (s *scanner) fill(b *buffer) {
 	b.Rows = b.Rows[:0]
-	for _, w := range s.walkers() {
-		next := w.cells
-		for i, binding := range s.bindings {
-			if binding.source == w.source {
-				// Cursors point at the walker's cells, so the slices move and the cells stay.
-				*next[0] = b.cells[i]
-				next[0].Reset()
-				next = next[1:]
-			}
-		}
+	for i, c := range s.cells {
+		*c = b.cells[i]
+		c.Reset()
 	}
 }
 
 // collect hands what the walkers have read to b.
 func (s *scanner) collect(b *buffer) {
-	for _, w := range s.walkers() {
-		next := w.cells
-		for i, binding := range s.bindings {
-			if binding.source == w.source {
-				b.cells[i], next = *next[0], next[1:]
-			}
-		}
+	for i, c := range s.cells {
+		b.cells[i] = *c
 	}
 }
 

@@ -34,12 +34,12 @@ type source struct {
 
 func newSource(location string, parts []*part, h format.Hints) (*source, error) {
 	if len(parts) == 0 {
-		return nil, refuse("no file that matches is a table").in(location)
+		return nil, refusal.New("no file that matches is a table").In(location)
 	}
 	for _, p := range parts[1:] {
 		if formatNamed(p.Key) != formatNamed(parts[0].Key) {
-			return nil, refuse("the files are of more than one format, as %s and %s", refusal.Quote(parts[0].Key), refusal.Quote(p.Key)).
-				in(location).advise("name one file, or use a glob such as *" + format.Extension(p.Key))
+			return nil, refusal.New("the files are of more than one format, as %s and %s", refusal.Quote(parts[0].Key), refusal.Quote(p.Key)).
+				In(location).Advise("name one file, or use a glob such as *" + format.Extension(p.Key))
 		}
 	}
 	h.Alone = len(parts) == 1
@@ -49,9 +49,8 @@ func newSource(location string, parts []*part, h format.Hints) (*source, error) 
 // readFields takes the fields from the first file that has rows.
 func (s *source) readFields(ctx context.Context) error {
 	for _, p := range s.parts {
-		err := s.inspect(ctx, p, func(o *openPart) error {
-			l, err := o.reader.Layout(o.File, nil)
-			if l.Rows != 0 && err == nil {
+		err := s.inspect(ctx, p, func(o *openPart) (err error) {
+			if p.Layout, err = o.reader.Layout(o.File, nil); p.Rows != 0 && err == nil {
 				s.first, s.lookup, s.headerSize = o.Location, o.lookup, min(o.LongestHeader(), 1<<20)
 				if g, ok := o.reader.(format.Guesser); ok {
 					s.guesses = g.Guesses()
@@ -63,17 +62,17 @@ func (s *source) readFields(ctx context.Context) error {
 			return err
 		}
 	}
-	return refuse("the table has no rows").in(s.location)
+	return refusal.New("the table has no rows").In(s.location)
 }
 
-// survey reads every file's header, to count its rows and to find now what
+// readLayouts reads every file's header, to count its rows and to find now what
 // would stop a scan later. It returns the error of the first file that has one.
-func (s *source) survey(ctx context.Context, requests []columnar.Request) error {
+func (s *source) readLayouts(ctx context.Context, requests []columnar.Request) error {
 	wanted := make([]*columnar.Cells, len(requests))
 	for i, r := range requests {
 		wanted[i] = &columnar.Cells{Request: r}
 	}
-	survey := func(o *openPart) (err error) {
+	read := func(o *openPart) (err error) {
 		if o.part.Layout, err = o.reader.Layout(o.File, nil); o.part.Rows == 0 || err != nil {
 			return err
 		}
@@ -86,7 +85,7 @@ func (s *source) survey(ctx context.Context, requests []columnar.Request) error 
 		if err != nil {
 			return err
 		}
-		o.part.double = slices.ContainsFunc(stored, func(c format.Column) bool { return c.Form == columnar.AsFloat32 && !o.fields[c.Field].Single })
+		o.part.needsFloat64 = slices.ContainsFunc(stored, func(c format.Column) bool { return c.Form == columnar.AsFloat32 && !o.fields[c.Field].FitsFloat32 })
 		o.part.Layout, err = o.reader.Layout(o.File, stored)
 		return err
 	}
@@ -99,26 +98,26 @@ func (s *source) survey(ctx context.Context, requests []columnar.Request) error 
 			limit = 64
 		}
 	}
-	surveyed, guessed := s.divide()
-	if err := concurrently(len(surveyed), limit, func(i int) error { return s.inspect(ctx, surveyed[i], survey) }); err != nil {
+	opened, estimated := s.worthOpening()
+	if err := concurrently(len(opened), limit, func(i int) error { return s.inspect(ctx, opened[i], read) }); err != nil {
 		return err
 	}
 	var rows, bytes int64
-	for _, p := range surveyed {
+	for _, p := range opened {
 		rows, bytes = rows+p.estimate(), bytes+p.Size
 	}
-	for _, p := range guessed {
+	for _, p := range estimated {
 		p.Layout = format.Layout{Rows: -1, Estimate: max(input.Scale(rows, p.Size, bytes), 1), Body: -1}
 	}
 	if s.number(); s.rows() == 0 {
-		return refuse("the table has no rows").in(s.location)
+		return refusal.New("the table has no rows").In(s.location)
 	}
 	return nil
 }
 
-// divide sets apart the small text files that follow the first few. Their heads
-// are much of them and count no rows, so they are left for the scan to check.
-func (s *source) divide() (surveyed, guessed []*part) {
+// worthOpening leaves out the small text files that follow the first few. To sample
+// one is to read much of it, so their rows are estimated, and the scan checks them.
+func (s *source) worthOpening() (opened, estimated []*part) {
 	const few = 8
 	named, since := formatNamed(s.parts[0].Key), 0 // the file that has the fields
 	for _, p := range s.parts {
@@ -126,12 +125,12 @@ func (s *source) divide() (surveyed, guessed []*part) {
 			since++
 		}
 		if named != nil && named.Text && !s.hints.Metadata && since > few && p.Size <= smallFile {
-			guessed = append(guessed, p)
+			estimated = append(estimated, p)
 		} else {
-			surveyed = append(surveyed, p)
+			opened = append(opened, p)
 		}
 	}
-	return surveyed, guessed
+	return opened, estimated
 }
 
 // concurrently calls step for 0 up to n, so many at a time. It starts no more
@@ -188,67 +187,4 @@ func (s *source) rows() int64 {
 func (s *source) locate(row int64) (file int, fileRow int64) {
 	file = sort.Search(len(s.starts), func(i int) bool { return s.starts[i] > row }) - 1
 	return file, row - s.starts[file]
-}
-
-// firstTexts returns the first rows of some columns, as text.
-func (s *source) firstTexts(ctx context.Context, names []string) ([]*columnar.Cells, error) {
-	const enough = 1024
-	wanted := convert(names, func(name string) *columnar.Cells {
-		return &columnar.Cells{Request: columnar.Request{Name: name, Width: 1}}
-	})
-	w := s.walk(ctx, s.all(), wanted)
-	defer w.close()
-	w.sparse = true
-	for passed := int64(0); passed == 0 && w.start.file < w.end; {
-		var err error
-		if passed, err = w.advanceInFile(enough, true); err != nil {
-			return nil, err
-		}
-	}
-	return wanted, nil
-}
-
-// lengthRows is how many vectors settle the length of all.
-const lengthRows = 32
-
-// commonLength returns the most common length among vectors of the wrong one, and how many have it.
-func commonLength(faults []columnar.Fault) (length, rows int) {
-	counts := map[int]int{}
-	for _, f := range faults {
-		if counts[f.Length]++; f.Length > 0 && counts[f.Length] > rows {
-			length, rows = f.Length, counts[f.Length]
-		}
-	}
-	return length, rows
-}
-
-// usualLength returns the most common length among the first vectors, so that
-// a bad first row is blamed itself.
-func (s *source) usualLength(ctx context.Context, r columnar.Request) (int, error) {
-	c := &columnar.Cells{Request: r}
-	w := s.walk(ctx, s.all(), []*columnar.Cells{c})
-	defer w.close()
-	w.sparse = true
-	var first *Error
-	for {
-		c.Reset()
-		n, err := w.advance(lengthRows, true)
-		if err != nil {
-			return 0, err
-		}
-		if n == 0 && first == nil {
-			return 0, refuse("the table has no rows").in(s.location)
-		} else if n == 0 {
-			return 0, first.advise("no row holds a usable vector")
-		}
-		if first == nil {
-			first = w.errorAt(w.row-n+int64(c.Faults[0].Index), c.Name, c.Faults[0]) // without a width, every row has a fault
-		}
-		if usual, _ := commonLength(c.Faults); usual > 0 {
-			return usual, nil
-		}
-		if w.row >= 1<<16 {
-			return 0, first.advise("none of the first rows holds a usable vector")
-		}
-	}
 }

@@ -213,7 +213,7 @@ func (p Placement) End(end Offset) (Offset, error) {
 	end.Row, end.Sum = end.Row+p.Shift, end.Sum^p.previous.Sum
 	switch {
 	case s.To == 0 && end.Sum != 0:
-		return Offset{}, damaged(format.ErrChecksum).in(p.file)
+		return Offset{}, damaged(format.ErrChecksum).In(p.file)
 	case s.To > 0 && s.From > 0 && !s.Placed:
 		end.FileRow, end.Line = end.FileRow+p.previous.FileRow, end.Line+p.previous.Line
 	}
@@ -224,5 +224,5 @@ func (p Placement) End(end Offset) (Offset, error) {
 // first that was skipped.
 func AllBad(firstSkipped *Error) *Error {
 	bad := *firstSkipped
-	return bad.advise("every other row is bad too")
+	return bad.Advise("every other row is bad too")
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/embaudit/embaudit/storage/table/internal/format"
+	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
 // A foreign is a way to store vectors that is not read, but is named in the refusal.
@@ -70,7 +71,7 @@ func foreignFile(name string, head []byte) *Error {
 	if found == nil {
 		return nil
 	}
-	return refuse("the file is %s", found.what).advise(found.advice)
+	return refusal.New("the file is %s", found.what).Advise(found.advice)
 }
 
 // loggedTables keep a log of which of their Parquet files count. The others hold deleted and earlier rows.
@@ -100,10 +101,10 @@ func foreignFolder(location string, all []*part) error {
 			continue
 		}
 		if found := findForeign(loggedTables, p.Key); found != nil {
-			return refuse("the folder holds %s, whose files also have deleted rows", found.what).in(location).advise(found.advice)
+			return refusal.New("the folder holds %s, whose files also have deleted rows", found.what).In(location).Advise(found.advice)
 		}
 		if found := findForeign(foreignFolders, p.Key); found != nil && !hasTables {
-			return refuse("the folder holds %s", found.what).in(location).advise(found.advice)
+			return refusal.New("the folder holds %s", found.what).In(location).Advise(found.advice)
 		}
 	}
 	return nil

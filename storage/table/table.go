@@ -81,13 +81,15 @@ func (s *source) column(f columnar.Field) binding {
 	return binding{s, columnar.Request{Name: f.Name, Width: 1}}
 }
 
-// field describes the column as its first file has it. It is zero for none.
+// field describes the column as its first file has it. It is zero if there is
+// no such column, or more than one.
 func (b binding) field() columnar.Field {
-	if b.source == nil {
-		return columnar.Field{}
+	if b.source != nil {
+		if i, _ := b.source.find(b.Name); i >= 0 {
+			return b.source.fields[i]
+		}
 	}
-	i, _ := b.source.find(b.Name)
-	return b.source.fields[i]
+	return columnar.Field{}
 }
 
 // Open lists the files at location, reads their headers and chooses columns.
@@ -105,12 +107,12 @@ func Open(ctx context.Context, location string, opts Options) (*Table, error) {
 			return nil, err
 		}
 	}
+	t.setAgreement()
 	if err := t.choose(ctx); err != nil {
 		return nil, t.withGuesses(err)
 	}
-	t.setAgreement()
 	for _, s := range t.sources() {
-		if err := s.survey(ctx, t.requests(s)); err != nil {
+		if err := s.readLayouts(ctx, t.requests(s)); err != nil {
 			return nil, err
 		}
 	}
@@ -131,10 +133,8 @@ func Open(ctx context.Context, location string, opts Options) (*Table, error) {
 	for _, p := range t.data.parts {
 		t.schema.Bytes += p.Size
 	}
-	if t.metadata != nil {
-		if rows, described := t.schema.Rows, t.metadata.rows(); rows >= 0 && described >= 0 && rows != described {
-			return nil, t.mismatch(rows, described)
-		}
+	if t.metadata != nil && t.data.counted() && t.metadata.counted() && t.data.rows() != t.metadata.rows() {
+		return nil, t.mismatch(t.data.rows(), t.metadata.rows())
 	}
 	if err := t.findCaveats(ctx); err != nil {
 		return nil, err
@@ -150,6 +150,16 @@ func (t *Table) Schema() Schema { return t.schema }
 // in whose first rows most values are neither numbers nor truth values.
 func (t *Table) Categorical() []bool {
 	return convert(t.columns, func(b binding) bool { return b.Form == columnar.AsText })
+}
+
+// Files returns the locations of the table's files, metadata included.
+func (t *Table) Files() (locations []string) {
+	for _, s := range t.sources() {
+		for _, p := range s.parts {
+			locations = append(locations, p.location())
+		}
+	}
+	return locations
 }
 
 // Identity returns a digest of the names, sizes and versions of the table's
@@ -190,13 +200,13 @@ func (t *Table) list(ctx context.Context, location string) error {
 	o := t.options
 	csv, fault := o.CSV.hints()
 	if fault != nil {
-		return fault.in(location)
+		return fault.In(location)
 	}
-	h := format.Hints{Names: slices.Concat(roleNames, []string{o.Vector, o.ID, o.Label, o.Preview}, o.Columns, o.Texts), Vector: o.Vector, Bare: o.NoVector, CSV: csv}
+	h := format.Hints{Names: slices.Concat(roleNames, []string{o.Vector, o.ID, o.Label, o.Preview}, o.Columns, o.Texts), Vector: o.Vector, NoVector: o.NoVector, CSV: csv}
 	if t.data, err = newSource(location, data, h); err != nil || metadata == nil {
 		return err
 	}
-	h.Metadata, h.Bare = true, true
+	h.Metadata, h.NoVector = true, true
 	t.metadata, err = newSource(described, metadata, h)
 	return err
 }
@@ -224,7 +234,7 @@ func (t *Table) measure(ctx context.Context) error {
 		return nil
 	}
 	precision := columnar.AsFloat32
-	if slices.ContainsFunc(t.data.parts, func(p *part) bool { return p.double }) {
+	if slices.ContainsFunc(t.data.parts, func(p *part) bool { return p.needsFloat64 }) {
 		precision = columnar.AsFloat64
 	}
 	for i := range t.vector {
@@ -239,8 +249,8 @@ func (t *Table) measure(ctx context.Context) error {
 		first.Width = width
 	}
 	if t.schema.Dims = first.Width * len(t.vector); t.schema.Dims > refusal.MaxDims {
-		return refuse("the vectors have %d dimensions, over the limit of %d", t.schema.Dims, refusal.MaxDims).
-			in(t.data.location).advise("each row should hold one embedding")
+		return refusal.New("the vectors have %d dimensions, over the limit of %d", t.schema.Dims, refusal.MaxDims).
+			In(t.data.location).Advise("each row should hold one embedding")
 	}
 	return nil
 }
@@ -253,5 +263,5 @@ func (t *Table) mismatch(rows, described int64) *Error {
 			advice += "; " + t.metadata.guesses
 		}
 	}
-	return refuse("the metadata has %d rows, but %s has %d", described, t.data.location, rows).in(t.metadata.location).advise(advice)
+	return refusal.New("the metadata has %d rows, but %s has %d", described, t.data.location, rows).In(t.metadata.location).Advise(advice)
 }

@@ -172,7 +172,7 @@ func (w *walker) enter(p *part, s format.Span) error {
 	}
 	w.starts = append(w.starts, w.start)
 	return w.open.guard(w.ctx, func() (err error) {
-		if p.Rows < 0 { // text, which Open may not have surveyed
+		if p.Rows < 0 { // text, whose header Open may not have read
 			if l, err := w.open.reader.Layout(f, nil); err != nil || l.Rows == 0 {
 				w.cursor, w.stored, w.computed = noRows{}, nil, nil
 				return err

@@ -33,11 +33,10 @@ const (
 // ErrGate is what a command returns when the audit is done but a gate failed.
 var ErrGate = errors.New("a gate failed")
 
-// A UsageError is a fault in the command line.
-type UsageError struct{ error }
+type usageError struct{ error }
 
-// Usagef makes a [UsageError].
-func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+// Usagef returns the error for a fault in the command line.
+func Usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // Main runs a command and exits. The command's context ends at the first
 // SIGINT or SIGTERM; a second one kills the process. Commands log to [slog.Default].
@@ -101,7 +100,7 @@ func abortOnCrash() {
 }
 
 func exitCode(err error) int {
-	_, usage := errors.AsType[UsageError](err)
+	_, usage := errors.AsType[usageError](err)
 	switch {
 	case err == nil:
 		return exitDone

@@ -4,14 +4,14 @@ import "github.com/embaudit/embaudit/storage/table/internal/refusal"
 
 // A Field describes a column of a file.
 type Field struct {
-	Name    string
-	Kind    Kind
-	Dims    int            // of a vector, if the header tells
-	Single  bool           // float32 holds its numbers exactly
-	Shape   string         // of a vector that is stored with several axes, in words
-	Stacked bool           // each of its vectors is an array of its own
-	Classes []string       // what its integers stand for
-	Unread  *refusal.Error // why it cannot be read, if there is more to say than its kind
+	Name        string
+	Kind        Kind
+	Dims        int            // of a vector, if the header tells
+	FitsFloat32 bool           // float32 holds its numbers exactly
+	Shape       string         // of a vector that is stored with several axes, in words
+	Stacked     bool           // each of its vectors is an array of its own
+	Classes     []string       // what its integers stand for
+	Unread      *refusal.Error // why it cannot be read, if there is more to say than its kind
 
 	Index    string    // its name in pandas, if it was a frame's only index and had one
 	Computed *Computed // nil if the file stores its cells

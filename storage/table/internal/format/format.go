@@ -22,7 +22,8 @@ type Format struct {
 // cursors, need no file name. One that is not a [refusal.Error] means that the
 // file is damaged, unless the file says that a read has failed.
 type Reader interface {
-	// Fields describes the file's columns.
+	// Fields describes the file's columns. Those that are computed come last,
+	// and are never passed to Layout or Open.
 	Fields() []columnar.Field
 	// Layout tells where the rows of the given columns lie.
 	Layout(f *input.File, columns []Column) (Layout, error)
@@ -63,7 +64,7 @@ type Hints struct {
 	Names    []string // of the columns that may be asked for
 	Vector   string   // the name or pattern given for the vectors
 	Metadata bool     // the file describes the rows of another
-	Bare     bool     // no vectors are wanted
+	NoVector bool     // no vectors are wanted
 	Alone    bool     // the file is the whole table
 	CSV      CSV
 }

@@ -126,18 +126,12 @@ func (f *File) BytesAhead(off, n, ahead int64) ([]byte, error) {
 }
 
 // HeaderReader returns a reader that goes through [File.Bytes], for parsers that make many small reads.
-func (f *File) HeaderReader() io.ReaderAt { return headers{f} }
+func (f *File) HeaderReader() *io.SectionReader { return io.NewSectionReader(headers{f}, 0, f.Size) }
 
 type headers struct{ file *File }
 
 func (h headers) ReadAt(p []byte, off int64) (int, error) {
-	if off < 0 || off >= h.file.Size {
-		return 0, io.EOF
-	}
-	data, err := h.file.Bytes(off, min(int64(len(p)), h.file.Size-off))
-	if err == nil && len(data) < len(p) {
-		err = io.EOF
-	}
+	data, err := h.file.Bytes(off, int64(len(p)))
 	return copy(p, data), err
 }
 

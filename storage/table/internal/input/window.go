@@ -71,8 +71,11 @@ func (w *Window) All() ([]byte, error) {
 	return data, err
 }
 
-// Reader returns a reader of the window from its start.
-func (w *Window) Reader() io.Reader { return &windowReader{window: w} }
+// ReadAt is At for an [io.SectionReader], which asks for nothing past the end.
+func (w *Window) ReadAt(p []byte, off int64) (int, error) {
+	data, err := w.At(off, int64(len(p)))
+	return copy(p, data), err
+}
 
 // Expect tells the window that about part/whole of its bytes will be read, in one run.
 func (w *Window) Expect(part, whole int64) {
@@ -215,21 +218,6 @@ func Resize[T any](s []T, n int) []T {
 		return make([]T, n, n+n/8)
 	}
 	return s[:n]
-}
-
-type windowReader struct {
-	window *Window
-	off    int64
-}
-
-func (r *windowReader) Read(p []byte) (int, error) {
-	n := min(int64(len(p)), r.window.Size-r.off)
-	if n == 0 && len(p) > 0 {
-		return 0, io.EOF
-	}
-	data, err := r.window.At(r.off, n)
-	r.off += int64(len(data))
-	return copy(p, data), err
 }
 
 // Scale returns n*part/whole, without overflow.

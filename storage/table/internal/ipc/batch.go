@@ -144,7 +144,7 @@ func (b *arrowBatch) buffer(node arrowNode, index int) (*input.Window, error) {
 	if full < 0 || full/bestRatio > size {
 		return nil, errors.New("a compressed buffer claims more than it can hold")
 	}
-	w := f.Unpacked(full, b.peers, func() (io.ReadCloser, error) { return b.codec.open(packed.Reader()) })
+	w := f.Unpacked(full, b.peers, func() (io.ReadCloser, error) { return b.codec.open(io.NewSectionReader(packed, 0, packed.Size)) })
 	if full <= 256<<10 {
 		w.ReadAtOnce() // so its decoder, which is larger, can serve the next column
 	}

@@ -108,7 +108,7 @@ func newArrayFile(arrays []*array, h format.Hints) (format.Reader, error) {
 			return nil, refusal.New("the array is a single value, not a table")
 		case h.Metadata && a.width() == 1 && a.name == loneArray:
 			a.name = "label"
-		case len(a.shape) == 1 && a.scalar.Numeric() && !h.Bare && a.rows() > 0:
+		case len(a.shape) == 1 && a.scalar.Numeric() && !h.NoVector && a.rows() > 0:
 			a.shape, a.fortran = []int64{1, a.rows()}, false
 		}
 	}

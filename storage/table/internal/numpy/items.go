@@ -15,7 +15,7 @@ type itemFile []*array
 // areItems reports whether each array is one vector, and not one column. Their
 // shapes cannot tell, so they are columns only if a name or data.vector says so.
 func areItems(arrays []*array, h format.Hints) bool {
-	if len(arrays) < 2 || h.Bare || h.Vector != "" && !strings.EqualFold(h.Vector, loneArray) {
+	if len(arrays) < 2 || h.NoVector || h.Vector != "" && !strings.EqualFold(h.Vector, loneArray) {
 		return false
 	}
 	dims := product(arrays[0].shape)
@@ -36,7 +36,7 @@ func newItemFile(arrays []*array) itemFile {
 
 func (f itemFile) Fields() []columnar.Field {
 	vector := columnar.Field{Name: loneArray, Kind: columnar.KindVector, Dims: int(f[0].width()), Stacked: true}
-	vector.Single = !slices.ContainsFunc(f, func(a *array) bool { return !a.scalar.Field("", true).Single })
+	vector.FitsFloat32 = !slices.ContainsFunc(f, func(a *array) bool { return !a.scalar.Field("", true).FitsFloat32 })
 	return []columnar.Field{{Name: "id", Kind: columnar.KindText}, vector}
 }
 

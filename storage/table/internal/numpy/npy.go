@@ -16,7 +16,7 @@ import (
 const npyMagic = "\x93NUMPY"
 
 func openNPY(f *input.File, h format.Hints) (format.Reader, error) {
-	a, err := readNPYHeader(io.NewSectionReader(f.HeaderReader(), 0, f.Size), f.Size)
+	a, err := readNPYHeader(f.HeaderReader(), f.Size)
 	if err != nil {
 		return nil, err
 	}

@@ -24,26 +24,6 @@ const (
 // ErrTruncated is wrapped by the error of a file that is shorter than it says.
 var ErrTruncated = errors.New("it ends early")
 
-// An Error says why a file cannot be read, in words for its owner.
-type Error struct {
-	Problem string
-	Advice  string // what to do about it; may be empty
-	Line    int64  // counted from 1; 0 if none
-}
-
-// New returns an Error whose Problem is formatted as by [fmt.Sprintf].
-func New(format string, args ...any) *Error {
-	return &Error{Problem: fmt.Sprintf(format, args...)}
-}
-
-func (e *Error) Error() string { return e.Problem }
-
-// OnLine sets the line, and returns e.
-func (e *Error) OnLine(line int64) *Error { e.Line = line; return e }
-
-// Advise sets the advice, and returns e.
-func (e *Error) Advise(advice string) *Error { e.Advice = advice; return e }
-
 // Recovered runs a step of a parser, and returns its panic as an error.
 func Recovered(step func() error) (err error) {
 	defer func() {

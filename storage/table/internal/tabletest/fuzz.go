@@ -96,7 +96,7 @@ func OpenBytes(known *format.Format, name string, data []byte) (m *MemoryFile, e
 	for i, field := range m.reader.Fields() {
 		r := columnar.Request{Name: field.Name, Width: 1}
 		switch {
-		case field.Kind == columnar.KindOther || field.Dims > refusal.MaxDims || len(m.Columns) == 16:
+		case field.Kind == columnar.KindOther || field.Computed != nil || field.Dims > refusal.MaxDims || len(m.Columns) == 16:
 			continue
 		case field.Kind == columnar.KindVector:
 			r.Form, r.Vector, r.Width = columnar.AsFloat64, true, field.Dims
