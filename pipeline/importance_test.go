@@ -242,6 +242,18 @@ func TestAThousandClassesInTheLeastMemory(t *testing.T) {
 	}
 }
 
+func TestTheSoftmaxTakesTheModelsScale(t *testing.T) {
+	t.Parallel()
+	const rows, dims = 300, 8
+	s, vectors := banked(t, rows, 3, 2, "summary=false", "importance={tests: [global], score: softmax, softmax_scale: 3}")
+	var want float64
+	for x := range slices.Chunk(vectors[0], dims) {
+		cosine := func(v []float64) float64 { return floats.Dot(v, x) / math.Sqrt(floats.Dot(v, v)*floats.Dot(x, x)) }
+		want += 1 / (1 + math.Exp(3*(cosine(vectors[2][dims:])-cosine(vectors[2][:dims])))) / rows
+	}
+	near(t, "the mean score", summarize(t, s).Scores[0].Mean, want, 1e-6)
+}
+
 func TestVerdictsDependOnTheSeedAlone(t *testing.T) {
 	t.Parallel()
 	s, _ := banked(t, 300, 5, 3, "importance.fdr=greedy", "importance.max_steps=30")

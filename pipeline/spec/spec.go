@@ -74,6 +74,7 @@ type Data struct {
 	// The rows in a shard. `auto` makes shards of up to about 8 MiB.
 	ShardRows AutoInt `json:"shard_rows"`
 	// A name for the encoder. Embeddings are compared only between audits that agree on it.
+	// It may end in `@` and 12 hex digits of the model's digest, which a baseline that has none need not match.
 	Model string `json:"model,omitempty"`
 	// Warnings from the program that made the table, which the audit repeats among its own.
 	Warnings []Warning `json:"warnings,omitempty"`
@@ -142,8 +143,10 @@ type Importance struct {
 	Classes Bank `json:"classes,omitzero"`
 	// The classes for the global and conditional tests. By default, all.
 	Only []string `json:"only,omitempty"`
-	// How class vectors become scores: cosines, or the softmax of 100 times them.
+	// How class vectors become scores: cosines, or the softmax of them.
 	Score string `json:"score" enum:"cosine,softmax"`
+	// What the softmax multiplies the cosines by: the model's own scale. The default is CLIP's.
+	SoftmaxScale float64 `json:"softmax_scale"`
 	// The tests to run.
 	Tests []string `json:"tests" enum:"global,conditional,local"`
 	// The ids that the local test explains. By default, the first 10 prototypes
@@ -238,7 +241,7 @@ func Default() *Spec {
 		Summary:  Summary{Regularizer: "logdet", LogDetWeight: 1, Side: "both", Means: "auto", Landmarks: 2048},
 		Findings: true,
 		Importance: Importance{
-			Score: "cosine", Tests: []string{"global", "conditional", "local"},
+			Score: "cosine", SoftmaxScale: 100, Tests: []string{"global", "conditional", "local"},
 			Alpha: 0.05, MaxSteps: 400, Repeats: 10, SampleRows: 20000,
 			Kernel: "rbf", Bettor: "mixture", Sampler: "residual", FDR: "ebh",
 		},

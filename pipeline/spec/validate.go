@@ -97,6 +97,7 @@ func (im Importance) validate() error {
 		distinct("importance.explain", im.Explain),
 		distinct("importance.subset_sizes", im.SubsetSizes),
 		require(!slices.ContainsFunc(im.SubsetSizes, func(n int) bool { return n < 0 }), "importance.subset_sizes", "must not be negative"),
+		between("importance.softmax_scale", im.SoftmaxScale, 1e-3, 1e4),
 		level("importance.alpha", im.Alpha),
 		between("importance.max_steps", im.MaxSteps, 1, maxSteps),
 		between("importance.repeats", im.Repeats, 1, maxRepeats),

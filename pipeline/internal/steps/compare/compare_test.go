@@ -237,3 +237,13 @@ func TestConceptsWithoutCounterparts(t *testing.T) {
 		}
 	}
 }
+
+func TestAModelsDigestCountsWhereTheBaselineHasOne(t *testing.T) {
+	for before, changed := range map[string]bool{"final": false, "final@0123456789ab": false, "final@ba9876543210": true, "other": true} {
+		a, baseline := blobs(1, 0), blobs(1, 0)
+		a.Result.Data.Model, baseline.Result.Data.Model = "final@0123456789ab", before
+		if against(t, a, baseline); a.Result.Changes.EncoderChanged != changed {
+			t.Errorf("after %q, the encoder has changed: %t", before, !changed)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -173,10 +174,13 @@ func (b *Baseline) Gamma(data result.Data) (float64, bool) {
 	}
 }
 
+// modelDigest is the ending that tells apart models of one name.
+var modelDigest = regexp.MustCompile(`@[0-9a-f]{12}$`)
+
 // encoderChange says why two tables' vectors lie in different spaces, or returns "".
 func encoderChange(now, before result.Data) string {
 	switch {
-	case now.Model != before.Model:
+	case now.Model != before.Model && modelDigest.ReplaceAllString(now.Model, "") != before.Model:
 		return fmt.Sprintf("data.model was %q and is %q", before.Model, now.Model)
 	case now.Dims == 0 || before.Dims == 0:
 		return ""

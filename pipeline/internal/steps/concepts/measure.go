@@ -25,8 +25,8 @@ const measureValues = 1 << 20
 // banks are what rows are measured against.
 type banks struct {
 	Concepts, Classes *conceptvectors.Bank
-	Softmax           bool
-	Scored            []int // the classes whose scores are wanted, ascending
+	Softmax           float64 // its scale, or 0
+	Scored            []int   // the classes whose scores are wanted, ascending
 	Grouping          grouping
 }
 
@@ -41,7 +41,7 @@ type measuring struct {
 // planMeasuring divides ascending rows among tasks, at most so many to each.
 func (r *run) planMeasuring(ctx context.Context, rows []int64, classes []int, most int) (inputs []measuring, err error) {
 	d := r.input.Dataset
-	key := task.RefTo[banks]("banks", []any{r.concepts.Identity, r.classes.Identity, r.Score, classes, r.grouping})
+	key := task.RefTo[banks]("banks", []any{r.concepts.Identity, r.classes.Identity, r.softmax(), classes, r.grouping})
 	most = measuredRows(most, d.Dims)
 	for _, row := range rows {
 		part := d.Parts[d.PartOf(d.ShardOfRow(row))]
@@ -100,7 +100,7 @@ func measureRows(ctx context.Context, env *task.Env, in measuring) (out measured
 		for c, j := range y.Concepts.Categories {
 			out.Levels[c] = out.Levels[c].merge(levelsOf(y.Concepts.Texts(j, batch)))
 		}
-		y.Concepts.Measure(concepts, y.Concepts.All(), false, batch, 0, len(batch.Rows))
+		y.Concepts.Measure(concepts, y.Concepts.All(), 0, batch, 0, len(batch.Rows))
 		y.Classes.Measure(scores, y.Scored, y.Softmax, batch, 0, len(batch.Rows))
 		out.Rows = append(out.Rows, batch.Rows...)
 	})

@@ -93,7 +93,13 @@ func (p *Plan) runs(test importance.Test) bool {
 
 func (p *Plan) residual() bool { return p.settings.Sampler == importance.Residual }
 
-func (p *Plan) softmax() bool { return p.Score == "softmax" }
+// softmax returns its scale, or 0 if the scores are cosines.
+func (p *Plan) softmax() float64 {
+	if p.Score != "softmax" {
+		return 0
+	}
+	return p.SoftmaxScale
+}
 
 func (p *Plan) checkNames(gates spec.Gates) (err error) {
 	for _, class := range p.Only {
@@ -133,7 +139,7 @@ func (p *Plan) checkSettings() error {
 		return task.Refuse("importance.classes.columns", "%q holds text, and a class needs a numeric score", p.classes.Names[p.classes.Categories[0]])
 	case len(p.concepts.Categories) > 0 && !p.residual():
 		return task.Refuse("importance.concepts.columns", "%q holds text, and a categorical concept needs importance.sampler: residual", p.concepts.Names[p.concepts.Categories[0]])
-	case p.softmax() && p.Classes.Path == "":
+	case p.softmax() > 0 && p.Classes.Path == "":
 		return task.Refuse("importance.score", "softmax applies to class vectors; columns are taken as scores already")
 	case m > maxJointConcepts && p.runs(importance.Conditional):
 		return task.Refuse("importance.concepts", "has %d concepts, and the conditional test takes at most %d; use fewer, or leave it out of importance.tests", m, maxJointConcepts)

@@ -144,13 +144,10 @@ func (b *Bank) All() []int {
 	return all
 }
 
-// softmaxScale turns cosines into logits, as CLIP does.
-const softmaxScale = 100
-
 // Measure appends to out[c] the values of member members[c] in rows lo to hi-1 of a
 // batch: the cosines with its vector, its column, or the [Code] of each text in that.
-// Members must be ascending. With softmax, cosines become probabilities over all the vectors.
-func (b *Bank) Measure(out [][]float64, members []int, softmax bool, batch *table.Batch, lo, hi int) {
+// Members must be ascending. With a softmax scale above 0, cosines become probabilities over all the vectors.
+func (b *Bank) Measure(out [][]float64, members []int, softmaxScale float64, batch *table.Batch, lo, hi int) {
 	vectors, _ := slices.BinarySearch(members, len(b.Vectors))
 	for c, j := range members {
 		out[c] = slices.Grow(out[c], hi-lo)
@@ -166,7 +163,7 @@ func (b *Bank) Measure(out [][]float64, members []int, softmax bool, batch *tabl
 	}
 	const block = 16 // rows that share a pass over the bank
 	for from := lo; from < hi && vectors > 0; from += block {
-		for _, values := range b.scores(members[:vectors], softmax, batch, from, min(from+block, hi)) {
+		for _, values := range b.scores(members[:vectors], softmaxScale, batch, from, min(from+block, hi)) {
 			for c, j := range members[:vectors] {
 				out[c] = append(out[c], values[j])
 			}
@@ -184,8 +181,8 @@ func Code(text string) float64 { return float64(xxh3.HashString(text) >> 11) }
 
 // scores returns, for each row, a value for each of the bank's members, of which
 // at least those asked for are set.
-func (b *Bank) scores(members []int, softmax bool, batch *table.Batch, lo, hi int) [][]float64 {
-	if softmax {
+func (b *Bank) scores(members []int, softmaxScale float64, batch *table.Batch, lo, hi int) [][]float64 {
+	if softmaxScale > 0 {
 		members = b.All()[:len(b.Vectors)]
 	}
 	rows, scores := make([][]float64, hi-lo), make([][]float64, hi-lo)
@@ -197,7 +194,7 @@ func (b *Bank) scores(members []int, softmax bool, batch *table.Batch, lo, hi in
 			scores[i][j] = floats.Dot(row, b.Vectors[j])
 		}
 	}
-	if softmax {
+	if softmaxScale > 0 {
 		for _, row := range scores {
 			floats.Scale(softmaxScale, row)
 			total := floats.LogSumExp(row)
