@@ -31,7 +31,7 @@ func (n *newton) settle(payoff float64) float64 {
 	return n.wealth
 }
 
-// A mixture holds the purses of bettors whose stakes are 1/20, 2/20, ..., 19/20.
+// A mixture holds the wealths of bettors whose stakes are 1/20, 2/20, ..., 19/20.
 type mixture [19]float64
 
 func (m *mixture) settle(payoff float64) (wealth float64) {

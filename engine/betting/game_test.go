@@ -49,12 +49,12 @@ func TestGamesEndWithTheirRowsOrSteps(t *testing.T) {
 }
 
 func TestADeckDealsEachRowOnce(t *testing.T) {
-	deck, seen := newDeck(131, rand.New(rand.NewPCG(1, 1))), map[int]bool{}
+	rows, seen := newPermutation(131, rand.New(rand.NewPCG(1, 1))), map[int]bool{}
 	for range 131 {
-		seen[deck.deal()] = true
+		seen[rows.next()] = true
 	}
 	if len(seen) != 131 {
-		t.Errorf("dealt %d distinct rows of 131", len(seen))
+		t.Errorf("took %d distinct rows of 131", len(seen))
 	}
 }
 

@@ -26,9 +26,9 @@ func Global(rules Rules, y, z []float64, rng *rand.Rand) (Outcome, error) {
 		}
 		statistic = newRBFDependence(pilotScale(yPilot), pilotScale(zPilot))
 	}
-	rows := newDeck(len(y), rng)
+	rows := newPermutation(len(y), rng)
 	for step := range len(y) / 2 {
-		a, b := rows.deal(), rows.deal()
+		a, b := rows.next(), rows.next()
 		if !game.check(y[a], y[b], z[a], z[b]) {
 			break
 		}
@@ -50,20 +50,22 @@ func pilotOf(x []float64, rng *rand.Rand) []float64 {
 	return pilot
 }
 
-// A deck deals the numbers below n in a random order, at a cost that hardly
-// depends on n while few are dealt.
-type deck struct {
+// A permutation yields the numbers below n in a random order, at a cost that hardly
+// depends on n while few are taken.
+type permutation struct {
 	n     int
-	dealt []uint64 // a bit for each number
+	taken []uint64 // a bit for each number
 	rng   *rand.Rand
 }
 
-func newDeck(n int, rng *rand.Rand) deck { return deck{n, make([]uint64, (n+63)/64), rng} }
+func newPermutation(n int, rng *rand.Rand) permutation {
+	return permutation{n, make([]uint64, (n+63)/64), rng}
+}
 
-func (d deck) deal() int {
+func (p permutation) next() int {
 	for {
-		if i := d.rng.IntN(d.n); d.dealt[i/64]&(1<<(i%64)) == 0 {
-			d.dealt[i/64] |= 1 << (i % 64)
+		if i := p.rng.IntN(p.n); p.taken[i/64]&(1<<(i%64)) == 0 {
+			p.taken[i/64] |= 1 << (i % 64)
 			return i
 		}
 	}

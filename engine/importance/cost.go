@@ -33,7 +33,7 @@ type Cost struct {
 func (s Settings) Cost(test Test, shape Shape) Cost {
 	s, rules, _ := s.resolve(shape.Concepts)
 	n, m, repeats := float64(shape.Rows), float64(shape.Concepts), float64(s.Repeats)
-	if s.Sampler != Residual {
+	if s.Sampler == KDE {
 		game := s.drawSeconds(test, n, m, float64(rules.MaxSteps))
 		return Cost{Setup: 20e-9 * n * m, Concept: repeats * game, Placebo: game, Shared: int64(12 * n * m), Thread: int64(n * (8*m + 96))}
 	}

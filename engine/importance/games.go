@@ -66,7 +66,7 @@ func global(rules betting.Rules, z, y []float64, rng *rand.Rand) (game, error) {
 }
 
 func (s *Study) split(rng *rand.Rand) *sampler.Split {
-	return s.table.Split(s.Steps(Conditional)+1, rng)
+	return s.table.Split(s.steps(Conditional)+1, rng)
 }
 
 func (s *Study) conditional(rules betting.Rules, split *sampler.Split, j int, standIn []float64, rng *rand.Rand) (game, error) {
@@ -87,16 +87,15 @@ const (
 )
 
 func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int, y []float64, rng *rand.Rand) (game, error) {
-	sample := at.Regressed
-	if s.settings.Sampler == KDE {
-		sample = at.Retrieved
+	sample := at.Retrieved
+	if s.residual != nil {
+		sample = at.Regressed
 	}
 	laws := sample(y, j, given, s.settings.Neff, rng)
-	rules.Margin = laws.Margin
 	with, without := newRecorder(laws.With), newRecorder(laws.Without)
 	drawWith, drawWithout := with.draw, without.draw
 	if s.residual != nil {
-		rules.Margin = max(rules.Margin, localMargin)
+		rules.Margin = max(laws.Margin, localMargin)
 		drawWith = func() float64 { return with.draw() + localBlur*rng.NormFloat64() }
 		drawWithout = func() float64 { return without.draw() + localBlur*rng.NormFloat64() }
 	}

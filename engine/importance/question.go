@@ -131,7 +131,7 @@ func (s *Study) Play(ctx context.Context, q Question, lo, hi int) ([]Finding, er
 	}
 	findings := make([]Finding, hi-lo)
 	for j := range findings {
-		findings[j] = sumUp(games[j], score, s.Steps(q.Test))
+		findings[j] = sumUp(games[j], score, s.steps(q.Test))
 		if c := s.place[lo+j]; c >= 0 && q.Test == Local {
 			findings[j].Level, findings[j].Percentile = s.amount(c, q.Row)
 		}
@@ -182,10 +182,10 @@ func percentileOf[F float32 | float64](column []F, row int) float64 {
 	return 50 * float64(halves) / float64(len(column))
 }
 
-// Steps returns the most bets in a game of a test. That is less than the settings
+// steps returns the most bets in a game of a test. That is less than the settings
 // allow if the rows run out first. [Residual] makes up to 32 bets on all rows, and in a
 // global or local test then the others.
-func (s *Study) Steps(test Test) int {
+func (s *Study) steps(test Test) int {
 	rows, onRows := s.rows, 0
 	if s.residual != nil {
 		rows, onRows = len(s.residual.drawn), min(residual.Looks, len(s.residual.Leaders)/2)

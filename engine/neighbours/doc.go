@@ -7,7 +7,7 @@
 //
 // Some of the sample are the reference rows, which are divided into 32 groups. A
 // row's neighbours are the nearest of each group. They serve as well as its 32
-// nearest rows would, and finding them takes a running minimum and no sorting.
+// nearest rows would, and package search finds them much faster.
 //
 // As for package gram, centre the vectors first.
 package neighbours

@@ -7,6 +7,5 @@
 // neighbours usually are, which is the scale that defines [Piles] of copies.
 //
 // Distances are squared throughout, and ties go to the lowest index. Everything runs on
-// the caller's goroutine, and a query's answer does not depend on the other queries
-// unless that is stated. Functions panic if widths do not fit.
+// the caller's goroutine. The queries and the rows must have one width.
 package search

@@ -23,6 +23,7 @@ func Indices(neighbours []Neighbour) []int {
 }
 
 // Nearest returns each query's k nearest rows, or all if there are fewer, nearest first.
+// k must be positive.
 func Nearest(ctx context.Context, queries, rows gram.Matrix, k int) ([][]Neighbour, error) {
 	nearest := make([][]Neighbour, queries.Len())
 	for i, dist2 := range Distances(ctx, queries, rows) {

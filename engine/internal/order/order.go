@@ -14,9 +14,9 @@ func Quantile(sorted []float64, q float64) float64 {
 	return sorted[i] + (at-float64(i))*(sorted[min(i+1, len(sorted)-1)]-sorted[i])
 }
 
-// Search returns how many of the ascending values are at most x. Its callers
+// search returns how many of the ascending values are at most x. Its callers
 // look for random values, so it has no branch that could be mispredicted.
-func Search(sorted []float64, x float64) int {
+func search(sorted []float64, x float64) int {
 	at := 0
 	for n := len(sorted); n > 0; n -= (n + 1) / 2 {
 		half := (n + 1) / 2
@@ -28,8 +28,8 @@ func Search(sorted []float64, x float64) int {
 // Batch is the number of searches in [SearchBatch].
 const Batch = 16
 
-// SearchBatch is [Search] for several values. They advance together, so that
-// their waits for memory overlap.
+// SearchBatch returns, for each x, how many of the ascending values are at most x. The
+// searches advance together, so that their waits for memory overlap.
 func SearchBatch(sorted []float64, x *[Batch]float64) (at [Batch]int) {
 	for n := len(sorted); n > 0; n -= (n + 1) / 2 {
 		half := (n + 1) / 2
@@ -49,7 +49,7 @@ func count(b bool) int {
 
 // Insert adds x to ascending values.
 func Insert(sorted []float64, x float64) []float64 {
-	at := Search(sorted, x)
+	at := search(sorted, x)
 	sorted = append(sorted, 0)
 	copy(sorted[at+1:], sorted[at:])
 	sorted[at] = x
@@ -59,16 +59,16 @@ func Insert(sorted []float64, x float64) []float64 {
 // Sorted returns an ascending copy of finite values, of which there should be a
 // few hundred at most. It deals them into equal buckets and finishes by insertion,
 // which for a game's pilot is several times faster than [slices.Sort].
-func Sorted[F float32 | float64](values []F) []float64 {
+func Sorted(values []float64) []float64 {
 	sorted := make([]float64, len(values))
 	if len(values) == 0 {
 		return sorted
 	}
 	const buckets = 512
-	low := float64(slices.Min(values))
-	width := max((float64(slices.Max(values))-low)/(buckets-1), 1e-300)
+	low := slices.Min(values)
+	width := max((slices.Max(values)-low)/(buckets-1), 1e-300)
 	// The modulus only keeps a NaN within bounds.
-	bucket := func(x F) int { return int(uint(int((float64(x)-low)/width)) % buckets) }
+	bucket := func(x float64) int { return int(uint(int((x-low)/width)) % buckets) }
 	var starts [buckets + 1]int32
 	for _, x := range values {
 		starts[bucket(x)+1]++
@@ -78,7 +78,7 @@ func Sorted[F float32 | float64](values []F) []float64 {
 	}
 	for _, x := range values {
 		at := &starts[bucket(x)]
-		sorted[*at] = float64(x)
+		sorted[*at] = x
 		*at++
 	}
 	for i, x := range sorted {

@@ -25,7 +25,7 @@ func TestSearchesCountValuesAtMostX(t *testing.T) {
 		}
 		for i, batched := range SearchBatch(sorted, &x) {
 			want, _ := slices.BinarySearch(sorted, x[i]+0.5)
-			if got := Search(sorted, x[i]); got != want || batched != want {
+			if got := search(sorted, x[i]); got != want || batched != want {
 				t.Fatalf("%v in %v: %d alone and %d in a batch, want %d", x[i], sorted, got, batched, want)
 			}
 		}

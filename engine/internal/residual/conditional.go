@@ -17,14 +17,14 @@ const (
 	determined = 1e-3
 	// crossedLevels is the most levels that are also tested in interaction with each other column.
 	crossedLevels = 8
-	// FewestGroups is the least number of independent rows that a test needs.
-	FewestGroups = 8
+	// fewestGroups is the least number of independent rows that a test needs.
+	fewestGroups = 8
 )
 
 // Conditional tests whether the score y is independent of z, given the concepts
 // other than j. z is concept j, or a placebo in its place.
 func (t *Table) Conditional(ctx context.Context, j int, z, y *Variable, rules Rules) (Result, error) {
-	if len(t.Leaders) < FewestGroups {
+	if len(t.Leaders) < fewestGroups {
 		return Result{}, nil
 	}
 	w := t.borrow()

@@ -17,7 +17,7 @@ import (
 // The effect is the correlation of each level's amount with score, over all rows. These
 // are z and y in the caller's own scale, standardised.
 func (t *Table) Global(z, y *Variable, amount func(level int) []float64, score []float64, rules Rules) Result {
-	if len(t.Leaders) < FewestGroups {
+	if len(t.Leaders) < fewestGroups {
 		return Result{}
 	}
 	left, right := withMagnitude(z), withMagnitude(y)

@@ -52,7 +52,7 @@ func (t *Table) At(row int, score []float32, neff float64) *Point {
 // difference of its two weights times its residual without z.
 func (p *Point) Local(z []float32, given [][]float32, rules Rules) Result {
 	t := p.table
-	if len(t.Leaders) < FewestGroups {
+	if len(t.Leaders) < fewestGroups {
 		return Result{}
 	}
 	p.weigh(z, given)
