@@ -51,7 +51,7 @@ func (o *Outcome) Sketch(ctx context.Context, r *task.Runner) (*audit.DriftSketc
 	if o.Sample.Len() == SampleRows {
 		further.Rows = sketchedRows(Distinct(&o.Sample, d.Rows))
 	}
-	drawn, err := d.Draw(ctx, r, further, dataset.Draw{Stream: sample.NewStream(0, "piles"), Rows: countedRows, WithCopies: true})
+	drawn, err := d.Draw(ctx, r, further, dataset.Draw{Rows: countedRows, WithCopies: true})
 	if err != nil {
 		return nil, err
 	}

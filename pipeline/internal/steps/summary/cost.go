@@ -84,7 +84,7 @@ func (c *costing) copied() int64 {
 
 // sampled returns the share of the rows that the landmarks are expected to meet.
 func (c *costing) sampled() float64 {
-	return 1 / float64(survey{gap: usualGap}.stride(c.Rows, c.prototypes))
+	return 1 / float64(slack{gap: usualGap}.stride(c.Rows, c.prototypes))
 }
 
 // passOver is a pass in which only a share of the rows meet the others.

@@ -7,5 +7,5 @@
 // holdout measure how well the prototypes stand for the data.
 //
 // Estimates take shortcuts, such as a sample and the compact copy of the shards.
-// The file survey.go decides which.
+// The file slack.go decides which.
 package summary

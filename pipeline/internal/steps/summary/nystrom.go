@@ -7,13 +7,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
@@ -82,9 +81,9 @@ type fitting struct {
 func (f fitting) String() string { return fmt.Sprint("of group ", f.Probes.Runs[0].Group) }
 
 // drawLandmarks stores each group's landmarks and check rows, and lets the latter choose the shortcuts.
-func (r *run) drawLandmarks(ctx context.Context, d *dataset.Dataset, gamma float64, groups []int) ([]probeSet, []survey, error) {
+func (r *run) drawLandmarks(ctx context.Context, d *dataset.Dataset, gamma float64, groups []int) ([]probeSet, []slack, error) {
 	extents, landmarks := extentsOf(d), r.Landmarks
-	sets, surveys := make([]probeSet, len(groups)), make([]survey, len(groups))
+	sets, slacks := make([]probeSet, len(groups)), make([]slack, len(groups))
 	rounded := len(groups) == len(extents) && compact.Pays(d.Dims) // a small label has no check rows to vouch for it
 	for i, group := range groups {
 		positions := extents[group].draw(landmarks+checkRows, r.seed, fmt.Sprint("landmarks ", group))
@@ -92,23 +91,23 @@ func (r *run) drawLandmarks(ctx context.Context, d *dataset.Dataset, gamma float
 		if err != nil {
 			return nil, nil, err
 		}
-		if surveys[i], err = newSurvey(ctx, gamma, matrix(rows).Slice(0, landmarks), matrix(rows).Slice(landmarks, rows.Len())); err != nil {
+		if slacks[i], err = measureSlack(ctx, gamma, matrix(rows).Slice(0, landmarks), matrix(rows).Slice(landmarks, rows.Len())); err != nil {
 			return nil, nil, err
 		}
-		set.Sample = sample{surveys[i].stride(extents[group].count, r.PrototypeCount(d.Rows)), r.seed}
-		sets[i], rounded = set, rounded && surveys[i].suitsBytes()
-		r.Log.Debug("surveyed the check rows", "group", group, "gap", surveys[i].gap, "blur", surveys[i].blur)
+		set.Sample = stratified{slacks[i].stride(extents[group].count, r.PrototypeCount(d.Rows)), r.seed}
+		sets[i], rounded = set, rounded && slacks[i].suitsBytes()
+		r.Log.Debug("measured the check rows", "group", group, "gap", slacks[i].gap, "blur", slacks[i].blur)
 	}
 	for i := range sets {
 		sets[i].Compact = rounded
 	}
-	return sets, surveys, nil
+	return sets, slacks, nil
 }
 
 func (r *run) fitNystrom(ctx context.Context, d *dataset.Dataset, gamma float64, estimated map[int]bool) (*nystrom, error) {
 	groups, extents, landmarks := slices.Sorted(maps.Keys(estimated)), extentsOf(d), r.Landmarks
 	r.Begin("landmarks")
-	sets, surveys, err := r.drawLandmarks(ctx, d, gamma, groups)
+	sets, slacks, err := r.drawLandmarks(ctx, d, gamma, groups)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +141,7 @@ func (r *run) fitNystrom(ctx context.Context, d *dataset.Dataset, gamma float64,
 			// For the rows P and the fit F, ‖P‖² = 2⟨F,P⟩ - ‖F‖² + ‖F-P‖². Of the last
 			// term, the check rows miss the sample's own error, which is known on average.
 			own, share := floats.Dot(f.Weights, dataset.At(mu[i], f.Kept)), rows/float64(d.Rows)
-			n.correction += max(0, share*share*(1-surveys[i].gap)-own)*(1/float64(met[i])-1/rows) - own
+			n.correction += max(0, share*share*(1-slacks[i].gap)-own)*(1/float64(met[i])-1/rows) - own
 		}
 	})
 	n.RMSError = math.Sqrt(squares / float64(n.CheckRows))
@@ -174,12 +173,12 @@ func solveFit(ctx context.Context, env *task.Env, in fitting) (f fit, err error)
 }
 
 // denserSample has half the error of the landmarks' sample. With labels it is all rows.
-func (n *nystrom) denserSample() sample {
+func (n *nystrom) denserSample() stratified {
 	if len(n.fits) > 1 {
-		return sample{}
+		return stratified{}
 	}
 	s := n.fits[0].Probes.Sample
-	return sample{s.Stride / denser, s.Seed}
+	return stratified{s.Stride / denser, s.Seed}
 }
 
 const denser = 4

@@ -3,15 +3,14 @@ package summary
 import (
 	"context"
 
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-
 	"github.com/zeebo/xxh3"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
@@ -22,8 +21,8 @@ type probeSet struct {
 	Rows    task.Ref[*shard.Rows]
 	Bytes   int64
 	Runs    []shard.Run
-	Compact bool   // they are rounded, and meet the compact copy
-	Sample  sample // of the rows that their means come from
+	Compact bool       // they are rounded, and meet the compact copy
+	Sample  stratified // of the rows that their means come from
 }
 
 // probes are the vectors of a probeSet, in the form that it asks for.

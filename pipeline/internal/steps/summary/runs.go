@@ -3,13 +3,11 @@ package summary
 import (
 	"iter"
 	"maps"
-	"math/rand/v2"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/embaudit/embaudit/engine/critic"
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/sample"
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
@@ -33,20 +31,7 @@ func extentsOf(d *dataset.Dataset) []extent {
 
 // draw returns up to k distinct positions of the extent, in random order.
 func (e extent) draw(k int, seed int64, purpose string) []int64 {
-	rng := rand.New(rand.NewPCG(uint64(seed), xxh3.HashString(purpose)))
-	positions := make([]int64, min(int64(k), e.count))
-	moved := map[int64]int64{} // a Fisher-Yates shuffle that stores only what it swapped
-	at := func(i int64) int64 {
-		if v, ok := moved[i]; ok {
-			return v
-		}
-		return i
-	}
-	for i := range int64(len(positions)) {
-		j := i + rng.Int64N(e.count-i)
-		positions[i], moved[j] = e.first+at(j), at(i)
-	}
-	return positions
+	return sample.NewStream(seed, purpose).Positions(e.first, e.count, k)
 }
 
 // stretches yields each run's group and where its rows are.

@@ -5,11 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-
 	"github.com/embaudit/embaudit/engine/critic"
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
 var shortlistTask = task.Define("shortlist", listCandidates)
@@ -61,7 +60,7 @@ func (g *greedy) refine(ctx context.Context, settings critic.Settings, n *nystro
 	g.Begin("refine")
 	gamma, criticisms := settings.Kernel.Gamma, len(g.picks)-settings.Prototypes
 	prototypes, list := slices.Clone(g.picks[:settings.Prototypes]), slices.Concat(g.picks[settings.Prototypes:], shortlist)
-	if err := g.remeasure(ctx, gamma, prototypes, n.Compact, sample{}); err != nil || criticisms == 0 {
+	if err := g.remeasure(ctx, gamma, prototypes, n.Compact, stratified{}); err != nil || criticisms == 0 {
 		return prototypes, err
 	}
 	if list = distinctByPlace(list); n.Compact {
@@ -70,14 +69,14 @@ func (g *greedy) refine(ctx context.Context, settings critic.Settings, n *nystro
 		}
 		list = distinctByPlace(pickAmong(settings, prototypes, list, finalists*criticisms))
 	}
-	if err := g.remeasure(ctx, gamma, list, false, sample{}); err != nil {
+	if err := g.remeasure(ctx, gamma, list, false, stratified{}); err != nil {
 		return nil, err
 	}
 	return append(prototypes, pickAmong(settings, prototypes, list, criticisms)...), nil
 }
 
 // remeasure gives distinct picks their own vectors, and their means over the sample.
-func (g *greedy) remeasure(ctx context.Context, gamma float64, picks []pick, compact bool, over sample) error {
+func (g *greedy) remeasure(ctx context.Context, gamma float64, picks []pick, compact bool, over stratified) error {
 	sorted := distinctByPlace(slices.Clone(picks))
 	set, rows, err := g.storeProbes(ctx, g.data, positionsOf(sorted), groupsOf(sorted))
 	if err != nil {

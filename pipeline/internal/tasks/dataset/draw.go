@@ -14,7 +14,7 @@ var drawTask = task.Define("draw", drawRows)
 type Draw struct {
 	Stream sample.Stream
 	Rows   int
-	// WithCopies draws rows. Otherwise it draws distinct vectors, each as its first row.
+	// WithCopies draws rows, evenly. Otherwise the stream draws distinct vectors, each as its first row.
 	WithCopies bool
 	// At least PerLabel are drawn of each of the Labels, as far as there are so many.
 	PerLabel int
@@ -113,11 +113,11 @@ func drawRows(ctx context.Context, env *task.Env, in drawing) (drawn [][]Drawn, 
 	err = task.InOrder(shards, window, func(index int) ([]RowKeys, error) { return d.Keys(ctx, env, index, labels) }, func(k int, rows []RowKeys) {
 		for _, s := range samplers {
 			for i, keys := range rows {
-				position, key := d.Position(shards[k], i), keys.Hash
+				row := Drawn{Priority: s.Stream.Priority(keys.Hash), Position: d.Position(shards[k], i), Value: keys}
 				if s.WithCopies {
-					key = uint64(position)
+					row.Priority = sample.Evenly(row.Position)
 				}
-				s.offer(Drawn{Priority: s.Stream.Priority(key), Position: position, Value: keys})
+				s.offer(row)
 			}
 		}
 	})

@@ -83,6 +83,10 @@ func (s Stream) Priority(key uint64) uint64 {
 	return xxh3.HashSeed(bytes[:], uint64(s))
 }
 
+// Evenly returns a priority under which any stretch of the rows, and every nth row,
+// gets very nearly its share of a sample. It is a multiple of the golden ratio.
+func Evenly(position int64) uint64 { return uint64(position) * 0x9e3779b97f4a7c15 }
+
 // Positions draws up to size of the count positions from first on, in random order.
 func (s Stream) Positions(first, count int64, size int) []int64 {
 	drawn := New[struct{}](size)

@@ -2,21 +2,19 @@ package summary
 
 import (
 	"context"
-	"encoding/binary"
 	"math"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/sample"
 )
 
-// A survey is what a group's check rows say of the shortcuts that it can afford.
+// A slack is what a group's check rows say of the shortcuts that it can afford.
 //
 // Prototypes of tight or low-dimensional data reach a far lower MMD² than those of
 // diffuse data, and so are spoilt by far smaller errors. The gap measures this: m
 // prototypes seldom get below gap/(5m). Each shortcut may add about 2% to that.
-type survey struct {
+type slack struct {
 	gap  float64 // the mean of 1 - k between a check row and its nearest landmark
 	blur float64 // and between it and its rounded form, as far as it has neighbours to be confused with
 }
@@ -31,7 +29,7 @@ const (
 	usualGap = 0.2
 )
 
-func newSurvey(ctx context.Context, gamma float64, landmarks, checks gram.Matrix) (s survey, err error) {
+func measureSlack(ctx context.Context, gamma float64, landmarks, checks gram.Matrix) (s slack, err error) {
 	n := checks.Len()
 	nearest, dist2 := make([]int32, n), make([]float32, n)
 	if err := gram.Nearest(ctx, landmarks, checks, nearest, dist2); err != nil {
@@ -47,26 +45,25 @@ func newSurvey(ctx context.Context, gamma float64, landmarks, checks gram.Matrix
 }
 
 // suitsBytes reports whether rounding is harmless.
-func (s survey) suitsBytes() bool { return s.blur < mostBlur*s.gap }
+func (s slack) suitsBytes() bool { return s.blur < mostBlur*s.gap }
 
 // stride returns how many of the group's rows each row of its sample stands for.
-func (s survey) stride(rows int64, prototypes int) int64 {
+func (s slack) stride(rows int64, prototypes int) int64 {
 	return max(1, int64(float64(rows)*s.gap/(sampleFactor*float64(max(prototypes, defaultPrototypes)))))
 }
 
-// A sample is one seeded row from each stretch of so many positions. Unlike every
+// A stratified sample is one seeded row from each stretch of so many positions. Unlike every
 // nth row it cannot fall in step with the data, and it is better than random rows on sorted data.
-type sample struct {
+type stratified struct {
 	Stride int64 // 0 or 1 for all rows
 	Seed   int64
 }
 
 // offsets returns those of the sample among so many rows, the first of which has the position.
-func (s sample) offsets(first int64, rows int) (offsets []int) {
-	var bytes [8]byte
+func (s stratified) offsets(first int64, rows int) (offsets []int) {
+	stream := sample.NewStream(s.Seed, "means")
 	for from := first - first%s.Stride; from < first+int64(rows); from += s.Stride {
-		binary.LittleEndian.PutUint64(bytes[:], uint64(from))
-		if at := from + int64(xxh3.HashSeed(bytes[:], uint64(s.Seed))%uint64(s.Stride)) - first; at >= 0 && at < int64(rows) {
+		if at := stream.Positions(from, s.Stride, 1)[0] - first; at >= 0 && at < int64(rows) {
 			offsets = append(offsets, int(at))
 		}
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 func TestASampleHasOneRowOfEachStretchHoweverTheRowsAreCut(t *testing.T) {
-	s := sample{Stride: 7, Seed: 3}
+	s := stratified{Stride: 7, Seed: 3}
 	whole, places := s.offsets(0, 7000), map[int]int{}
 	for i, offset := range whole {
 		if places[offset%7]++; offset/7 != i {
@@ -35,7 +35,7 @@ func TestTightDataGetsALargerSample(t *testing.T) {
 		prototypes int
 		want       int64
 	}{{0.3, 100, 20}, {0.3, 10, 20}, {0.3, 500, 4}, {0.01, 100, 1}, {0, 100, 1}} {
-		if got := (survey{gap: c.gap}).stride(1_000_001, c.prototypes); got != c.want {
+		if got := (slack{gap: c.gap}).stride(1_000_001, c.prototypes); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}
 	}
