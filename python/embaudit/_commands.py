@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from ._binary import BIN, EXIT_INVALID
 from ._encoder import Encoder
-from ._errors import InputError, InvalidError
+from ._errors import InputError, InvalidError, SpecError
 from ._run import embed
 
 
@@ -37,13 +37,22 @@ def become(name: str) -> NoReturn:
 
 def parser() -> argparse.ArgumentParser:
     p = argparse.ArgumentParser("embaudit embed", description="Embed texts or images, and write the files for an audit.")
-    p.add_argument("data", help="a folder with a subfolder for each label, or a Parquet, Arrow, CSV or JSON Lines file")
+    p.add_argument(
+        "data", help="a folder with a subfolder for each label, a Parquet, Arrow, CSV or JSON table, or a text on each line"
+    )
     p.add_argument("--model", required=True, help="a name on the Hugging Face hub, or a folder")
     p.add_argument("--out", required=True, metavar="FOLDER", help="where to write embeddings.parquet, the banks and audit.yaml")
     p.add_argument("--text", metavar="COLUMN", help="the table's column of texts")
     p.add_argument("--image", metavar="COLUMN", help="the table's column of images, or of their paths")
     p.add_argument("--id", metavar="COLUMN", help="the table's column of ids (default: id)")
     p.add_argument("--label", metavar="COLUMN", help="the table's column of labels (default: label)")
+    p.add_argument(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="a setting of the spec, such as data.csv.header=false; may be repeated",
+    )
     p.add_argument("--concepts", metavar="FILE", type=Path, help="concept words, one on each line")
     p.add_argument("--classes", metavar="FILE", type=Path, help="class words, one on each line")
     p.add_argument("--template", default="{}", help="the phrase around each word, such as 'a photo of {}'")
@@ -53,6 +62,9 @@ def parser() -> argparse.ArgumentParser:
     p.add_argument(
         "--batch-size", type=int, default=Encoder.batch_size, metavar="N", help="rows at a time (default: %(default)s)"
     )
+    p.add_argument("--prompt", help="what goes before each text (default: what the model's authors prescribe)")
+    p.add_argument("--revision", help="a branch, tag or commit of a model on the hub")
+    p.add_argument("--trust-remote-code", action="store_true", help="run Python code that comes with the model")
     p.add_argument("--device", help="as PyTorch names it (default: a GPU, if there is one)")
     p.add_argument(
         "--image-size", type=int, metavar="PIXELS", help="a side of the images, for CLIP or SigLIP (default: the model's)"
@@ -62,7 +74,8 @@ def parser() -> argparse.ArgumentParser:
 
 
 def embed_command(args: argparse.Namespace) -> None:
-    encoder = Encoder(args.model, batch_size=args.batch_size, device=args.device, image_size=args.image_size, cache=args.cache)
+    options = ("prompt", "revision", "trust_remote_code", "batch_size", "device", "image_size", "cache")
+    encoder = Encoder(args.model, **{name: getattr(args, name) for name in options})
     spec = embed(
         args.data,
         args.out,
@@ -72,10 +85,23 @@ def embed_command(args: argparse.Namespace) -> None:
         concepts=read_words(args.concepts),
         classes=read_words(args.classes),
         template=args.template,
-        settings={"data": {"id": args.id, "label": args.label, "on_bad_row": args.on_bad_row}},
+        settings=dict(map(read_setting, args.set))
+        | {"data": {"id": args.id, "label": args.label, "on_bad_row": args.on_bad_row}},
     )
     print(f"Texts and images embedded: {encoder.embedded:,}. Any others came from the cache.")
     print(f"Next: embaudit run {shlex.quote(os.path.relpath(spec))}")
+
+
+def read_setting(flag: str) -> tuple[str, object]:
+    import yaml
+
+    key, equals, value = flag.partition("=")
+    if not equals:
+        raise SpecError(f"--set takes KEY=VALUE, not {flag!r}", key=key)
+    try:
+        return key, yaml.safe_load(value)
+    except yaml.YAMLError as error:
+        raise SpecError(f"the value of --set {key} is not YAML; put quotes around it", key=key) from error
 
 
 def read_words(file: Path | None) -> list[str] | None:

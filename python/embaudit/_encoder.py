@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import InputError, InvalidError
+from ._signals import stoppable
 
 if TYPE_CHECKING:
     from .models.cached import CachedModel
@@ -27,6 +28,12 @@ class Encoder:
     model: str | os.PathLike[str]
     """A name on the Hugging Face hub, or a folder."""
     _: KW_ONLY
+    prompt: str | None = None
+    """What goes before each text. By default what the model's authors prescribe, such as "query: " for E5."""
+    revision: str | None = None
+    """A branch, tag or commit of a model on the hub."""
+    trust_remote_code: bool = False
+    """Whether to run Python code that comes with the model."""
     batch_size: int = 32
     device: str | None = None
     """As PyTorch names it. By default a GPU, if there is one."""
@@ -40,15 +47,17 @@ class Encoder:
     @property
     def name(self) -> str:
         """The spec's `data.model`. Audits are compared only if they agree on it."""
-        name = os.path.basename(os.path.abspath(self.model)) if os.path.isdir(self.model) else os.fspath(self.model)
-        return f"{name} at {self.image_size} px" if self.image_size else name
+        return self._cached.name
 
+    @stoppable()
     def texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Returns a row for each text."""
-        vectors = []
-        for i, outcome in enumerate(self._cached.embed("text", texts)):
-            if isinstance(outcome, str):
-                raise InputError(f"text {i}: {outcome}", row=i)
+        outcomes, vectors = self._cached.embed("text", list(texts)), []
+        from .models.cached import Bad
+
+        for i, outcome in enumerate(outcomes):
+            if isinstance(outcome, Bad):
+                raise InputError(f"text {i}: {outcome.reason}", row=i)
             vectors.append(outcome.vector)
         return np.array(vectors)
 

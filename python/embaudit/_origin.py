@@ -13,6 +13,7 @@ import pyarrow as pa
 if TYPE_CHECKING:
     from pandas import DataFrame, Index, Series
 
+WHOLE_NUMBER = "0|-?[1-9][0-9]{0,17}"  # as an int64 prints it
 TEXT = (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -41,7 +42,7 @@ class Origin:
             )
         for name in self.untyped.intersection(table.columns):
             texts = table[name].dropna()
-            if len(texts) and texts.str.fullmatch("0|-?[1-9][0-9]{0,17}").all():
+            if len(texts) and texts.str.fullmatch(WHOLE_NUMBER).all():
                 for column in {name, f"suggested_{name}"}.intersection(table.columns):
                     typed[column] = table[column].astype("Int64" if table[column].hasnans else "int64").array
         return table.assign(**typed)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from . import _scratch
 from ._audit import Audit, Place
 from ._banks import Bank, write_bank
-from ._binary import call
+from ._binary import call, log
 from ._encoder import Encoder
 from ._errors import SpecError
 from ._origin import origin_of
@@ -22,7 +22,7 @@ from ._signals import stoppable
 from ._tables import is_pandas, is_table, write_array, write_table
 
 Column = str | ArrayLike
-Settings = dict[str, object]
+Settings = dict[str, Any]
 
 
 @stoppable()
@@ -65,14 +65,14 @@ def audit(
 
     Args:
         data: A path, an s3:// address or a glob; an array; or a pandas, Polars or Arrow table. With `model`,
-            also a list of texts or images, or a folder of them with a subfolder for each label.
+            also a list, an array or a file of texts or images, or a folder of them with a subfolder for each label.
         out: The folder or s3:// prefix for the results. By default they last as long as the Audit does.
         vector: The column with the embeddings, if several could be.
         id, label, segment, group, preview: The name of that column, or its values.
-        metadata: A path or a table with further columns, in the rows' order.
+        metadata: A path or a table with further columns, in the rows' order. To a folder's files it is joined by name.
         on_bad_row: Whether a bad row ends the audit, or is dropped and counted.
         model: A name on the Hugging Face hub, a folder, or an Encoder.
-        text, image: The column to embed. Images are paths, bytes or PIL images.
+        text, image: The column to embed. Images are paths, bytes, arrays or PIL images.
         concepts, classes: Words for the model to embed, or a phrase or a vector for each name.
         template: The phrase around each word, such as "a photo of {}".
         concept_columns, class_columns: Columns that hold the concepts, and the scores to explain.
@@ -109,8 +109,9 @@ def audit(
 
     with tempfile.TemporaryDirectory(dir=_scratch.root().path) as temporary, Progress(progress) as bar:
         (inputs := Path(temporary, "inputs")).mkdir()
-        given |= write_columns(inputs, metadata, columns)
+        given |= write_metadata(inputs, metadata, columns)
         made = write_inputs(inputs, data, model, text, image, concepts, classes, template, given, bar)
+        given |= write_values(inputs, columns)
         if spec is None:
             made["out"] = Path(temporary, "out")
         args = [f"--set={key}={to_json(key, value)}" for key, value in (made | given).items()]
@@ -122,7 +123,14 @@ def audit(
         result = Audit(ending.result["out"])
         result._stored = not Path(result.out).is_relative_to(temporary)
         counts = result.result["data"]
-        index = next((table.index for table in (data, metadata, *columns.values()) if is_pandas(table)), None)
+        index = next(
+            (
+                table.index
+                for table in (data, metadata if "data.metadata" in given else None, *columns.values())
+                if is_pandas(table)
+            ),
+            None,
+        )
         run = json.loads((result._copy / "run.json").read_bytes())
         result._origin = origin_of(run, counts["rows"] + counts.get("skipped_rows", 0), index)
     return result
@@ -154,6 +162,8 @@ def embed(
     # Written aside first, so that a failure leaves the earlier files whole.
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as aside, Progress(progress) as bar:
         made = write_inputs(Path(aside), data, encoder, text, image, concepts, classes, template, given, bar)
+        for warning in made.get("data.warnings", ()):
+            log.warning("%s", warning["message"])
         nested: dict[str, Any] = {}
         for key, value in (made | {"out": "out"} | given).items():
             if isinstance(value, Path) and value.parent == Path(aside):
@@ -185,6 +195,7 @@ def write_inputs(
 ) -> Settings:
     """Writes whatever is not a file of vectors yet, and returns the settings that name the files."""
     encoder = None if model is None else to_encoder(model)
+    text, image = (None if name is None else str(name) for name in (text, image))  # a table without a header has numbers
     if encoder is None and (text or image):
         raise SpecError("text= and image= need model=, the name or folder of the model to embed them with", key="data.model")
     made: Settings = {}
@@ -196,6 +207,8 @@ def write_inputs(
         from .models.dataset import write_embedded
 
         made = {"data.model": encoder.name} | made
+        if (classes is not None or given.get("importance.score") == "softmax") and (scale := cached.scale()):
+            made["importance.softmax_scale"] = scale
         if embedded := write_embedded(folder, data, text, image, cached, given, progress):
             return embedded | made
     if isinstance(data, str | os.PathLike):
@@ -206,14 +219,23 @@ def write_inputs(
     return {"data.path": path, "data.preview_root": Path.cwd()} | made
 
 
-def write_columns(folder: Path, metadata: object, columns: Mapping[str, Column | None]) -> Settings:
-    """Returns the settings for columns that are given by name, and puts those given as values in a table."""
-    values = {role: column for role, column in columns.items() if not isinstance(column, str | None)}
+def write_metadata(folder: Path, metadata: object, columns: Mapping[str, Column | None]) -> Settings:
+    """Returns the settings for the metadata, and for the columns that are given by name."""
+    names = {role: str(column) for role, column in columns.items() if isinstance(column, str | int)}
+    values = [role for role, column in columns.items() if column is not None and role not in names]
     if values and metadata is not None:
         raise SpecError(f"with metadata=, put {' and '.join(values)} in that table, and name the column", key="data.metadata")
-    if (table := values or metadata) is not None and not isinstance(table, str | os.PathLike):
-        table = write_table(folder / "metadata.arrows", table)
-    return dict(dotted({"data": {**columns, **{role: role for role in values}, "metadata": table}}))
+    if not isinstance(metadata, str | os.PathLike | None):
+        metadata = write_table(folder / "metadata.arrows", metadata)
+    return dict(dotted({"data": {**names, "metadata": metadata}}))
+
+
+def write_values(folder: Path, columns: Mapping[str, Column | None]) -> Settings:
+    """Puts the columns that are given as values in a table, and returns its settings."""
+    values = {role: column for role, column in columns.items() if not isinstance(column, str | int | None)}
+    if not values:
+        return {}
+    return {"data.metadata": write_table(folder / "metadata.arrows", values), **{f"data.{role}": role for role in values}}
 
 
 def to_encoder(model: Place | Encoder) -> Encoder:

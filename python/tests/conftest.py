@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import embaudit
+
 ROOT = Path(__file__).parents[2]
 COMMAND = Path(sys.executable).with_name("embaudit")
 ALL = os.environ.get("EMBAUDIT_TEST_ALL") == "1"
@@ -39,6 +41,26 @@ def need_slow():
 @pytest.fixture(scope="session")
 def models():
     need(importlib.util.find_spec("sentence_transformers"), "the extra `models`")
+
+
+@pytest.fixture(scope="session")
+def tiny(models, tmp_path_factory):
+    """The folder of a small model of images with random weights. Like CLIP and DINOv2, it crops."""
+    import torch
+    from transformers import CLIPImageProcessor, ViTConfig, ViTModel
+
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("tiny")
+    config = ViTConfig(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16, image_size=32)
+    ViTModel(config).save_pretrained(folder)
+    CLIPImageProcessor(size={"shortest_edge": 40}, crop_size=32).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def minilm(models, tmp_path_factory):
+    """One encoder of texts for many tests, since it takes a while to load."""
+    return embaudit.Encoder("sentence-transformers/all-MiniLM-L6-v2", cache=tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(autouse=True)

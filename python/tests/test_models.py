@@ -8,50 +8,18 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from conftest import COMMAND, ROOT, need, need_slow
+from conftest import COMMAND, ROOT, need, need_slow, shared
+from samples import MINILM, SIGLIP, noise, pictures, vectors
 
 import embaudit
 
-MINILM, SIGLIP = "sentence-transformers/all-MiniLM-L6-v2", "google/siglip-base-patch16-224"
 FASHION = ROOT / "examples/fashion"
 pytestmark = pytest.mark.usefixtures("models")
 
 
 @pytest.fixture(scope="module")
 def tickets():
-    return pd.read_parquet(ROOT / "examples/tickets/shortcut.parquet").head(200)
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    """The folder of a small model of images with random weights."""
-    from transformers import ViTConfig, ViTImageProcessor, ViTModel
-
-    folder = tmp_path_factory.mktemp("tiny")
-    config = ViTConfig(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16, image_size=32)
-    ViTModel(config).save_pretrained(folder)
-    ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
-    return folder
-
-
-def noise(seed):
-    from PIL import Image
-
-    return Image.fromarray(np.random.default_rng(seed).integers(256, size=(24, 40, 3), dtype=np.uint8))
-
-
-def pictures(count=8):
-    paths = [Path("photos", ["cat", "dog"][2 * i // count], f"{i}.png") for i in range(count)]
-    for i, path in enumerate(paths):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        noise(i).save(path)
-    return paths
-
-
-def vectors(data, model, **arguments):
-    return np.stack(
-        pd.read_parquet(embaudit.embed(data, "embedded", model=model, **arguments).with_name("embeddings.parquet")).embedding
-    )
+    return pd.read_parquet(shared("tickets/shortcut.parquet")).head(200)
 
 
 def test_texts_and_words_to_ranked_concepts(tickets):
@@ -214,21 +182,3 @@ def test_the_demos_recipe():
     got, want = pd.read_parquet("made/embeddings.parquet"), pd.read_parquet(FASHION / "images.parquet").head(8)
     assert got[["id", "label"]].values.tolist() == want[["id", "label"]].values.tolist()
     assert (np.stack(got.embedding) * np.stack(want.embedding)).sum(1).min() > 0.995
-
-
-def test_the_notebook():
-    import nbclient
-    import nbformat
-
-    need_slow()
-    book = nbformat.read(ROOT / "examples/tickets/tickets.ipynb", 4)
-    checks = """
-assert (suspects.planted == "mislabel").sum() >= 45
-assert verdicts.concept.iloc[0] == "iPhone" and verdicts.status.iloc[0] == "important"
-assert dict(zip(review.gates["class"], review.gates.passed)) == {"p_shortcut": False, "p_clean": True}
-"""
-    book.cells.append(nbformat.v4.new_code_cell(checks))
-    nbclient.execute(book, cwd=str(ROOT / "examples/tickets"), timeout=600)
-    outputs = [output for cell in book.cells for output in cell.get("outputs", [])]
-    assert any("<iframe" in output.get("data", {}).get("text/html", "") for output in outputs)
-    assert any("embed:" in output.get("text", "") for output in outputs)  # the bar

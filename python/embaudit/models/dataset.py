@@ -1,9 +1,10 @@
 """Writes embedded rows as the Parquet file that an audit reads."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +12,11 @@ import pyarrow.parquet
 
 from .._errors import InputError
 from .._progress import Progress
-from .cached import CachedModel, Embedding, text_contents
+from .cached import Bad, CachedModel, Embedding, text_of
+from .losses import Losses
 from .sources import Source, open_source
 
-VECTOR, PREVIEW = "embedding", "preview"
+VECTOR, PREVIEW, FINGERPRINT = "embedding", "preview", "input_hash"
 
 
 def write_embedded(
@@ -23,31 +25,50 @@ def write_embedded(
     text: str | None,
     image: str | None,
     model: CachedModel,
-    given: Mapping[str, object],
+    given: dict[str, Any],
     progress: Progress,
 ) -> dict[str, object] | None:
-    """Returns the settings that read the file, or None if the data holds vectors already."""
-    names = [str(given.get(f"data.{role}", role)) for role in ("id", "label", "segment", "group")]
-    if (source := open_source(data, text, image, names)) is None:
+    """Returns the settings that read the file, or None if the data holds vectors already.
+
+    It takes out of `given` the settings that it has dealt with.
+    """
+    if (source := open_source(data, text, image, given)) is None:
         return None
-    path, done, skip = folder / "embeddings.parquet", 0, given.get("data.on_bad_row") == "skip"
+    path, done, skip, losses = folder / "embeddings.parquet", 0, given.get("data.on_bad_row") == "skip", Losses()
     with ExitStack() as stack:
         file = None
         for table, items in source.chunks:
             outcomes = model.embed(source.kind, items, lambda rows, done=done: progress.update("embed", done + rows, source.rows))  # type: ignore[misc]
             for i, outcome in enumerate(outcomes):
-                if isinstance(outcome, str):
-                    report(source, done + i, items[i], outcome, skip)
-            found = [None if isinstance(outcome, str) else outcome for outcome in outcomes]
+                if isinstance(outcome, Bad):
+                    report(source, done + i, items[i], outcome.reason, skip)
+                else:
+                    losses.add(done + i, outcome.reading)
+            found = [None if isinstance(outcome, Bad) else outcome for outcome in outcomes]
             table = with_column(table, VECTOR, vectors_of(found))
+            table = with_column(
+                table, FINGERPRINT, pa.array([e and e.reading.fingerprint[:16].hex() for e in found], pa.string())
+            )
             if "data.preview" not in given and not text:
                 table = with_column(table, PREVIEW, previews_of(source, items, found))
-            file = file or stack.enter_context(pyarrow.parquet.ParquetWriter(path, table.schema, use_dictionary=names[1:3]))
+            repetitive = [str(given.get(f"data.{role}", role)) for role in ("label", "segment")]
+            file = file or stack.enter_context(pyarrow.parquet.ParquetWriter(path, table.schema, use_dictionary=repetitive))
             file.write_table(table)
             done += len(items)
     if done == 0:
         raise InputError(f"{source.file or 'the table'} has no rows", file=source.file)
-    return {"data.path": path, "data.vector": VECTOR, "data.preview": text or PREVIEW}
+
+    for key in [key for key in given if key.startswith(source.used)]:
+        del given[key]
+    made: dict[str, object] = {
+        "data.path": path,
+        "data.vector": VECTOR,
+        "data.preview": text or PREVIEW,
+        "data.fingerprint": FINGERPRINT,
+    }
+    if warnings := source.warnings | losses.warnings(source.kind):
+        made["data.warnings"] = [*given.pop("data.warnings", ()), *({"code": c, "message": m} for c, m in warnings.items())]
+    return made
 
 
 def report(source: Source, row: int, item: object, reason: str, skip: bool) -> None:
@@ -70,8 +91,8 @@ def vectors_of(found: Sequence[Embedding | None]) -> pa.Array:
 
 def previews_of(source: Source, items: Sequence[object], found: Sequence[Embedding | None]) -> pa.Array:
     if source.kind == "image":
-        return pa.array([e and e.thumbnail for e in found], pa.binary())
-    return pa.array([e and text_contents(item).decode()[:1000] for item, e in zip(items, found, strict=True)], pa.string())
+        return pa.array([e and e.reading.thumbnail for e in found], pa.binary())
+    return pa.array([e and text_of(item)[:1000] for item, e in zip(items, found, strict=True)], pa.string())
 
 
 def with_column(table: pa.Table, name: str, values: pa.Array) -> pa.Table:

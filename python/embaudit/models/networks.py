@@ -1,79 +1,78 @@
-"""Runs models with the field's libraries. They take seconds to import, so this is loaded only when something must be embedded."""
+"""Chooses how to run a model. Its libraries take seconds to import, so this is loaded only when something must be embedded."""
 
-from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from PIL import Image
-from transformers import AutoConfig, AutoImageProcessor, AutoModel, AutoTokenizer
+from transformers.models.auto import modeling_auto as auto
 from transformers.utils import logging
 
 from .._errors import SpecError
+from .repository import Repository
+from .text_networks import TextNetwork, paired_texts, sentence_texts
+from .vision_networks import PAIRED, POOLING, VisionNetwork
+
+if TYPE_CHECKING:
+    from .._encoder import Encoder
+
+OF_TEXTS = {
+    *auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES,
+    *auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    *auto.MODEL_FOR_TEXT_ENCODING_MAPPING_NAMES,
+}
 
 
-class Network:
+class Network(NamedTuple):
     """A model of texts, of images, or like CLIP and SigLIP of both."""
 
-    def __init__(self, name: str, revision: str | None, device: str | None, image_size: int | None) -> None:
-        self.name, self.revision, self.image_size = name, revision, image_size
-        self.device = str(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
-        self.sentences = self.tokenizer = self.processor = None
-        had_bars = logging.is_progress_bar_enabled()
-        logging.disable_progress_bar()  # of loading weights, which would break into ours
-        try:
-            self.load()
-        finally:
-            if had_bars:
-                logging.enable_progress_bar()
-
-    def load(self) -> None:
-        config = AutoConfig.from_pretrained(self.name, revision=self.revision)
-        self.both = hasattr(config, "vision_config") and hasattr(config, "text_config")
-        if self.image_size and not self.both:
-            raise SpecError(f"image_size is for models like CLIP and SigLIP, and {self.name} is none", key="data.model")
-        if not self.both and hasattr(config, "vocab_size"):
-            from sentence_transformers import SentenceTransformer
-
-            self.sentences = SentenceTransformer(self.name, revision=self.revision, device=self.device)
-            return
-        self.model = AutoModel.from_pretrained(self.name, revision=self.revision).to(self.device).eval()
-        self.processor = AutoImageProcessor.from_pretrained(self.name, revision=self.revision)
-        if self.both:
-            self.tokenizer = AutoTokenizer.from_pretrained(self.name, revision=self.revision)
-
-    def texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        if self.sentences is not None:
-            return unit(
-                self.sentences.encode(list(texts), batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False)
-            )
-        if self.tokenizer is None:
-            raise SpecError(f"{self.name} embeds only images; for words too, use a model like CLIP or SigLIP", key="data.model")
-        # SigLIP was trained on texts of the full length, and reads the last token.
-        length = self.model.config.text_config.max_position_embeddings
-        tokens = self.tokenizer(list(texts), padding="max_length", max_length=length, truncation=True, return_tensors="pt")
-        with torch.inference_mode():
-            return unit(self.model.get_text_features(**tokens.to(self.device)).pooler_output)
-
-    def images(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:
-        if self.processor is None:
-            raise SpecError(f"{self.name} embeds only texts; for images, use a model like CLIP or SigLIP", key="data.model")
-        sizes, options = {}, {}
-        if self.image_size:
-            square = {"height": self.image_size, "width": self.image_size}
-            sizes = (
-                {"size": {"shortest_edge": self.image_size}, "crop_size": square}
-                if self.processor.do_center_crop
-                else {"size": square}
-            )
-            options = {"interpolate_pos_encoding": True}
-        pixels = self.processor(list(images), return_tensors="pt", **sizes).to(self.device, self.model.dtype)
-        with torch.inference_mode():
-            output = self.model.get_image_features(**pixels, **options) if self.both else self.model(**pixels)
-        # The pooler of a ViT that was trained to classify has random weights.
-        by_class_token = self.model.config.model_type in ("vit", "deit") or getattr(output, "pooler_output", None) is None
-        return unit(output.last_hidden_state[:, 0] if by_class_token else output.pooler_output)
+    texts: TextNetwork | None = None
+    images: VisionNetwork | None = None
+    scale: float | None = None
+    """What the model multiplies a cosine by, to make it a logit."""
 
 
-def unit(vectors: torch.Tensor) -> NDArray[np.float32]:
-    return np.asarray(torch.nn.functional.normalize(vectors.flatten(1).float()).cpu(), np.float32)
+def load(repository: Repository, encoder: "Encoder", prompt: str) -> Network:
+    had_bars = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()  # of loading weights, which would break into ours
+    try:
+        return by_family(repository, encoder, prompt)
+    finally:
+        if had_bars:
+            logging.enable_progress_bar()
+
+
+def by_family(repository: Repository, encoder: "Encoder", prompt: str) -> Network:
+    """Raises ValueError for a family whose output has no known meaning."""
+    name, modules = repository.name, repository.read("modules.json")
+    options = {"revision": repository.commit, "trust_remote_code": encoder.trust_remote_code}
+    device = str(encoder.device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+    # In half precision a vector depends on its batch, and a CPU gains little by it.
+    dtype = torch.float32 if device == "cpu" else "auto"
+
+    subfolder = modules[0]["path"] if modules else ""  # where Sentence Transformers keeps its CLIP
+    config = repository.read(f"{subfolder}/config.json".lstrip("/"))
+    family = config.get("model_type", "timm_wrapper" if "pretrained_cfg" in config else None)
+    if encoder.image_size and (family not in PAIRED or family in ("align", "siglip2")):
+        raise SpecError(f"image_size is for models like CLIP and SigLIP of a fixed size, and {name} is none", key="data.model")
+
+    if family in PAIRED:
+        options["subfolder"] = subfolder
+        images = VisionNetwork(name, options, device, dtype, encoder.image_size)
+        scale = getattr(images.model, "logit_scale", None)
+        return Network(paired_texts(name, options, images.model, prompt), images, None if scale is None else scale.exp().item())
+
+    custom = "auto_map" in config and family not in auto.MODEL_MAPPING_NAMES
+    if custom and not encoder.trust_remote_code:
+        raise ValueError(
+            "it runs code of its own; if you trust that, use Encoder(..., trust_remote_code=True) or --trust-remote-code"
+        )
+    if (purpose := repository.sentence_settings.get("model_type", "SentenceTransformer")) != "SentenceTransformer":
+        raise ValueError(f"it is a {purpose}, which gives no single dense vector for a text; choose an embedding model")
+    only_texts = "vision_config" not in config and not repository.find("preprocessor_config.json")
+    if family not in POOLING and (modules or only_texts and (custom or family in OF_TEXTS)):
+        return Network(texts=sentence_texts(name, options, device, dtype, prompt))
+    if family in POOLING or custom:
+        return Network(images=VisionNetwork(name, options, device, dtype, None))
+    raise ValueError(
+        f"embaudit does not know which output of the family {family!r} is the embedding; "
+        "choose a model like CLIP, SigLIP, DINOv2 or one of Sentence Transformers, or embed the data yourself"
+    )

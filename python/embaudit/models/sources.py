@@ -1,25 +1,22 @@
 """Finds the texts or images in a folder, a file, a table or a list."""
 
-import logging
 import os
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas
 import pyarrow as pa
-import pyarrow.csv
-import pyarrow.dataset
 from PIL import Image
 
 from .._errors import InputError, SpecError
-from .._tables import UNSTORABLE, batches, is_table
-from . import pictures
+from .._tables import batches, is_pandas, is_table
+from . import files, folders, joins, pictures
 from .cached import Kind
 
 CHUNK_ROWS = 4096  # embedded together, and one row group of the output
-FORMATS = {".parquet": "parquet", ".pq": "parquet", ".arrow": "ipc", ".feather": "ipc", ".jsonl": "json", ".ndjson": "json"}
 
 Chunk = tuple[pa.Table, Sequence[object]]
 """Some rows' other columns, and what to embed of each."""
@@ -32,68 +29,107 @@ class Source:
     rows: int = 0  # if known
     file: str | None = None
     column: str | None = None
+    warnings: dict[str, str] = field(default_factory=dict)
+    """A message for each code."""
+    used: tuple[str, ...] = ()
+    """The starts of the keys that it has followed, and that the binary must not."""
 
 
-def open_source(data: Any, text: str | None, image: str | None, as_text: Sequence[str]) -> Source | None:
-    """Returns None if the data holds vectors already. A CSV file's columns as_text are not taken for numbers."""
+def open_source(data: Any, text: str | None, image: str | None, given: files.Settings) -> Source | None:
+    """Returns None if the data holds vectors already."""
     if text and image:
         raise SpecError("give text= or image=, not both", key="data.path")
-    path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
-    if column := text or image:
-        kind: Kind = "text" if text else "image"
-        if path is not None:
-            root = path if path.is_dir() else path.parent
-            return Source(kind, of_table(read_table(path, [column, *as_text]), kind, column, root), 0, str(path), column)
+    kind: Kind = "image" if image else "text"
+    column = text or image
+    if isinstance(data, str | os.PathLike):
+        path = Path(data).expanduser()
+        if column:
+            return of_file(path, kind, column, given)
+        return of_folder(path, given) if path.is_dir() else of_lines(path, given)
+    if column:
         if not is_table(data):
             raise SpecError(f"{kind}= names a column, and a {type(data).__name__} has none", key="data.path")
         return Source(kind, of_frame(data, kind, column), getattr(data, "shape", [0])[0], None, column)
-    if path is not None:
-        return of_folder(path) if path.is_dir() else None
-    if data is None or getattr(data, "ndim", 1) != 1 or is_table(data) and not hasattr(data, "to_list"):
+    if isinstance(data, pa.Array | pa.ChunkedArray):
+        return of_list(data.to_pylist())
+    if data is None or is_table(data) and not hasattr(data, "to_list"):
         return None
+    if getattr(data, "ndim", 1) > 1:
+        return of_items("image", data) if len(data) and pictures.is_array(data[0]) else None
     return of_list(list(data))
 
 
-def of_folder(root: Path) -> Source | None:
-    """Takes the images or the .txt files, unless most files are neither."""
-    found: dict[Kind | None, list[Path]] = defaultdict(list)
-    for path in walk(root):
-        suffix = path.suffix.lower()
-        found["image" if suffix in pictures.SUFFIXES else "text" if suffix == ".txt" else None].append(path)
-    # Pictures often have a caption or a description beside each, which must not outvote them.
-    kind: Kind | None = "image" if found["image"] else "text" if len(found["text"]) > len(found[None]) else None
-    if kind is None:
+def of_file(path: Path, kind: Kind, column: str, given: files.Settings) -> Source:
+    chunks = of_table(files.read_table(path, given, column), kind, column, path)
+    return Source(kind, chunks, 0, str(path), column, used=("data.csv",) if files.is_csv(path) else ())
+
+
+def of_lines(path: Path, given: files.Settings) -> Source | None:
+    if not files.is_list_of_texts(path, given):
         return None
-    paths = found.pop(kind)
-    if others := [path for rest in found.values() for path in rest]:
-        logging.getLogger("embaudit").warning(
-            "%s: files left out as no %ss: %d, such as %r", root, kind, len(others), others[0].name
-        )
-
-    names = [Path(os.fsencode(path.relative_to(root)).decode(errors="replace")) for path in paths]
-    table = pa.table({"id": [name.as_posix() for name in names]})
-    if any(len(name.parts) > 1 for name in names):
-        table = table.append_column("label", pa.array([name.parts[0] if len(name.parts) > 1 else None for name in names]))
-    return Source(kind, chunked(table, paths), len(paths))
+    rows = files.read_table(path, {"data.csv.delimiter": "none", "data.csv.header": False, **given}, None)
+    items = [item for batch in rows for item in only_column(batch, path)]
+    source = of_list(items, path.parent) or of_items("text", items)
+    source.file, source.used = str(path), ("data.csv",)
+    return source
 
 
-def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Yields files in the order of their paths. It follows links, but not in circles."""
-    if (real := folder.resolve()) in above:
-        return
-    for path in sorted(folder.iterdir()):
-        if not path.name.startswith(".") and path.name != "__MACOSX":
-            yield from walk(path, above | {real}) if path.is_dir() else [path]
+def only_column(batch: pa.RecordBatch, path: Path) -> list[object]:
+    if batch.num_columns > 1:
+        raise SpecError(f"{path} has the columns {batch.schema.names}; name one with text= or image=", key="data.path")
+    return list(batch.column(0).cast(pa.string()).to_pylist())
 
 
-def of_list(items: list[object]) -> Source | None:
-    first = next((item for item in items if isinstance(item, str | bytes | os.PathLike | Image.Image)), None)
-    if first is None:
+def of_folder(root: Path, given: files.Settings) -> Source | None:
+    if (found := folders.contents(root)) is None:
         return None
-    is_text = isinstance(first, str) and not (Path(first).suffix.lower() in pictures.SUFFIXES and os.path.isfile(first))
-    named = not is_text and isinstance(first, str | os.PathLike)
-    table = pa.table({"id": [str(item if named else i) for i, item in enumerate(items)]})
-    return Source("text" if is_text else "image", chunked(table, items), len(items))
+    kind, paths, others = found
+    joined = joins.Joined(root, paths, given)
+    if metadata := given.get("data.metadata"):
+        joined.add_metadata(Path(str(metadata)).expanduser())
+    else:
+        others = joined.add_tables(others)
+    warnings = joined.warnings()
+    if others:
+        some = ", ".join(repr(folders.name_in(root, path)) for path in others[:3])
+        warnings["files_left_out"] = f"Files that are no {kind}s were left out: {len(others):,}, such as {some}."
+    return Source(kind, chunked(joined.table(), paths), len(paths), warnings=warnings, used=("data.metadata", "data.csv"))
+
+
+def of_list(items: list[object], root: Path = Path()) -> Source | None:
+    """What most items are settles it, so that a missing file is a bad row and does not turn the others into text."""
+    sample = [item for item in items[:: 1 + len(items) // 1000] if item is not None]
+    votes = Counter(form_of(item, root) for item in sample)
+    del votes[None]
+    match votes.most_common(1):
+        case [("text", _)]:
+            return of_items("text", [item if item == item else None for item in items])  # NaN is a missing text
+        case [("text file", _)]:
+            return of_items("text", [resolved(item, root) for item in items])
+        case [("image", _)]:
+            return of_items("image", [resolved(item, root) for item in items], items)
+    return None
+
+
+def form_of(item: object, root: Path) -> str | None:
+    if isinstance(item, bytes | dict | Image.Image) or pictures.is_array(item):
+        return "image"
+    if not isinstance(item, str | os.PathLike):
+        return None
+    if os.path.isfile(root / item) and not (isinstance(item, str) and item.isalnum()):  # a word may be a file's name too
+        return "text file" if folders.kind_of(root / item) == "text" else "image"
+    return "image" if pictures.has_ending(item) or not isinstance(item, str) else "text"
+
+
+def of_items(kind: Kind, items: Any, given: Sequence[object] | None = None) -> Source:
+    """Files have their paths as ids, and other items their positions."""
+    named = any(isinstance(item, Path) for item in items)
+    ids = (
+        [files.printable(item) if isinstance(item, str | os.PathLike) else None for item in given or items]
+        if named
+        else range(len(items))
+    )
+    return Source(kind, chunked(pa.table({"id": ids}), items), len(items))
 
 
 def chunked(table: pa.Table, items: Sequence[object]) -> Iterator[Chunk]:
@@ -102,53 +138,40 @@ def chunked(table: pa.Table, items: Sequence[object]) -> Iterator[Chunk]:
 
 
 def of_frame(data: Any, kind: Kind, column: str) -> Iterator[Chunk]:
-    if kind == "image" and hasattr(data, "iloc") and column in data:  # Arrow cannot hold a PIL image or a Path
-        images = data[column].astype(object).where(data[column].notna(), None)
-        others = data.assign(**{column: [str(image) if isinstance(image, str | os.PathLike) else "" for image in images]})
-        return chunked(pa.Table.from_batches(list(batches(others))), [image_of(image, Path()) for image in images])
-    return of_table(batches(data), kind, column, Path())
+    if kind == "text" or not is_pandas(data):
+        return of_table(batches(data), kind, column, None)
+    # Arrow cannot hold a PIL image or a Path.
+    frame = pandas.DataFrame(data).rename(columns=str)
+    column = files.find_column(list(frame.columns), column, None)
+    images = frame[column].astype(object).where(frame[column].notna(), None)
+    others = frame.assign(
+        **{column: [files.printable(image) if isinstance(image, str | os.PathLike) else "" for image in images]}
+    )
+    return (
+        chunked(pa.Table.from_batches(list(batches(others))), [resolved(image, Path()) for image in images])
+        if len(images)
+        else iter(())
+    )
 
 
-def of_table(rows: Iterator[pa.RecordBatch], kind: Kind, column: str, root: Path) -> Iterator[Chunk]:
+def of_table(rows: Iterator[pa.RecordBatch], kind: Kind, column: str, path: Path | None) -> Iterator[Chunk]:
+    root = Path() if path is None else path if path.is_dir() else path.parent
     for batch in rows:
-        if column not in batch.schema.names:
-            raise InputError(f"the table has no column {column!r}; it has {batch.schema.names}", column=column)
+        if len(set(batch.schema.names)) < batch.num_columns:
+            raise InputError(f"the table has two columns of one name, among {batch.schema.names}; rename one")
+        column = files.find_column(batch.schema.names, column, path)
         for start in range(0, batch.num_rows, CHUNK_ROWS):
             table = pa.Table.from_batches([batch.slice(start, CHUNK_ROWS)])
             items = table[column].to_pylist()
             if kind == "image":
-                items = [image_of(item, root) for item in items]
+                items = [resolved(item, root) for item in items]
                 if pa.types.is_struct(of := table[column].type) or "binary" in str(of):  # the thumbnails take their place
                     table = table.set_column(table.schema.get_field_index(column), column, pa.nulls(len(table), pa.string()))
             yield table, items
 
 
-def image_of(cell: object, root: Path) -> object:
-    if isinstance(cell, dict):  # as Hugging Face data sets keep them
+def resolved(cell: object, root: Path) -> object:
+    """Returns a Path for a cell that names a file."""
+    if isinstance(cell, dict):  # as Hugging Face data sets keep images
         cell = cell.get("bytes") or cell.get("path")
-    return root / cell if isinstance(cell, str | os.PathLike) else cell
-
-
-def without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """A spreadsheet saves an empty row as a line of commas."""
-    return batch.filter(pa.array([any(cell not in ("", None) for cell in row.values()) for row in batch.to_pylist()], pa.bool_()))
-
-
-def read_table(path: Path, as_text: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    form = "parquet" if path.is_dir() else FORMATS.get(suffix)
-    if suffix in (".csv", ".tsv"):
-        form = pyarrow.dataset.CsvFileFormat(
-            pyarrow.csv.ParseOptions(delimiter="," if suffix == ".csv" else "\t", newlines_in_values=True),
-            convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(as_text, pa.string())),
-        )
-    if form is None:
-        raise InputError(f"{path}: a table to embed must end in {', '.join(FORMATS)}, .csv or .tsv", file=str(path))
-    try:
-        for batch in pyarrow.dataset.dataset(path, format=form, partitioning="hive" if path.is_dir() else None).to_batches():
-            yield without_empty_rows(batch) if suffix in (".csv", ".tsv") else batch
-    except FileNotFoundError as error:
-        raise InputError(f"{path}: no such file", file=str(path)) from error
-    except (*UNSTORABLE, UnicodeError) as error:
-        advice = "save it as UTF-8 with a header and commas, or read it with pandas and pass the frame"
-        raise InputError(f"{path}: {error}; {advice}", file=str(path)) from error
+    return root / os.path.expanduser(cell) if isinstance(cell, str | os.PathLike) else cell
