@@ -9,7 +9,7 @@ SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 KERNELS := ./engine/gram ./engine/compact ./engine/critic ./engine/neighbours ./engine/internal/simd/...
 CONCURRENT := ./engine/gram ./engine/compact ./engine/critic ./storage ./storage/table/... ./internal/s3 \
 	./pipeline/internal/tasks/cache ./pipeline/internal/tasks/executor/... ./pipeline/internal/outputs/lock ./pipeline/internal/steps/ingest \
-	./pipeline/internal/steps/summary ./pipeline/internal/tasks/task
+	./pipeline/internal/steps/summary ./pipeline/internal/tasks/task ./pipeline/internal/tasks/shuffle ./pipeline/internal/tasks/dataset
 # These pass through every stage between them. All tests of ./pipeline would take too long under the race detector.
 WHOLE_AUDITS := ResourcesDoNot|DamagedScratch|StatusFollows|PlantedFaults|ANewKind|ABackfill|ConceptsAsColumns|HoldoutErrors
 
@@ -65,7 +65,7 @@ reference: build
 bench: build
 	go test -p 1 -run '^$$' -bench 'GramSums/(avx|neon)|CrossSums|GreedyPass|Compact' ./engine/gram ./engine/critic ./engine/compact
 	go test -run '^$$' -bench . -cpu 1 ./bench
-	go test -run '^$$' -bench Cluster -benchtime 1x -timeout 30m ./pipeline/internal/e2e
+	go test -run '^$$' -bench 'Cluster|Growth' -benchtime 1x -timeout 30m ./pipeline/internal/e2e
 
 # Against the peers, which it installs from PyPI.
 compare: build

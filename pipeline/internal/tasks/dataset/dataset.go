@@ -15,7 +15,7 @@ import (
 	"github.com/embaudit/embaudit/storage"
 )
 
-// manifestFormat follows format 1, which package shard reads.
+// manifestFormat is for people who read scratch with other tools.
 const manifestFormat = 2
 
 // A Manifest lists the shards of one table.
