@@ -54,6 +54,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 		if tabled, err = rowtable.Run(ctx, r, rows, p.data.Segment, sets, slices.Concat(listed, a.Sample.Numbers)); err != nil {
 			return nil, err
 		}
+		a.SetTable(tabled.Table)
 	}
 	r.Begin("reduce")
 	shown, err := reportrows.Run(ctx, r, reportrows.Input{
@@ -66,7 +67,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.Table, a.Previews, a.Shown = tabled.Table, shown.Previews, shown.Shown
+	a.Previews, a.Shown = shown.Previews, shown.Shown
 	a.Result.Changes, a.Comparison, a.BaselineColours = compared.Changes, compared.Comparison, compared.Colours
 	a.Result.Warnings = slices.Concat(a.Result.Warnings, compared.Warnings, shown.Warnings)
 	a.Result.Gates = gate.Check(p.spec, a.Result)

@@ -136,7 +136,7 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 	if !slices.Equal(f.Piles, wantPiles) || f.CopyShare != 61.0/900 {
 		t.Errorf("the piles are %+v, with a copy share of %v", f.Piles, f.CopyShare)
 	}
-	if !strings.Contains(warningOf(r, "large_pile"), `"r100"`) || r.Passed() {
+	if !strings.Contains(warningOf(r, "large_pile"), `"r100"`) || r.Gates[0].Status != result.GateFailed {
 		t.Errorf("the warnings are %+v, and the gates %+v", r.Warnings, r.Gates)
 	}
 	if f.OutlierRows != 1 || f.Outliers[0].ID != "r7" {

@@ -80,7 +80,7 @@ func (a *Audit) arrowFiles() map[string]*shard.Rows {
 }
 
 // Files returns all that goes into `out` but the per-row table, the report and run.json, by key.
-// It sets the names of the audit's two folders in a.Result.
+// It sets the name of the audit's folder in a.Result.
 func (a *Audit) Files() (map[string][]byte, error) {
 	basis, basisErr := json.Marshal(storedBasis{&a.Basis, a.Sketches})
 	display, err := json.Marshal(a.Display)
@@ -103,9 +103,7 @@ func (a *Audit) Files() (map[string][]byte, error) {
 	if contents[manifestFile], err = json.MarshalIndent(m, "", "  "); err != nil {
 		return nil, err
 	}
-	if a.Result.Audit = "audit/" + digestOf(contents[manifestFile]); m.Table != nil {
-		a.Result.Findings.Table = a.Table.folder()
-	}
+	a.Result.Audit = "audit/" + digestOf(contents[manifestFile])
 	files, err := withTables(a.Result, contents)
 	if err == nil {
 		files[ResultKey], err = a.Result.Marshal()

@@ -35,6 +35,9 @@ func (t Table) folder() string {
 	return "audit/rows-" + digestOf(sums)
 }
 
+// SetTable gives the audit its per-row table, and names that in the result.
+func (a *Audit) SetTable(t Table) { a.Table, a.Result.Findings.Table = t, t.folder() }
+
 // listed returns the parts under the names that they have in that folder.
 func (t Table) listed() (parts []File) {
 	for i, f := range t.Parts {
