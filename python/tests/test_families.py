@@ -190,7 +190,7 @@ def test_other_families_of_texts_and_images(family, images):
     if family == "siglip2":  # which keeps a picture's shape
         (processor := Siglip2ImageProcessor()).save_pretrained("model")
     tokenizer.save_pretrained("model")
-    tokens = tokenizer(TEXTS, padding="max_length", max_length=64, return_tensors="pt")
+    tokens = AutoTokenizer.from_pretrained("model")(TEXTS, padding="max_length", max_length=64, return_tensors="pt")
     want, encoder = model(**tokens, **processor(images, return_tensors="pt")), embaudit.Encoder("model")
     assert_same(encoder.texts(TEXTS), want.text_embeds)
     assert_same(vectors(images, encoder), want.image_embeds)
