@@ -157,6 +157,6 @@ func (e *Estimate) warn(s *spec.Spec, m *forecast.Machines, owned int64) {
 		add("Only %d of the %d workers can own a shard in the greedy rounds.", e.Shards, m.Workers)
 	}
 	if e.Means != "" && s.Summary.PerLabel {
-		add("The time is an upper bound: it counts all pairs of rows, and per_label needs only those that share a label.")
+		add("Under per_label, the estimate goes by the labels of the first rows. It is too high if the input is sorted by label.")
 	}
 }

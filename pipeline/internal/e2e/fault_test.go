@@ -94,7 +94,7 @@ func killWorkerInNystromStages(s *site) {
 func killWorkerInPerLabelStages(s *site) {
 	args := []string{"--set", "summary.per_label=true"}
 	s.want = s.bucket.runLocally(s.TB, args...)
-	killAt(s, []*breakpoint{at("labels", "", 1), at("scatter", "", 2), at("group", "", 2)}, args...)
+	killAt(s, []*breakpoint{at("labels", "", 1), at("scatter", "", 1), at("group", "", 1), at("route", "", 1), at("ungroup", "", 2)}, args...)
 }
 
 // slowWorker has a worker take its share of the shards, and then wait long for every request.

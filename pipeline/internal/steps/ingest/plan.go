@@ -19,6 +19,8 @@ type Plan struct {
 	Table *table.Table
 	// Rounded is set if later steps expect to work on a compact copy, and to read the shards only a few times.
 	Rounded bool
+	// SameLabel is the chance that two of the first rows have one label.
+	SameLabel float64
 	// The text columns that the spec names.
 	Segment, Group, Fingerprint dataset.Text
 
@@ -90,7 +92,8 @@ func (p *Plan) Remote() bool { return storage.IsS3(p.spec.Data.Path) }
 
 // readHead returns the first vectors, and measures the other columns beside them.
 func (p *Plan) readHead(ctx context.Context) (vectors []float32, err error) {
-	var rows, text, extra int64
+	var rows, text, extra, sameLabel int64
+	labels := map[string]int64{}
 	for batch, err := range p.Table.Scan(ctx) {
 		if err != nil {
 			return nil, err
@@ -100,12 +103,16 @@ func (p *Plan) readHead(ctx context.Context) (vectors []float32, err error) {
 		for i := range n {
 			rowText, rowExtra := sideBytes(batch, i)
 			text, extra = text+rowText, extra+rowExtra
+			if batch.Labels != nil {
+				sameLabel += labels[batch.Labels[i]]
+				labels[batch.Labels[i]]++
+			}
 		}
 		if rows += int64(n); rows == headRows {
 			break
 		}
 	}
-	p.text, p.extra = text/max(rows, 1), extra/max(rows, 1)
+	p.text, p.extra, p.SameLabel = text/max(rows, 1), extra/max(rows, 1), float64(2*sameLabel)/float64(max(rows*(rows-1), 1))
 	return vectors, nil
 }
 

@@ -8,9 +8,7 @@ package reportrows
 import (
 	"context"
 	"errors"
-	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/embaudit/embaudit/engine/gram"
@@ -73,9 +71,9 @@ func Run(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (out Out
 		}
 	}
 	if a.Sample.Dims > 0 {
-		out.Shown = in.describe(c, previews, matrix(&a.Sample))
+		out.Shown, err = in.describe(c, previews, matrix(&a.Sample))
 	}
-	return out, nil
+	return out, err
 }
 
 func (in Input) previews(ctx context.Context, c *choice) (_ map[int64]audit.Preview, taken int, err error) {
@@ -89,7 +87,7 @@ func (in Input) previews(ctx context.Context, c *choice) (_ map[int64]audit.Prev
 	return preview.Load(ctx, in.Table, root, c.listed, c.extra, c.least)
 }
 
-func (in Input) describe(c *choice, previews map[int64]audit.Preview, sample gram.Matrix) *audit.Shown {
+func (in Input) describe(c *choice, previews map[int64]audit.Preview, sample gram.Matrix) (*audit.Shown, error) {
 	s, vectors := new(audit.Shown), gram.Matrix{Dims: sample.Dims}
 	for i, row := range slices.Concat(c.extra, c.listed) {
 		at, ok := c.known[row]
@@ -98,7 +96,10 @@ func (in Input) describe(c *choice, previews map[int64]audit.Preview, sample gra
 		}
 		shown := audit.ShownRow{Row: row, ID: at.ID(at.i), Label: at.Label(at.i)}
 		if line, ok := in.Lines[row]; ok {
-			shown.Findings = findingsOf(line)
+			shown.Findings = &audit.RowFindings{Prototype: -1, LabelDoubt: -1, CopyOf: -1}
+			if err := line.Decode(shown.Findings); err != nil {
+				return nil, err
+			}
 		}
 		if i < len(c.extra) {
 			shown.Preview = previews[row]
@@ -114,17 +115,5 @@ func (in Input) describe(c *choice, previews map[int64]audit.Preview, sample gra
 	if in.Concepts != nil {
 		addAmounts(s, vectors, sample, in.Concepts)
 	}
-	return s
-}
-
-// findingsOf takes those columns of a line that the report shows. The fields have their names.
-func findingsOf(line rowtable.Line) *audit.RowFindings {
-	f := &audit.RowFindings{Prototype: -1, LabelDoubt: -1, CopyOf: -1}
-	for field, value := range reflect.ValueOf(f).Elem().Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if v, ok := line.Values[name]; ok {
-			value.Set(reflect.ValueOf(v))
-		}
-	}
-	return f
+	return s, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"math"
 	"reflect"
@@ -34,7 +35,13 @@ func (f file) String() string { return fmt.Sprint("of shards ", f.Shards) }
 
 type written struct {
 	File  task.Piece
-	Lines map[int64]Line
+	Lines map[int64]line
+}
+
+// A line is a [Line] on its way to the producer. Its values are a JSON array, which is far smaller than their gob.
+type line struct {
+	Position int64
+	Values   []byte
 }
 
 // A cells is one column of one shard. It gives the value in each row, which may be null.
@@ -46,7 +53,7 @@ func writeFile(ctx context.Context, env *task.Env, in file) (out written, err er
 		return out, err
 	}
 	var buffer bytes.Buffer
-	w := &writer{Writer: parquet.NewWriter(&buffer, in.schema(), parquet.Compression(&parquet.Snappy)), wanted: in.Wanted, lines: map[int64]Line{}}
+	w := &writer{Writer: parquet.NewWriter(&buffer, in.schema(), parquet.Compression(&parquet.Snappy)), wanted: in.Wanted, lines: map[int64]line{}}
 	var failure error
 	err = task.InOrder(slices.Collect(in.Shards.All()), dataset.NamesAtOnce, func(index int) ([]cells, error) { return in.read(ctx, env, d, index) },
 		func(k int, all []cells) {
@@ -148,7 +155,7 @@ type writer struct {
 	*parquet.Writer
 	grouped int // rows in the open row group
 	wanted  []int64
-	lines   map[int64]Line
+	lines   map[int64]line
 }
 
 func (w *writer) write(all []cells, rows int, position int64) error {
@@ -167,7 +174,11 @@ func (w *writer) write(all []cells, rows int, position int64) error {
 	}
 	for ; len(w.wanted) > 0 && w.wanted[0] <= all[0](rows-1).Int64(); w.wanted = w.wanted[1:] {
 		if i, ok := sort.Find(rows, func(i int) int { return cmp.Compare(w.wanted[0], all[0](i).Int64()) }); ok {
-			w.lines[w.wanted[0]] = Line{position + int64(i), w.line(all, i)}
+			values, err := json.Marshal(valuesIn(all, i))
+			if err != nil {
+				return err
+			}
+			w.lines[w.wanted[0]] = line{position + int64(i), values}
 		}
 	}
 	if w.grouped += rows; w.grouped < groupRows {
@@ -177,19 +188,19 @@ func (w *writer) write(all []cells, rows int, position int64) error {
 	return w.Flush()
 }
 
-func (w *writer) line(all []cells, row int) map[string]any {
-	values := map[string]any{}
-	for c, field := range w.Schema().Fields() {
+func valuesIn(all []cells, row int) []any {
+	values := make([]any, len(all))
+	for c := range all {
 		switch v := all[c](row); {
 		case v.IsNull():
 		case v.Kind() == parquet.Int64:
-			values[field.Name()] = v.Int64()
+			values[c] = v.Int64()
 		case v.Kind() == parquet.Float:
-			values[field.Name()] = v.Float()
+			values[c] = v.Float()
 		case v.Kind() == parquet.Boolean:
-			values[field.Name()] = v.Boolean()
+			values[c] = v.Boolean()
 		default:
-			values[field.Name()] = string(v.ByteArray())
+			values[c] = string(v.ByteArray())
 		}
 	}
 	return values

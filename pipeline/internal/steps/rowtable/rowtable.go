@@ -3,10 +3,13 @@
 package rowtable
 
 import (
+	"cmp"
 	"context"
-	"maps"
+	"encoding/json"
 	"slices"
 	"sort"
+
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
@@ -37,8 +40,24 @@ type Outcome struct {
 
 // A Line is one row of the table.
 type Line struct {
-	Position int64          // in the dataset
-	Values   map[string]any // by column, without the nulls
+	Position int64 // in the dataset
+
+	columns []parquet.Field
+	values  []byte
+}
+
+// Decode sets those fields of a struct whose JSON names are columns. A null leaves its field as it is.
+func (l Line) Decode(to any) error {
+	var values []json.RawMessage
+	if err := json.Unmarshal(l.values, &values); err != nil {
+		return err
+	}
+	object := map[string]json.RawMessage{}
+	for c, value := range values {
+		object[l.columns[c].Name()] = value
+	}
+	text, err := json.Marshal(object)
+	return cmp.Or(err, json.Unmarshal(text, to))
 }
 
 // Cost states what the stage "table" takes. The steps count the reading of their own columns.
@@ -69,10 +88,13 @@ func Run(ctx context.Context, r *task.Runner, in *ingest.Outcome, segment datase
 		files, wanted = append(files, f), wanted[n:]
 	}
 	var pieces []task.Piece
+	fields := files[0].schema().Fields()
 	out = Outcome{audit.Table{From: r.Scratch}, map[int64]Line{}}
 	if err := tableTask.Collect(ctx, r, files, func(_ int, w written) {
 		pieces, out.Table.Parts = append(pieces, w.File), append(out.Table.Parts, audit.File{Key: w.File.Key, Size: w.File.Size, Sum: audit.Checksum(w.File.Sum)})
-		maps.Copy(out.Lines, w.Lines)
+		for row, l := range w.Lines {
+			out.Lines[row] = Line{l.Position, fields, l.Values}
+		}
 	}); err != nil {
 		return out, err
 	}

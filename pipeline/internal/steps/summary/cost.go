@@ -27,8 +27,7 @@ func (p *Plan) Scanned(size dataset.Size) int64 {
 	return size.Total() + stateRowBytes*size.Rows
 }
 
-// Costs states what each stage takes. Under per_label it counts all pairs of
-// rows, which makes the times an upper bound.
+// Costs states what each stage takes. Under per_label, its work goes by the labels of the first rows.
 func (p *Plan) Costs(size dataset.Size) task.Costs {
 	if p == nil {
 		return nil
@@ -39,15 +38,20 @@ func (p *Plan) Costs(size dataset.Size) task.Costs {
 	if p.PerLabel {
 		costs = append(costs, c.group())
 	}
+	c.estimated = estimates(p.Summary, size.Rows, int64(p.related*float64(size.Rows)))
+	ifEstimated := func(cost task.Cost) task.Cost {
+		cost.Unlikely = !c.estimated
+		return cost
+	}
 	if p.Estimates(size.Rows) {
-		costs = append(costs, c.gather(c.probes()).As("landmarks", "lower summary.landmarks"), c.nystrom())
+		costs = append(costs, ifEstimated(c.gather(c.probes()).As("landmarks", "lower summary.landmarks")), ifEstimated(c.nystrom()))
 	}
 	if !p.Estimates(size.Rows) || p.PerLabel {
 		costs = append(costs, c.tiles())
 	}
 	costs = append(costs, c.means(), c.rounds("prototypes", prototypes), c.rounds("criticisms", criticisms))
 	if p.Estimates(size.Rows) {
-		costs = append(costs, c.refine())
+		costs = append(costs, ifEstimated(c.refine()))
 	}
 	costs = append(costs, c.coverage())
 	if p.holdout != nil {
@@ -61,6 +65,7 @@ type costing struct {
 	dataset.Size
 	prototypes, criticisms int
 	compact                bool
+	estimated              bool // the means of most rows are expected to be
 }
 
 func (c *costing) probes() int { return c.Landmarks + checkRows }
@@ -117,15 +122,15 @@ func (c *costing) nystrom() task.Cost {
 }
 
 func (c *costing) tiles() task.Cost {
-	pairs := c.Shards * (c.Shards + 1) / 2
-	band := tileBand(pairs)
-	cost := task.Cost{Stage: "tiles", Task: 2*c.Shard() + panelMemory + int64(3*8*(band+1)*c.ShardRows), Remedy: "lower data.shard_rows"}
-	if cost.Unlikely = c.Estimates(c.Rows); cost.Unlikely {
+	all := c.Shards * (c.Shards + 1) / 2
+	pairs := min(all, int(c.related*float64(all))+2*c.Shards) // a label may lie in two shards, however small
+	cost := task.Cost{Stage: "tiles", Task: 2*c.Shard() + panelMemory + int64(3*8*(tileBand(all)+1)*c.ShardRows), Remedy: "lower data.shard_rows"}
+	if cost.Unlikely = c.estimated; cost.Unlikely {
 		return cost // for small labels, which take little
 	}
-	cost.Tasks = max(c.Shards, pairs/band)
+	cost.Tasks = max(c.Shards, pairs/tileBand(pairs))
 	cost.Scratch = int64(pairs+cost.Tasks) * int64(c.ShardRows) * 8
-	cost.Pairs, cost.Requests, cost.EachNeedsAll = float64(c.Rows)*float64(c.Rows)/2, pairs, true
+	cost.Pairs, cost.Requests, cost.EachNeedsAll = c.related*float64(c.Rows)*float64(c.Rows)/2, pairs, true
 	return cost
 }
 
@@ -136,7 +141,11 @@ func (c *costing) means() task.Cost {
 		return cost.Plus(task.Cost{Tasks: c.Parts}).As("means", "")
 	}
 	cost.Task = max(cost.Task, c.Shard()+c.copied()+3*c.Vectors(c.probes())+panelMemory)
-	return cost.Plus(c.Pass(keptLandmarks(c.Landmarks, c.Rows, c.prototypes), c.compact)).As("means", c.remedy(c.probes(), "summary.landmarks"))
+	var landmarks int
+	if c.estimated {
+		landmarks = keptLandmarks(c.Landmarks, c.Rows, c.prototypes)
+	}
+	return cost.Plus(c.Pass(landmarks, c.compact)).As("means", c.remedy(c.probes(), "summary.landmarks"))
 }
 
 // rounds leaves out the state of the shards, which the cache holds or spills.

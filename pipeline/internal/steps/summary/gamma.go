@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
-
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/engine/search"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/shard"
 )
@@ -22,13 +22,27 @@ const (
 	narrowKernel = 15   // at the usual distance between neighbours: all are about 0
 )
 
+// A bandwidth is a gamma, and what to know of it.
+type bandwidth struct {
+	Gamma    float64
+	Warnings []result.Warning
+}
+
 // chooseGamma returns the given gamma, or the median heuristic's in place of 0.
 func (r *run) chooseGamma(ctx context.Context, in *ingest.Outcome, given float64) (float64, []result.Warning, error) {
 	d := in.Dataset
-	_, rows, err := r.storeRows(ctx, d, extent{0, d.Rows}.draw(gammaRows, r.seed, "gamma"), false)
-	if err != nil {
-		return 0, nil, err
-	}
+	chosen, err := once(ctx, r, task.RefTo[bandwidth]("gamma", []any{d.Key, r.seed, given}), func() (b bandwidth, err error) {
+		rows, err := d.Gather(ctx, r.Runner, extent{0, d.Rows}.draw(gammaRows, r.seed, "gamma"), false)
+		if err == nil {
+			b.Gamma, b.Warnings = judgeGamma(in, rows, given)
+		}
+		return b, err
+	})
+	return chosen.Gamma, chosen.Warnings, err
+}
+
+func judgeGamma(in *ingest.Outcome, rows *shard.Rows, given float64) (float64, []result.Warning) {
+	d := in.Dataset
 	// Within a pile, distances then count no more than those between exact copies.
 	sample, spacing := search.CollapsePiles(matrix(rows), d.Centre)
 	median, ok := gram.MedianGamma(sample)
@@ -41,21 +55,21 @@ func (r *run) chooseGamma(ctx context.Context, in *ingest.Outcome, given float64
 	}
 	switch {
 	case !ok && d.Rows == 1:
-		return cmp.Or(given, 1), nil, nil
+		return cmp.Or(given, 1), nil
 	case !ok && in.Sample.Len() > 1 || median > finestGamma:
 		return cmp.Or(given, median, 1), []result.Warning{result.Warningf("tiny_differences",
-			"The rows differ by less than about 1e-15, which float32 distances cannot resolve, so the picks mean little. Scale the vectors up.")}, nil
+			"The rows differ by less than about 1e-15, which float32 distances cannot resolve, so the picks mean little. Scale the vectors up.")}
 	case !ok:
 		return cmp.Or(given, 1), []result.Warning{result.Warningf("identical_rows",
-			"All %d rows have the same vector, so any of them is as good a pick as another. Check the encoder and data.vector.", d.Rows)}, nil
+			"All %d rows have the same vector, so any of them is as good a pick as another. Check the encoder and data.vector.", d.Rows)}
 	case given == 0:
-		return median, nil, nil
+		return median, nil
 	case given/median < flatKernel:
 		return given, []result.Warning{result.Warningf("gamma_too_small",
-			"With gamma %.3g the kernel finds all rows alike, so the picks mean little. Try %.3g, which `gamma: auto` gives without a baseline.", given, median)}, nil
+			"With gamma %.3g the kernel finds all rows alike, so the picks mean little. Try %.3g, which `gamma: auto` gives without a baseline.", given, median)}
 	case given > median && given*float64(spacing) > narrowKernel:
 		return given, []result.Warning{result.Warningf("gamma_too_large",
-			"With gamma %.3g the kernel finds even neighbours wholly unlike, so the picks mean little. Try %.3g, which `gamma: auto` gives without a baseline.", given, median)}, nil
+			"With gamma %.3g the kernel finds even neighbours wholly unlike, so the picks mean little. Try %.3g, which `gamma: auto` gives without a baseline.", given, median)}
 	}
-	return given, nil, nil
+	return given, nil
 }

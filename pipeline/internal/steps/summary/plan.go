@@ -15,6 +15,8 @@ type Plan struct {
 	spec.Summary
 	seed   int64
 	tabled bool // there is a per-row table to give columns to
+	// related is about the share of all pairs of rows whose kernel value counts.
+	related float64
 
 	holdout *ingest.Plan    // nil if there is none
 	held    *ingest.Outcome // of the hold-out set, after Prepare
@@ -22,9 +24,12 @@ type Plan struct {
 
 // NewPlan finds what faults it can before any long stage.
 func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error) {
-	p, schema := &Plan{Summary: s.Summary, seed: s.Seed, tabled: s.Findings}, data.Table.Schema()
+	p, schema := &Plan{Summary: s.Summary, seed: s.Seed, tabled: s.Findings, related: 1}, data.Table.Schema()
 	if p.PerLabel && schema.Label == "" {
 		return nil, task.Refuse("summary.per_label", "needs labels; set data.label or data.metadata")
+	}
+	if p.PerLabel {
+		p.related = data.SameLabel
 	}
 	var err error
 	if schema.Rows >= 0 {

@@ -72,16 +72,23 @@ func (p probes) estimate(ctx context.Context, weights []float64, rows dataset.Vi
 
 // storeRows gathers the rows at the positions, and stores them for tasks and reruns.
 func (r *run) storeRows(ctx context.Context, d *dataset.Dataset, positions []int64, withNames bool) (task.Ref[*shard.Rows], *shard.Rows, error) {
-	key, gathered := task.RefTo[*shard.Rows]("rows", []any{d.Key, positions, withNames}), int64(0)
-	rows, err := key.Memo(ctx, r.Scratch, func() (*shard.Rows, error) {
-		gathered = 1
-		return d.Gather(ctx, r.Runner, positions, withNames)
+	key := task.RefTo[*shard.Rows]("rows", []any{d.Key, positions, withNames})
+	rows, err := once(ctx, r, key, func() (*shard.Rows, error) { return d.Gather(ctx, r.Runner, positions, withNames) })
+	return key, rows, err
+}
+
+// once is [task.Ref.Memo], counted as a unit of the stage.
+func once[T any](ctx context.Context, r *run, key task.Ref[T], compute func() (T, error)) (T, error) {
+	var computed int64
+	value, err := key.Memo(ctx, r.Scratch, func() (T, error) {
+		computed = 1
+		return compute()
 	})
 	if err == nil {
-		r.Expect(1, 1-gathered)
-		r.Advance(gathered)
+		r.Expect(1, 1-computed)
+		r.Advance(computed)
 	}
-	return key, rows, err
+	return value, err
 }
 
 func (r *run) storeProbes(ctx context.Context, d *dataset.Dataset, positions []int64, groups []int) (probeSet, *shard.Rows, error) {

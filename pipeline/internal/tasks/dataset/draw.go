@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/sample"
@@ -30,21 +31,30 @@ type RowKeys struct {
 	Label int32
 }
 
-// Draw takes the samples in one round, and returns each in random order.
+// Draw takes the samples, and returns each in random order.
 func (d *Dataset) Draw(ctx context.Context, r *task.Runner, draws ...Draw) ([][]Drawn, error) {
-	all := newSamplers(draws)
-	err := drawTask.Round(ctx, r, d.Homes(), func(owned []int) drawing { return drawing{d.Key, draws, owned} }, func(parts [][]Drawn) {
+	// Each worker could send a whole sample. Unless there are many copies, its share and a little more is enough.
+	all, err := d.drawShare(ctx, r, draws, 1.2/float64(d.Rows))
+	if err == nil && slices.ContainsFunc(all, func(s *sampler) bool { return s.bar < math.MaxUint64 && len(s.all.Items()) < s.Rows }) {
+		all, err = d.drawShare(ctx, r, draws, 1)
+	}
+	drawn := make([][]Drawn, len(all))
+	for i, s := range all {
+		drawn[i] = sample.Distinct(s.rows())
+	}
+	return drawn, err
+}
+
+// drawShare is one round, in which each row of a sample may come from that share of the priorities.
+func (d *Dataset) drawShare(ctx context.Context, r *task.Runner, draws []Draw, share float64) ([]*sampler, error) {
+	all := newSamplers(draws, share)
+	return all, drawTask.Round(ctx, r, d.Homes(), func(owned []int) drawing { return drawing{d.Key, draws, share, owned} }, func(parts [][]Drawn) {
 		for i, rows := range parts {
 			for _, row := range rows {
 				all[i].offer(row)
 			}
 		}
 	})
-	drawn := make([][]Drawn, len(all))
-	for i, s := range all {
-		drawn[i] = sample.Distinct(s.rows())
-	}
-	return drawn, err
 }
 
 // Draw states what it takes to draw so many rows in all.
@@ -56,19 +66,26 @@ func (s Size) Draw(rows int) task.Cost {
 // A sampler keeps a sample of all rows, and one of each label.
 type sampler struct {
 	Draw
+	bar     uint64 // the largest priority in the sample of all
 	all     *sample.Sample[RowKeys]
 	byLabel []*sample.Sample[RowKeys]
 }
 
-func newSamplers(draws []Draw) (all []*sampler) {
+func newSamplers(draws []Draw, share float64) (all []*sampler) {
 	for _, d := range draws {
-		all = append(all, &sampler{Draw: d, all: sample.New[RowKeys](d.Rows)})
+		s := &sampler{Draw: d, bar: math.MaxUint64, all: sample.New[RowKeys](d.Rows)}
+		if reach := share * float64(d.Rows+100); reach < 1 {
+			s.bar = uint64(math.Ldexp(reach, 64))
+		}
+		all = append(all, s)
 	}
 	return all
 }
 
 func (s *sampler) offer(row Drawn) {
-	s.all.Offer(row)
+	if row.Priority <= s.bar {
+		s.all.Offer(row)
+	}
 	for len(s.byLabel) <= int(row.Value.Label) {
 		s.byLabel = append(s.byLabel, sample.New[RowKeys](s.PerLabel))
 	}
@@ -89,6 +106,7 @@ func (s *sampler) rows() []Drawn {
 type drawing struct {
 	Dataset Key
 	Draws   []Draw
+	Share   float64
 	Parts   []int
 }
 
@@ -106,7 +124,7 @@ func drawRows(ctx context.Context, env *task.Env, in drawing) (drawn [][]Drawn, 
 			return nil, err
 		}
 	}
-	samplers, shards, window := newSamplers(in.Draws), d.ShardsOf(in.Parts), 4*NamesAtOnce
+	samplers, shards, window := newSamplers(in.Draws, in.Share), d.ShardsOf(in.Parts), 4*NamesAtOnce
 	if len(labels) > 0 {
 		window = NamesAtOnce
 	}
