@@ -10,6 +10,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/steps/concepts"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/findings"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/reportrows"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/rowtable"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/summary"
@@ -33,12 +34,16 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err != nil {
 		return nil, err
 	}
+	searched, err := p.neighbours.Run(ctx, r, rows, p.findings.Checked())
+	if err != nil {
+		return nil, err
+	}
 	inherited, _ := baseline.Gamma(rows.Data)
 	summarized, err := p.summary.Run(ctx, r, rows, inherited)
 	if err != nil {
 		return nil, err
 	}
-	found, err := p.findings.Run(ctx, r, rows, summarized)
+	found, err := p.findings.Run(ctx, r, rows, searched, summarized)
 	if err != nil {
 		return nil, err
 	}
@@ -46,19 +51,23 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := p.assemble(rows, drifted, summarized, found, tested)
+	a := p.assemble(rows, drifted, searched, summarized, found, tested)
 	listed := reportrows.Listed(a.Result, p.concepts.Named())
+	nearest, err := searched.Graph.Nearest(ctx, r, reportrows.Placed(listed))
+	if err != nil {
+		return nil, err
+	}
 	var tabled rowtable.Outcome
 	if found.Columns.Shards != nil {
-		sets := []columns.Set{summarized.Columns, found.Columns, drifted.Columns}
-		if tabled, err = rowtable.Run(ctx, r, rows, p.data.Segment, sets, slices.Concat(listed, a.Sample.Numbers)); err != nil {
+		sets := []columns.Set{summarized.Columns, found.Columns, drifted.Columns, searched.Columns}
+		if tabled, err = rowtable.Run(ctx, r, rows, p.data.Segment, sets, reportrows.Wanted(listed, nearest, a)); err != nil {
 			return nil, err
 		}
 		a.SetTable(tabled.Table)
 	}
 	r.Begin("reduce")
 	shown, err := reportrows.Run(ctx, r, reportrows.Input{
-		Data: p.spec.Data, Table: p.data.Table, Dataset: rows.Dataset, Listed: listed, Lines: tabled.Lines, Concepts: p.concepts.Concepts(),
+		Data: p.spec.Data, Table: p.data.Table, Dataset: rows.Dataset, Listed: listed, Nearest: nearest, Lines: tabled.Lines, Concepts: p.concepts.Concepts(),
 	}, a)
 	if err != nil {
 		return nil, err
@@ -76,12 +85,12 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 }
 
 // assemble joins the outcomes of the steps that look at the rows.
-func (p *producer) assemble(rows *ingest.Outcome, drifted compare.Drifted, summarized summary.Outcome, found findings.Outcome, tested concepts.Outcome) *audit.Audit {
+func (p *producer) assemble(rows *ingest.Outcome, drifted compare.Drifted, searched neighbours.Outcome, summarized summary.Outcome, found findings.Outcome, tested concepts.Outcome) *audit.Audit {
 	return &audit.Audit{
 		Result: &result.Result{
 			Format: result.Format, Name: p.spec.Name, Data: rows.Data, Summary: summarized.Summary, Findings: found.Findings, Drift: drifted.Drift,
 			Tests: tested.Tests, Scores: tested.Scores, Importance: tested.Importance, Placebos: tested.Placebos,
-			Warnings: slices.Concat(rows.Warnings, drifted.Warnings, summarized.Warnings, found.Warnings, tested.Warnings),
+			Warnings: slices.Concat(rows.Warnings, drifted.Warnings, searched.Warnings, summarized.Warnings, found.Warnings, tested.Warnings),
 		},
 		Sample: rows.Sample, Sketches: rows.Sketches, Prototypes: summarized.Prototypes, Criticisms: summarized.Criticisms,
 		Basis:   audit.Basis{Census: found.Census, VectorColumns: p.data.Table.VectorColumns()},

@@ -33,6 +33,15 @@ type tableLine struct {
 	SuggestedLabel *string  `parquet:"suggested_label"`
 	CopyOf         *int64   `parquet:"copy_of"`
 	IsNew          *bool    `parquet:"is_new"`
+
+	Nearest          *int64   `parquet:"nearest"`
+	Similarity       *float32 `parquet:"similarity"`
+	NearestAcross    *int64   `parquet:"nearest_across"`
+	SimilarityAcross *float32 `parquet:"similarity_across"`
+	NearCopyOf       *int64   `parquet:"near_copy_of"`
+	Leaked           bool     `parquet:"leaked"`
+	LabelConflict    bool     `parquet:"label_conflict"`
+	Keep             bool     `parquet:"keep"`
 }
 
 // auditRows runs an audit and reads its per-row table.

@@ -9,6 +9,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/steps/concepts"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/findings"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/rowtable"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/summary"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
@@ -19,11 +20,12 @@ import (
 // An input is a spec and the plans of its steps, checked as far as the files'
 // headers allow, so that few faults wait until after the long stages.
 type input struct {
-	spec     *spec.Spec
-	data     *ingest.Plan
-	summary  *summary.Plan  // nil under `summary: false`
-	findings *findings.Plan // nil under `findings: false`
-	concepts *concepts.Plan // nil without concepts and classes
+	spec       *spec.Spec
+	data       *ingest.Plan
+	neighbours *neighbours.Plan // nil under `findings: false`, or without vectors
+	summary    *summary.Plan    // nil under `summary: false`
+	findings   *findings.Plan   // nil under `findings: false`
+	concepts   *concepts.Plan   // nil without concepts and classes
 }
 
 // openInput takes a valid spec, whose input has its date filled in.
@@ -37,10 +39,13 @@ func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 		if in.summary, err = summary.NewPlan(ctx, s, data); err != nil {
 			return nil, err
 		}
-		data.Rounded = in.summary.ExpectsCompact(data.Size())
 	}
-	if s.Findings {
+	data.Streamed = in.summary.ExpectsCompact(data.Size()) || in.summary == nil && !s.Summary.AllPairs(data.Size().Rows)
+	if !s.Findings.Skip {
 		in.findings = findings.NewPlan(s, data)
+		if in.neighbours, err = neighbours.NewPlan(s, data); err != nil {
+			return nil, err
+		}
 	}
 	if s.Importance.Enabled() {
 		if in.concepts, err = concepts.NewPlan(ctx, s, data); err != nil {
@@ -52,8 +57,8 @@ func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 
 // costs states what each stage takes, on a dataset of that size.
 func (in *input) costs(size dataset.Size) task.Costs {
-	judging := in.findings.Costs(size, in.summary.PrototypeCount(size.Rows), in.summary.ExpectsCompact(size))
-	costs := slices.Concat(task.Costs{in.data.Cost(size)}, compare.Costs(in.spec, size), in.summary.Costs(size), judging, in.concepts.Costs(size))
+	judging := in.findings.Costs(size, in.summary.PrototypeCount(size.Rows))
+	costs := slices.Concat(task.Costs{in.data.Cost(size)}, compare.Costs(in.spec, size), in.neighbours.Costs(size), in.summary.Costs(size), judging, in.concepts.Costs(size))
 	if judging != nil {
 		costs = append(costs, rowtable.Cost(size))
 	}

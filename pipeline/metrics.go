@@ -142,6 +142,14 @@ func (m gauges) findings(r *result.Result) {
 	if f := r.Findings; f != nil && f.Table != "" {
 		m.set("copy_share", "The share of rows that repeat an earlier row.", f.CopyShare, nil)
 		m.set("outlier_rows", "The rows that stand out from the rest.", float64(f.OutlierRows), nil)
+		m.set("conflict_rows", "The rows that have a copy with another label.", float64(f.ConflictRows), nil)
+		if f.NearCopyShare != nil {
+			m.set("near_copy_share", "The share of rows that repeat or nearly repeat an earlier row.", *f.NearCopyShare, nil)
+			m.set("neighbour_recall", "The share of the true neighbours that the search found.", *f.NeighbourRecall, nil)
+		}
+		for i := 1; i < len(f.Splits); i++ {
+			m.set("leak_share", "The share of a split's rows that a larger split has too.", f.Splits[i].LeakShare(), prometheus.Labels{"split": f.Splits[i].Split})
+		}
 		if f.WrongLabelRows != nil {
 			m.set("wrong_label_rows", "The rows whose label looks wrong.", float64(*f.WrongLabelRows), nil)
 		}

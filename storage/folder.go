@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bufio"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -146,11 +147,12 @@ func (folder) get(_ context.Context, path string) ([]byte, error) {
 }
 
 func (folder) put(_ context.Context, path string, data [][]byte, sync bool) error {
-	return replace(path, sync, func(f *os.File) (err error) {
-		for i := 0; err == nil && i < len(data); i++ {
-			_, err = f.Write(data[i])
+	return replace(path, sync, func(f *os.File) error {
+		w := bufio.NewWriter(f) // for parts that are small
+		for _, part := range data {
+			_, _ = w.Write(part) // Flush repeats the error
 		}
-		return err
+		return w.Flush()
 	})
 }
 

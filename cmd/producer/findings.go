@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/embaudit/embaudit/pipeline/result"
 )
@@ -65,6 +66,34 @@ func (l *listing) faults(f *result.Findings, rows int64) {
 	} else {
 		l.line("Copies", "%s of the rows repeat another; the largest piles: %s", percent(f.CopyShare),
 			firstFew(f.Piles[:min(len(f.Piles), few)], func(p result.Pile) string { return fmt.Sprintf("%s rows like %s", humanize.Comma(p.Rows), p.ID) }))
+	}
+	if f.ConflictSets > 0 {
+		l.line("Conflicts", "the labels differ in %s of copies (%s rows): %s", english.Plural(int(f.ConflictSets), "set", ""), humanize.Comma(f.ConflictRows),
+			fewOf(int(f.ConflictSets), f.Conflicts, func(p result.Pair) string { return named(p.ID, p.Label) + " = " + named(p.OtherID, p.OtherLabel) }))
+	}
+	if near := *cmp.Or(f.NearCopyShare, new(0.0)) - f.CopyShare; near > 0 {
+		l.line("Near copies", "%s of the rows nearly repeat an earlier one", percent(near))
+	}
+	l.leaks(f)
+	if f.NeighbourProbes > 0 {
+		l.line("Neighbours", "the search found %s of the true ones", percent(*f.NeighbourRecall))
+	}
+}
+
+func (l *listing) leaks(f *result.Findings) {
+	for i := 1; i < len(f.Splits); i++ {
+		s := f.Splits[i]
+		from := slices.DeleteFunc(slices.Clone(f.Leaks), func(leak result.Leak) bool { return leak.Split != s.Split || leak.Rows == 0 })
+		if len(from) == 0 {
+			l.line("Leaks", "no row of %s repeats a larger split", s.Split)
+			continue
+		}
+		var errors string
+		if s.LeakedErrorRate != nil && s.OtherErrorRate != nil {
+			errors = fmt.Sprintf("; the model is wrong on %s of those, and on %s of the rest", percent(*s.LeakedErrorRate), percent(*s.OtherErrorRate))
+		}
+		l.line("Leaks", "%s of %s (%s rows) repeats or nearly repeats %s%s", percent(s.LeakShare()), s.Split, humanize.Comma(s.LeakedRows),
+			firstFew(from, func(leak result.Leak) string { return leak.From }), errors)
 	}
 }
 

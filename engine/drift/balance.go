@@ -40,7 +40,7 @@ func divide(ctx context.Context, points gram.Matrix, sizes ...int) (partitions [
 		if err != nil {
 			return nil, err
 		}
-		cells, err := search.Cells(ctx, centres, points)
+		cells, err := search.Assign(ctx, centres, points)
 		if err != nil {
 			return nil, err
 		}

@@ -1,11 +1,10 @@
 // Package search finds the rows that are near to others, by Euclidean distance.
 //
-// [Nearest] and [Within] are exact. They subtract coordinates, so copies are at
-// exactly 0, and the rows need not be centred. [Groups] is for a whole table of
-// queries, which may be compact rows: it finds the nearest of each group on Gram
-// tiles. [KMeans] divides rows into cells. [Spacing] measures how far apart
-// neighbours usually are, which is the scale that defines [Piles] of copies.
+// [Nearest] and [Within] answer a few queries exactly. For all of a table's rows, hold them in a [Set]
+// and have them [Meet] on Gram tiles: each other, or only those of their [Cells]. [KMeans] divides
+// rows too. [Spacing] measures how far apart neighbours usually are. A [Scale] follows from it, and
+// says which rows are copies, which [Link] finds, and which are near copies.
 //
-// Distances are squared throughout, and ties go to the lowest index. Everything runs on
+// Distances are squared throughout, and ties go to the lowest index or ID. Everything runs on
 // the caller's goroutine. The queries and the rows must have one width.
 package search

@@ -38,7 +38,7 @@ func TestKMeansMatchesLloydsAlgorithm(t *testing.T) {
 		if err != nil || naiveDistance(got.Data, want.Data) > 1e-10 {
 			t.Fatalf("the centres are %v, want %v: %v", got, want, err)
 		}
-		if cells, err := Cells(t.Context(), got, rows); err != nil || !slices.EqualFunc(cells, assign(), slices.Equal) {
+		if cells, err := Assign(t.Context(), got, rows); err != nil || !slices.EqualFunc(cells, assign(), slices.Equal) {
 			t.Errorf("the cells are %v, want %v: %v", cells, assign(), err)
 		}
 	})

@@ -57,10 +57,9 @@ func TestSearchesEndWithTheirContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	x := blobs(1, 10, 3)
-	groups := NewGroups(x.Slice(0, 1), []int32{0}, []int32{0, 1}, 1)
 	_, nearest := Nearest(ctx, x, x, 1)
 	_, kMeans := KMeans(ctx, x.Slice(0, 2), x, 1)
-	for name, err := range map[string]error{"Nearest": nearest, "KMeans": kMeans, "Groups": groups.Nearest(ctx, x, nil, nil)} {
+	for name, err := range map[string]error{"Nearest": nearest, "KMeans": kMeans} {
 		if !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: %v", name, err)
 		}

@@ -71,7 +71,7 @@ func settingSchema(f field) *jsonschema.Schema {
 	switch {
 	case f.auto():
 		s.Types, s.Pattern, s.ExclusiveMinimum = append(s.Types, "string"), "^auto$", new(0.0)
-	case f.goType == reflect.TypeFor[spec.Summary]():
+	case f.goType == reflect.TypeFor[spec.Summary](), f.goType == reflect.TypeFor[spec.Findings]():
 		s.Types = append(s.Types, "boolean")
 	case f.kind == "string" && len(f.enum) == 0:
 		s.Types = append(s.Types, "number", "boolean")

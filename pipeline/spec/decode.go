@@ -68,9 +68,9 @@ func (d decoder) decode(node *yaml.Node, s setting) error {
 		s.value.Set(s.preset)
 		return nil
 	}
-	if summary, ok := s.value.Addr().Interface().(*Summary); ok {
+	if s.value.Kind() == reflect.Struct && s.value.FieldByName("Skip").IsValid() { // a section that true or false may stand for
 		if on := true; node.Kind == yaml.MappingNode || node.Decode(&on) == nil {
-			summary.Skip = !on
+			s.value.FieldByName("Skip").SetBool(!on)
 			if node.Kind != yaml.MappingNode {
 				return nil
 			}

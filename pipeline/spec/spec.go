@@ -24,8 +24,8 @@ type Spec struct {
 	// Prototypes and criticisms. `false` skips them.
 	Summary Summary `json:"summary"`
 	// The counts of labels and segments, and for each row whether it is an
-	// outlier, a copy or wrongly labelled. `false` skips them.
-	Findings bool `json:"findings"`
+	// outlier, a copy, a leak or wrongly labelled. `false` skips them.
+	Findings Findings `json:"findings"`
 	// Concept tests. They run when concepts and classes are given.
 	Importance Importance `json:"importance"`
 	// The audit to compare with: an earlier `out`, or, when `out` contains
@@ -53,6 +53,10 @@ type Data struct {
 	ID string `json:"id,omitempty"`
 	// The column of labels. By default `label`, if there is one.
 	Label string `json:"label,omitempty"`
+	// The column that says which split a row is in, such as train or test. By default `split`, if there is one.
+	Split string `json:"split,omitempty"`
+	// The column with the model's predicted label. By default `prediction`, if there is one.
+	Prediction string `json:"prediction,omitempty"`
 	// A column that says where a row came from, such as its locale, customer or
 	// camera. Rows are counted by it.
 	Segment string `json:"segment,omitempty"`
@@ -119,12 +123,20 @@ type Summary struct {
 	// Whether criticisms may come from regions that the prototypes
 	// over-represent too, or only from those that they under-represent.
 	Side string `json:"side" enum:"both,under"`
-	// How to compute the kernel means. `auto` is exact up to 200,000 rows.
+	// How to compute the kernel means. `auto` is exact up to 200,000 rows. The search for neighbours is exact where they are.
 	Means string `json:"means" enum:"auto,exact,nystrom"`
 	// The number of Nyström landmarks, for each large label under `per_label`. A large table with few prototypes keeps only the best of them.
 	Landmarks int `json:"landmarks"`
 	// Labelled rows on which to measure the nearest-prototype classifier.
 	Holdout Holdout `json:"holdout,omitzero"`
+}
+
+// Findings configures the checks of each row.
+type Findings struct {
+	// Skip is `findings: false`.
+	Skip bool `json:"-"`
+	// The least cosine between near copies. `auto` goes by how far apart the rows around each one are.
+	Near AutoFloat `json:"near"`
 }
 
 // Holdout names a labelled table. It is read with the column names of [Data].
@@ -209,6 +221,8 @@ type Gates struct {
 	MinRankAgreement *float64 `json:"min_rank_agreement,omitempty"`
 	// The largest share of rows, from 0 to 1, that may repeat an earlier row's vector or lie in its pile.
 	MaxCopyShare *float64 `json:"max_copy_share,omitempty"`
+	// The largest share of any split's rows, from 0 to 1, that may repeat or nearly repeat a row of a larger split.
+	MaxLeakShare *float64 `json:"max_leak_share,omitempty"`
 	// Concepts that must be found important.
 	MustMatter []Claim `json:"must_matter,omitempty"`
 	// Concepts whose effect must be small, or at least not be found.
@@ -237,9 +251,8 @@ const (
 // Default returns the default settings. Data.Path and Out remain to be set.
 func Default() *Spec {
 	return &Spec{
-		Data:     Data{OnBadRow: "fail"},
-		Summary:  Summary{Regularizer: "logdet", LogDetWeight: 1, Side: "both", Means: "auto", Landmarks: 2048},
-		Findings: true,
+		Data:    Data{OnBadRow: "fail"},
+		Summary: Summary{Regularizer: "logdet", LogDetWeight: 1, Side: "both", Means: "auto", Landmarks: 2048},
 		Importance: Importance{
 			Score: "cosine", SoftmaxScale: 100, Tests: []string{"global", "conditional", "local"},
 			Alpha: 0.05, MaxSteps: 400, Repeats: 10, SampleRows: 20000,

@@ -31,3 +31,20 @@ func (s Summary) MarshalJSON() ([]byte, error) {
 	type fields Summary
 	return json.Marshal(fields(s))
 }
+
+// MarshalJSON writes the settings as a spec file would.
+func (f Findings) MarshalJSON() ([]byte, error) {
+	if f.Skip || f == (Findings{}) {
+		return json.Marshal(!f.Skip)
+	}
+	type fields Findings
+	return json.Marshal(fields(f))
+}
+
+// exactRows is the most rows that `summary.means: auto` has all pairs of.
+const exactRows = 200_000
+
+// AllPairs reports whether each of so many rows meets every other, in the summary and in the search for neighbours.
+func (s Summary) AllPairs(rows int64) bool {
+	return s.Means == "exact" || s.Means == "auto" && rows <= exactRows
+}

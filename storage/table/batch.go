@@ -27,7 +27,7 @@ type Batch struct {
 	// Categories has one too if [Options.Categorical] is set. A categorical
 	// column's values are here, and any other's in Columns. A null is "".
 	Categories [][]string
-	// Texts has a slice for each of [Options.Texts]. A null is "".
+	// Texts has a slice for each of [Options.Texts], and then for those of [Options.UsualTexts] that the table has. A null is "".
 	Texts [][]string
 	// Skipped has an error for each bad row that was left out.
 	Skipped []*Error

@@ -75,6 +75,12 @@ func (t *Table) choose(ctx context.Context) error {
 		b.Trim = true
 		t.texts = append(t.texts, b)
 	}
+	for _, name := range o.UsualTexts {
+		if b, _ := t.bind(name); b.field().Kind.Scalar() {
+			b.Trim = true
+			t.texts = append(t.texts, b)
+		}
+	}
 	var err error
 	if t.label, err = t.bindText(o.Label, "label"); err != nil {
 		return err

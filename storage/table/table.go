@@ -30,6 +30,8 @@ type Options struct {
 	Categorical bool
 	// Texts names columns to read as text as well, as labels are.
 	Texts []string
+	// UsualTexts names more of them, which the table need not have: see [Table.Text].
+	UsualTexts []string
 	// CSV describes the table's files if they are delimited text, and otherwise those of Metadata.
 	CSV CSV
 	// NoVector reads no vectors, so the table need not have any.
@@ -152,6 +154,16 @@ func (t *Table) Categorical() []bool {
 	return convert(t.columns, func(b binding) bool { return b.Form == columnar.AsText })
 }
 
+// Text returns the index in [Batch.Texts] of the column with that name, and how the files spell it.
+// If it is not read, the index is -1.
+func (t *Table) Text(name string) (index int, spelt string) {
+	b, _ := t.bind(name)
+	if index = slices.IndexFunc(t.texts, func(text binding) bool { return text.source == b.source && text.Name == b.Name }); index < 0 {
+		return -1, ""
+	}
+	return index, b.Name
+}
+
 // Files returns the locations of the table's files, metadata included.
 func (t *Table) Files() (locations []string) {
 	for _, s := range t.sources() {
@@ -202,7 +214,7 @@ func (t *Table) list(ctx context.Context, location string) error {
 	if fault != nil {
 		return fault.In(location)
 	}
-	h := format.Hints{Names: slices.Concat(roleNames, []string{o.Vector, o.ID, o.Label, o.Preview}, o.Columns, o.Texts), Vector: o.Vector, NoVector: o.NoVector, CSV: csv}
+	h := format.Hints{Names: slices.Concat(roleNames, []string{o.Vector, o.ID, o.Label, o.Preview}, o.Columns, o.Texts, o.UsualTexts), Vector: o.Vector, NoVector: o.NoVector, CSV: csv}
 	if t.data, err = newSource(location, data, h); err != nil || metadata == nil {
 		return err
 	}

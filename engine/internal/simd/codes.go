@@ -179,34 +179,31 @@ type Probes struct {
 
 // NewProbes rounds the row-major vectors.
 func NewProbes(vectors []float32, dims int) Probes {
-	k, r, n, words := currentForCodes(), new(rounding), len(vectors)/max(dims, 1), wordsOf(dims)
-	stretch := max(words, 1)
-	if k.halves {
-		stretch = stretchWords
-	}
-	p := Probes{Measures{make([]float32, n), make([]float32, n), make([]float32, n)}, dims, words + (words+stretch-1)/stretch, nil}
-	out, buffer, codes := make([]byte, 0, 4*n*p.stride), make([]float32, wordCodes*words), make([]byte, wordCodes*words)
-	for i := range n {
-		p.encode(k, r, i, padded(vectors[i*dims:][:dims], buffer), codes, 0)
-		for some := range slices.Chunk(codes, wordCodes*stretch) {
-			out = append(binary.LittleEndian.AppendUint32(out, k.start(some)), some...)
-		}
-	}
-	p.words = floatsIn(out)
-	return p
+	p := NewPoints(dims, true, len(vectors)/max(dims, 1))
+	p.Add(vectors)
+	return p.probes
 }
 
 // start returns the word that cancels what the panels' offset adds to their products with these codes.
 func (k *kernels) start(codes []byte) uint32 {
-	var low, high int
-	for ; len(codes) >= wordCodes; codes = codes[wordCodes:] {
-		low, high = low+int(int8(codes[0]))+int(int8(codes[1])), high+int(int8(codes[2]))+int(int8(codes[3]))
+	const evenBytes = 0x00ff00ff00ff00ff
+	low, high := -128*len(codes)/2, -128*len(codes)/2
+	for some := range slices.Chunk(codes, 1024) { // as many as 16 bits can add up
+		var sums uint64
+		for ; len(some) >= 8; some = some[8:] {
+			unsigned := binary.LittleEndian.Uint64(some) ^ (128 * eachByte)
+			sums += unsigned&evenBytes + unsigned>>8&evenBytes
+		}
+		low, high = low+int(uint16(sums))+int(uint16(sums>>32)), high+int(uint16(sums>>16))+int(sums>>48)
 	}
 	if low, high = -k.offset()*low, -k.offset()*high; k.halves {
 		return uint32(uint16(low)) | uint32(high)<<16
 	}
 	return uint32(low + high)
 }
+
+// eachByte times a byte repeats it.
+const eachByte = 0x0101010101010101
 
 // Len returns the number of probes.
 func (p Probes) Len() int { return len(p.Scale) }

@@ -34,6 +34,10 @@ func (w *Window) Aim(c *Codes, lo, hi int) {
 	t.dims, t.count, t.stride = c.words, (end-first)/k.cols, end-first
 	t.panels, t.norm2, t.scale = c.panels[first*c.words:end*c.words], c.Norm2[first:end], c.Scale[first:end]
 	t.aheadStep = k.aheadStep(t.count)
+	t.prepareForCodes()
+}
+
+func (t *tile) prepareForCodes() {
 	if t.ones[0] == 0 {
 		t.ones = [16]int16(slices.Repeat([]int16{1}, 16))
 		t.decay.Reset(1) // for its constants

@@ -4,16 +4,16 @@ import "math"
 
 func sumByCodesGo(t *tile)       { t.sumTwin((*tile).byCodes) }
 func nearestByCodesGo(t *tile)   { t.nearestTwin((*tile).byCodes) }
-func distancesByCodesGo(t *tile) { t.distancesTwin(twinRows) }
+func distancesByCodesGo(t *tile) { t.distancesTwin(twinRows, (*tile).byCodes) }
 
 func columnByCodesGo(t *tile) {
 	t.rows[1] = t.rows[0]
-	t.distancesTwin(1)
+	t.distancesTwin(1, (*tile).byCodes)
 }
 
-func (t *tile) distancesTwin(rows int) {
+func (t *tile) distancesTwin(rows int, distances func(t *tile, panel int) twinTile) {
 	for p := range t.count {
-		dist2 := t.byCodes(p)
+		dist2 := distances(t, p)
 		for r := range rows {
 			copy(t.dist2[r*t.stride+p*twinCols:], dist2[r][:])
 		}
@@ -34,7 +34,7 @@ func (t *tile) byCodes(p int) (out twinTile) {
 	}
 	for c, sums := range [...]int64{s0, s1, s2, s3} {
 		for r, dot := range [...]int32{int32(sums), int32((sums + 1<<31) >> 32)} {
-			out[r][c] = float32(float32(dot) * t.scale[p*twinCols+c] * t.rowScale[r])
+			out[r][c] = float32(float32(dot) * float32(t.scale[p*twinCols+c]*t.rowScale[r]))
 		}
 	}
 	return t.expand(p, out)

@@ -11,17 +11,18 @@ type kernels struct {
 	lanes      int // float32s in a register of the kernels that are not tiles
 	blockBytes int // a block this large stays in the L2 cache while rows stream past it
 
-	sumByProducts     func(t *tile)
-	sumByDifferences  func(t *tile)
-	nearest           func(t *tile)
-	nearestByProducts func(t *tile)
+	sumByProducts          func(t *tile)
+	sumByDifferences       func(t *tile)
+	nearest                func(t *tile)
+	distancesByDifferences func(t *tile)
 
 	// transpose copies 4 rows, which start stride apart, into 4 adjacent columns
 	// of a panel. dims is a positive multiple of lanes.
 	transpose func(panel, rows []float32, stride, dims int)
 	norm2     func(x []float32) float64 // needs a multiple of lanes
 
-	distances  func(x, rows, dist2 []float32) // needs len(x) >= lanes
+	distances  func(x, rows, dist2 []float32)                   // needs len(x) >= lanes
+	beyond     func(dist2, bars []float32, bar *float32) uint64 // needs 64 of each
 	exp        func(d *Decay, v []float32)
 	accumulate func(sums []float64, k []float32) float32             // needs a multiple of lanes
 	maxGain    func(means, sums []float64, w, least float64) float64 // needs a multiple of lanes
@@ -74,9 +75,9 @@ func CodesPay() bool { return active != NEON || cpu.ARM64.HasASIMDDP }
 
 var twins = kernels{
 	rows: twinRows, cols: twinCols, lanes: 1, blockBytes: 128 << 10,
-	sumByProducts: sumByProductsGo, sumByDifferences: sumByDifferencesGo, nearest: nearestGo, nearestByProducts: nearestByProductsGo,
+	sumByProducts: sumByProductsGo, sumByDifferences: sumByDifferencesGo, nearest: nearestGo, distancesByDifferences: distancesByDifferencesGo,
 	transpose: transposeGo, norm2: norm2Go,
-	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo,
+	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo, beyond: beyondGo,
 	dotLeft: 1, dotRight: 4, dotTile: dotRowGo, dotRow: dotRowGo, dot: dotGo, addFour: addFourGo, multiply: multiplyGo, ramp: rampGo,
 	sumByCodes: sumByCodesGo, nearestByCodes: nearestByCodesGo, nearestOfTwo: nearestByCodesGo,
 	distancesByCodes: distancesByCodesGo, columnByCodes: columnByCodesGo,

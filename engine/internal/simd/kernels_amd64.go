@@ -17,32 +17,33 @@ var kernelsAVX2 = kernels{
 	dotLeft: 3, dotRight: 4,
 	unsigned: true, halves: true,
 
-	sumByProducts:     sumByProductsAVX2,
-	sumByDifferences:  sumByDifferencesAVX2,
-	nearest:           nearestAVX2,
-	nearestByProducts: nearestByProductsAVX2,
-	transpose:         transposeAVX2,
-	norm2:             norm2AVX2,
-	distances:         distancesAVX2,
-	exp:               expAVX2,
-	accumulate:        accumulateAVX2,
-	maxGain:           maxGainAVX2,
-	dotTile:           dotTileAVX2,
-	dotRow:            dotRowAVX2,
-	dot:               dotAVX2,
-	addFour:           addFourAVX2,
-	multiply:          multiplyAVX2,
-	ramp:              rampAVX2,
-	peak:              peakAVX2,
-	read:              readAVX2,
-	sumByCodes:        sumByCodesAVX2,
-	nearestByCodes:    nearestByCodesAVX2,
-	nearestOfTwo:      nearestOfTwoAVX2,
-	distancesByCodes:  distancesByCodesAVX2,
-	columnByCodes:     columnByCodesAVX2,
-	extent:            extentAVX2,
-	round:             roundAVX2,
-	peakOfCodes:       peakOfCodesAVX2,
+	sumByProducts:          sumByProductsAVX2,
+	sumByDifferences:       sumByDifferencesAVX2,
+	nearest:                nearestAVX2,
+	distancesByDifferences: distancesByDifferencesAVX2,
+	beyond:                 beyondAVX2,
+	transpose:              transposeAVX2,
+	norm2:                  norm2AVX2,
+	distances:              distancesAVX2,
+	exp:                    expAVX2,
+	accumulate:             accumulateAVX2,
+	maxGain:                maxGainAVX2,
+	dotTile:                dotTileAVX2,
+	dotRow:                 dotRowAVX2,
+	dot:                    dotAVX2,
+	addFour:                addFourAVX2,
+	multiply:               multiplyAVX2,
+	ramp:                   rampAVX2,
+	peak:                   peakAVX2,
+	read:                   readAVX2,
+	sumByCodes:             sumByCodesAVX2,
+	nearestByCodes:         nearestByCodesAVX2,
+	nearestOfTwo:           nearestOfTwoAVX2,
+	distancesByCodes:       distancesByCodesAVX2,
+	columnByCodes:          columnByCodesAVX2,
+	extent:                 extentAVX2,
+	round:                  roundAVX2,
+	peakOfCodes:            peakOfCodesAVX2,
 }
 
 var kernelsAVX512 = kernels{
@@ -50,32 +51,33 @@ var kernelsAVX512 = kernels{
 	dotLeft: 4, dotRight: 6,
 	unsigned: true, halves: false,
 
-	sumByProducts:     sumByProductsAVX512,
-	sumByDifferences:  sumByDifferencesAVX512,
-	nearest:           nearestAVX512,
-	nearestByProducts: nearestByProductsAVX512,
-	transpose:         transposeAVX512,
-	norm2:             norm2AVX2,
-	distances:         distancesAVX2,
-	exp:               expAVX2,
-	accumulate:        accumulateAVX2,
-	maxGain:           maxGainAVX2,
-	dotTile:           dotTileAVX512,
-	dotRow:            dotRowAVX512,
-	dot:               dotAVX512,
-	addFour:           addFourAVX512,
-	multiply:          multiplyAVX512,
-	ramp:              rampAVX512,
-	peak:              peakAVX512,
-	read:              readAVX2,
-	sumByCodes:        sumByCodesAVX512,
-	nearestByCodes:    nearestByCodesAVX512,
-	nearestOfTwo:      nearestOfTwoAVX512,
-	distancesByCodes:  distancesByCodesAVX512,
-	columnByCodes:     columnByCodesAVX512,
-	extent:            extentAVX2,
-	round:             roundAVX2,
-	peakOfCodes:       peakOfCodesAVX512,
+	sumByProducts:          sumByProductsAVX512,
+	sumByDifferences:       sumByDifferencesAVX512,
+	nearest:                nearestAVX512,
+	distancesByDifferences: distancesByDifferencesAVX512,
+	beyond:                 beyondAVX2,
+	transpose:              transposeAVX512,
+	norm2:                  norm2AVX2,
+	distances:              distancesAVX2,
+	exp:                    expAVX2,
+	accumulate:             accumulateAVX2,
+	maxGain:                maxGainAVX2,
+	dotTile:                dotTileAVX512,
+	dotRow:                 dotRowAVX512,
+	dot:                    dotAVX512,
+	addFour:                addFourAVX512,
+	multiply:               multiplyAVX512,
+	ramp:                   rampAVX512,
+	peak:                   peakAVX512,
+	read:                   readAVX2,
+	sumByCodes:             sumByCodesAVX512,
+	nearestByCodes:         nearestByCodesAVX512,
+	nearestOfTwo:           nearestOfTwoAVX512,
+	distancesByCodes:       distancesByCodesAVX512,
+	columnByCodes:          columnByCodesAVX512,
+	extent:                 extentAVX2,
+	round:                  roundAVX2,
+	peakOfCodes:            peakOfCodesAVX512,
 }
 
 //go:noescape
@@ -88,7 +90,10 @@ func sumByDifferencesAVX2(t *tile)
 func nearestAVX2(t *tile)
 
 //go:noescape
-func nearestByProductsAVX2(t *tile)
+func distancesByDifferencesAVX2(t *tile)
+
+//go:noescape
+func beyondAVX2(dist2, bars []float32, bar *float32) uint64
 
 //go:noescape
 func transposeAVX2(panel, rows []float32, stride, dims int)
@@ -166,7 +171,7 @@ func sumByDifferencesAVX512(t *tile)
 func nearestAVX512(t *tile)
 
 //go:noescape
-func nearestByProductsAVX512(t *tile)
+func distancesByDifferencesAVX512(t *tile)
 
 //go:noescape
 func transposeAVX512(panel, rows []float32, stride, dims int)

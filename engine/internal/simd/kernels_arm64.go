@@ -15,32 +15,33 @@ var kernelsNEON = kernels{
 	dotLeft: 4, dotRight: 6,
 	unsigned: false, halves: false,
 
-	sumByProducts:     sumByProductsNEON,
-	sumByDifferences:  sumByDifferencesNEON,
-	nearest:           nearestNEON,
-	nearestByProducts: nearestByProductsNEON,
-	transpose:         transposeNEON,
-	norm2:             norm2NEON,
-	distances:         distancesNEON,
-	exp:               expNEON,
-	accumulate:        accumulateNEON,
-	maxGain:           maxGainNEON,
-	dotTile:           dotTileNEON,
-	dotRow:            dotRowNEON,
-	dot:               dotNEON,
-	addFour:           addFourNEON,
-	multiply:          multiplyNEON,
-	ramp:              rampNEON,
-	peak:              peakNEON,
-	read:              readNEON,
-	sumByCodes:        sumByCodesNEON,
-	nearestByCodes:    nearestByCodesNEON,
-	nearestOfTwo:      nearestOfTwoNEON,
-	distancesByCodes:  distancesByCodesNEON,
-	columnByCodes:     columnByCodesNEON,
-	extent:            extentNEON,
-	round:             roundNEON,
-	peakOfCodes:       peakOfCodesNEON,
+	sumByProducts:          sumByProductsNEON,
+	sumByDifferences:       sumByDifferencesNEON,
+	nearest:                nearestNEON,
+	distancesByDifferences: distancesByDifferencesNEON,
+	beyond:                 beyondNEON,
+	transpose:              transposeNEON,
+	norm2:                  norm2NEON,
+	distances:              distancesNEON,
+	exp:                    expNEON,
+	accumulate:             accumulateNEON,
+	maxGain:                maxGainNEON,
+	dotTile:                dotTileNEON,
+	dotRow:                 dotRowNEON,
+	dot:                    dotNEON,
+	addFour:                addFourNEON,
+	multiply:               multiplyNEON,
+	ramp:                   rampNEON,
+	peak:                   peakNEON,
+	read:                   readNEON,
+	sumByCodes:             sumByCodesNEON,
+	nearestByCodes:         nearestByCodesNEON,
+	nearestOfTwo:           nearestOfTwoNEON,
+	distancesByCodes:       distancesByCodesNEON,
+	columnByCodes:          columnByCodesNEON,
+	extent:                 extentNEON,
+	round:                  roundNEON,
+	peakOfCodes:            peakOfCodesNEON,
 }
 
 //go:noescape
@@ -53,7 +54,10 @@ func sumByDifferencesNEON(t *tile)
 func nearestNEON(t *tile)
 
 //go:noescape
-func nearestByProductsNEON(t *tile)
+func distancesByDifferencesNEON(t *tile)
+
+//go:noescape
+func beyondNEON(dist2, bars []float32, bar *float32) uint64
 
 //go:noescape
 func transposeNEON(panel, rows []float32, stride, dims int)

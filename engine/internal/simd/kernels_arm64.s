@@ -3748,8 +3748,8 @@ done5:
 done1:
 	RET
 
-// func nearestByProductsNEON(t *tile)
-TEXT ·nearestByProductsNEON(SB), NOSPLIT, $0-8
+// func distancesByDifferencesNEON(t *tile)
+TEXT ·distancesByDifferencesNEON(SB), NOSPLIT, $0-8
 	MOVD (tile_panels+0)(R0), R1
 	MOVD (tile_count+0)(R0), R2
 	MOVD (tile_ahead+0)(R0), R4
@@ -3804,273 +3804,513 @@ loop4:
 	FMOVQ 32(R1), F26
 	FMOVQ 48(R1), F27
 	FMOVS 0(R6), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R7), F29
-	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa0 // fmla v0.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa1 // fmla v1.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa2 // fmla v2.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa3 // fmla v3.4s, v29.4s, v29.4s
+	FMOVS 0(R7), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa4 // fmla v4.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa5 // fmla v5.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa6 // fmla v6.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa7 // fmla v7.4s, v29.4s, v29.4s
 	FMOVS 0(R8), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R9), F29
-	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa8 // fmla v8.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa9 // fmla v9.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfaa // fmla v10.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfab // fmla v11.4s, v29.4s, v29.4s
+	FMOVS 0(R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfac // fmla v12.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfad // fmla v13.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfae // fmla v14.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfaf // fmla v15.4s, v29.4s, v29.4s
 	FMOVS 0(R10), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R11), F29
-	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb0 // fmla v16.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb1 // fmla v17.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb2 // fmla v18.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb3 // fmla v19.4s, v29.4s, v29.4s
+	FMOVS 0(R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb4 // fmla v20.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb5 // fmla v21.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb6 // fmla v22.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb7 // fmla v23.4s, v29.4s, v29.4s
 	FMOVQ 64(R1), F24
 	FMOVQ 80(R1), F25
 	FMOVQ 96(R1), F26
 	FMOVQ 112(R1), F27
 	FMOVS 4(R6), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 4(R7), F29
-	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa0 // fmla v0.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa1 // fmla v1.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa2 // fmla v2.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa3 // fmla v3.4s, v29.4s, v29.4s
+	FMOVS 4(R7), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa4 // fmla v4.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa5 // fmla v5.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa6 // fmla v6.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa7 // fmla v7.4s, v29.4s, v29.4s
 	FMOVS 4(R8), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 4(R9), F29
-	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa8 // fmla v8.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa9 // fmla v9.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfaa // fmla v10.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfab // fmla v11.4s, v29.4s, v29.4s
+	FMOVS 4(R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfac // fmla v12.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfad // fmla v13.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfae // fmla v14.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfaf // fmla v15.4s, v29.4s, v29.4s
 	FMOVS 4(R10), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 4(R11), F29
-	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb0 // fmla v16.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb1 // fmla v17.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb2 // fmla v18.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb3 // fmla v19.4s, v29.4s, v29.4s
+	FMOVS 4(R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb4 // fmla v20.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb5 // fmla v21.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb6 // fmla v22.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb7 // fmla v23.4s, v29.4s, v29.4s
 	FMOVQ 128(R1), F24
 	FMOVQ 144(R1), F25
 	FMOVQ 160(R1), F26
 	FMOVQ 176(R1), F27
 	FMOVS 8(R6), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 8(R7), F29
-	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa0 // fmla v0.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa1 // fmla v1.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa2 // fmla v2.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa3 // fmla v3.4s, v29.4s, v29.4s
+	FMOVS 8(R7), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa4 // fmla v4.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa5 // fmla v5.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa6 // fmla v6.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa7 // fmla v7.4s, v29.4s, v29.4s
 	FMOVS 8(R8), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 8(R9), F29
-	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa8 // fmla v8.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa9 // fmla v9.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfaa // fmla v10.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfab // fmla v11.4s, v29.4s, v29.4s
+	FMOVS 8(R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfac // fmla v12.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfad // fmla v13.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfae // fmla v14.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfaf // fmla v15.4s, v29.4s, v29.4s
 	FMOVS 8(R10), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 8(R11), F29
-	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb0 // fmla v16.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb1 // fmla v17.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb2 // fmla v18.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb3 // fmla v19.4s, v29.4s, v29.4s
+	FMOVS 8(R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb4 // fmla v20.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb5 // fmla v21.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb6 // fmla v22.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb7 // fmla v23.4s, v29.4s, v29.4s
 	FMOVQ 192(R1), F24
 	FMOVQ 208(R1), F25
 	FMOVQ 224(R1), F26
 	FMOVQ 240(R1), F27
 	FMOVS 12(R6), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 12(R7), F29
-	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa0 // fmla v0.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa1 // fmla v1.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa2 // fmla v2.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa3 // fmla v3.4s, v29.4s, v29.4s
+	FMOVS 12(R7), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa4 // fmla v4.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa5 // fmla v5.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa6 // fmla v6.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa7 // fmla v7.4s, v29.4s, v29.4s
 	FMOVS 12(R8), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 12(R9), F29
-	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa8 // fmla v8.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa9 // fmla v9.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfaa // fmla v10.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfab // fmla v11.4s, v29.4s, v29.4s
+	FMOVS 12(R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfac // fmla v12.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfad // fmla v13.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfae // fmla v14.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfaf // fmla v15.4s, v29.4s, v29.4s
 	FMOVS 12(R10), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 12(R11), F29
-	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb0 // fmla v16.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb1 // fmla v17.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb2 // fmla v18.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb3 // fmla v19.4s, v29.4s, v29.4s
+	FMOVS 12(R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb4 // fmla v20.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb5 // fmla v21.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb6 // fmla v22.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb7 // fmla v23.4s, v29.4s, v29.4s
 	FMOVQ 256(R1), F24
 	FMOVQ 272(R1), F25
 	FMOVQ 288(R1), F26
 	FMOVQ 304(R1), F27
 	FMOVS 16(R6), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 16(R7), F29
-	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa0 // fmla v0.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa1 // fmla v1.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa2 // fmla v2.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa3 // fmla v3.4s, v29.4s, v29.4s
+	FMOVS 16(R7), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa4 // fmla v4.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa5 // fmla v5.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa6 // fmla v6.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa7 // fmla v7.4s, v29.4s, v29.4s
 	FMOVS 16(R8), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 16(R9), F29
-	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa8 // fmla v8.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa9 // fmla v9.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfaa // fmla v10.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfab // fmla v11.4s, v29.4s, v29.4s
+	FMOVS 16(R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfac // fmla v12.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfad // fmla v13.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfae // fmla v14.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfaf // fmla v15.4s, v29.4s, v29.4s
 	FMOVS 16(R10), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 16(R11), F29
-	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb0 // fmla v16.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb1 // fmla v17.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb2 // fmla v18.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb3 // fmla v19.4s, v29.4s, v29.4s
+	FMOVS 16(R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb4 // fmla v20.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb5 // fmla v21.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb6 // fmla v22.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb7 // fmla v23.4s, v29.4s, v29.4s
 	FMOVQ 320(R1), F24
 	FMOVQ 336(R1), F25
 	FMOVQ 352(R1), F26
 	FMOVQ 368(R1), F27
 	FMOVS 20(R6), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 20(R7), F29
-	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa0 // fmla v0.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa1 // fmla v1.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa2 // fmla v2.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa3 // fmla v3.4s, v29.4s, v29.4s
+	FMOVS 20(R7), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa4 // fmla v4.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa5 // fmla v5.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa6 // fmla v6.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa7 // fmla v7.4s, v29.4s, v29.4s
 	FMOVS 20(R8), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 20(R9), F29
-	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa8 // fmla v8.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa9 // fmla v9.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfaa // fmla v10.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfab // fmla v11.4s, v29.4s, v29.4s
+	FMOVS 20(R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfac // fmla v12.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfad // fmla v13.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfae // fmla v14.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfaf // fmla v15.4s, v29.4s, v29.4s
 	FMOVS 20(R10), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 20(R11), F29
-	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb0 // fmla v16.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb1 // fmla v17.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb2 // fmla v18.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb3 // fmla v19.4s, v29.4s, v29.4s
+	FMOVS 20(R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb4 // fmla v20.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb5 // fmla v21.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb6 // fmla v22.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb7 // fmla v23.4s, v29.4s, v29.4s
 	FMOVQ 384(R1), F24
 	FMOVQ 400(R1), F25
 	FMOVQ 416(R1), F26
 	FMOVQ 432(R1), F27
 	FMOVS 24(R6), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 24(R7), F29
-	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa0 // fmla v0.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa1 // fmla v1.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa2 // fmla v2.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa3 // fmla v3.4s, v29.4s, v29.4s
+	FMOVS 24(R7), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa4 // fmla v4.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa5 // fmla v5.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa6 // fmla v6.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa7 // fmla v7.4s, v29.4s, v29.4s
 	FMOVS 24(R8), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 24(R9), F29
-	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa8 // fmla v8.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa9 // fmla v9.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfaa // fmla v10.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfab // fmla v11.4s, v29.4s, v29.4s
+	FMOVS 24(R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfac // fmla v12.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfad // fmla v13.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfae // fmla v14.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfaf // fmla v15.4s, v29.4s, v29.4s
 	FMOVS 24(R10), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 24(R11), F29
-	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb0 // fmla v16.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb1 // fmla v17.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb2 // fmla v18.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb3 // fmla v19.4s, v29.4s, v29.4s
+	FMOVS 24(R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb4 // fmla v20.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb5 // fmla v21.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb6 // fmla v22.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb7 // fmla v23.4s, v29.4s, v29.4s
 	FMOVQ 448(R1), F24
 	FMOVQ 464(R1), F25
 	FMOVQ 480(R1), F26
 	FMOVQ 496(R1), F27
 	FMOVS 28(R6), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 28(R7), F29
-	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa0 // fmla v0.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa1 // fmla v1.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa2 // fmla v2.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa3 // fmla v3.4s, v29.4s, v29.4s
+	FMOVS 28(R7), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa4 // fmla v4.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa5 // fmla v5.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa6 // fmla v6.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa7 // fmla v7.4s, v29.4s, v29.4s
 	FMOVS 28(R8), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 28(R9), F29
-	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa8 // fmla v8.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa9 // fmla v9.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfaa // fmla v10.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfab // fmla v11.4s, v29.4s, v29.4s
+	FMOVS 28(R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfac // fmla v12.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfad // fmla v13.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfae // fmla v14.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfaf // fmla v15.4s, v29.4s, v29.4s
 	FMOVS 28(R10), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 28(R11), F29
-	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb0 // fmla v16.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb1 // fmla v17.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb2 // fmla v18.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb3 // fmla v19.4s, v29.4s, v29.4s
+	FMOVS 28(R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb4 // fmla v20.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb5 // fmla v21.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb6 // fmla v22.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb7 // fmla v23.4s, v29.4s, v29.4s
 	ADD $32, R6, R6
 	ADD $32, R7, R7
 	ADD $32, R8, R8
@@ -4092,35 +4332,65 @@ loop6:
 	FMOVQ 32(R1), F26
 	FMOVQ 48(R1), F27
 	FMOVS 0(R6), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R7), F29
-	WORD $0x4f9d1304 // fmla v4.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa0 // fmla v0.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa1 // fmla v1.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa2 // fmla v2.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa3 // fmla v3.4s, v29.4s, v29.4s
+	FMOVS 0(R7), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa4 // fmla v4.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa5 // fmla v5.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfa6 // fmla v6.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfa7 // fmla v7.4s, v29.4s, v29.4s
 	FMOVS 0(R8), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R9), F29
-	WORD $0x4f9d130c // fmla v12.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d132d // fmla v13.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d134e // fmla v14.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d136f // fmla v15.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfa8 // fmla v8.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfa9 // fmla v9.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfaa // fmla v10.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfab // fmla v11.4s, v29.4s, v29.4s
+	FMOVS 0(R9), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfac // fmla v12.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfad // fmla v13.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfae // fmla v14.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfaf // fmla v15.4s, v29.4s, v29.4s
 	FMOVS 0(R10), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R11), F29
-	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
-	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
-	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
-	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb0 // fmla v16.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb1 // fmla v17.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb2 // fmla v18.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb3 // fmla v19.4s, v29.4s, v29.4s
+	FMOVS 0(R11), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4eb8d79d // fsub v29.4s, v28.4s, v24.4s
+	WORD $0x4e3dcfb4 // fmla v20.4s, v29.4s, v29.4s
+	WORD $0x4eb9d79d // fsub v29.4s, v28.4s, v25.4s
+	WORD $0x4e3dcfb5 // fmla v21.4s, v29.4s, v29.4s
+	WORD $0x4ebad79d // fsub v29.4s, v28.4s, v26.4s
+	WORD $0x4e3dcfb6 // fmla v22.4s, v29.4s, v29.4s
+	WORD $0x4ebbd79d // fsub v29.4s, v28.4s, v27.4s
+	WORD $0x4e3dcfb7 // fmla v23.4s, v29.4s, v29.4s
 	ADD $4, R6, R6
 	ADD $4, R7, R7
 	ADD $4, R8, R8
@@ -4133,310 +4403,216 @@ loop6:
 	BGE loop6
 
 done5:
-	MOVD (tile_norm2+0)(R0), R6
-	ADD R5<<2, R6, R6
-	FMOVS (tile_rowNorm2+0)(R0), F24
-	VDUP V24.S[0], V24.S4
-	FMOVQ 0(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecc1f // fmla v31.4s, v0.4s, v30.4s
-	VMOV V31.B16, V0.B16
-	FMOVQ 16(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecc3f // fmla v31.4s, v1.4s, v30.4s
-	VMOV V31.B16, V1.B16
-	FMOVQ 32(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecc5f // fmla v31.4s, v2.4s, v30.4s
-	VMOV V31.B16, V2.B16
-	FMOVQ 48(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecc7f // fmla v31.4s, v3.4s, v30.4s
-	VMOV V31.B16, V3.B16
-	FMOVS (tile_rowNorm2+4)(R0), F24
-	VDUP V24.S[0], V24.S4
-	FMOVQ 0(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecc9f // fmla v31.4s, v4.4s, v30.4s
-	VMOV V31.B16, V4.B16
-	FMOVQ 16(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3eccbf // fmla v31.4s, v5.4s, v30.4s
-	VMOV V31.B16, V5.B16
-	FMOVQ 32(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3eccdf // fmla v31.4s, v6.4s, v30.4s
-	VMOV V31.B16, V6.B16
-	FMOVQ 48(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3eccff // fmla v31.4s, v7.4s, v30.4s
-	VMOV V31.B16, V7.B16
-	FMOVS (tile_rowNorm2+8)(R0), F24
-	VDUP V24.S[0], V24.S4
-	FMOVQ 0(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecd1f // fmla v31.4s, v8.4s, v30.4s
-	VMOV V31.B16, V8.B16
-	FMOVQ 16(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecd3f // fmla v31.4s, v9.4s, v30.4s
-	VMOV V31.B16, V9.B16
-	FMOVQ 32(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecd5f // fmla v31.4s, v10.4s, v30.4s
-	VMOV V31.B16, V10.B16
-	FMOVQ 48(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecd7f // fmla v31.4s, v11.4s, v30.4s
-	VMOV V31.B16, V11.B16
-	FMOVS (tile_rowNorm2+12)(R0), F24
-	VDUP V24.S[0], V24.S4
-	FMOVQ 0(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecd9f // fmla v31.4s, v12.4s, v30.4s
-	VMOV V31.B16, V12.B16
-	FMOVQ 16(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecdbf // fmla v31.4s, v13.4s, v30.4s
-	VMOV V31.B16, V13.B16
-	FMOVQ 32(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecddf // fmla v31.4s, v14.4s, v30.4s
-	VMOV V31.B16, V14.B16
-	FMOVQ 48(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecdff // fmla v31.4s, v15.4s, v30.4s
-	VMOV V31.B16, V15.B16
-	FMOVS (tile_rowNorm2+16)(R0), F24
-	VDUP V24.S[0], V24.S4
-	FMOVQ 0(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ece1f // fmla v31.4s, v16.4s, v30.4s
-	VMOV V31.B16, V16.B16
-	FMOVQ 16(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ece3f // fmla v31.4s, v17.4s, v30.4s
-	VMOV V31.B16, V17.B16
-	FMOVQ 32(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ece5f // fmla v31.4s, v18.4s, v30.4s
-	VMOV V31.B16, V18.B16
-	FMOVQ 48(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ece7f // fmla v31.4s, v19.4s, v30.4s
-	VMOV V31.B16, V19.B16
-	FMOVS (tile_rowNorm2+20)(R0), F24
-	VDUP V24.S[0], V24.S4
-	FMOVQ 0(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ece9f // fmla v31.4s, v20.4s, v30.4s
-	VMOV V31.B16, V20.B16
-	FMOVQ 16(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecebf // fmla v31.4s, v21.4s, v30.4s
-	VMOV V31.B16, V21.B16
-	FMOVQ 32(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3ecedf // fmla v31.4s, v22.4s, v30.4s
-	VMOV V31.B16, V22.B16
-	FMOVQ 48(R6), F30
-	WORD $0x4e3ed719 // fadd v25.4s, v24.4s, v30.4s
-	VMOV V25.B16, V31.B16
-	FMOVQ (Decay_minusTwo+0)(R0), F30
-	WORD $0x4e3eceff // fmla v31.4s, v23.4s, v30.4s
-	VMOV V31.B16, V23.B16
 	MOVD (tile_dist2+0)(R0), R6
 	ADD R5<<2, R6, R6
-	MOVD (tile_index+0)(R0), R7
-	ADD R5<<2, R7, R7
-	FMOVQ 0(R6), F24
-	FMOVQ 0(R7), F25
-	FMOVS (tile_rowIndex+0)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6ea0e71b // fcmgt v27.4s, v24.4s, v0.4s
-	VBIT V27.B16, V0.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+4)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6ea4e71b // fcmgt v27.4s, v24.4s, v4.4s
-	VBIT V27.B16, V4.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+8)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6ea8e71b // fcmgt v27.4s, v24.4s, v8.4s
-	VBIT V27.B16, V8.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+12)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eace71b // fcmgt v27.4s, v24.4s, v12.4s
-	VBIT V27.B16, V12.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+16)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eb0e71b // fcmgt v27.4s, v24.4s, v16.4s
-	VBIT V27.B16, V16.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+20)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eb4e71b // fcmgt v27.4s, v24.4s, v20.4s
-	VBIT V27.B16, V20.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVQ F24, 0(R6)
-	FMOVQ F25, 0(R7)
-	FMOVQ 16(R6), F24
-	FMOVQ 16(R7), F25
-	FMOVS (tile_rowIndex+0)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6ea1e71b // fcmgt v27.4s, v24.4s, v1.4s
-	VBIT V27.B16, V1.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+4)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6ea5e71b // fcmgt v27.4s, v24.4s, v5.4s
-	VBIT V27.B16, V5.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+8)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6ea9e71b // fcmgt v27.4s, v24.4s, v9.4s
-	VBIT V27.B16, V9.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+12)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eade71b // fcmgt v27.4s, v24.4s, v13.4s
-	VBIT V27.B16, V13.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+16)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eb1e71b // fcmgt v27.4s, v24.4s, v17.4s
-	VBIT V27.B16, V17.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+20)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eb5e71b // fcmgt v27.4s, v24.4s, v21.4s
-	VBIT V27.B16, V21.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVQ F24, 16(R6)
-	FMOVQ F25, 16(R7)
-	FMOVQ 32(R6), F24
-	FMOVQ 32(R7), F25
-	FMOVS (tile_rowIndex+0)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6ea2e71b // fcmgt v27.4s, v24.4s, v2.4s
-	VBIT V27.B16, V2.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+4)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6ea6e71b // fcmgt v27.4s, v24.4s, v6.4s
-	VBIT V27.B16, V6.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+8)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eaae71b // fcmgt v27.4s, v24.4s, v10.4s
-	VBIT V27.B16, V10.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+12)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eaee71b // fcmgt v27.4s, v24.4s, v14.4s
-	VBIT V27.B16, V14.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+16)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eb2e71b // fcmgt v27.4s, v24.4s, v18.4s
-	VBIT V27.B16, V18.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+20)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eb6e71b // fcmgt v27.4s, v24.4s, v22.4s
-	VBIT V27.B16, V22.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVQ F24, 32(R6)
-	FMOVQ F25, 32(R7)
-	FMOVQ 48(R6), F24
-	FMOVQ 48(R7), F25
-	FMOVS (tile_rowIndex+0)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6ea3e71b // fcmgt v27.4s, v24.4s, v3.4s
-	VBIT V27.B16, V3.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+4)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6ea7e71b // fcmgt v27.4s, v24.4s, v7.4s
-	VBIT V27.B16, V7.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+8)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eabe71b // fcmgt v27.4s, v24.4s, v11.4s
-	VBIT V27.B16, V11.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+12)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eafe71b // fcmgt v27.4s, v24.4s, v15.4s
-	VBIT V27.B16, V15.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+16)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eb3e71b // fcmgt v27.4s, v24.4s, v19.4s
-	VBIT V27.B16, V19.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVS (tile_rowIndex+20)(R0), F26
-	VDUP V26.S[0], V26.S4
-	WORD $0x6eb7e71b // fcmgt v27.4s, v24.4s, v23.4s
-	VBIT V27.B16, V23.B16, V24.B16
-	VBIT V27.B16, V26.B16, V25.B16
-	FMOVQ F24, 48(R6)
-	FMOVQ F25, 48(R7)
+	MOVD (tile_stride+0)(R0), R7
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ F3, 48(R6)
+	ADD R7<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD R7<<2, R6, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
+	ADD R7<<2, R6, R6
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
+	ADD R7<<2, R6, R6
+	FMOVQ F16, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F18, 32(R6)
+	FMOVQ F19, 48(R6)
+	ADD R7<<2, R6, R6
+	FMOVQ F20, 0(R6)
+	FMOVQ F21, 16(R6)
+	FMOVQ F22, 32(R6)
+	FMOVQ F23, 48(R6)
+	ADD R7<<2, R6, R6
 	ADD $16, R5, R5
 	ADD $-1, R2, R2
 	CMP $1, R2
 	BGE loop2
 
 done1:
+	RET
+
+// func beyondNEON(dist2 []float32, bars []float32, bar *float32) uint64
+TEXT ·beyondNEON(SB), NOSPLIT, $0-64
+	MOVD dist2_base+0(FP), R0
+	MOVD bars_base+24(FP), R1
+	MOVD bar+48(FP), R2
+	FMOVS 0(R2), F0
+	VDUP V0.S[0], V0.S4
+	MOVD ZR, R3
+	FMOVQ 240(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 240(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 224(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 224(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 208(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 208(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 192(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 192(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 176(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 176(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 160(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 160(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 144(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 144(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 128(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 128(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 112(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 112(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 96(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 96(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 80(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 80(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 64(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 64(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 48(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 48(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 32(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 32(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 16(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 16(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	FMOVQ 0(R1), F30
+	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	FMOVQ 0(R0), F30
+	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
+	VUSHR $31, V1.S4, V1.S4
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	VMOV V1.D[0], R4
+	MOVD $0x1000200040008000, R14
+	MUL R14, R4
+	EXTR $60, R4, R3, R3
+	MOVD R3, ret+56(FP)
 	RET
 
 // func transposeNEON(panel []float32, rows []float32, stride int, dims int)
@@ -7064,87 +7240,87 @@ done3:
 	FMOVS (tile_rowScale+0)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
-	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
-	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
-	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc42 // fmul v2.4s, v2.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc63 // fmul v3.4s, v3.4s, v25.4s
 	FMOVS (tile_rowScale+4)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
-	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc84 // fmul v4.4s, v4.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
-	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dca5 // fmul v5.4s, v5.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dcc6 // fmul v6.4s, v6.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
-	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dce7 // fmul v7.4s, v7.4s, v25.4s
 	FMOVS (tile_rowScale+8)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd08 // fmul v8.4s, v8.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
-	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd29 // fmul v9.4s, v9.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
-	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd4a // fmul v10.4s, v10.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
-	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd6b // fmul v11.4s, v11.4s, v25.4s
 	FMOVS (tile_rowScale+12)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
-	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd8c // fmul v12.4s, v12.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
-	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
-	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ddce // fmul v14.4s, v14.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
-	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ddef // fmul v15.4s, v15.4s, v25.4s
 	FMOVS (tile_rowScale+16)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
-	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de10 // fmul v16.4s, v16.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3ede31 // fmul v17.4s, v17.4s, v30.4s
-	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de31 // fmul v17.4s, v17.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
-	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de52 // fmul v18.4s, v18.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3ede73 // fmul v19.4s, v19.4s, v30.4s
-	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de73 // fmul v19.4s, v19.4s, v25.4s
 	FMOVS (tile_rowScale+20)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
-	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de94 // fmul v20.4s, v20.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
-	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39deb5 // fmul v21.4s, v21.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3eded6 // fmul v22.4s, v22.4s, v30.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edef7 // fmul v23.4s, v23.4s, v30.4s
-	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
 	MOVD (tile_norm2+0)(R0), R6
 	ADD R5<<2, R6, R6
 	FMOVS (tile_rowNorm2+0)(R0), F24
@@ -8562,87 +8738,87 @@ done3:
 	FMOVS (tile_rowScale+0)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
-	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
-	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
-	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc42 // fmul v2.4s, v2.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc63 // fmul v3.4s, v3.4s, v25.4s
 	FMOVS (tile_rowScale+4)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
-	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc84 // fmul v4.4s, v4.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
-	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dca5 // fmul v5.4s, v5.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dcc6 // fmul v6.4s, v6.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
-	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dce7 // fmul v7.4s, v7.4s, v25.4s
 	FMOVS (tile_rowScale+8)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd08 // fmul v8.4s, v8.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
-	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd29 // fmul v9.4s, v9.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
-	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd4a // fmul v10.4s, v10.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
-	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd6b // fmul v11.4s, v11.4s, v25.4s
 	FMOVS (tile_rowScale+12)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
-	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd8c // fmul v12.4s, v12.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
-	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
-	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ddce // fmul v14.4s, v14.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
-	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ddef // fmul v15.4s, v15.4s, v25.4s
 	FMOVS (tile_rowScale+16)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
-	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de10 // fmul v16.4s, v16.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3ede31 // fmul v17.4s, v17.4s, v30.4s
-	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de31 // fmul v17.4s, v17.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
-	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de52 // fmul v18.4s, v18.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3ede73 // fmul v19.4s, v19.4s, v30.4s
-	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de73 // fmul v19.4s, v19.4s, v25.4s
 	FMOVS (tile_rowScale+20)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
-	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de94 // fmul v20.4s, v20.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
-	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39deb5 // fmul v21.4s, v21.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3eded6 // fmul v22.4s, v22.4s, v30.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edef7 // fmul v23.4s, v23.4s, v30.4s
-	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
 	MOVD (tile_norm2+0)(R0), R6
 	ADD R5<<2, R6, R6
 	FMOVS (tile_rowNorm2+0)(R0), F24
@@ -9123,31 +9299,31 @@ done3:
 	FMOVS (tile_rowScale+0)(R0), F8
 	VDUP V8.S[0], V8.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x6e3edd09 // fmul v9.4s, v8.4s, v30.4s
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x6e3edd09 // fmul v9.4s, v8.4s, v30.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x6e3edd09 // fmul v9.4s, v8.4s, v30.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x6e3edd09 // fmul v9.4s, v8.4s, v30.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
 	FMOVS (tile_rowScale+4)(R0), F8
 	VDUP V8.S[0], V8.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e3edd09 // fmul v9.4s, v8.4s, v30.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
-	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x6e3edd09 // fmul v9.4s, v8.4s, v30.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e3edd09 // fmul v9.4s, v8.4s, v30.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x6e3edd09 // fmul v9.4s, v8.4s, v30.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
 	MOVD (tile_norm2+0)(R0), R6
 	ADD R5<<2, R6, R6
 	FMOVS (tile_rowNorm2+0)(R0), F8
@@ -9664,87 +9840,87 @@ done3:
 	FMOVS (tile_rowScale+0)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
-	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
-	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
-	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc42 // fmul v2.4s, v2.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc63 // fmul v3.4s, v3.4s, v25.4s
 	FMOVS (tile_rowScale+4)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
-	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dc84 // fmul v4.4s, v4.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
-	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dca5 // fmul v5.4s, v5.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dcc6 // fmul v6.4s, v6.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
-	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dce7 // fmul v7.4s, v7.4s, v25.4s
 	FMOVS (tile_rowScale+8)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd08 // fmul v8.4s, v8.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
-	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd29 // fmul v9.4s, v9.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
-	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd4a // fmul v10.4s, v10.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
-	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd6b // fmul v11.4s, v11.4s, v25.4s
 	FMOVS (tile_rowScale+12)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
-	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39dd8c // fmul v12.4s, v12.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
-	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
-	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ddce // fmul v14.4s, v14.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
-	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ddef // fmul v15.4s, v15.4s, v25.4s
 	FMOVS (tile_rowScale+16)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
-	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de10 // fmul v16.4s, v16.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3ede31 // fmul v17.4s, v17.4s, v30.4s
-	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de31 // fmul v17.4s, v17.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
-	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de52 // fmul v18.4s, v18.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3ede73 // fmul v19.4s, v19.4s, v30.4s
-	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de73 // fmul v19.4s, v19.4s, v25.4s
 	FMOVS (tile_rowScale+20)(R0), F24
 	VDUP V24.S[0], V24.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
-	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39de94 // fmul v20.4s, v20.4s, v25.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
-	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39deb5 // fmul v21.4s, v21.4s, v25.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3eded6 // fmul v22.4s, v22.4s, v30.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edef7 // fmul v23.4s, v23.4s, v30.4s
-	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	WORD $0x6e3edf19 // fmul v25.4s, v24.4s, v30.4s
+	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
 	MOVD (tile_norm2+0)(R0), R6
 	ADD R5<<2, R6, R6
 	FMOVS (tile_rowNorm2+0)(R0), F24
@@ -10071,17 +10247,17 @@ done3:
 	FMOVS (tile_rowScale+0)(R0), F4
 	VDUP V4.S[0], V4.S4
 	FMOVQ 0(R6), F30
-	WORD $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e3edc85 // fmul v5.4s, v4.4s, v30.4s
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
 	FMOVQ 16(R6), F30
-	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
-	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD $0x6e3edc85 // fmul v5.4s, v4.4s, v30.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	FMOVQ 32(R6), F30
-	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e3edc85 // fmul v5.4s, v4.4s, v30.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	FMOVQ 48(R6), F30
-	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e3edc85 // fmul v5.4s, v4.4s, v30.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
 	MOVD (tile_norm2+0)(R0), R6
 	ADD R5<<2, R6, R6
 	FMOVS (tile_rowNorm2+0)(R0), F4

@@ -229,24 +229,6 @@ func (b *Block) load(rows, norms, weights []float32, i int) int {
 // Nearest returns, for each column, the first of the nearest rows and its
 // squared distance. The results are valid until the block is next used.
 func (b *Block) Nearest(rows []float32) (index []int32, dist2 []float32) {
-	return b.nearest(b.kernels.nearest, rows, nil)
-}
-
-// SetNorms readies a packed block for NearestByProducts, given its [Norms].
-func (b *Block) SetNorms(norms []float32) {
-	b.tile.decay.Reset(1) // for its constants
-	b.norm2 = aligned(b.norm2, b.padded())
-	clear(b.norm2[copy(b.norm2, norms):])
-}
-
-// NearestByProducts is Nearest in half the operations, given the rows' [Norms].
-// Its distances err by about a millionth of the norms, and may be below 0.
-func (b *Block) NearestByProducts(rows, norms []float32) (index []int32, dist2 []float32) {
-	b.tile.norm2 = b.norm2[:b.padded()]
-	return b.nearest(b.kernels.nearestByProducts, rows, norms)
-}
-
-func (b *Block) nearest(kernel func(*tile), rows, norms []float32) (index []int32, dist2 []float32) {
 	t, k := &b.tile, b.kernels
 	b.index, b.dist2 = aligned(b.index, b.padded()), aligned(b.dist2, b.padded())
 	clear(b.index)
@@ -261,11 +243,8 @@ func (b *Block) nearest(kernel func(*tile), rows, norms []float32) (index []int3
 		for r := range k.rows {
 			at := min(i+r, n-1)
 			t.rows[r], t.rowIndex[r] = rows[at*t.dims:][:t.dims], int32(at)
-			if norms != nil {
-				t.rowNorm2[r] = norms[at]
-			}
 		}
-		kernel(t)
+		k.nearest(t)
 	}
 	return b.index[:b.len], b.dist2[:b.len]
 }

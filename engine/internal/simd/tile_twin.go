@@ -21,8 +21,8 @@ func (t *tile) sumTwin(distances func(t *tile, panel int) twinTile) {
 	}
 }
 
-func nearestGo(t *tile)           { t.nearestTwin((*tile).byDifferences) }
-func nearestByProductsGo(t *tile) { t.nearestTwin((*tile).byProducts) }
+func nearestGo(t *tile)                { t.nearestTwin((*tile).byDifferences) }
+func distancesByDifferencesGo(t *tile) { t.distancesTwin(twinRows, (*tile).byDifferences) }
 
 func (t *tile) nearestTwin(distances func(t *tile, panel int) twinTile) {
 	for p := range t.count {

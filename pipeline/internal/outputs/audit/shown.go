@@ -2,7 +2,7 @@ package audit
 
 // Shown has what the report says of each row that a reader can open.
 type Shown struct {
-	// Rows are the rows that the result lists, their nearest neighbours in the sample, and the first of the sample.
+	// Rows are the rows that the result lists, their nearest neighbours, and the first of the sample.
 	Rows []ShownRow `json:"rows"`
 	// Candidates is the number of Rows, from the first, among which neighbours were sought.
 	Candidates int `json:"candidates"`
@@ -18,8 +18,10 @@ type ShownRow struct {
 	// Preview is absent if the result lists the row, since [Basis].Previews then has a larger one.
 	Preview Preview `json:"preview,omitzero"`
 	// Near has the row numbers of its neighbours, nearest first.
-	Near     []int64      `json:"near,omitempty"`
-	Findings *RowFindings `json:"findings,omitempty"`
+	Near []int64 `json:"near,omitempty"`
+	// NearAmongAll says that those are the nearest of all rows, and not only of the candidates.
+	NearAmongAll bool         `json:"near_among_all,omitempty"`
+	Findings     *RowFindings `json:"findings,omitempty"`
 	// Amounts are those of the concepts that it has most and least of.
 	Amounts []Amount `json:"amounts,omitempty"`
 }
@@ -32,6 +34,13 @@ type RowFindings struct {
 	Suggested    string  `json:"suggested_label,omitempty"`
 	CopyOf       int64   `json:"copy_of"` // a row number, or -1
 	IsNew        bool    `json:"is_new,omitempty"`
+	// These are absent from some audits of format 1.
+	Nearest       *int64   `json:"nearest,omitempty"`
+	Similarity    *float32 `json:"similarity,omitempty"`
+	NearCopyOf    *int64   `json:"near_copy_of,omitempty"`
+	NearestAcross *int64   `json:"nearest_across,omitempty"`
+	Leaked        bool     `json:"leaked,omitempty"`
+	LabelConflict bool     `json:"label_conflict,omitempty"`
 }
 
 // An Amount says how much of a concept a row has.

@@ -41,6 +41,9 @@ func Check(s *spec.Spec, r *result.Result) []result.Gate {
 	if limit := s.Gates.MaxCopyShare; limit != nil {
 		add("max_copy_share", spec.Claim{}, fewCopies(r.Findings, *limit))
 	}
+	if limit := s.Gates.MaxLeakShare; limit != nil {
+		add("max_leak_share", spec.Claim{}, fewLeaks(r.Findings, *limit))
+	}
 	for _, c := range s.Gates.MustMatter {
 		add("must_matter", c, mustMatter(r, c))
 	}
@@ -109,6 +112,18 @@ func fewCopies(f *result.Findings, limit float64) result.Gate {
 	g := judge(f.CopyShare <= limit, "The share of rows that are copies is %.4g, and may be at most %g.", f.CopyShare, limit)
 	if !g.Passed && len(f.Piles) > 0 {
 		g.Message += fmt.Sprintf(" The largest pile is %d rows like id %q; `copy_of` in the per-row table names all copies.", f.Piles[0].Rows, f.Piles[0].ID)
+	}
+	return g
+}
+
+func fewLeaks(f *result.Findings, limit float64) result.Gate {
+	if f == nil || len(f.Splits) < 2 {
+		return outcome(result.GateNotEvaluated, "No two splits were compared; check data.split.")
+	}
+	worst := slices.MaxFunc(f.Splits[1:], func(a, b result.Split) int { return cmp.Compare(a.LeakShare(), b.LeakShare()) })
+	g := judge(worst.LeakShare() <= limit, "The share of the rows in %q that repeat or nearly repeat a larger split is %.4g, and may be at most %g.", worst.Split, worst.LeakShare(), limit)
+	if g.Passed && *f.NeighbourRecall < result.LeastRecall {
+		return outcome(result.GateNotEvaluated, "The search found only %.0f%% of the rows' true neighbours, so it cannot tell how many leaks it missed. Set summary.means: exact.", 100**f.NeighbourRecall)
 	}
 	return g
 }

@@ -19,6 +19,7 @@ type page struct {
 	Verdict    verdict
 	Breakdowns []breakdown
 	Faults     *faults
+	Alike      *pairs
 	Gallery    []prototype
 	Pairs      []criticism
 	Explained  []card
@@ -58,6 +59,7 @@ func newPage(a *audit.Audit, run *result.Run) *page {
 	if f := a.Result.Findings; f != nil {
 		if p.addBreakdowns(f); f.Table != "" {
 			p.addFaults(f)
+			p.addPairs(f)
 		}
 	}
 	if a.Result.Tests != nil {

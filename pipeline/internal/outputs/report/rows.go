@@ -19,14 +19,19 @@ type row struct {
 	Image string `json:"image,omitempty"`
 	Roles []role `json:"roles,omitempty"`
 
-	Near      []int64      `json:"near,omitempty"`
-	Prototype *int64       `json:"prototype,omitempty"`
-	Outlier   *float64     `json:"outlier,omitempty"`
-	Doubt     *float64     `json:"doubt,omitempty"`
-	Suggested *int         `json:"suggested,omitempty"` // a label other than its own
-	CopyOf    *int64       `json:"copyOf,omitempty"`
-	IsNew     bool         `json:"isNew,omitempty"`
-	Amounts   [][2]float64 `json:"amounts,omitempty"` // a term and a percentile
+	Near         []int64      `json:"near,omitempty"`
+	NearAmongAll bool         `json:"nearAmongAll,omitempty"`
+	Nearest      *[2]float64  `json:"nearest,omitempty"` // a row and the similarity
+	NearCopyOf   *int64       `json:"nearCopyOf,omitempty"`
+	LeakOf       *int64       `json:"leakOf,omitempty"`
+	Conflict     bool         `json:"conflict,omitempty"`
+	Prototype    *int64       `json:"prototype,omitempty"`
+	Outlier      *float64     `json:"outlier,omitempty"`
+	Doubt        *float64     `json:"doubt,omitempty"`
+	Suggested    *int         `json:"suggested,omitempty"` // a label other than its own
+	CopyOf       *int64       `json:"copyOf,omitempty"`
+	IsNew        bool         `json:"isNew,omitempty"`
+	Amounts      [][2]float64 `json:"amounts,omitempty"` // a term and a percentile
 
 	label    *name
 	pictured bool
@@ -107,7 +112,7 @@ func (p *page) addShown(s *audit.Shown) {
 		key := keyOf(shown.Row)
 		_, listed := p.Script.Rows[key]
 		r := p.row(key, shown.ID, shown.Label, shown.Preview)
-		if r.Near = shown.Near; !listed {
+		if r.Near, r.NearAmongAll = shown.Near, shown.NearAmongAll; !listed {
 			p.extra = append(p.extra, r)
 		}
 		for _, a := range shown.Amounts {
@@ -118,6 +123,12 @@ func (p *page) addShown(s *audit.Shown) {
 			continue
 		}
 		r.Outlier, r.IsNew = new(round(float64(f.OutlierScore), 4)), f.IsNew
+		if r.NearCopyOf, r.Conflict = f.NearCopyOf, f.LabelConflict; f.Leaked {
+			r.LeakOf = f.NearestAcross
+		}
+		if f.Nearest != nil && f.Similarity != nil {
+			r.Nearest = &[2]float64{float64(*f.Nearest), round(float64(*f.Similarity), 3)}
+		}
 		if f.Prototype >= 0 {
 			r.Prototype = &f.Prototype
 		}

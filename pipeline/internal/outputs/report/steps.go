@@ -36,19 +36,29 @@ func (p *page) steps() (steps []step) {
 		}
 		steps = append(steps, s)
 	}
+	if a := p.Alike; a != nil && a.Leaked > 0 {
+		steps = append(steps, step{"warn", "Take " + some(a.Leaked, "leaked row") + " out of your scores", "#leaks", "The model has seen them, or rows very like them. This leaves the others.", "rows[~rows.leaked]"})
+	}
 	if f := p.Faults; f != nil {
+		keep := "rows[rows.keep]"
+		if p.Alike == nil { // the table has no such column
+			keep = "rows[rows.copy_of.isna()]"
+		}
 		for _, s := range []struct {
 			shortlist
 			verb, link, words, code string
 		}{
 			{f.Suspects, "Review", "#suspects", "Go from the most doubtful down, and stop when most are right.", fmt.Sprintf("rows[rows.label_doubt > %v]", result.WrongLabelDoubt)},
 			{f.Outliers, "Inspect", "#outliers", "Look for broken inputs, and for kinds that do not belong.", "rows[rows.outlier_score > " + strconv.FormatFloat(p.Findings.OutlierFence, 'g', -1, 64) + "]"},
-			{f.Piles, "Explain or drop", "#piles", "Many copies often mean blank inputs or a stuck encoder. This keeps one row of each.", "rows[rows.copy_of.isna()]"},
+			{f.Piles, "Explain or drop", "#piles", "Many copies often mean blank inputs or a stuck encoder. This keeps one row of each.", keep},
 		} {
 			if s.Rows > 0 {
 				steps = append(steps, step{"warn", s.verb + " " + some(s.Rows, s.Noun), s.link, s.words, s.code})
 			}
 		}
+	}
+	if a := p.Alike; a != nil && a.NearCopies > 0 {
+		steps = append(steps, step{"", "Look at " + some(a.NearCopies, "nearly repeated row"), "#near-copies", "They may be rewordings or augmentations. This keeps the first of each kind.", "rows[rows.near_copy_of.isna()]"})
 	}
 	if t := p.Script.Tests; t != nil {
 		if top, _, _ := p.strongest(t.strictest()); top != nil {
@@ -74,6 +84,10 @@ func some(n int, noun string) string {
 func (p *page) evidenceFor(g result.Gate) string {
 	switch {
 	case g.Name == "max_copy_share":
+		return "#faults"
+	case g.Name == "max_leak_share" && len(p.Findings.Splits) > 1:
+		return "#leaks"
+	case g.Name == "max_leak_share":
 		return "#faults"
 	case g.Test == "":
 		return "#changes"

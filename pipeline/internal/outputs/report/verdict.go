@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -75,7 +76,11 @@ func (p *page) whatIsWrong() answer {
 		return a
 	}
 	var found []string
-	for _, list := range []shortlist{p.Faults.Suspects, p.Faults.Outliers, p.Faults.Piles} {
+	alike := cmp.Or(p.Alike, new(pairs))
+	for _, list := range []shortlist{
+		{Rows: alike.Leaked, Noun: "leaked row"}, p.Faults.Suspects, {Rows: alike.ConflictSets, Noun: "label conflict"},
+		p.Faults.Outliers, p.Faults.Piles, {Rows: alike.NearCopies, Noun: "nearly repeated row"},
+	} {
 		if list.Rows > 0 {
 			found = append(found, plural(list.Rows, list.Noun))
 		}

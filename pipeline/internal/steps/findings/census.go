@@ -20,8 +20,8 @@ func listLabels(c dataset.Counts, most int) (list []result.LabelCount) {
 	return list
 }
 
-func describeCensus(c dataset.Census, rows int64) (f *result.Findings, warnings []result.Warning) {
-	f = &result.Findings{DistinctLabels: len(c.Labels.Rows), DistinctSegments: len(c.Segments.Rows)}
+func describeCensus(f *result.Findings, c dataset.Census, rows int64) (warnings []result.Warning) {
+	f.DistinctLabels, f.DistinctSegments = len(c.Labels.Rows), len(c.Segments.Rows)
 	f.Labels = listLabels(c.Labels, listedNames)
 	for _, segment := range c.Segments.Largest(listedNames) {
 		n := c.Segments.Rows[segment]
@@ -41,5 +41,5 @@ func describeCensus(c dataset.Census, rows int64) (f *result.Findings, warnings 
 	if pair := lookalikes(c.Segments); pair != "" {
 		warnings = append(warnings, result.Warningf("similar_segments", "Some segments differ only in how they were typed, and were counted apart: %s.", pair))
 	}
-	return f, warnings
+	return warnings
 }

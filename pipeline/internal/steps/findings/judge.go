@@ -3,24 +3,22 @@ package findings
 import (
 	"cmp"
 	"context"
+	"math"
+	"slices"
 
-	"github.com/zeebo/xxh3"
-
-	"github.com/embaudit/embaudit/engine/compact"
-	"github.com/embaudit/embaudit/engine/gram"
-	"github.com/embaudit/embaudit/engine/neighbours"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
+	"github.com/embaudit/embaudit/engine/doubt"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/shuffle"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
 var judgeTask = task.Define("judge", judgeRows)
 
-// A judgement is what the model says of one row, before its copies are known.
+// A judgement is what is known of one row, before the rest of its set is.
 type judgement struct {
-	// Vector is the hash of its vector or, if it lies in a pile, the pile's small number.
-	// Input is that mixed with its fingerprint, if there are any.
+	// Vector names its set of equal vectors, and Input those of them that have its fingerprint. Both are 0 if it has no copy.
 	Vector, Input  uint64
 	Outlier, Doubt float32
 	Suggested      int64 // a checked label
@@ -28,104 +26,87 @@ type judgement struct {
 
 const judgementBytes = 32
 
-// judgedShard says where a shard's judgements are, and their two hashes apart.
-type judgedShard struct{ Rows, Vectors, Inputs task.Piece }
-
-// judgeAll is the pass over all rows. Rounded says that the workers hold the compact copy.
-func (r *run) judgeAll(ctx context.Context, m model, rounded bool) (all []judgedShard, err error) {
-	inputs := make([]judging, len(r.data.Parts))
+// judgeAll is the pass over all rows. It returns the judgements of each shard, and the sets of each part's rows.
+func (r *run) judgeAll(ctx context.Context, fitted task.Ref[model], size dataset.Size, rowsInSets int64) (judgements []task.Piece, sets []shuffle.Partition, err error) {
+	inputs, partitions := make([]judging, len(r.data.Parts)), setPartitions(rowsInSets)
 	for i, part := range r.data.Parts {
-		inputs[i] = judging{part, m, rounded, r.fingerprint}
+		inputs[i] = judging{part, r.graph.Shards[part.Shards.From:part.Shards.To], fitted, r.design.modelBytes(size), r.labels, r.fingerprint, partitions}
 	}
-	err = judgeTask.Collect(ctx, r.Runner, inputs, func(_ int, shards []judgedShard) { all = append(all, shards...) })
-	return all, err
+	var shares shuffle.Shuffle
+	if err := judgeTask.Collect(ctx, r.Runner, inputs, func(_ int, out judged) {
+		judgements = append(judgements, out.Shards...)
+		shares.Add(out.Sent)
+	}); err != nil {
+		return nil, nil, err
+	}
+	sets, err = r.uniteSets(ctx, &shares, partitions)
+	return judgements, sets, err
 }
 
 type judging struct {
 	dataset.Part
-	Model       model
-	Rounded     bool
+	Graph       []neighbours.GraphShard
+	Model       task.Ref[model] // "" if no labels are checked
+	ModelBytes  int64
+	Labels      task.Ref[[]string]
 	Fingerprint dataset.Text
+	Partitions  int
 }
 
-// An openModel is what a model's names stand for.
-type openModel struct {
-	*neighbours.Model
-	members map[uint64]int32 // by hash
-	labels  dataset.LabelIndex
+type judged struct {
+	Shards []task.Piece
+	Sent   shuffle.Sent
 }
 
-func (m model) open(ctx context.Context, env *task.Env) (*openModel, error) {
-	return cache.Value(env.Cache, env.Scratch.Location(string(m.Model)), m.Bytes, func() (*openModel, error) {
-		s, sampleErr := m.Sample.Get(ctx, env.Scratch)
-		labels, labelsErr := m.Labels.Get(ctx, env.Scratch)
-		fitted, err := m.Model.Get(ctx, env.Scratch)
-		return &openModel{&fitted, dataset.IndexOf[int32](s.Hashes), dataset.IndexOf[int32](labels)}, cmp.Or(sampleErr, labelsErr, err)
-	})
-}
-
-func judgeRows(ctx context.Context, env *task.Env, in judging) (shards []judgedShard, err error) {
+func judgeRows(ctx context.Context, env *task.Env, in judging) (out judged, err error) {
 	d, err := in.Dataset.Open(ctx, env)
 	if err != nil {
-		return nil, err
+		return out, err
 	}
-	m, err := in.Model.open(ctx, env)
-	if err != nil {
-		return nil, err
+	w := shuffle.NewWriter(env, in.Partitions)
+	var contents [][]byte
+	for k, graph := range in.Graph {
+		index := in.Shards.From + k
+		lists, err := graph.Read(ctx, env, in.Model != "")
+		if err != nil {
+			return out, err
+		}
+		rows := make([]judgement, len(lists.Nodes))
+		for i, node := range lists.Nodes {
+			rows[i] = judgement{Outlier: node.Outlier, Doubt: float32(math.NaN()), Suggested: doubt.None}
+		}
+		if in.Model != "" {
+			err = in.judgeLabels(ctx, env, d, index, lists, rows)
+		}
+		if err == nil && slices.ContainsFunc(lists.Nodes, func(n neighbours.Node) bool { return n.Copied }) {
+			err = in.sendShares(ctx, env, d, index, lists.Nodes, rows, w)
+		}
+		if err != nil {
+			return out, err
+		}
+		contents = append(contents, task.Bytes(rows))
 	}
-	for index := range in.Shards.All() {
-		rows, err := m.judgeShard(ctx, env, d, index, in.Rounded)
-		if err != nil {
-			return nil, err
-		}
-		fingerprints, err := d.Text(ctx, env, index, in.Fingerprint)
-		if err != nil {
-			return nil, err
-		}
-		vectors, inputs := make([]uint64, len(rows)), make([]uint64, len(fingerprints))
-		for i, row := range rows {
-			vectors[i], rows[i].Input = row.Vector, row.Vector
-			if fingerprints != nil {
-				inputs[i] = xxh3.HashStringSeed(fingerprints[i], row.Vector)
-				rows[i].Input = inputs[i]
-			}
-		}
-		pieces, err := env.PutPieces(ctx, "judgements", task.Bytes(rows), task.Bytes(vectors), task.Bytes(inputs))
-		if err != nil {
-			return nil, err
-		}
-		shards = append(shards, judgedShard{pieces[0], pieces[1], pieces[2]})
+	if out.Shards, err = env.PutPieces(ctx, "judgements", contents...); err == nil {
+		out.Sent, err = w.Close(ctx)
 	}
-	return shards, nil
+	return out, err
 }
 
-func (m *openModel) judgeShard(ctx context.Context, env *task.Env, d *dataset.Dataset, index int, rounded bool) ([]judgement, error) {
-	keys, err := d.Keys(ctx, env, index, m.labels)
-	if err != nil {
-		return nil, err
+func (in judging) judgeLabels(ctx context.Context, env *task.Env, d *dataset.Dataset, index int, lists neighbours.Lists, rows []judgement) error {
+	m, modelErr := in.Model.Cached(ctx, env, in.ModelBytes)
+	known, knownErr := dataset.IndexLabels(ctx, env, in.Labels)
+	labels, err := d.Labels(ctx, env, index, known)
+	if err := cmp.Or(modelErr, knownErr, err); err != nil {
+		return err
 	}
-	labels, members := make([]int32, len(keys)), make([]int32, len(keys))
-	for i, k := range keys {
-		member, ok := m.members[k.Hash]
-		if !ok {
-			member = neighbours.None
+	return d.PassOver(ctx, env, index, func(vectors *shard.Rows) error {
+		var votes []doubt.Vote
+		for i, label := range labels {
+			var member, suggested int32
+			member, votes = m.evidence(votes[:0], label, lists.Nodes[i], lists.Of(i))
+			rows[i].Doubt, suggested = m.Doubt.Judge(vectors.Vector(i), label, member, votes)
+			rows[i].Suggested = int64(suggested)
 		}
-		labels[i], members[i] = k.Label, member
-	}
-	var findings []neighbours.Finding
-	if err := d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
-		return d.WithCompact(env, index, rows, rounded, func(rounded *compact.Rows) (err error) {
-			findings, err = m.Judge(ctx, gram.Matrix{Data: rows.Vectors, Dims: rows.Dims}, rounded, labels, members)
-			return err
-		})
-	}); err != nil {
-		return nil, err
-	}
-	rows := make([]judgement, len(findings))
-	for i, f := range findings {
-		if rows[i] = (judgement{Vector: keys[i].Hash, Outlier: f.Outlier, Doubt: f.Doubt, Suggested: int64(f.Label)}); f.Pile != neighbours.None {
-			rows[i].Vector = uint64(f.Pile)
-		}
-	}
-	return rows, nil
+		return nil
+	})
 }

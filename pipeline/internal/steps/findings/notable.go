@@ -3,17 +3,16 @@ package findings
 import (
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/embaudit/embaudit/engine/neighbours"
+	"github.com/embaudit/embaudit/engine/doubt"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
 const (
-	listedRows, listedPiles, listedMix = 20, 10, 5
+	listedRows, listedPiles, listedConflicts, listedMix = 20, 10, 10, 5
 	// largePile is the share of the rows from which a pile raises a warning.
 	largePile = 0.05
 )
@@ -23,11 +22,13 @@ func isLarge(pile, rows int64) bool { return pile > 1 && float64(pile) >= largeP
 // notable is what the result says of some rows.
 type notable struct {
 	Copies, Outlying, Checked, Wrong int64
+	// SameVector counts the rows that repeat an earlier vector, and no earlier input.
+	SameVector, ConflictRows, ConflictSets int64
+	Conflicts                              []result.Pair
 
 	Piles, Outliers, Suspects ranking
 	Mixes                     map[int64]*dataset.Counts // by the prototype's row: the labels
 
-	sameVector int64 // the rows that repeat an earlier vector, and no earlier input
 }
 
 // A ranking is the few rows with the highest scores, highest first, and the earlier row in a tie.
@@ -58,7 +59,7 @@ func (list *ranking) offer(r ranked) {
 // note takes the finding on row i. The labels are those that it may suggest.
 func (n *notable) note(f finding, rows *shard.Rows, i int, labels []string, fence float32) {
 	var suggested string
-	if f.suggested != neighbours.None {
+	if f.suggested != doubt.None {
 		suggested = labels[f.suggested]
 	}
 	offer := func(list *ranking, score float64) {
@@ -68,6 +69,12 @@ func (n *notable) note(f finding, rows *shard.Rows, i int, labels []string, fenc
 	}
 	if f.firstOfVector {
 		offer(&n.Outliers, float64(f.outlier))
+	}
+	if !f.firstOfVector && f.copyOf < 0 {
+		n.SameVector++
+	}
+	if f.conflict {
+		n.noteConflict(f, rows.Numbers[i])
 	}
 	if f.copyOf >= 0 {
 		n.Copies++
@@ -84,6 +91,21 @@ func (n *notable) note(f finding, rows *shard.Rows, i int, labels []string, fenc
 		if suggested != rows.Label(i) {
 			offer(&n.Suspects, float64(f.doubt))
 		}
+	}
+}
+
+func (n *notable) noteConflict(f finding, row int64) {
+	if n.ConflictRows++; f.kept == row {
+		n.ConflictSets++
+	} else if f.disputed {
+		n.listConflict(result.Pair{Row: row, OtherRow: f.kept, Similarity: 1})
+	}
+}
+
+// listConflict keeps the first few, each of another set.
+func (n *notable) listConflict(p result.Pair) {
+	if len(n.Conflicts) < listedConflicts && !slices.ContainsFunc(n.Conflicts, func(listed result.Pair) bool { return listed.OtherRow == p.OtherRow }) {
+		n.Conflicts = append(n.Conflicts, p)
 	}
 }
 
@@ -115,6 +137,10 @@ func (n *notable) mixOf(prototype int64) *dataset.Counts {
 // merge takes the rows that come next.
 func (n *notable) merge(next notable) {
 	n.Copies, n.Outlying, n.Checked, n.Wrong = n.Copies+next.Copies, n.Outlying+next.Outlying, n.Checked+next.Checked, n.Wrong+next.Wrong
+	n.SameVector, n.ConflictRows, n.ConflictSets = n.SameVector+next.SameVector, n.ConflictRows+next.ConflictRows, n.ConflictSets+next.ConflictSets
+	for _, p := range next.Conflicts {
+		n.listConflict(p)
+	}
 	for list, more := range map[*ranking]ranking{&n.Piles: next.Piles, &n.Outliers: next.Outliers, &n.Suspects: next.Suspects} {
 		for _, r := range more {
 			list.offer(r)
@@ -128,23 +154,24 @@ func (n *notable) merge(next notable) {
 // describe adds what is notable in the whole table to the findings.
 func (n *notable) describe(f *result.Findings, all int64, fence float32) (warnings []result.Warning) {
 	rows := float64(all)
-	f.CopyShare, f.OutlierRows, f.OutlierFence = float64(n.Copies)/rows, n.Outlying, shortest(float64(fence))
+	f.CopyShare, f.OutlierRows, f.OutlierFence = float64(n.Copies)/rows, n.Outlying, result.Shortest(float64(fence))
+	f.ConflictRows, f.ConflictSets, f.Conflicts = n.ConflictRows, n.ConflictSets, n.Conflicts
 	if n.Checked > 0 {
 		f.WrongLabelRows = &n.Wrong
 	}
 	for _, r := range n.Outliers {
-		f.Outliers = append(f.Outliers, result.Outlier{Row: r.Row, ID: r.ID, Label: r.Label, OutlierScore: shortest(r.Score)})
+		f.Outliers = append(f.Outliers, result.Outlier{Row: r.Row, ID: r.ID, Label: r.Label, OutlierScore: result.Shortest(r.Score)})
 	}
 	for _, r := range n.Suspects {
-		f.LabelSuspects = append(f.LabelSuspects, result.LabelSuspect{Row: r.Row, ID: r.ID, Label: r.Label, SuggestedLabel: r.Suggested, LabelDoubt: shortest(r.Score)})
+		f.LabelSuspects = append(f.LabelSuspects, result.LabelSuspect{Row: r.Row, ID: r.ID, Label: r.Label, SuggestedLabel: r.Suggested, LabelDoubt: result.Shortest(r.Score)})
 	}
 	for _, r := range n.Piles[:min(len(n.Piles), listedPiles)] {
 		f.Piles = append(f.Piles, result.Pile{Row: r.Row, ID: r.ID, Label: r.Label, Rows: int64(r.Score), Share: r.Score / rows})
 	}
-	if n.sameVector > 0 {
+	if n.SameVector > 0 {
 		warnings = append(warnings, result.Warningf("same_vector",
-			"The encoder cannot tell some inputs apart: rows that have an earlier row's vector, but an input of their own, number %d (%.3g%%). They do not count as copies.",
-			n.sameVector, 100*float64(n.sameVector)/rows))
+			"The encoder cannot tell some inputs apart: rows that have an earlier row's vector, but an input of their own, number %d (%.3g%%). They count as near copies, and not as copies.",
+			n.SameVector, 100*float64(n.SameVector)/rows))
 	}
 	if len(f.Piles) > 0 && isLarge(f.Piles[0].Rows, all) {
 		p := f.Piles[0]
@@ -153,10 +180,4 @@ func (n *notable) describe(f *result.Findings, all int64, fence float32) (warnin
 			p.Rows, 100*p.Share, p.Row, p.ID))
 	}
 	return warnings
-}
-
-// shortest returns a float32's value with no more digits than it needs.
-func shortest(x float64) float64 {
-	short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', -1, 32), 64)
-	return short
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/embaudit/embaudit/engine/neighbours"
+	"github.com/embaudit/embaudit/engine/doubt"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/summary"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/columns"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
@@ -18,12 +18,11 @@ var settleTask = task.Define("settle", settleRows)
 // settling is the last task on a part, which knows the copies of its rows.
 type settling struct {
 	dataset.Part
-	Model  model
-	Judged []task.Piece // by shard
-	// The tallies of the rows with one vector, and of those that have one input too.
-	Vectors, Inputs shuffle.Partition
-	Fingerprinted   bool
-	Summary         columns.Set // null unless the labels are to be counted by prototype
+	Labels  task.Ref[[]string]
+	Fence   float32
+	Judged  []task.Piece // by shard
+	Sets    shuffle.Partition
+	Summary columns.Set // null unless the labels are to be counted by prototype
 }
 
 type settled struct {
@@ -31,25 +30,12 @@ type settled struct {
 	Notable notable
 }
 
-// settleAll finds the copies, and returns the block of columns for each shard.
-func (r *run) settleAll(ctx context.Context, m model, judged []judgedShard, summary columns.Set) (blocks []task.Piece, all notable, err error) {
-	var rows, vectorHashes, inputHashes []task.Piece
-	for _, s := range judged {
-		rows, vectorHashes, inputHashes = append(rows, s.Rows), append(vectorHashes, s.Vectors), append(inputHashes, s.Inputs)
-	}
-	vectors, err := r.data.Repeats(ctx, r.Runner, vectorHashes, true)
-	inputs := vectors
-	if err == nil && r.fingerprint != dataset.NoText && vectors.Rows > 0 {
-		inputs, err = r.data.Repeats(ctx, r.Runner, inputHashes, true)
-	}
-	if err != nil {
-		return nil, all, err
-	}
-	all.sameVector = vectors.Rows - inputs.Rows
+// settleAll returns the block of columns for each shard.
+func (r *run) settleAll(ctx context.Context, fence float32, judged []task.Piece, sets []shuffle.Partition, summary columns.Set) (blocks []task.Piece, all notable, err error) {
 	tasks := make([]settling, len(r.data.Parts))
 	for i, part := range r.data.Parts {
 		from, to := part.Shards.From, part.Shards.To
-		tasks[i] = settling{part, m, rows[from:to], vectors.ByPart[i], inputs.ByPart[i], r.fingerprint != dataset.NoText, summary.Slice(from, to)}
+		tasks[i] = settling{part, r.labels, fence, judged[from:to], sets[i], summary.Slice(from, to)}
 	}
 	outputs, err := settleTask.Run(ctx, r.Runner, tasks)
 	if err != nil {
@@ -65,10 +51,10 @@ func (r *run) settleAll(ctx context.Context, m model, judged []judgedShard, summ
 // A settler turns judgements into findings.
 type settler struct {
 	settling
-	data            *dataset.Dataset
-	labels          []string
-	vectors, inputs dataset.Tallies
-	notable         notable
+	data    *dataset.Dataset
+	labels  []string
+	sets    map[uint64]set
+	notable notable
 }
 
 func settleRows(ctx context.Context, env *task.Env, in settling) (out settled, err error) {
@@ -76,12 +62,13 @@ func settleRows(ctx context.Context, env *task.Env, in settling) (out settled, e
 	if s.data, err = in.Dataset.Open(ctx, env); err != nil {
 		return out, err
 	}
-	if s.labels, err = in.Model.Labels.Cached(ctx, env, 64*mostChecked); err != nil {
+	if s.labels, err = in.Labels.Cached(ctx, env, 64*mostChecked); err != nil {
 		return out, err
 	}
-	s.vectors, err = dataset.ReadTallies(ctx, env, in.Vectors)
-	if s.inputs = s.vectors; err == nil && in.Fingerprinted {
-		s.inputs, err = dataset.ReadTallies(ctx, env, in.Inputs)
+	sets, err := shuffle.Records[set](ctx, env, in.Sets)
+	s.sets = make(map[uint64]set, len(sets))
+	for _, each := range sets {
+		s.sets[each.Set] = each
 	}
 	blocks := make([]columns.Block, len(in.Judged))
 	for i := 0; i < len(blocks) && err == nil; i++ {
@@ -104,10 +91,12 @@ func (s *settler) settleShard(ctx context.Context, env *task.Env, nth int) (colu
 	}
 	n := rows.Len()
 	outliers, doubts, suggested, copyOf := make([]float32, n), make([]float32, n), make([]int32, n), make([]int64, n)
+	conflict, keep := make([]bool, n), make([]bool, n)
 	for i, j := range task.Values[judgement](data) {
-		f := s.settle(j, rows.Numbers[i])
+		f := s.settle(j, rows.Numbers[i], rows.Label(i))
 		outliers[i], doubts[i], suggested[i], copyOf[i] = f.outlier, f.doubt, f.suggested, f.copyOf
-		s.notable.note(f, rows, i, s.labels, s.Model.Fence)
+		conflict[i], keep[i] = f.conflict, f.kept == rows.Numbers[i]
+		s.notable.note(f, rows, i, s.labels, s.Fence)
 	}
 	if summarized != nil {
 		s.notable.countMixes(summary.Prototype.In(summarized, n), rows.Labels)
@@ -117,6 +106,8 @@ func (s *settler) settleShard(ctx context.Context, env *task.Env, nth int) (colu
 	LabelDoubt.Set(b, doubts)
 	SuggestedLabel.Set(b, suggested)
 	CopyOf.Set(b, copyOf)
+	LabelConflict.Set(b, conflict)
+	Keep.Set(b, keep)
 	return b, nil
 }
 
@@ -124,22 +115,26 @@ func (s *settler) settleShard(ctx context.Context, env *task.Env, nth int) (colu
 type finding struct {
 	outlier, doubt float32
 	suggested      int32
-	copyOf         int64
+	copyOf, kept   int64
 	copies         int64 // the rows in its set, itself included
+	conflict       bool
+	disputed       bool // its label is not that of the kept row
 	firstOfVector  bool
 }
 
-func (s *settler) settle(j judgement, row int64) finding {
-	same, copies := s.vectors.Of(j.Vector, row), s.inputs.Of(j.Input, row)
-	f := finding{j.Outlier, j.Doubt, int32(j.Suggested), -1, copies.Rows, same.First == row}
-	if copies.First != row {
-		f.copyOf = copies.First
+func (s *settler) settle(j judgement, row int64, label string) finding {
+	f := finding{outlier: j.Outlier, doubt: j.Doubt, suggested: int32(j.Suggested), copyOf: -1, kept: row, copies: 1, firstOfVector: true}
+	if j.Vector == 0 {
+		return f
 	}
-	if same.Rows > 1 { // The sample has one of them. Among all rows, so many of its neighbours would be the others.
-		f.outlier *= float32(max(0, 1-float64(same.Rows-1)/(s.Model.Reach*float64(s.data.Rows))))
+	same, copies := s.sets[j.Vector], s.sets[j.Input]
+	f.kept, f.copies, f.conflict, f.firstOfVector = int64(copies.Kept), int64(copies.Rows), label != "" && copies.Labels > 1, int64(same.First) == row
+	f.disputed = hashLabel(label) != copies.KeptLabel
+	if int64(copies.First) != row {
+		f.copyOf = int64(copies.First)
 	}
-	if isLarge(same.Rows, s.data.Rows) { // a vector that so many rows have says nothing of their labels
-		f.doubt, f.suggested = float32(math.NaN()), neighbours.None
+	if isLarge(int64(same.Rows), s.data.Rows) { // a vector that so many rows have is no outlier, and says nothing of their labels
+		f.outlier, f.doubt, f.suggested = 0, float32(math.NaN()), doubt.None
 	}
 	return f
 }

@@ -57,7 +57,7 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 		largest, largestBytes = max(largest, s.Rows), max(largestBytes, s.Bytes)
 	}
 	// No page holds more than its column of the split.
-	columns := min(columnMemory*int64(2+len(p.options.Columns)+len(p.options.Texts)), largest*(size.Text+size.Extra))
+	columns := min(columnMemory*int64(2+len(p.options.Columns)+p.texts), largest*(size.Text+size.Extra))
 	var sample, share int64
 	if p.sampled {
 		sample, share = size.Whole(SampleRows), size.Whole(shareRows(largest, size.Rows))
@@ -78,7 +78,7 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 		c = c.Plus(task.Cost{Tasks: 1, Task: 3*min(task.WindowBytes, size.Total()) + 2*sketchBytes(size), Producer: 3 * sketchBytes(size), Kept: SampleBytes(size)})
 	}
 	if schema.ID != "" {
-		c = c.Plus(size.Repeats(false))
+		c = c.Plus(size.Repeats())
 	}
 	return c.As("ingest", remedy)
 }

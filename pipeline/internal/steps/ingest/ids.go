@@ -23,7 +23,7 @@ func (o *Outcome) CheckIDs(ctx context.Context, r *task.Runner) (warnings []resu
 	}
 	var repeats dataset.Repeats
 	if err := r.Uncounted(func() (err error) {
-		repeats, err = o.Dataset.Repeats(ctx, r, hashes, false)
+		repeats, err = o.Dataset.Repeats(ctx, r, hashes)
 		return err
 	}); err != nil || repeats.Rows == 0 {
 		return nil, err

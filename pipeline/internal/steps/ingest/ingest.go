@@ -146,7 +146,7 @@ func (ps *pass) planTasks(splits []table.Split) []ingesting {
 	identity := task.Key(ps.name, []any{ps.Table.Identity(), options, ps.recipe})
 	inputs, rows := make([]ingesting, len(splits)), rowsIn(splits)
 	for i, s := range splits {
-		inputs[i] = ingesting{Reading: reading{Input: identity, Split: s, Source: ps.source, Index: i, Name: ps.name}, Rounded: ps.Rounded}
+		inputs[i] = ingesting{Reading: reading{Input: identity, Split: s, Source: ps.source, Index: i, Name: ps.name}, Streamed: ps.Streamed}
 		if ps.sampled {
 			inputs[i].SampleRows = shareRows(s.Rows, rows)
 		}

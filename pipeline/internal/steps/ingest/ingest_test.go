@@ -238,10 +238,10 @@ func TestNewShardsStayInMemoryUnlessTheyWillBeRounded(t *testing.T) {
 	s.Data.Path, s.Data.ShardRows = testenv.WriteNPY(t, filepath.Join(t.TempDir(), "x.npy"), values, 32), 30
 	for rounded, want := range map[bool]int{false: 3, true: 0} {
 		p, r := start(t, s)
-		p.Rounded = rounded
+		p.Streamed = rounded
 		must(p.Run(t.Context(), r))
 		if held := r.Local.Stats().ShardsHeld; held != want {
-			t.Errorf("with Rounded %t, %d shards are held, want %d", rounded, held, want)
+			t.Errorf("with Streamed %t, %d shards are held, want %d", rounded, held, want)
 		}
 	}
 }

@@ -17,17 +17,18 @@ const headRows = 256
 // A Plan is an input whose headers and first rows are sound.
 type Plan struct {
 	Table *table.Table
-	// Rounded is set if later steps expect to work on a compact copy, and to read the shards only a few times.
-	Rounded bool
+	// Streamed is set if later steps expect to read the shards only a few times, as they do beside a compact copy.
+	Streamed bool
 	// SameLabel is the chance that two of the first rows have one label.
 	SameLabel float64
 	// The text columns that the spec names.
-	Segment, Group, Fingerprint dataset.Text
+	Segment, Group, Fingerprint, Split, Prediction dataset.Text
 
 	recipe
 	name        string // of its homes
 	options     table.Options
 	spec        *spec.Spec
+	texts       int   // how many text columns have a role
 	sampled     bool  // it feeds the drift sample
 	text, extra int64 // as in dataset.Size
 }
@@ -54,9 +55,12 @@ func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
 		NonZero:     s.Data.Normalize || cosines,
 		SkipBadRows: s.Data.OnBadRow == "skip",
 	}}
-	p.Segment, p.Group, p.Fingerprint = p.readText(s.Data.Segment, true), p.readText(s.Data.Group, im.Enabled()), p.readText(s.Data.Fingerprint, s.Findings)
-	var err error
-	if p.Table, err = table.Open(ctx, s.Data.Path, p.options); err != nil {
+	judged := !s.Findings.Skip
+	texts := []textColumn{
+		{&p.Segment, s.Data.Segment, "", true}, {&p.Group, s.Data.Group, "", im.Enabled()}, {&p.Fingerprint, s.Data.Fingerprint, "", judged},
+		{&p.Split, s.Data.Split, "split", judged}, {&p.Prediction, s.Data.Prediction, "prediction", judged},
+	}
+	if err := p.open(ctx, texts); err != nil {
 		return nil, err
 	}
 	dims := p.Table.Schema().Dims
@@ -78,13 +82,32 @@ func (p *Plan) Beside(ctx context.Context, name string, t *table.Table, options 
 // Columns returns the names of the columns in a batch of the dataset.
 func (p *Plan) Columns() []string { return p.options.Columns }
 
-// readText adds a text column to those that are read, if it is named and needed.
-func (p *Plan) readText(name string, needed bool) dataset.Text {
-	if name == "" || !needed {
-		return dataset.NoText
+// A textColumn has a role. It is the one that the spec names, or else any with the usual name.
+type textColumn struct {
+	index        *dataset.Text
+	given, usual string
+	needed       bool
+}
+
+// open opens the table, and sets the indices of the text columns.
+func (p *Plan) open(ctx context.Context, texts []textColumn) (err error) {
+	for _, c := range texts {
+		if c.needed && c.given != "" {
+			p.options.Texts = append(p.options.Texts, c.given)
+		} else if c.needed && c.usual != "" {
+			p.options.UsualTexts = append(p.options.UsualTexts, c.usual)
+		}
 	}
-	p.options.Texts = append(p.options.Texts, name)
-	return dataset.Text(len(p.options.Texts) - 1)
+	if p.Table, err = table.Open(ctx, p.spec.Data.Path, p.options); err != nil {
+		return err
+	}
+	for _, c := range texts {
+		if *c.index = dataset.NoText; c.needed && c.given+c.usual != "" {
+			index, _ := p.Table.Text(cmp.Or(c.given, c.usual))
+			*c.index, p.texts = dataset.Text(index), max(p.texts, index+1)
+		}
+	}
+	return nil
 }
 
 // Remote reports whether the input is in S3.

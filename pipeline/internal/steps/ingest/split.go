@@ -76,7 +76,7 @@ func (r reading) scan(ctx context.Context, env *task.Env, src source, use func(*
 type ingesting struct {
 	Reading    reading
 	SampleRows int  // the most that it keeps for the drift sample
-	Rounded    bool `json:"-"` // as in Plan
+	Streamed   bool `json:"-"` // as in Plan
 }
 
 func (in ingesting) String() string      { return in.Reading.String() }
@@ -221,7 +221,7 @@ func (w *splitWriter) flush(ctx context.Context) error {
 	w.storing.Go(func() error {
 		s, err := dataset.Write(ctx, w.env, len(w.Shards), rows, extras)
 		if w.Shards = append(w.Shards, s); err == nil && !w.Reading.ForOthers {
-			streams := w.Rounded && cache.StreamsOnceDerived(w.env.Scratch)
+			streams := w.Streamed && cache.StreamsOnceDerived(w.env.Scratch)
 			w.env.Cache.Keep(ctx, w.env.Scratch, &s.Shard, rows, w.Reading.Split.Placed && !streams)
 		}
 		return err

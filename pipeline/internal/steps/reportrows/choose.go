@@ -17,8 +17,8 @@ import (
 const (
 	// So many sampled rows are shown, as the size of their previews allows.
 	leastSampled, mostSampled = 100, 1500
-	// judgedCriticisms is how many criticisms get their neighbours from the whole sample.
-	judgedCriticisms = 20
+	// So many of the listed rows are shown with their true neighbours, and the first so many whatever those take.
+	mostPlaced, leastPlaced = 250, 60
 	// mostCandidates bounds the search for neighbours when there are very many prototypes.
 	mostCandidates = 2048
 )
@@ -33,7 +33,26 @@ func Listed(r *result.Result, named []int64) []int64 {
 	rows = appendRows(rows, d.Came, func(c result.DriftRow) int64 { return c.Row })
 	rows = appendRows(rows, d.Piles, func(p result.GrownPile) int64 { return p.Row })
 	rows = appendRows(append(rows, named...), s.Criticisms, func(c result.Criticism) int64 { return c.Row })
-	return distinct(nil, appendRows(rows, s.Prototypes, func(p result.Prototype) int64 { return p.Row }))
+	rows = appendRows(rows, s.Prototypes, func(p result.Prototype) int64 { return p.Row })
+	for p := range f.Pairs() {
+		rows = append(rows, p.Row, p.OtherRow)
+	}
+	return distinct(nil, rows)
+}
+
+// Placed returns those of the listed rows whose true neighbours are wanted.
+func Placed(listed []int64) []int64 { return head(listed, mostPlaced) }
+
+// Wanted returns the rows whose lines of the per-row table the report may show, given those neighbours.
+func Wanted(listed []int64, nearest map[int64][]int64, a *audit.Audit) []int64 {
+	return slices.Concat(listed, neighboursOf(Placed(listed), nearest), head(a.Sample.Numbers, mostSampled))
+}
+
+func neighboursOf(rows []int64, nearest map[int64][]int64) (all []int64) {
+	for _, row := range rows {
+		all = append(all, nearest[row]...)
+	}
+	return all
 }
 
 func appendRows[T any](rows []int64, items []T, rowOf func(T) int64) []int64 {
@@ -46,7 +65,7 @@ func appendRows[T any](rows []int64, items []T, rowOf func(T) int64) []int64 {
 // A choice is the rows that the report would show, before their previews are read.
 type choice struct {
 	listed []int64
-	// extra are sampled rows, the most needed first. The report can do without all but the first so many.
+	// extra are neighbours and sampled rows, the most needed first. The report can do without all but the first so many.
 	extra []int64
 	least int
 
@@ -57,7 +76,8 @@ type choice struct {
 func choose(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (*choice, error) {
 	c := &choice{listed: in.Listed, known: index(&a.Sample, &a.Prototypes, &a.Criticisms)}
 	var positions []int64
-	for _, row := range c.listed {
+	near := neighboursOf(Placed(c.listed), in.Nearest)
+	for _, row := range distinct(nil, slices.Concat(c.listed, near)) {
 		if line, ok := in.Lines[row]; ok && c.known[row].Rows == nil {
 			positions = append(positions, line.Position)
 		}
@@ -68,32 +88,9 @@ func choose(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (*cho
 	}
 	dataset.Shift(gathered.Vectors, in.Dataset.Centre, 1)
 	maps.Copy(c.known, index(gathered))
-	near := distinct(c.listed, sampledNear(a, c.known))
-	c.extra, c.least = distinct(c.listed, slices.Concat(near, head(a.Sample.Numbers, mostSampled))), len(near)+leastSampled
+	needed := distinct(c.listed, slices.Concat(neighboursOf(head(c.listed, leastPlaced), in.Nearest), head(a.Sample.Numbers, leastSampled)))
+	c.extra, c.least = distinct(c.listed, slices.Concat(needed, near, head(a.Sample.Numbers, mostSampled))), len(needed)
 	return c, nil
-}
-
-// sampledNear returns the nearest sampled rows of those that a reader must judge:
-// doubtful labels, outliers and criticisms.
-func sampledNear(a *audit.Audit, known map[int64]place) (near []int64) {
-	f := cmp.Or(a.Result.Findings, new(result.Findings))
-	rows := slices.Clone(head(a.Criticisms.Numbers, judgedCriticisms))
-	for _, s := range f.LabelSuspects {
-		rows = append(rows, s.Row)
-	}
-	for _, o := range f.Outliers {
-		rows = append(rows, o.Row)
-	}
-	vectors := gram.Matrix{Dims: a.Sample.Dims}
-	for _, row := range rows {
-		vectors.Data = append(vectors.Data, known[row].Vector(known[row].i)...)
-	}
-	for _, places := range nearest(vectors, matrix(&a.Sample), func(i int) int { return slices.Index(a.Sample.Numbers, rows[i]) }) {
-		for _, j := range places {
-			near = append(near, a.Sample.Numbers[j])
-		}
-	}
-	return near
 }
 
 // A place is where a row's vector, id and label are held.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/search"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/preview"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/conceptvectors"
@@ -29,7 +30,8 @@ type Input struct {
 	Table    *table.Table
 	Dataset  *dataset.Dataset
 	Listed   []int64                 // see [Listed]
-	Lines    map[int64]rowtable.Line // of those rows and the sample's, if there is a per-row table
+	Nearest  map[int64][]int64       // the true neighbours of the [Placed] rows, if they are known
+	Lines    map[int64]rowtable.Line // of the [Wanted] rows, if there is a per-row table
 	Concepts *conceptvectors.Bank    // or nil
 }
 
@@ -71,7 +73,7 @@ func Run(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (out Out
 		}
 	}
 	if a.Sample.Dims > 0 {
-		out.Shown, err = in.describe(c, previews, matrix(&a.Sample))
+		out.Shown, err = in.describe(ctx, c, previews, matrix(&a.Sample))
 	}
 	return out, err
 }
@@ -87,7 +89,7 @@ func (in Input) previews(ctx context.Context, c *choice) (_ map[int64]audit.Prev
 	return preview.Load(ctx, in.Table, root, c.listed, c.extra, c.least)
 }
 
-func (in Input) describe(c *choice, previews map[int64]audit.Preview, sample gram.Matrix) (*audit.Shown, error) {
+func (in Input) describe(ctx context.Context, c *choice, previews map[int64]audit.Preview, sample gram.Matrix) (*audit.Shown, error) {
 	s, vectors := new(audit.Shown), gram.Matrix{Dims: sample.Dims}
 	for i, row := range slices.Concat(c.extra, c.listed) {
 		at, ok := c.known[row]
@@ -107,13 +109,34 @@ func (in Input) describe(c *choice, previews map[int64]audit.Preview, sample gra
 		s.Rows, vectors.Data = append(s.Rows, shown), append(vectors.Data, at.Vector(at.i)...)
 	}
 	s.Candidates = min(len(s.Rows), mostCandidates)
-	for i, places := range nearest(vectors, vectors.Slice(0, s.Candidates), func(i int) int { return i }) {
-		for _, j := range places {
-			s.Rows[i].Near = append(s.Rows[i].Near, s.Rows[j].Row)
-		}
+	if err := in.addNeighbours(ctx, s, vectors); err != nil {
+		return nil, err
 	}
 	if in.Concepts != nil {
 		addAmounts(s, vectors, sample, in.Concepts)
 	}
 	return s, nil
+}
+
+// addNeighbours gives each row its true neighbours if the page has them, and else the nearest that it has.
+func (in Input) addNeighbours(ctx context.Context, s *audit.Shown, vectors gram.Matrix) error {
+	const few = 4
+	shown := map[int64]bool{}
+	for _, row := range s.Rows {
+		shown[row.Row] = true
+	}
+	found, err := search.Nearest(ctx, vectors, vectors.Slice(0, s.Candidates), few+1)
+	for i, list := range found {
+		row := &s.Rows[i]
+		if near := in.Nearest[row.Row]; near != nil && !slices.ContainsFunc(near, func(other int64) bool { return !shown[other] }) {
+			row.Near, row.NearAmongAll = near, true
+			continue
+		}
+		for _, n := range list {
+			if int(n.Index) != i && len(row.Near) < few {
+				row.Near = append(row.Near, s.Rows[n.Index].Row)
+			}
+		}
+	}
+	return err
 }

@@ -28,7 +28,7 @@ const (
 func estimates(s spec.Summary, rows, groupRows int64) bool {
 	probes := int64(s.Landmarks + checkRows)
 	if s.Means == "auto" { // two passes against the probes must cost less than half the group's square
-		return rows > exactRows && groupRows > 4*probes
+		return !s.AllPairs(rows) && groupRows > 4*probes
 	}
 	return s.Means == "nystrom" && groupRows > int64(s.Landmarks)+1
 }

@@ -24,7 +24,7 @@ type Plan struct {
 
 // NewPlan finds what faults it can before any long stage.
 func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error) {
-	p, schema := &Plan{Summary: s.Summary, seed: s.Seed, tabled: s.Findings, related: 1}, data.Table.Schema()
+	p, schema := &Plan{Summary: s.Summary, seed: s.Seed, tabled: !s.Findings.Skip, related: 1}, data.Table.Schema()
 	if p.PerLabel && schema.Label == "" {
 		return nil, task.Refuse("summary.per_label", "needs labels; set data.label or data.metadata")
 	}

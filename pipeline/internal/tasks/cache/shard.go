@@ -34,7 +34,18 @@ func (s *Shard) Renumber(numbers []int64) {
 
 // Load returns a shard's numbers and vectors, to be read until release is called.
 func (c *Cache) Load(ctx context.Context, store *storage.Store, s *Shard) (rows *shard.Rows, release func(), err error) {
-	slot := c.memorySlot(store, s)
+	return c.loadInto(ctx, c.memorySlot(store, s), store, s)
+}
+
+// LoadOnce is Load for a pass that does not come back soon. From a folder it takes no memory to keep the shard.
+func (c *Cache) LoadOnce(ctx context.Context, store *storage.Store, s *Shard) (rows *shard.Rows, release func(), err error) {
+	if inFolder(store) {
+		return c.loadInto(ctx, c.memory.peek(s.heldAs(store)), store, s)
+	}
+	return c.Load(ctx, store, s)
+}
+
+func (c *Cache) loadInto(ctx context.Context, slot *slot, store *storage.Store, s *Shard) (rows *shard.Rows, release func(), err error) {
 	if slot == nil {
 		rows = c.Spare()
 		return rows, func() { c.spare.Put(rows) }, c.load(ctx, store, s, rows)

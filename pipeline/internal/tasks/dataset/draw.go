@@ -1,10 +1,12 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/sample"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
@@ -119,8 +121,7 @@ func drawRows(ctx context.Context, env *task.Env, in drawing) (drawn [][]Drawn, 
 	}
 	var labels LabelIndex
 	if i := slices.IndexFunc(in.Draws, func(d Draw) bool { return d.PerLabel > 0 }); i >= 0 {
-		names, err := in.Draws[i].Labels.Get(ctx, env.Scratch)
-		if labels = IndexOf[int32](names); err != nil {
+		if labels, err = IndexLabels(ctx, env, in.Draws[i].Labels); err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +129,7 @@ func drawRows(ctx context.Context, env *task.Env, in drawing) (drawn [][]Drawn, 
 	if len(labels) > 0 {
 		window = NamesAtOnce
 	}
-	err = task.InOrder(shards, window, func(index int) ([]RowKeys, error) { return d.Keys(ctx, env, index, labels) }, func(k int, rows []RowKeys) {
+	err = task.InOrder(shards, window, func(index int) ([]RowKeys, error) { return d.keys(ctx, env, index, labels) }, func(k int, rows []RowKeys) {
 		for _, s := range samplers {
 			for i, keys := range rows {
 				row := Drawn{Priority: s.Stream.Priority(keys.Hash), Position: d.Position(shards[k], i), Value: keys}
@@ -148,21 +149,36 @@ func drawRows(ctx context.Context, env *task.Env, in drawing) (drawn [][]Drawn, 
 // A LabelIndex numbers some labels.
 type LabelIndex map[string]int32
 
-// Keys returns those of a shard's rows.
-func (d *Dataset) Keys(ctx context.Context, env *task.Env, index int, labels LabelIndex) ([]RowKeys, error) {
-	hashes, err := Hashes(ctx, env, d.Shards[index].Side.Hashes)
-	var names []string
-	if err == nil && len(labels) > 0 {
-		_, names, err = d.Names(ctx, env, index)
+// IndexLabels returns the index of some stored labels, which is shared.
+func IndexLabels(ctx context.Context, env *task.Env, labels task.Ref[[]string]) (LabelIndex, error) {
+	return cache.Value(env.Cache, env.Scratch.Location(string(labels)+".index"), 0, func() (LabelIndex, error) {
+		names, err := labels.Get(ctx, env.Scratch)
+		return IndexOf[int32](names), err
+	})
+}
+
+// Labels returns the index of each row's label in a shard, or -1.
+func (d *Dataset) Labels(ctx context.Context, env *task.Env, index int, known LabelIndex) ([]int32, error) {
+	labels := slices.Repeat([]int32{-1}, d.Shards[index].Rows)
+	if len(known) == 0 {
+		return labels, nil
 	}
-	keys := make([]RowKeys, len(hashes))
-	for i, hash := range hashes {
-		keys[i] = RowKeys{hash, -1}
-	}
+	_, names, err := d.Names(ctx, env, index)
 	for i, name := range names {
-		if label, ok := labels[name]; ok {
-			keys[i].Label = label
+		if label, ok := known[name]; ok {
+			labels[i] = label
 		}
 	}
-	return keys, err
+	return labels, err
+}
+
+// keys returns those of a shard's rows.
+func (d *Dataset) keys(ctx context.Context, env *task.Env, index int, known LabelIndex) ([]RowKeys, error) {
+	hashes, hashesErr := Hashes(ctx, env, d.Shards[index].Side.Hashes)
+	labels, err := d.Labels(ctx, env, index, known)
+	keys := make([]RowKeys, len(hashes))
+	for i, hash := range hashes {
+		keys[i] = RowKeys{hash, labels[i]}
+	}
+	return keys, cmp.Or(hashesErr, err)
 }

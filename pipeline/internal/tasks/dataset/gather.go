@@ -43,7 +43,7 @@ type Gathered struct {
 func (d *Dataset) Fetch(ctx context.Context, r *task.Runner, positions []int64, withText bool) (Gathered, error) {
 	g := Gathered{Positions: positions, Dims: d.Dims}
 	for some := range slices.Chunk(slices.Sorted(slices.Values(positions)), batchRows(d.Dims)) {
-		in := d.byOwner(some)
+		in := d.ByOwner(some)
 		if err := gatherTask.Round(ctx, r, d.Homes(), func(owned []int) gathering { return gathering{d.Key, in(owned), withText} },
 			func(stored []task.Ref[batch]) { g.Batches = append(g.Batches, stored...) }); err != nil {
 			return g, err
@@ -118,8 +118,8 @@ func gather(ctx context.Context, env *task.Env, in gathering) ([]task.Ref[batch]
 	return []task.Ref[batch]{key}, key.Put(ctx, env.Scratch, b)
 }
 
-// byOwner returns a function that gives, of the positions, those in some parts, ascending.
-func (d *Dataset) byOwner(positions []int64) func(parts []int) []int64 {
+// ByOwner returns a function that gives, of the positions, those in some parts, ascending.
+func (d *Dataset) ByOwner(positions []int64) func(parts []int) []int64 {
 	byPart := map[int][]int64{}
 	for _, position := range positions {
 		index, _ := d.Locate(position)

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/storage"
@@ -15,10 +16,21 @@ import (
 
 // WithShard calls use on a shard's numbers and vectors, which it must not change.
 func (d *Dataset) WithShard(ctx context.Context, env *task.Env, index int, use func(*shard.Rows) error) error {
+	return d.withLoaded(ctx, env, env.Cache.Load, index, use)
+}
+
+// PassOver is WithShard for a step that reads each shard only now and then.
+func (d *Dataset) PassOver(ctx context.Context, env *task.Env, index int, use func(*shard.Rows) error) error {
+	return d.withLoaded(ctx, env, env.Cache.LoadOnce, index, use)
+}
+
+type loader func(context.Context, *storage.Store, *cache.Shard) (*shard.Rows, func(), error)
+
+func (d *Dataset) withLoaded(ctx context.Context, env *task.Env, load loader, index int, use func(*shard.Rows) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	rows, release, err := env.Cache.Load(ctx, env.Scratch, &d.Shards[index].Shard)
+	rows, release, err := load(ctx, env.Scratch, &d.Shards[index].Shard)
 	defer release()
 	if err != nil {
 		return task.AsDamage(d.Shards[index].Key, err)
@@ -31,6 +43,11 @@ func (d *Dataset) WithShard(ctx context.Context, env *task.Env, index int, use f
 // compute, as many again load the shards that come next.
 func (d *Dataset) EachShard(ctx context.Context, env *task.Env, indices []int, use func(index int, rows *shard.Rows) error) error {
 	return each(ctx, env, indices, d.WithShard, use)
+}
+
+// PassOverEach is EachShard, as [Dataset.PassOver] is WithShard.
+func (d *Dataset) PassOverEach(ctx context.Context, env *task.Env, indices []int, use func(index int, rows *shard.Rows) error) error {
+	return each(ctx, env, indices, d.PassOver, use)
 }
 
 func each[T any](ctx context.Context, env *task.Env, indices []int,

@@ -79,7 +79,7 @@ func (d *Dataset) readVectors(ctx context.Context, env *task.Env, index int, off
 		return vectors, pick(held)
 	}
 	if int64(len(offsets))*requestBytes > s.Memory() {
-		return vectors, d.WithShard(ctx, env, index, pick)
+		return vectors, d.PassOver(ctx, env, index, pick)
 	}
 
 	hashes, err := Hashes(ctx, env, s.Side.Hashes)

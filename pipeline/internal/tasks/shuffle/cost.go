@@ -11,8 +11,8 @@ func Cost(sources, partitions int, bytes int64) task.Cost {
 	c := task.Cost{Task: 2 * min(bytes, Capacity), Scratch: bytes}
 	c.Moved, c.Requests = bytes, sources
 	to, ranges, writers, pieces := span{0, partitions}, 1, sources, sources
-	for cut := bytes/int64(max(sources, 1)) >= cutBytes; ; cut = true {
-		if step := to.step(); cut {
+	for cut := bytes/int64(max(sources, 1)) >= int64(inS3.cutBytes); ; cut = true {
+		if step := to.step(inS3); cut {
 			fan := (to.Count + step - 1) / step
 			to.Count, ranges, pieces = step, ranges*fan, writers*fan
 		}

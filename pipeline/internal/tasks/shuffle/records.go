@@ -3,6 +3,7 @@ package shuffle
 import (
 	"context"
 	"iter"
+	"math/bits"
 
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
@@ -28,6 +29,12 @@ func WriteSorted[T any](ctx context.Context, w *Writer, records []T, partitionOf
 	return nil
 }
 
+// ByHash returns which of so many partitions a hash belongs to. Ascending hashes are in the order of their partitions.
+func ByHash(hash uint64, partitions int) int {
+	partition, _ := bits.Mul64(hash, uint64(partitions))
+	return int(partition)
+}
+
 // Runs yields each stretch of records that have the same key.
 func Runs[T any, K comparable](records []T, keyOf func(T) K) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
@@ -44,12 +51,8 @@ func Runs[T any, K comparable](records []T, keyOf func(T) K) iter.Seq[[]T] {
 
 // Records returns all records of a partition whose blocks are [task.Bytes] of them.
 func Records[T any](ctx context.Context, env *task.Env, p Partition) ([]T, error) {
-	var bytes int64
-	for _, piece := range p {
-		bytes += piece.Size
-	}
 	size := len(task.Bytes(make([]T, 1)))
-	records := make([]T, int(bytes)/size)
+	records := make([]T, int(p.Bytes())/size)
 	rest := task.Bytes(records)
 	err := p.Each(ctx, env, func(block []byte) { rest = rest[copy(rest, block):] })
 	return records[:len(records)-len(rest)/size], err

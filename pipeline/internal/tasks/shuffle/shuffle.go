@@ -41,6 +41,15 @@ func (s *Shuffle) Add(sent Sent) {
 	}
 }
 
+// From runs tasks whose whole output is their part of a shuffle, and returns its partitions.
+func From[In task.Input](ctx context.Context, r *task.Runner, sources task.Kind[In, Sent], inputs []In, partitions int) ([]Partition, error) {
+	var s Shuffle
+	if err := sources.Collect(ctx, r, inputs, func(_ int, sent Sent) { s.Add(sent) }); err != nil {
+		return nil, err
+	}
+	return s.Finish(ctx, r, partitions)
+}
+
 // Finish routes all blocks to their partitions, of which there are so many.
 func (s *Shuffle) Finish(ctx context.Context, r *task.Runner, count int) ([]Partition, error) {
 	for level := s.nextLevel(); len(level) > 0; level = s.nextLevel() {
@@ -89,12 +98,20 @@ func route(ctx context.Context, env *task.Env, in routing) (Sent, error) {
 	if err := eachBlock(ctx, env, in.Pieces, w.hold); err != nil {
 		return nil, err
 	}
-	err := w.flush(ctx, in.To.step())
+	err := w.flush(ctx, in.To.step(grainOf(env)))
 	return w.sent, err
 }
 
 // A Partition is where the blocks of one partition lie.
 type Partition []task.Piece
+
+// Bytes returns a little more than the size of the blocks.
+func (p Partition) Bytes() (bytes int64) {
+	for _, piece := range p {
+		bytes += piece.Size
+	}
+	return bytes
+}
 
 // Each calls use on the blocks, which need not fit in memory together.
 func (p Partition) Each(ctx context.Context, env *task.Env, use func(block []byte)) error {

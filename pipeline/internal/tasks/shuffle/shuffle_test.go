@@ -43,6 +43,13 @@ var (
 )
 
 func TestEveryRecordReachesItsPartitionOnce(t *testing.T) {
+	defer func(usual grain) { inFolder = usual }(inFolder)
+	for _, inFolder = range []grain{inFolder, inS3} {
+		shuffleRecords(t)
+	}
+}
+
+func shuffleRecords(t *testing.T) {
 	for _, c := range []struct{ sources, partitions, blocks, blockRecords int }{
 		{1, 1, 3, 2}, {3, 5, 0, 0}, {5, 16, 40, 3}, {300, 17, 30, 1}, {40, 300, 200, 2}, {2, 40, 300, 10_000},
 	} {
@@ -62,7 +69,7 @@ func TestEveryRecordReachesItsPartitionOnce(t *testing.T) {
 		}
 		var readers []receiving
 		for _, p := range partitions {
-			if readers = append(readers, receiving{p}); len(p) > fanOut {
+			if readers = append(readers, receiving{p}); len(p) > inFolder.fanOut {
 				t.Errorf("%+v: a partition is in %d pieces", c, len(p))
 			}
 		}

@@ -5,31 +5,42 @@ import (
 	"encoding/binary"
 
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
+	"github.com/embaudit/embaudit/storage"
 )
 
-const (
-	// fanOut is the most pieces that a task cuts its blocks into.
-	fanOut = 16
+// A grain says how finely a task cuts its blocks.
+type grain struct {
+	fanOut int // the most pieces
 	// cutBytes is the least that a source cuts at all. A routing task joins smaller outputs first.
-	cutBytes = Capacity / 4
-)
+	cutBytes int
+}
+
+// In S3 each piece costs a request. In a folder it costs far less than writing all bytes once more.
+var inS3, inFolder = grain{16, Capacity / 4}, grain{128, 256 << 10}
+
+func grainOf(env *task.Env) grain {
+	if storage.IsS3(env.Scratch.Location("")) {
+		return inS3
+	}
+	return inFolder
+}
 
 // A span is a range of partitions.
 type span struct{ First, Count int }
 
 // levels returns how many cuts lead from the range to single partitions.
-func (s span) levels() (levels int) {
-	for reach := 1; reach < s.Count; reach *= fanOut {
+func (s span) levels(g grain) (levels int) {
+	for reach := 1; reach < s.Count; reach *= g.fanOut {
 		levels++
 	}
 	return levels
 }
 
 // step returns the width of the ranges that this one is cut into. Each level gets about as many pieces as the next.
-func (s span) step() int {
+func (s span) step(g grain) int {
 	for pieces := 1; ; pieces++ {
 		reach := 1
-		for range s.levels() {
+		for range s.levels(g) {
 			reach *= pieces
 		}
 		if reach >= s.Count {
@@ -71,7 +82,7 @@ func NewWriter(env *task.Env, partitions int) *Writer {
 // Write sends a block of records to a partition. It keeps the block, which must not change.
 func (w *Writer) Write(ctx context.Context, partition int, records []byte) (err error) {
 	if w.bytes+headerBytes+len(records) > Capacity {
-		err = w.flush(ctx, w.to.step())
+		err = w.flush(ctx, w.to.step(grainOf(w.env)))
 	}
 	if len(records) > 0 {
 		w.hold(partition, records)
@@ -81,8 +92,8 @@ func (w *Writer) Write(ctx context.Context, partition int, records []byte) (err 
 
 // Close stores the last blocks, and returns what the producer needs.
 func (w *Writer) Close(ctx context.Context) (Sent, error) {
-	step := w.to.step()
-	if w.bytes < cutBytes {
+	step := w.to.step(grainOf(w.env))
+	if w.bytes < grainOf(w.env).cutBytes {
 		step = w.to.Count
 	}
 	err := w.flush(ctx, step)
@@ -95,20 +106,14 @@ func (w *Writer) hold(partition int, data []byte) {
 
 // flush stores the blocks as one object, with a piece for each range of step partitions.
 func (w *Writer) flush(ctx context.Context, step int) error {
-	sizes := make([]int, (w.to.Count+step-1)/step)
+	contents, headers := make([][][]byte, (w.to.Count+step-1)/step), make([]byte, 0, headerBytes*len(w.blocks))
 	for _, b := range w.blocks {
-		sizes[(b.partition-w.to.First)/step] += headerBytes + len(b.data)
-	}
-	contents := make([][]byte, len(sizes))
-	for i, size := range sizes {
-		contents[i] = make([]byte, 0, size)
-	}
-	for _, b := range w.blocks {
+		headers = binary.LittleEndian.AppendUint64(headers, uint64(b.partition)<<32|uint64(len(b.data)))
 		i := (b.partition - w.to.First) / step
-		contents[i] = append(binary.LittleEndian.AppendUint64(contents[i], uint64(b.partition)<<32|uint64(len(b.data))), b.data...)
+		contents[i] = append(contents[i], headers[len(headers)-headerBytes:], b.data)
 	}
 	w.blocks, w.bytes = nil, 0
-	pieces, err := w.env.PutPieces(ctx, "blocks", contents...)
+	pieces, err := w.env.PutJoined(ctx, "blocks", contents)
 	for i, piece := range pieces {
 		if piece.Size > 0 {
 			w.sent = append(w.sent, addressed{span{w.to.First + i*step, min(step, w.to.Count-i*step)}, piece})

@@ -26,21 +26,32 @@ type Piece struct {
 // follows from the contents and ends with name, so a second attempt at the task
 // harms nothing, even if another kind of CPU rounds differently.
 func (env *Env) PutPieces(ctx context.Context, name string, contents ...[]byte) ([]Piece, error) {
-	sums, whole := make([]uint64, len(contents)), int64(0)
-	for i, data := range contents {
-		sums[i], whole = xxh3.Hash(data), whole+int64(len(data))
+	return env.PutJoined(ctx, name, slices.Collect(slices.Chunk(contents, 1)))
+}
+
+// PutJoined is PutPieces for contents that each come in parts.
+func (env *Env) PutJoined(ctx context.Context, name string, contents [][][]byte) ([]Piece, error) {
+	pieces, sums, hash := make([]Piece, len(contents)), make([]uint64, len(contents)), xxh3.New()
+	var whole int64
+	for i, parts := range contents {
+		hash.Reset()
+		pieces[i].Offset = whole
+		for _, part := range parts {
+			_, _ = hash.Write(part) // which cannot fail
+			whole += int64(len(part))
+		}
+		pieces[i].Size, sums[i] = whole-pieces[i].Offset, hash.Sum64()
 	}
-	key, pieces, offset := env.Beside("%016x.%s", xxh3.Hash(Bytes(sums)), name), make([]Piece, len(contents)), int64(0)
-	for i, data := range contents {
-		if len(data) > 0 {
-			pieces[i] = Piece{key, offset, int64(len(data)), sums[i], whole}
-			offset += pieces[i].Size
+	key := env.Beside("%016x.%s", xxh3.Hash(Bytes(sums)), name)
+	for i, p := range pieces {
+		if pieces[i] = (Piece{}); p.Size > 0 {
+			pieces[i] = Piece{key, p.Offset, p.Size, sums[i], whole}
 		}
 	}
 	if whole == 0 {
 		return pieces, nil
 	}
-	return pieces, env.Scratch.Put(ctx, key, contents...)
+	return pieces, env.Scratch.Put(ctx, key, slices.Concat(contents...)...)
 }
 
 // Get reads the piece.

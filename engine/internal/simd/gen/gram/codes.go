@@ -22,17 +22,7 @@ func nearestOfTwo(m *vec.Machine, p path) {
 
 func distancesByCodes(m *vec.Machine, p path) {
 	t := newTiler(m, p)
-	t.eachPanel(func() {
-		t.byCodes()
-		out, stride := t.columns(rRows, "dist2", 2), rRows+1
-		t.LoadInt(stride, field("stride"))
-		for r := range t.rows {
-			for c, dist2 := range t.row(r) {
-				t.Store(out.At(c*t.Bytes()), dist2)
-			}
-			t.Index(out, out, stride, 2)
-		}
-	})
+	t.store(t.byCodes)
 }
 
 func columnByCodes(m *vec.Machine, p path) {
@@ -46,12 +36,13 @@ func (t tiler) byCodes() {
 	} else {
 		t.stretch(rDims)
 	}
-	scales, own := t.columns(rRows, "scale", 2), t.spare[0]
+	// The scales are multiplied first, so that a pair gets the same bits whichever of the two is the row.
+	scales, own, both := t.columns(rRows, "scale", 2), t.spare[0], t.spare[1]
 	for r := range t.rows {
 		t.Broadcast(own, field("rowScale").Plus(4*r))
 		for c, acc := range t.row(r) {
-			t.Do(vec.Mul, acc, acc, scales.At(c*t.Bytes()))
-			t.Do(vec.Mul, acc, acc, own)
+			t.Do(vec.Mul, both, own, scales.At(c*t.Bytes()))
+			t.Do(vec.Mul, acc, acc, both)
 		}
 	}
 	t.expand()

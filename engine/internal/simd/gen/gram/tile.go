@@ -218,9 +218,24 @@ func nearest(m *vec.Machine, p path) {
 	t.nearest(t.byDifferences)
 }
 
-func nearestByProducts(m *vec.Machine, p path) {
+func distancesByDifferences(m *vec.Machine, p path) {
 	t := newTiler(m, p)
-	t.nearest(t.byProducts)
+	t.store(t.byDifferences)
+}
+
+// store emits a kernel whose accumulators become squared distances by toDistances, and are stored.
+func (t tiler) store(toDistances func()) {
+	t.eachPanel(func() {
+		toDistances()
+		out, stride := t.columns(rRows, "dist2", 2), rRows+1
+		t.LoadInt(stride, field("stride"))
+		for r := range t.rows {
+			for c, dist2 := range t.row(r) {
+				t.Store(out.At(c*t.Bytes()), dist2)
+			}
+			t.Index(out, out, stride, 2)
+		}
+	})
 }
 
 // nearest emits a kernel whose accumulators become squared distances by

@@ -190,6 +190,14 @@ func (x avx) Lower(best, index, d, i, spare V) {
 	x.c.VMINPS(x.op(best), x.op(d), x.op(best))
 }
 
+func (x avx) ShiftInSigns(dst, spare R, v V) {
+	x.c.VMOVMSKPS(x.op(v), integers[spare].(reg.GPPhysical).As32())
+	x.c.SHLQ(operand.U8(x.bytes/4), integers[dst])
+	x.c.ORQ(integers[spare], integers[dst])
+}
+
+func (x avx) ResultInt(c gotypes.Component, r R) { x.c.MOVQ(integers[r], resolve(c).Addr) }
+
 // Bytewise needs VNNI of AVX-512.
 func (x avx) Bytewise() Bytewise { return Bytewise{Unsigned: true, Halves: x.bytes == 32} }
 

@@ -156,6 +156,17 @@ func (n neon) Lower(best, index, d, i, spare V) {
 	n.emit("VBIT V%d.B16, V%d.B16, V%d.B16", spare, i, index)
 }
 
+// ShiftInSigns moves the signs to every 16th bit of an integer, where one multiplication gathers them.
+func (n neon) ShiftInSigns(dst, spare R, v V) {
+	n.emit("VUSHR $31, V%d.S4, V%[1]d.S4", v)
+	n.word("xtn v%d.4h, v%d.4s", 0x0e612800, v, v)
+	n.emit("VMOV V%d.D[0], R%d", v, spare)
+	n.emit("MOVD $%#x, R14\n\tMUL R14, R%d", uint64(1<<60|1<<45|1<<30|1<<15), spare)
+	n.emit("EXTR $60, R%d, R%d, R%[2]d", spare, dst)
+}
+
+func (n neon) ResultInt(c gotypes.Component, r R) { n.emit("MOVD R%d, %s", r, resolve(c).Addr.Asm()) }
+
 // Bytewise needs the dot product extension.
 func (neon) Bytewise() Bytewise { return Bytewise{} }
 

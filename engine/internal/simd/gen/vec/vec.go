@@ -82,6 +82,7 @@ type ISA interface {
 	BroadcastArgument64(dst V, c gotypes.Component)
 	Result(c gotypes.Component, v V, bytes int)
 
+	ResultInt(c gotypes.Component, r R)
 	Address(dst R, global string)
 	LoadInt(dst R, m Mem)
 	AddInt(dst R, m Mem)
@@ -104,6 +105,7 @@ type ISA interface {
 	Upper(dst, v V, bytes int)        // bytes [n, 2n) of v go to [0, n) of dst
 	Widen(dst, v V)                   // the low half of v, as float64
 	Lower(best, index, d, i, spare V) // where d < best: best, index = d, i
+	ShiftInSigns(dst, spare R, v V) // dst = dst<<lanes | the sign bits of v, which it destroys; not on AVX-512
 
 	// MulAddBytes adds the products of each lane's 4 bytes with the scalar's 4 signed
 	// bytes to the lane of dst, as integers that wrap around. See [Bytewise].

@@ -45,6 +45,10 @@ function factsOf(key, row) {
     row.label !== undefined && ["Label", labelFact(row)],
     score && ["Outlier", row.outlier > data.fence ? [badge("warn", "yes"), ` ${score}`] : `No. ${score}`],
     row.copyOf !== undefined && ["Copy", [badge("warn", "yes"), " It repeats ", other(row.copyOf), "."]],
+    row.conflict && ["Conflict", [badge("warn", "yes"), " A copy of it has another label."]],
+    row.copyOf === undefined && row.nearCopyOf !== undefined && ["Near copy", [badge("warn", "yes"), " It nearly repeats ", other(row.nearCopyOf), "."]],
+    row.leakOf !== undefined && ["Leaked", [badge("warn", "yes"), " A larger split has ", other(row.leakOf), "."]],
+    row.nearest && ["Most alike", ["Of all rows, ", other(row.nearest[0]), `, at a similarity of ${row.nearest[1]}.`]],
     row.isNew && ["New", [badge("warn", "yes"), " The baseline has no rows of its kind."]],
     row.prototype !== undefined && String(row.prototype) !== key && ["Nearest", other(row.prototype, rowOf(row.prototype).roles[0].name)],
     ["Row", key.startsWith("b") ? `${key.slice(1)} of the baseline's input` : `${key} of the input, counted from 0`],
@@ -54,8 +58,9 @@ function factsOf(key, row) {
 function showNeighbours(key, row) {
   const near = (row.near ?? []).filter(rowOf);
   $("opened-near").querySelector("ul").replaceChildren(...near.map((number) => html("li", {}, cardOf(number))));
+  const among = row.nearAmongAll && near.length === row.near.length ? "all rows, without copies" : `the ${number(data.candidates)} rows that the audit kept for this page`;
   $("opened-near").querySelector(".note").textContent = near.length
-    ? `The nearest among the ${number(data.candidates)} rows that the audit kept for this page.`
+    ? `The nearest among ${among}.`
     : `The audit kept no neighbours of ${key.startsWith("b") ? "the baseline's rows" : "this row"}.`;
 }
 

@@ -1,4 +1,4 @@
-package neighbours
+package doubt
 
 import (
 	"bytes"
@@ -6,25 +6,22 @@ import (
 	"errors"
 	"io"
 	"slices"
-
-	"github.com/embaudit/embaudit/engine/search"
 )
 
 // fields lists all that a model holds, in the order in which it is stored.
 func (m *Model) fields(dims *int32) []any {
-	r, p, l := &m.reference, &m.piles, &m.linear
+	l := &m.linear
 	return []any{
-		dims, &m.fence, &m.voteScale, &m.blend, &r.Spacing, &p.Radius2, &l.usual, &l.perRow,
-		&m.labels, &m.logRows, &r.Indices, &r.Starts, &p.Firsts, &l.offsets, &l.sizes, &l.leverages,
-		&m.confusions.suggested, &m.confusions.weights,
-		&p.Centres.Data, &l.means.Data, &l.weights.Data, &r.Rows.Data,
+		dims, &m.voteScale, &m.blend, &l.usual, &l.perRow,
+		&m.labels, &m.logRows, &l.offsets, &l.sizes, &l.leverages,
+		&m.confusions.suggested, &m.confusions.weights, &l.means.Data, &l.weights.Data,
 	}
 }
 
 // MarshalBinary is for passing the model to another process of the same program.
 // The format may change in any release.
 func (m *Model) MarshalBinary() (data []byte, err error) {
-	for _, field := range m.fields(new(int32(m.reference.Rows.Dims))) {
+	for _, field := range m.fields(new(int32(m.linear.means.Dims))) {
 		switch list := field.(type) {
 		case *[]int32:
 			data, err = appendList(data, *list)
@@ -58,24 +55,22 @@ func (m *Model) UnmarshalBinary(data []byte) (err error) {
 			err = binary.Read(from, binary.LittleEndian, field)
 		}
 		if err != nil {
-			return errors.Join(errors.New("neighbours: the model is damaged"), err)
+			return errors.Join(errors.New("doubt: the model is damaged"), err)
 		}
 	}
 	width := int(dims)
 	if !m.fits(width) {
-		return errors.New("neighbours: the model is damaged: its lists do not fit one another")
+		return errors.New("doubt: the model is damaged: its lists do not fit one another")
 	}
 	m.confusions.tally(m.labels)
-	r := &m.reference
-	r.Rows.Dims, m.piles.Centres.Dims, m.linear.means.Dims, m.linear.weights.Dims = width, width, width, width
-	*r = search.NewGroups(r.Rows, r.Indices, r.Starts, r.Spacing)
+	m.linear.means.Dims, m.linear.weights.Dims = width, width
 	return nil
 }
 
 // fits checks the lists that UnmarshalBinary derives others from.
 func (m *Model) fits(dims int) bool {
-	c, rows := &m.confusions, len(m.reference.Indices)
-	if dims <= 0 || rows == 0 || len(m.reference.Rows.Data) != rows*dims || len(c.suggested) > len(m.labels) {
+	c := &m.confusions
+	if dims <= 0 || len(m.linear.means.Data) != len(m.logRows)*dims || len(c.suggested) > len(m.labels) {
 		return false
 	}
 	for i, suggested := range c.suggested {

@@ -1,12 +1,10 @@
-package neighbours
+package doubt
 
 import (
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/optimize"
-
-	"github.com/embaudit/embaudit/engine/search"
 )
 
 // An example is a row of the sample that stands for so many rows of the table.
@@ -19,18 +17,18 @@ type example struct {
 const maxAgreeing, maxDisagreeing = 600, 900
 
 // examples counts the confusions in the sample, and chooses the rows that the blend is fitted on.
-func (m *Model) examples(s Sample, eligible []int32, nearest [][]search.Neighbour) (examples []example) {
+func (m *Model) examples(s Sample) (examples []example) {
 	c, usual := &m.confusions, blendAt(usualWeights)
 	c.suggested, c.weights = slices.Repeat([]int32{None}, len(m.labels)), make([]float64, len(s.LabelRows))
 	var agreeing, disagreeing []int32
 	var list []candidate
 	counted := make([]float64, len(s.LabelRows))
-	for _, i := range eligible {
-		label := s.label(i)
+	for i := range int32(len(s.Labels)) {
+		label := s.Labels[i]
 		if !m.linear.knows(label, label) {
 			continue
 		}
-		list = m.candidates(list, s.Vectors.Row(int(i)), label, i, label, nearest[i])
+		list = m.candidates(list, s.Vectors.Row(int(i)), label, i, label, s.Votes[i])
 		if c.suggested[i] = usual.likeliest(list); c.suggested[i] == label {
 			agreeing = append(agreeing, i)
 		} else {
@@ -49,7 +47,7 @@ func (m *Model) examples(s Sample, eligible []int32, nearest [][]search.Neighbou
 	take := func(rows []int32, most int) {
 		for some := range slices.Chunk(rows, 1+len(rows)/most) {
 			i, label := some[0], m.labels[some[0]]
-			list := m.withAbsent(m.vote(nil, label, label, nearest[i]), i)
+			list := m.withAbsent(m.vote(nil, label, label, s.Votes[i]), i)
 			m.linear.score(list, s.Vectors.Row(int(i)), i, label)
 			c.rate(list, i)
 			examples = append(examples, example{list, float64(len(some)) * scale * c.weights[label]})

@@ -1,4 +1,4 @@
-package neighbours
+package doubt
 
 import (
 	"math"
@@ -11,7 +11,7 @@ func TestScoresLeaveTheRowOut(t *testing.T) {
 	const rows, labels = 300, 30
 	s := blobs(3, rows, 40, labels)
 	s.Labels[0] = (s.Labels[0] + 1) % labels
-	whole := fitLinear(s, indices(rows))
+	whole := fitLinear(s)
 	for self := range int32(5) {
 		own, x := s.Labels[self], s.Vectors.Row(int(self))
 		margins := func(l linear, fittedAs int32) (margins []float64) {
@@ -19,7 +19,10 @@ func TestScoresLeaveTheRowOut(t *testing.T) {
 			l.score(list, x, self, fittedAs)
 			return []float64{list[0].linear - list[1].linear, list[0].linear - list[2].linear}
 		}
-		refitted := fitLinear(s, slices.Delete(indices(rows), int(self), int(self)+1))
+		without := s
+		without.Labels = slices.Clone(s.Labels)
+		without.Labels[self] = None
+		refitted := fitLinear(without)
 		got, want, naive := margins(whole, own), margins(refitted, None), margins(whole, None)
 		for i := range want {
 			// Refitting also changes the sphere that the covariance is shrunk towards, a little.

@@ -1,4 +1,4 @@
-package neighbours
+package doubt
 
 import (
 	"math"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/engine/internal/simd"
+	"github.com/embaudit/embaudit/engine/search"
 )
 
 const (
@@ -36,16 +37,16 @@ type linear struct {
 	perRow    float64 // the weight of one eeᵀ in Σ; 0 if Σ could not be estimated
 }
 
-func fitLinear(s Sample, eligible []int32) linear {
+func fitLinear(s Sample) linear {
 	dims, labels := s.Vectors.Dims, len(s.LabelRows)
 	l := linear{
 		means: gram.Matrix{Data: make([]float32, labels*dims), Dims: dims}, weights: gram.Matrix{Data: make([]float32, labels*dims), Dims: dims},
 		offsets: make([]float64, labels), sizes: make([]int32, labels), leverages: slices.Repeat([]float32{-1}, s.Vectors.Len()),
 	}
-	fitted := slices.DeleteFunc(slices.Clone(eligible), func(i int32) bool { return s.label(i) == None })
+	fitted := slices.DeleteFunc(search.All(len(s.Labels)), func(i int32) bool { return s.Labels[i] == None })
 	freedom := len(fitted)
 	for _, i := range fitted {
-		label := s.label(i)
+		label := s.Labels[i]
 		if l.sizes[label]++; l.sizes[label] == 1 {
 			freedom--
 		}
@@ -62,7 +63,7 @@ func fitLinear(s Sample, eligible []int32) linear {
 	residuals := func(rows []int32) [][]float32 {
 		out, e := newVectors(len(rows), min(dims, maxWidth)), make([]float32, dims)
 		for k, i := range rows {
-			mean := l.means.Row(int(s.label(i)))
+			mean := l.means.Row(int(s.Labels[i]))
 			for j, x := range s.Vectors.Row(int(i)) {
 				e[j] = x - mean[j]
 			}

@@ -1,11 +1,9 @@
-package neighbours
+package doubt
 
 import (
 	"cmp"
 	"math"
 	"slices"
-
-	"github.com/embaudit/embaudit/engine/search"
 )
 
 // A candidate is a label that a row might have: its own, or a neighbour's.
@@ -26,8 +24,8 @@ const voteFloor = 0.01
 
 // candidates lists the labels that x might have, own first unless it is None.
 // FittedAs is the label of the row self of the sample, if that was fitted.
-func (m *Model) candidates(list []candidate, x []float32, own, self, fittedAs int32, nearest []search.Neighbour) []candidate {
-	if own != None && !slices.ContainsFunc(nearest, func(n search.Neighbour) bool { return m.labels[n.Index] != own }) {
+func (m *Model) candidates(list []candidate, x []float32, own, self, fittedAs int32, nearest []Vote) []candidate {
+	if own != None && !slices.ContainsFunc(nearest, func(n Vote) bool { return n.Label != own }) {
 		return append(list[:0], candidate{label: own})
 	}
 	list = m.vote(list, own, fittedAs, nearest)
@@ -36,13 +34,13 @@ func (m *Model) candidates(list []candidate, x []float32, own, self, fittedAs in
 }
 
 // vote is candidates without the linear scores.
-func (m *Model) vote(list []candidate, own, fittedAs int32, nearest []search.Neighbour) []candidate {
+func (m *Model) vote(list []candidate, own, fittedAs int32, nearest []Vote) []candidate {
 	if list = list[:0]; own != None {
 		list = append(list, candidate{label: own})
 	}
 	least, total := leastOf(nearest), 0.0
 	for _, n := range nearest {
-		label := m.labels[n.Index]
+		label := n.Label
 		if !m.linear.knows(label, fittedAs) {
 			continue
 		}
@@ -59,7 +57,7 @@ func (m *Model) vote(list []candidate, own, fittedAs int32, nearest []search.Nei
 	return list
 }
 
-func leastOf(nearest []search.Neighbour) float32 {
+func leastOf(nearest []Vote) float32 {
 	least := float32(math.MaxFloat32)
 	for _, n := range nearest {
 		if n.Dist2 < least {

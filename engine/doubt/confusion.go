@@ -1,4 +1,4 @@
-package neighbours
+package doubt
 
 // confusions says how often one label was written where the vector suggests
 // another. Real mistakes favour some pairs of labels, and are seldom spread evenly.

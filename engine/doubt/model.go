@@ -1,0 +1,96 @@
+package doubt
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/embaudit/embaudit/engine/gram"
+)
+
+// None stands in for the index of a label, or of a row of the sample.
+const None = -1
+
+// A Vote is a neighbour: its label or None, and its squared distance.
+type Vote struct {
+	Label int32
+	Dist2 float32
+}
+
+// A Sample is rows of a table, none a copy of another, in random order. Rare labels may have
+// more than their share, if those rows come after the others.
+type Sample struct {
+	Vectors gram.Matrix
+	// Labels has an index into LabelRows for each vector, or None.
+	Labels []int32
+	// Votes has each vector's neighbours in the whole table.
+	Votes [][]Vote
+	// LabelRows has the number of the table's rows with each label.
+	LabelRows []int64
+}
+
+// A Model is what was learnt from a sample. It is safe for concurrent use.
+type Model struct {
+	labels     []int32   // by row of the sample
+	logRows    []float64 // by label
+	linear     linear
+	voteScale  float64 // a neighbour whose squared distance is so much more has 1/e of the vote
+	confusions confusions
+	blend      blend
+}
+
+// Fit learns from the sample.
+func Fit(s Sample) (*Model, error) {
+	if n := s.Vectors.Len(); n == 0 || len(s.Labels) != n || len(s.Votes) != n {
+		return nil, fmt.Errorf("doubt: a sample of %d vectors, %d labels and %d lists of votes", n, len(s.Labels), len(s.Votes))
+	}
+	if i := slices.IndexFunc(s.Labels, func(label int32) bool { return label < None || int(label) >= len(s.LabelRows) }); i >= 0 {
+		return nil, fmt.Errorf("doubt: label %d is %d, and there are only %d", i, s.Labels[i], len(s.LabelRows))
+	}
+	m := &Model{labels: s.Labels, linear: fitLinear(s), voteScale: voteScale(s.Votes)}
+	for _, rows := range s.LabelRows {
+		m.logRows = append(m.logRows, math.Log(float64(max(rows, 1))))
+	}
+	m.blend = fitBlend(m.examples(s), len(s.LabelRows))
+	return m, nil
+}
+
+// voteScale is the usual step in squared distance from a row's nearest neighbour to its middle one.
+func voteScale(all [][]Vote) float64 {
+	gaps := []float32{0}
+	for _, votes := range all {
+		if len(votes) > 0 {
+			gaps = append(gaps, votes[len(votes)/2].Dist2-leastOf(votes))
+		}
+	}
+	return max(Widen*float64(quantile(gaps, 0.5)), math.SmallestNonzeroFloat32)
+}
+
+var Widen, _ = strconv.ParseFloat(cmp.Or(os.Getenv("WIDEN"), "1"), 64)
+
+// Judge returns the chance that a row's label is wrong, and the likeliest label or None. The chance
+// is NaN if its own is None, or the sample has no other row with it. Member is the row of the
+// sample that is this one, or a near copy of it, or else None: no row is evidence for its own label.
+func (m *Model) Judge(x []float32, own, member int32, votes []Vote) (doubt float32, likeliest int32) {
+	var fittedAs int32 = None
+	if member != None && m.linear.leverages[member] >= 0 {
+		fittedAs = m.labels[member]
+	}
+	if !m.linear.knows(own, fittedAs) {
+		own = None
+	}
+	var room [8]candidate
+	candidates := m.candidates(room[:0], x, own, member, fittedAs, votes)
+	if doubt, likeliest = float32(math.NaN()), None; len(candidates) > 0 {
+		likeliest = m.blend.likeliest(candidates)
+	}
+	if own != None {
+		m.confusions.rate(candidates, member)
+		right, wrong := m.blend.chances(candidates, len(m.logRows))
+		doubt = float32(wrong / (right + wrong))
+	}
+	return doubt, likeliest
+}
