@@ -104,6 +104,13 @@ class Audit:
         return self._frame("gates", ["name", "passed", "status", "message"])
 
     @property
+    def leaks(self) -> DataFrame:
+        """For each split and each larger one, how many of its rows repeat or nearly repeat that. `rows.leaked` marks them."""
+        import pandas
+
+        return pandas.DataFrame(self.result.get("findings", {}).get("leaks", []), columns=["split", "from", "rows", "share"])
+
+    @property
     def warnings(self) -> DataFrame:
         """What to know before trusting the rest."""
         return self._frame("warnings", ["code", "message"])

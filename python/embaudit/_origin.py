@@ -65,8 +65,7 @@ def origin_of(run: Mapping[str, Any], rows: int, index: Index[Any] | None) -> Or
     names = {"id": run["input"].get("id"), "label": run["input"].get("label"), "segment": data.get("segment")}
     wanted = {role: name.lower() for role, name in names.items() if name}
     origin = Origin(index, untyped={"id", *wanted})
-    if data.get("fingerprint"):  # a table of our making, which tells a folder's split
-        wanted["split"] = "split"
+    wanted["split"] = data.get("split", "split").lower()
     for place in filter(None, (data.get("metadata"), data["path"])):
         if (table := read_columns(Path(place), wanted.values())) is None:
             continue

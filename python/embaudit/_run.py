@@ -19,6 +19,7 @@ from ._errors import SpecError
 from ._origin import origin_of
 from ._progress import Progress
 from ._signals import stoppable
+from ._splits import Splits, is_split
 from ._tables import is_pandas, is_table, write_array, write_table
 
 Column = str | ArrayLike
@@ -34,6 +35,8 @@ def audit(
     vector: str | None = None,
     id: Column | None = None,
     label: Column | None = None,
+    split: Column | None = None,
+    prediction: Column | None = None,
     segment: Column | None = None,
     group: Column | None = None,
     preview: Column | None = None,
@@ -64,11 +67,11 @@ def audit(
     """Audits embeddings, or with `model`, texts or images. A failed gate raises nothing: see Audit.raise_for_gates.
 
     Args:
-        data: A path, an s3:// address or a glob; an array; or a pandas, Polars or Arrow table. With `model`,
-            also a list, an array or a file of texts or images, or a folder of them with a subfolder for each label.
+        data: A path, an s3:// address or a glob; an array; a pandas, Polars, Arrow or Hugging Face table; or a dict with a
+            table for each split. With `model`, also a list, an array or a file of texts or images, or a folder of them with a subfolder for each label.
         out: The folder or s3:// prefix for the results. By default they last as long as the Audit does.
         vector: The column with the embeddings, if several could be.
-        id, label, segment, group, preview: The name of that column, or its values.
+        id, label, split, prediction, segment, group, preview: The name of that column, or its values.
         metadata: A path or a table with further columns, in the rows' order. To a folder's files it is joined by name.
         on_bad_row: Whether a bad row ends the audit, or is dropped and counted.
         model: A name on the Hugging Face hub, a folder, or an Encoder.
@@ -104,13 +107,14 @@ def audit(
         "gates": gates,
     }
     given = dict(dotted(settings or {})) | dict(dotted(named))
-    columns = {"id": id, "label": label, "segment": segment, "group": group, "preview": preview}
+    columns = {"id": id, "label": label, "split": split, "prediction": prediction, "segment": segment, "group": group, "preview": preview}
+    splits = Splits(data) if is_split(data) else None
     options = {"date": date, "memory": memory, "threads": threads}
 
     with tempfile.TemporaryDirectory(dir=_scratch.root().path) as temporary, Progress(progress) as bar:
         (inputs := Path(temporary, "inputs")).mkdir()
         given |= write_metadata(inputs, metadata, columns)
-        made = write_inputs(inputs, data, model, text, image, concepts, classes, template, given, bar)
+        made = write_inputs(inputs, splits.table() if splits else data, model, text, image, concepts, classes, template, given, bar)
         given |= write_values(inputs, columns)
         if spec is None:
             made["out"] = Path(temporary, "out")
@@ -123,14 +127,8 @@ def audit(
         result = Audit(ending.result["out"])
         result._stored = not Path(result.out).is_relative_to(temporary)
         counts = result.result["data"]
-        index = next(
-            (
-                table.index
-                for table in (data, metadata if "data.metadata" in given else None, *columns.values())
-                if is_pandas(table)
-            ),
-            None,
-        )
+        tables = data, metadata if "data.metadata" in given else None, *columns.values()
+        index = splits.index() if splits else next((table.index for table in tables if is_pandas(table)), None)
         run = json.loads((result._copy / "run.json").read_bytes())
         result._origin = origin_of(run, counts["rows"] + counts.get("skipped_rows", 0), index)
     return result
@@ -158,7 +156,7 @@ def embed(
         raise SpecError(f"embed writes to a local folder, not to {out}; copy the files there afterwards", key="out")
     encoder, folder = to_encoder(model), Path(out).expanduser().absolute()
     folder.mkdir(parents=True, exist_ok=True)
-    given = dict(dotted(settings or {}))
+    given, data = dict(dotted(settings or {})), Splits(data).table() if is_split(data) else data
     # Written aside first, so that a failure leaves the earlier files whole.
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as aside, Progress(progress) as bar:
         made = write_inputs(Path(aside), data, encoder, text, image, concepts, classes, template, given, bar)

@@ -20,7 +20,8 @@ UNSTORABLE = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, O
 
 
 def is_table(data: object) -> bool:
-    return isinstance(data, Mapping) or any(hasattr(data, way) for way in ("__arrow_c_stream__", "collect_batches", "scanner"))
+    ways = ("__arrow_c_stream__", "collect_batches", "scanner", "with_format")
+    return isinstance(data, Mapping) or any(hasattr(data, way) for way in ways)
 
 
 def is_pandas(data: object) -> TypeGuard["DataFrame | Series[Any]"]:
@@ -37,6 +38,9 @@ def batches(data: Any) -> Iterator[pa.RecordBatch]:
                 yield from batches(frame)
         elif hasattr(data, "scanner"):  # an Arrow data set
             yield from data.to_batches()
+        elif hasattr(data, "with_format"):  # one of Hugging Face
+            for table in data.with_format("arrow").iter(BATCH_ROWS):
+                yield from table.to_batches()
         elif isinstance(data, Mapping):
             yield from pa.table({str(name): column(values) for name, values in data.items()}).to_batches()
         else:
