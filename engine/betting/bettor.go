@@ -1,44 +1,38 @@
 package betting
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A strategy stakes on each payoff in (-1, 1) and returns its wealth afterwards.
-type strategy interface {
-	settle(payoff float64) float64
+type strategy func(payoff float64) float64
+
+var strategies = map[Bettor]func() strategy{Mixture: mixture, ONS: newton}
+
+func newton() strategy {
+	rate := 2 / (2 - math.Log(3))
+	wealth, stake, curvature := 1.0, 0.0, 1.0
+	return func(payoff float64) float64 {
+		growth := 1 + stake*payoff
+		wealth *= growth
+		gradient := payoff / growth
+		curvature += gradient * gradient
+		stake = min(max(stake+rate*gradient/curvature, 0), 0.5)
+		return wealth
+	}
 }
 
-func (b Bettor) strategy() strategy {
-	if b == ONS {
-		return &newton{wealth: 1, curvature: 1}
+// mixture divides its wealth among bettors whose stakes are 1/20, 2/20, ..., 19/20.
+func mixture() strategy {
+	const bettors = 19
+	wealths := slices.Repeat([]float64{1.0 / bettors}, bettors)
+	return func(payoff float64) (wealth float64) {
+		unit := payoff / (bettors + 1)
+		for i := range wealths {
+			wealths[i] *= 1 + float64(i+1)*unit
+			wealth += wealths[i]
+		}
+		return wealth
 	}
-	var m mixture
-	for i := range m {
-		m[i] = 1.0 / float64(len(m))
-	}
-	return &m
-}
-
-type newton struct{ wealth, stake, curvature float64 }
-
-var newtonRate = 2 / (2 - math.Log(3))
-
-func (n *newton) settle(payoff float64) float64 {
-	growth := 1 + n.stake*payoff
-	n.wealth *= growth
-	gradient := payoff / growth
-	n.curvature += gradient * gradient
-	n.stake = min(max(n.stake+newtonRate*gradient/n.curvature, 0), 0.5)
-	return n.wealth
-}
-
-// A mixture holds the wealths of bettors whose stakes are 1/20, 2/20, ..., 19/20.
-type mixture [19]float64
-
-func (m *mixture) settle(payoff float64) (wealth float64) {
-	unit := payoff / float64(len(m)+1)
-	for i := range m {
-		m[i] *= 1 + float64(i+1)*unit
-		wealth += m[i]
-	}
-	return wealth
 }

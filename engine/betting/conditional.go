@@ -45,11 +45,11 @@ func Conditional(rules Rules, rows, pilot Sample, draw func(row int) float64) (O
 	if err := errors.Join(rows.validate(len(rows.Others)), pilot.validate(len(rows.Others))); err != nil {
 		return Outcome{}, err
 	}
-	var statistic relevance
+	var observe relevance
 	if game.rules.Kernel == RBF {
-		statistic = newRBFRelevance(pilotScale(pilot.Y), pilotScale(pilot.Z), pilotScales(pilot.Others), min(len(rows.Y), game.rules.MaxSteps))
+		observe = rbfRelevance(pilotScale(pilot.Y), pilotScale(pilot.Z), pilotScales(pilot.Others), min(len(rows.Y), game.rules.MaxSteps))
 	} else {
-		statistic = newLinearRelevance(pilot)
+		observe = linearRelevance(pilot)
 	}
 	others := make([]float64, len(rows.Others))
 	for i := range rows.Y {
@@ -60,7 +60,7 @@ func Conditional(rules Rules, rows, pilot Sample, draw func(row int) float64) (O
 		if !game.check(null) {
 			break
 		}
-		if g := statistic.observe(rows.Y[i], rows.Z[i], null, others); i > 0 && !game.Bet(g) {
+		if g := observe(rows.Y[i], rows.Z[i], null, others); i > 0 && !game.Bet(g) {
 			break
 		}
 	}
@@ -70,63 +70,59 @@ func Conditional(rules Rules, rows, pilot Sample, draw func(row int) float64) (O
 // A relevance scores a row and a draw z̃ against the earlier ones, then adds them
 // to those. The score is ρ(z) - ρ(z̃), where
 // ρ(u) = mean k(y,yᵢ)·k(o,oᵢ)·(k(u,zᵢ) - k(u,z̃ᵢ)).
-type relevance interface {
-	observe(y, z, null float64, others []float64) float64
-}
+type relevance func(y, z, null float64, others []float64) float64
 
-type rbfRelevance struct {
-	pairs  // with the weight 1 on each (y, z) and -1 on each (y, z̃)
-	others []*history
-	n      float64
-}
-
-func newRBFRelevance(y, z scale, others []scale, steps int) *rbfRelevance {
-	r := &rbfRelevance{pairs: pairs{y: newHistory(y, 2*steps), z: newHistory(z, 2*steps)}}
-	for _, s := range others {
-		r.others = append(r.others, newHistory(s, 2*steps))
+func rbfRelevance(scaleY, scaleZ scale, scales []scale, steps int) relevance {
+	// The weight is 1 on each (y, z) and -1 on each (y, z̃).
+	past, n := pairs{y: newHistory(2 * steps), z: newHistory(2 * steps)}, 0.0
+	pastOthers := make([]*history, len(scales))
+	for j := range pastOthers {
+		pastOthers[j] = newHistory(2 * steps)
 	}
-	return r
+	return func(y, z, null float64, others []float64) float64 {
+		u, v, w := scaleY.apply(y), scaleZ.apply(z), scaleZ.apply(null)
+		// A product of RBF kernels is one RBF kernel of the summed squares.
+		k := past.y.result
+		clear(k)
+		lanes.AddSquares(k, past.y.places, u)
+		for j, h := range pastOthers {
+			lanes.AddSquares(k, h.places, scales[j].apply(others[j]))
+		}
+		lanes.Decay(k, k, 0, 1)
+		g := past.sum(k, past.z.contrast(v, w)) / max(n, 1)
+
+		n++
+		// No grid covers many variables, so each row keeps places of its own.
+		past.addPlace(u, v, 1)
+		past.addPlace(u, w, -1)
+		for j, h := range pastOthers {
+			h.addPlace(scales[j].apply(others[j]), 1)
+			h.addPlace(scales[j].apply(others[j]), -1)
+		}
+		return g
+	}
 }
 
-func (r *rbfRelevance) observe(y, z, null float64, others []float64) float64 {
-	u, v, w := r.y.apply(y), r.z.apply(z), r.z.apply(null)
-	// A product of RBF kernels is one RBF kernel of the summed squares.
-	k := r.y.result
-	clear(k)
-	lanes.AddSquares(k, r.y.places, u)
-	for j, h := range r.others {
-		lanes.AddSquares(k, h.places, h.apply(others[j]))
-	}
-	lanes.Decay(k, k, 0, 1)
-	g := r.sum(k, r.z.contrast(v, w)) / max(r.n, 1)
-
-	r.n++
-	// No grid covers many variables, so each row keeps places of its own.
-	r.addPlace(u, v, 1)
-	r.addPlace(u, w, -1)
-	for j, h := range r.others {
-		h.addPlace(h.apply(others[j]), 1)
-		h.addPlace(h.apply(others[j]), -1)
-	}
-	return g
-}
-
-// A linearRelevance measures y and the others from their means in the pilot. Its
+// linearRelevance measures y and the others from their means in the pilot. Its
 // kernel on the others is 1 + o·oᵢ: without the 1, it would see only interactions.
-type linearRelevance struct {
-	n       float64
-	meanY   float64
-	means   []float64 // of the others
-	main    float64   // Σ yᵢ·(zᵢ - z̃ᵢ)
-	crosses []float64 // Σ yᵢ·(zᵢ - z̃ᵢ)·oᵢ
-}
-
-func newLinearRelevance(pilot Sample) *linearRelevance {
-	r := &linearRelevance{meanY: average(pilot.Y), crosses: make([]float64, len(pilot.Others))}
-	for _, column := range pilot.Others {
-		r.means = append(r.means, average(column))
+func linearRelevance(pilot Sample) relevance {
+	meanY, means := average(pilot.Y), make([]float64, len(pilot.Others))
+	for j, column := range pilot.Others {
+		means[j] = average(column)
 	}
-	return r
+	var n, main float64                    // Σ 1, and Σ yᵢ·(zᵢ - z̃ᵢ)
+	crosses := make([]float64, len(means)) // Σ yᵢ·(zᵢ - z̃ᵢ)·oᵢ
+	return func(y, z, null float64, others []float64) float64 {
+		lift, sum := (y-meanY)*(z-null), main
+		main += lift
+		for j, o := range others {
+			o -= means[j]
+			sum += o * crosses[j]
+			crosses[j] += lift * o
+		}
+		n++
+		return lift * sum / max(n-1, 1)
+	}
 }
 
 func average(x []float64) (mean float64) {
@@ -134,16 +130,4 @@ func average(x []float64) (mean float64) {
 		mean += v / float64(len(x))
 	}
 	return mean
-}
-
-func (r *linearRelevance) observe(y, z, null float64, others []float64) float64 {
-	lift, sum := (y-r.meanY)*(z-null), r.main
-	r.main += lift
-	for j, o := range others {
-		o -= r.means[j]
-		sum += o * r.crosses[j]
-		r.crosses[j] += lift * o
-	}
-	r.n++
-	return lift * sum / max(r.n-1, 1)
 }

@@ -3,6 +3,8 @@ package betting
 import (
 	"errors"
 	"math"
+	"slices"
+	"sort"
 
 	"github.com/embaudit/embaudit/engine/internal/order"
 )
@@ -47,7 +49,7 @@ func NewGame(rules Rules) (*Game, error) {
 	room := min(rules.MaxSteps, 1024) // longer games grow by doubling
 	return &Game{
 		rules:    rules,
-		strategy: rules.Bettor.strategy(),
+		strategy: strategies[rules.Bettor](),
 		earlier:  make([]float64, 0, room),
 		outcome:  Outcome{Wealth: make([]float64, 0, room)},
 	}, nil
@@ -57,17 +59,13 @@ func NewGame(rules Rules) (*Game, error) {
 // tanh(statistic/σ), where σ is the 90th minus the 10th percentile of the earlier
 // statistics. Once the game is over, Bet does nothing.
 func (g *Game) Bet(statistic float64) bool {
-	if g.over() {
-		return false
-	}
-	if !finite(statistic) {
-		g.err = errNotFinite
+	if g.over() || !g.check(statistic) {
 		return false
 	}
 	payoff := (g.payoff(statistic) - g.rules.Margin) / (1 + g.rules.Margin)
-	g.earlier = order.Insert(g.earlier, statistic)
+	g.earlier = slices.Insert(g.earlier, sort.SearchFloat64s(g.earlier, statistic), statistic)
 
-	o, wealth := &g.outcome, g.strategy.settle(payoff)
+	o, wealth := &g.outcome, g.strategy(payoff)
 	o.Wealth = append(o.Wealth, wealth)
 	if !o.Rejected {
 		o.Rejected, o.Stop = wealth >= 1/g.rules.Alpha, len(o.Wealth)

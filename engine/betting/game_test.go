@@ -49,9 +49,9 @@ func TestGamesEndWithTheirRowsOrSteps(t *testing.T) {
 }
 
 func TestADeckDealsEachRowOnce(t *testing.T) {
-	rows, seen := newPermutation(131, rand.New(rand.NewPCG(1, 1))), map[int]bool{}
+	next, seen := permutation(131, rand.New(rand.NewPCG(1, 1))), map[int]bool{}
 	for range 131 {
-		seen[rows.next()] = true
+		seen[next()] = true
 	}
 	if len(seen) != 131 {
 		t.Errorf("took %d distinct rows of 131", len(seen))

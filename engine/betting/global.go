@@ -17,22 +17,22 @@ func Global(rules Rules, y, z []float64, rng *rand.Rand) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	var statistic dependence = new(linearDependence)
+	observe := linearDependence()
 	if game.rules.Kernel == RBF {
 		// Each pilot is drawn on its own, so neither says which y goes with which z.
 		yPilot, zPilot := pilotOf(y, rng), pilotOf(z, rng)
 		if !game.check(yPilot...) || !game.check(zPilot...) {
 			return game.Outcome()
 		}
-		statistic = newRBFDependence(pilotScale(yPilot), pilotScale(zPilot))
+		observe = rbfDependence(pilotScale(yPilot), pilotScale(zPilot))
 	}
-	rows := newPermutation(len(y), rng)
+	next := permutation(len(y), rng)
 	for step := range len(y) / 2 {
-		a, b := rows.next(), rows.next()
+		a, b := next(), next()
 		if !game.check(y[a], y[b], z[a], z[b]) {
 			break
 		}
-		if g := statistic.observe(y[a], y[b], z[a], z[b]); step > 0 && !game.Bet(g) {
+		if g := observe(y[a], y[b], z[a], z[b]); step > 0 && !game.Bet(g) {
 			break
 		}
 	}
@@ -50,23 +50,16 @@ func pilotOf(x []float64, rng *rand.Rand) []float64 {
 	return pilot
 }
 
-// A permutation yields the numbers below n in a random order, at a cost that hardly
-// depends on n while few are taken.
-type permutation struct {
-	n     int
-	taken []uint64 // a bit for each number
-	rng   *rand.Rand
-}
-
-func newPermutation(n int, rng *rand.Rand) permutation {
-	return permutation{n, make([]uint64, (n+63)/64), rng}
-}
-
-func (p permutation) next() int {
-	for {
-		if i := p.rng.IntN(p.n); p.taken[i/64]&(1<<(i%64)) == 0 {
-			p.taken[i/64] |= 1 << (i % 64)
-			return i
+// permutation returns a function that gives the numbers below n in a random order, at
+// a cost that hardly depends on n while few are taken.
+func permutation(n int, rng *rand.Rand) func() int {
+	taken := make([]uint64, (n+63)/64) // a bit for each number
+	return func() int {
+		for {
+			if i := rng.IntN(n); taken[i/64]&(1<<(i%64)) == 0 {
+				taken[i/64] |= 1 << (i % 64)
+				return i
+			}
 		}
 	}
 }
@@ -74,43 +67,35 @@ func (p permutation) next() int {
 // A dependence scores two rows against the earlier ones, then adds them to those.
 // The score is the covariance, over earlier rows i, of k(y1,yᵢ) - k(y2,yᵢ) and
 // k(z1,zᵢ) - k(z2,zᵢ): the witness at the true pairs minus that at the swapped ones.
-type dependence interface {
-	observe(y1, y2, z1, z2 float64) float64
+type dependence func(y1, y2, z1, z2 float64) float64
+
+func rbfDependence(y, z scale) dependence {
+	past, rows := pairs{y: newHistory(0), z: newHistory(0)}, 0.0
+	return func(y1, y2, z1, z2 float64) float64 {
+		u1, u2, v1, v2 := y.apply(y1), y.apply(y2), z.apply(z1), z.apply(z2)
+		a, b, n := past.y.contrast(u1, u2), past.z.contrast(v1, v2), max(rows, 1)
+		apart := past.y.sum(a) * past.z.sum(b) / n
+		g := (past.sum(a, b) - apart) / n
+		past.add(u1, v1)
+		past.add(u2, v2)
+		rows += 2
+		return g
+	}
 }
 
-type rbfDependence struct {
-	pairs
-	n float64
-}
-
-func newRBFDependence(y, z scale) *rbfDependence {
-	return &rbfDependence{pairs: pairs{y: newHistory(y, 0), z: newHistory(z, 0)}}
-}
-
-func (d *rbfDependence) observe(y1, y2, z1, z2 float64) float64 {
-	u1, u2, v1, v2 := d.y.apply(y1), d.y.apply(y2), d.z.apply(z1), d.z.apply(z2)
-	a, b, n := d.y.contrast(u1, u2), d.z.contrast(v1, v2), max(d.n, 1)
-	apart := d.y.sum(a) * d.z.sum(b) / n
-	g := (d.sum(a, b) - apart) / n
-	d.add(u1, v1)
-	d.add(u2, v2)
-	d.n += 2
-	return g
-}
-
-type linearDependence struct{ n, meanY, meanZ, comoment float64 }
-
-func (d *linearDependence) observe(y1, y2, z1, z2 float64) float64 {
-	g := (y1 - y2) * (z1 - z2) * d.comoment / max(d.n, 1)
-	d.add(y1, z1)
-	d.add(y2, z2)
-	return g
-}
-
-func (d *linearDependence) add(y, z float64) {
-	d.n++
-	dy := y - d.meanY
-	d.meanY += dy / d.n
-	d.meanZ += (z - d.meanZ) / d.n
-	d.comoment += dy * (z - d.meanZ)
+func linearDependence() dependence {
+	var n, meanY, meanZ, comoment float64
+	add := func(y, z float64) {
+		n++
+		dy := y - meanY
+		meanY += dy / n
+		meanZ += (z - meanZ) / n
+		comoment += dy * (z - meanZ)
+	}
+	return func(y1, y2, z1, z2 float64) float64 {
+		g := (y1 - y2) * (z1 - z2) * comoment / max(n, 1)
+		add(y1, z1)
+		add(y2, z2)
+		return g
+	}
 }

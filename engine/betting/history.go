@@ -14,7 +14,6 @@ import (
 // game has lasted. The approximation touches only the past, so it cannot make the
 // game unfair.
 type history struct {
-	scale
 	used    int
 	places  []float32 // padded to whole vectors, like the two below
 	weights []float32
@@ -25,9 +24,9 @@ type history struct {
 const nodes = len(lanes.Nodes)
 
 // newHistory makes room for so many places beside the nodes. More only cost allocations.
-func newHistory(s scale, room int) *history {
+func newHistory(room int) *history {
 	room += nodes + lanes.Step
-	h := &history{scale: s, used: nodes, places: make([]float32, 0, room), weights: make([]float32, 0, room), result: make([]float32, 0, room)}
+	h := &history{used: nodes, places: make([]float32, 0, room), weights: make([]float32, 0, room), result: make([]float32, 0, room)}
 	h.grow()
 	copy(h.places, lanes.Nodes[:])
 	return h

@@ -14,7 +14,7 @@ func Local(rules Rules, with, without func() float64) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	var statistic discrepancy = new(linearDiscrepancy)
+	observe := linearDiscrepancy()
 	if game.rules.Kernel == RBF {
 		pilot := make([]float64, 0, 2*localPilot)
 		for range localPilot {
@@ -23,14 +23,14 @@ func Local(rules Rules, with, without func() float64) (Outcome, error) {
 		if !game.check(pilot...) {
 			return game.Outcome()
 		}
-		statistic = newRBFDiscrepancy(pilotScale(pilot))
+		observe = rbfDiscrepancy(pilotScale(pilot))
 	}
 	for step := 0; ; step++ {
 		y, null := with(), without()
 		if !game.check(y, null) {
 			break
 		}
-		if g := statistic.observe(y, null); step > 0 && !game.Bet(g) {
+		if g := observe(y, null); step > 0 && !game.Bet(g) {
 			break
 		}
 	}
@@ -39,31 +39,26 @@ func Local(rules Rules, with, without func() float64) (Outcome, error) {
 
 // A discrepancy scores a draw from each law against the earlier ones, then adds
 // them to those. The score is ρ(y) - ρ(ỹ), where ρ(u) = mean k(u,yᵢ) - mean k(u,ỹᵢ).
-type discrepancy interface {
-	observe(y, null float64) float64
+type discrepancy func(y, null float64) float64
+
+func rbfDiscrepancy(s scale) discrepancy {
+	past, n := newHistory(0), 0.0 // with the weight 1 on each y and -1 on each ỹ
+	return func(y, null float64) float64 {
+		u, v := s.apply(y), s.apply(null)
+		g := past.sum(past.contrast(u, v)) / max(n, 1)
+		past.add(u, 1)
+		past.add(v, -1)
+		n++
+		return g
+	}
 }
 
-type rbfDiscrepancy struct {
-	*history // with the weight 1 on each y and -1 on each ỹ
-	n        float64
-}
-
-func newRBFDiscrepancy(s scale) *rbfDiscrepancy { return &rbfDiscrepancy{history: newHistory(s, 0)} }
-
-func (d *rbfDiscrepancy) observe(y, null float64) float64 {
-	u, v := d.apply(y), d.apply(null)
-	g := d.sum(d.contrast(u, v)) / max(d.n, 1)
-	d.add(u, 1)
-	d.add(v, -1)
-	d.n++
-	return g
-}
-
-type linearDiscrepancy struct{ n, sum float64 }
-
-func (d *linearDiscrepancy) observe(y, null float64) float64 {
-	g := (y - null) * d.sum / max(d.n, 1)
-	d.n++
-	d.sum += y - null
-	return g
+func linearDiscrepancy() discrepancy {
+	var n, sum float64
+	return func(y, null float64) float64 {
+		g := (y - null) * sum / max(n, 1)
+		n++
+		sum += y - null
+		return g
+	}
 }

@@ -58,7 +58,7 @@ func (r Rules) Resolve() (Rules, error) {
 		return r, fmt.Errorf("betting: %d steps in a family of %d, want neither negative", r.MaxSteps, r.Family)
 	case !(r.Margin >= 0 && r.Margin < 1):
 		return r, fmt.Errorf("betting: margin is %v, want at least 0 and less than 1", r.Margin)
-	case r.Bettor != Mixture && r.Bettor != ONS:
+	case strategies[r.Bettor] == nil:
 		return r, fmt.Errorf("betting: unknown bettor %q, want %q or %q", r.Bettor, Mixture, ONS)
 	case r.Kernel != RBF && r.Kernel != Linear:
 		return r, fmt.Errorf("betting: unknown kernel %q, want %q or %q", r.Kernel, RBF, Linear)

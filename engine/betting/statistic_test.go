@@ -39,11 +39,11 @@ func TestStatisticsMatchTheirDefinitions(t *testing.T) {
 		}{
 			RBF: {
 				func(a, b float64) float64 { return math.Exp(-(a - b) * (a - b) / (2 * 1.5 * 1.5)) },
-				newRBFDependence(s, s), newRBFRelevance(s, s, nil, 0), newRBFRelevance(s, s, []scale{s}, 0), newRBFDiscrepancy(s),
+				rbfDependence(s, s), rbfRelevance(s, s, nil, 0), rbfRelevance(s, s, []scale{s}, 0), rbfDiscrepancy(s),
 			},
 			Linear: {
 				func(a, b float64) float64 { return a * b },
-				new(linearDependence), newLinearRelevance(Sample{}), newLinearRelevance(Sample{Others: [][]float64{nil}}), new(linearDiscrepancy),
+				linearDependence(), linearRelevance(Sample{}), linearRelevance(Sample{Others: [][]float64{nil}}), linearDiscrepancy(),
 			},
 		} {
 			k, constant := c.k, map[Kernel]float64{Linear: 1}[name]
@@ -58,14 +58,14 @@ func TestStatisticsMatchTheirDefinitions(t *testing.T) {
 					return mean(a, func(i int) float64 { return k(u, y[i]) * k(v, z[i]) }) -
 						mean(a, func(i int) float64 { return k(u, y[i]) })*mean(a, func(i int) float64 { return k(v, z[i]) })
 				}
-				check("global", c.global.observe(y[a], y[b], z[a], z[b]),
+				check("global", c.global(y[a], y[b], z[a], z[b]),
 					joint(y[a], z[a])+joint(y[b], z[b])-joint(y[a], z[b])-joint(y[b], z[a]))
 
 				contrast := func(i int) float64 { return k(z[n], z[i]) - k(z[n], null[i]) - k(null[n], z[i]) + k(null[n], null[i]) }
-				check("local", c.local.observe(z[n], null[n]), mean(n, contrast))
-				check("conditional on nothing", c.alone.observe(y[n], z[n], null[n], nil),
+				check("local", c.local(z[n], null[n]), mean(n, contrast))
+				check("conditional on nothing", c.alone(y[n], z[n], null[n], nil),
 					mean(n, func(i int) float64 { return k(y[n], y[i]) * contrast(i) }))
-				check("conditional", c.product.observe(y[n], z[n], null[n], o[n:n+1]),
+				check("conditional", c.product(y[n], z[n], null[n], o[n:n+1]),
 					mean(n, func(i int) float64 { return k(y[n], y[i]) * (constant + k(o[n], o[i])) * contrast(i) }))
 			}
 		}
@@ -79,13 +79,13 @@ func TestSwappingAnObservationNegatesItsStatisticExactly(t *testing.T) {
 		x := heavy(rand.New(rand.NewPCG(2, 1)), 400)
 		last := func(u, v float64) [3]float64 {
 			s := pilotScale(x)
-			global, conditional, local := newRBFDependence(s, s), newRBFRelevance(s, s, nil, 0), newRBFDiscrepancy(s)
+			global, conditional, local := rbfDependence(s, s), rbfRelevance(s, s, nil, 0), rbfDiscrepancy(s)
 			for i := 0; i < len(x); i += 4 {
-				global.observe(x[i], x[i+1], x[i+2], x[i+3])
-				conditional.observe(x[i], x[i+1], x[i+2], nil)
-				local.observe(x[i], x[i+1])
+				global(x[i], x[i+1], x[i+2], x[i+3])
+				conditional(x[i], x[i+1], x[i+2], nil)
+				local(x[i], x[i+1])
 			}
-			return [3]float64{global.observe(1, 2, u, v), conditional.observe(1, u, v, nil), local.observe(u, v)}
+			return [3]float64{global(1, 2, u, v), conditional(1, u, v, nil), local(u, v)}
 		}
 		forth, back := last(0.3, -0.9), last(-0.9, 0.3)
 		for i, g := range forth {

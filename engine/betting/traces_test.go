@@ -35,12 +35,12 @@ func TestPayoffsAndWealthMatchTheAuthorsTraces(t *testing.T) {
 	}
 	s := newScale(0, math.Sqrt(0.5/traces.Gamma))
 	simdtest.EachPath(t, func(t *testing.T) {
-		g, global := traces.Global, newRBFDependence(s, s)
-		g.replay(t, "global", func(i int) float64 { return global.observe(g.Y[2*i], g.Y[2*i+1], g.Z[2*i], g.Z[2*i+1]) })
-		c, conditional := traces.Conditional, newRBFRelevance(s, s, []scale{s, s}, 0)
-		c.replay(t, "conditional", func(i int) float64 { return conditional.observe(c.Y[i], c.Z[i], c.ZNull[i], c.Others[i]) })
-		l, local := traces.Local, newRBFDiscrepancy(s)
-		l.replay(t, "local", func(i int) float64 { return local.observe(l.YWith[i], l.YWithout[i]) })
+		g, global := traces.Global, rbfDependence(s, s)
+		g.replay(t, "global", func(i int) float64 { return global(g.Y[2*i], g.Y[2*i+1], g.Z[2*i], g.Z[2*i+1]) })
+		c, conditional := traces.Conditional, rbfRelevance(s, s, []scale{s, s}, 0)
+		c.replay(t, "conditional", func(i int) float64 { return conditional(c.Y[i], c.Z[i], c.ZNull[i], c.Others[i]) })
+		l, local := traces.Local, rbfDiscrepancy(s)
+		l.replay(t, "local", func(i int) float64 { return local(l.YWith[i], l.YWithout[i]) })
 	})
 }
 

@@ -14,22 +14,12 @@ func Quantile(sorted []float64, q float64) float64 {
 	return sorted[i] + (at-float64(i))*(sorted[min(i+1, len(sorted)-1)]-sorted[i])
 }
 
-// search returns how many of the ascending values are at most x. Its callers
-// look for random values, so it has no branch that could be mispredicted.
-func search(sorted []float64, x float64) int {
-	at := 0
-	for n := len(sorted); n > 0; n -= (n + 1) / 2 {
-		half := (n + 1) / 2
-		at += half & -count(sorted[at+half-1] <= x)
-	}
-	return at
-}
-
 // Batch is the number of searches in [SearchBatch].
 const Batch = 16
 
 // SearchBatch returns, for each x, how many of the ascending values are at most x. The
-// searches advance together, so that their waits for memory overlap.
+// searches advance together, so that their waits for memory overlap. Its callers
+// look for random values, so it has no branch that could be mispredicted.
 func SearchBatch(sorted []float64, x *[Batch]float64) (at [Batch]int) {
 	for n := len(sorted); n > 0; n -= (n + 1) / 2 {
 		half := (n + 1) / 2
@@ -45,15 +35,6 @@ func count(b bool) int {
 		return 1
 	}
 	return 0
-}
-
-// Insert adds x to ascending values.
-func Insert(sorted []float64, x float64) []float64 {
-	at := search(sorted, x)
-	sorted = append(sorted, 0)
-	copy(sorted[at+1:], sorted[at:])
-	sorted[at] = x
-	return sorted
 }
 
 // Sorted returns an ascending copy of finite values, of which there should be a

@@ -25,13 +25,12 @@ func TestSearchesCountValuesAtMostX(t *testing.T) {
 		}
 		for i, batched := range SearchBatch(sorted, &x) {
 			want, _ := slices.BinarySearch(sorted, x[i]+0.5)
-			if got := search(sorted, x[i]); got != want || batched != want {
-				t.Fatalf("%v in %v: %d alone and %d in a batch, want %d", x[i], sorted, got, batched, want)
+			if batched != want {
+				t.Fatalf("%v in %v: %d, want %d", x[i], sorted, batched, want)
 			}
 		}
-		if sorted = Insert(sorted, float64(rng.IntN(20))); !slices.IsSorted(sorted) {
-			t.Fatalf("Insert left %v", sorted)
-		}
+		sorted = append(sorted, float64(rng.IntN(20)))
+		slices.Sort(sorted)
 	}
 }
 
