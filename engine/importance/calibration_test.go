@@ -65,7 +65,7 @@ func TestCalibrationOfKDEOnCLIP(t *testing.T) {
 
 // playOnce plays one repeat of a question on concept j.
 func playOnce(s *Study, q Question, repeat, j int, rng *rand.Rand) game {
-	return must(s.prepare(context.Background(), q, variable{values: q.Score})(repeat)(j, rng))
+	return must(s.player(context.Background(), q, variable{values: q.Score})(j, noDriver, repeat, rng))
 }
 
 // drivers tests each concept against the placebo's score made from that same concept.

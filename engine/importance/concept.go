@@ -18,7 +18,7 @@ type concept struct {
 }
 
 func newAmount(values []float64) *concept {
-	return &concept{Variable: residual.NewVariable(residual.NormalScores(values))}
+	return &concept{Variable: &residual.Variable{Columns: [][]float32{residual.NormalScores(values)}}}
 }
 
 const (
@@ -53,7 +53,7 @@ func newCategory(values []float64, names []string, most int) *concept {
 	for kept < min(len(present), most-1) && rows[present[kept]] >= levelRows {
 		kept++
 	}
-	c, levelOf := &concept{Variable: residual.NewVariable(), levels: make([]uint8, len(values))}, make([]uint8, len(names))
+	c, levelOf := &concept{Variable: new(residual.Variable), levels: make([]uint8, len(values))}, make([]uint8, len(names))
 	for rank, index := range present {
 		levelOf[index] = uint8(min(rank, kept))
 		if rank <= kept {
@@ -108,7 +108,7 @@ func (c *concept) columnAt(row int) []float32 {
 
 func (c *concept) shuffled(rng *rand.Rand) *concept {
 	order := rng.Perm(len(c.Columns[0]))
-	shuffled := &concept{Variable: residual.NewVariable(), names: c.names}
+	shuffled := &concept{Variable: new(residual.Variable), names: c.names}
 	for _, column := range c.Columns {
 		shuffled.Columns = append(shuffled.Columns, reorder(column, order))
 	}

@@ -21,33 +21,46 @@ type game struct {
 	level            string
 }
 
-// A player plays the game on one of the study's columns.
-type player func(j int, rng *rand.Rand) (game, error)
+// A player plays one repeat of one test of one score, on column j. Unless driver is
+// noDriver, a local test has that column among those that it holds fixed.
+type player func(j, driver, repeat int, rng *rand.Rand) (game, error)
 
-// prepare returns a function that builds one repeat of a test. The concepts of a
-// repeat share that work, which leaves each game valid and suits the FDR rule.
-func (s *Study) prepare(ctx context.Context, q Question, score variable) func(repeat int) player {
-	if s.residual != nil {
-		return s.prepareOnRows(ctx, q, score)
+const noDriver = -1
+
+// player returns that of a question. Its games share some work, which leaves each
+// game valid and suits the FDR rule.
+func (s *Study) player(ctx context.Context, q Question, score variable) player {
+	if t := s.residual; t != nil {
+		return s.residualPlayer(ctx, s.rules, q, t.concepts, t.arrange(q.Score), t.arrange(score.values))
 	}
-	y := score.values
+	return s.kdePlayer(s.rules, q, s.columns, score.values, s.splits("split", q.Name))
+}
+
+// kdePlayer plays on the study's columns, of which a placebo may have replaced one.
+func (s *Study) kdePlayer(rules betting.Rules, q Question, columns [][]float64, y []float64, splitOf func(repeat int) *sampler.Split) player {
 	switch s.effective(q.Test) {
 	case Conditional:
-		return func(repeat int) player {
-			split := s.split(s.stream("split", q.Name, repeat))
+		return func(j, _, repeat int, rng *rand.Rand) (game, error) {
+			split := splitOf(repeat)
 			split.SetScore(y)
-			return func(j int, rng *rand.Rand) (game, error) { return s.conditional(s.rules, split, j, nil, rng) }
+			trial := split.KDE(j, columns[j], s.settings.Neff, rng)
+			outcome, err := betting.Conditional(rules, trial.Rows, trial.Pilot, trial.Draw)
+			return game{Outcome: outcome, effect: trial.Effect}, err
 		}
 	case Local:
-		at := point(s.table, s.columns, q.Row)
-		return func(int) player {
-			return func(j int, rng *rand.Rand) (game, error) {
-				return s.local(s.rules, at, j, s.subset(q.SubsetSize, rng, j), y, rng)
-			}
+		values := make([]float64, len(columns))
+		for j, column := range columns {
+			values[j] = column[q.Row]
+		}
+		at := tableOf(columns).At(values)
+		return func(j, driver, _ int, rng *rand.Rand) (game, error) {
+			laws := at.Retrieved(y, j, s.given(q.SubsetSize, j, driver, rng), s.settings.Neff, rng)
+			return playLaws(rules, laws, func() float64 { return 0 })
 		}
 	default:
-		return func(int) player {
-			return func(j int, rng *rand.Rand) (game, error) { return global(s.rules, s.columns[j], y, rng) }
+		return func(j, _, _ int, rng *rand.Rand) (game, error) {
+			outcome, err := betting.Global(rules, y, columns[j], rng)
+			return game{Outcome: outcome, effect: min(max(floats.Dot(y, columns[j])/float64(len(y)), -1), 1)}, err
 		}
 	}
 }
@@ -60,46 +73,38 @@ func (s *Study) effective(test Test) Test {
 	return test
 }
 
-func global(rules betting.Rules, z, y []float64, rng *rand.Rand) (game, error) {
-	outcome, err := betting.Global(rules, y, z, rng)
-	return game{Outcome: outcome, effect: min(max(floats.Dot(y, z)/float64(len(y)), -1), 1)}, err
+func tableOf(columns [][]float64) *sampler.Table {
+	table, _ := sampler.NewTable(columns) // standardised columns of one length are never refused
+	return table
 }
 
-func (s *Study) split(rng *rand.Rand) *sampler.Split {
-	return s.table.Split(s.steps(Conditional)+1, rng)
+// splits returns a function that gives each repeat its split of the rows. It keeps only the latest.
+func (s *Study) splits(purpose string, of any) func(repeat int) *sampler.Split {
+	var split *sampler.Split
+	latest := -1
+	return func(repeat int) *sampler.Split {
+		if repeat != latest {
+			split, latest = tableOf(s.columns).Split(s.steps(Conditional)+1, s.stream(purpose, of, repeat)), repeat
+		}
+		return split
+	}
 }
 
-func (s *Study) conditional(rules betting.Rules, split *sampler.Split, j int, standIn []float64, rng *rand.Rand) (game, error) {
-	trial := split.KDE(j, standIn, s.settings.Neff, rng)
-	outcome, err := betting.Conditional(rules, trial.Rows, trial.Pilot, trial.Draw)
-	return game{Outcome: outcome, effect: trial.Effect}, err
+// given draws the columns that a local test of column j holds fixed.
+func (s *Study) given(size, j, driver int, rng *rand.Rand) []int {
+	if driver == noDriver {
+		return s.subset(size, rng, j)
+	}
+	return append(s.subset(size-1, rng, j, driver), driver)
 }
 
 // shownDraws of each law are kept from each game.
 const shownDraws = 64
 
-// [Residual] leaves small shifts to its game on rows, and guards the game on draws
-// further. Where the given concepts all but determine the score, the two laws are
-// spikes, and the bettor would win on the sampler's slightest error.
-const (
-	localBlur   = 0.25 // noise on both laws, in standard deviations of the score
-	localMargin = 0.15
-)
-
-func (s *Study) local(rules betting.Rules, at *sampler.Point, j int, given []int, y []float64, rng *rand.Rand) (game, error) {
-	sample := at.Retrieved
-	if s.residual != nil {
-		sample = at.Regressed
-	}
-	laws := sample(y, j, given, s.settings.Neff, rng)
-	with, without := newRecorder(laws.With), newRecorder(laws.Without)
-	drawWith, drawWithout := with.draw, without.draw
-	if s.residual != nil {
-		rules.Margin = max(laws.Margin, localMargin)
-		drawWith = func() float64 { return with.draw() + localBlur*rng.NormFloat64() }
-		drawWithout = func() float64 { return without.draw() + localBlur*rng.NormFloat64() }
-	}
-	outcome, err := betting.Local(rules, drawWith, drawWithout)
+// playLaws plays a local game on draws. The bettor sees each with some noise added.
+func playLaws(rules betting.Rules, laws sampler.Laws, noise func() float64) (game, error) {
+	with, without := recorder{law: laws.With}, recorder{law: laws.Without}
+	outcome, err := betting.Local(rules, func() float64 { return with.draw() + noise() }, func() float64 { return without.draw() + noise() })
 	for with.draws < shownDraws {
 		with.draw()
 		without.draw()
@@ -116,10 +121,6 @@ type recorder struct {
 	draws int
 	sum   float64
 	first []float64
-}
-
-func newRecorder(law func() float64) *recorder {
-	return &recorder{law: law, first: make([]float64, 0, shownDraws)}
 }
 
 func (r *recorder) draw() float64 {

@@ -9,9 +9,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
-
-	"github.com/embaudit/embaudit/engine/betting"
-	"github.com/embaudit/embaudit/engine/sampler"
 )
 
 // A Placebo is a way to make a concept irrelevant, so that any rejection is false.
@@ -31,6 +28,9 @@ const (
 	// test, and catches a sampler that cannot learn an interaction.
 	Proxy Placebo = "proxy"
 )
+
+// fewestColumns is how many concepts must vary for each placebo.
+var fewestColumns = map[Placebo]int{Shuffled: 1, Bystander: 2, Proxy: 3}
 
 // Applies reports whether the placebo can be played in a test, with a subset of that size if it is local.
 func (p Placebo) Applies(test Test, subsetSize int) bool {
@@ -63,11 +63,14 @@ func (t Tally) Excessive(alpha float64) bool {
 // be divided among workers. Questions that the placebo does not apply to, or with
 // nothing to bet on, are left out of the tally.
 func (s *Study) Placebos(ctx context.Context, kind Placebo, first int, questions []Question) (Tally, error) {
-	if kind != Shuffled && kind != Bystander && kind != Proxy || first < 0 {
+	if fewestColumns[kind] == 0 || first < 0 {
 		return Tally{}, fmt.Errorf("importance: no placebo %q number %d, want %q, %q or %q from 0", kind, first, Shuffled, Bystander, Proxy)
 	}
 	var tally Tally
-	series := placebos{Study: s, kind: kind, round: -1}
+	rules, m := s.rules, len(s.columns)
+	rules.Family = 1 // nothing after the rejection counts
+	// The games of one round share a split, as the concepts of a real repeat do.
+	splitOf := s.splits("placebo split", kind)
 	for i, q := range questions {
 		if err := ctx.Err(); err != nil {
 			return Tally{}, err
@@ -76,10 +79,23 @@ func (s *Study) Placebos(ctx context.Context, kind Placebo, first int, questions
 		if err != nil {
 			return Tally{}, err
 		}
-		if !series.applies(q, score) {
+		if m < fewestColumns[kind] || !kind.Applies(q.Test, q.SubsetSize) || kind == Shuffled && score.constant() {
 			continue
 		}
-		g, err := series.play(ctx, first+i, q, score.values)
+		number := first + i
+		j, driver := s.stream("turns", kind, number/m).Perm(m)[number%m], noDriver
+		if kind == Bystander {
+			driver = s.mostCorrelated(j)
+		}
+		var g game
+		if rng := s.stream(kind, q.Test, number); s.residual != nil {
+			concepts, raw, y := s.residualPlacebo(kind, j, driver, q.Score, score.values, rng)
+			q.Thorough = nil
+			g, err = s.residualPlayer(ctx, rules, q, concepts, raw, y)(j, driver, 0, rng)
+		} else {
+			columns, y := s.kdePlacebo(kind, j, driver, score.values, rng)
+			g, err = s.kdePlayer(rules, q, columns, y, splitOf)(j, driver, number/m, rng)
+		}
 		if err != nil {
 			return Tally{}, err
 		}
@@ -88,114 +104,37 @@ func (s *Study) Placebos(ctx context.Context, kind Placebo, first int, questions
 	return tally, nil
 }
 
-// placebos is a series of games. Those of one round share a split, as the
-// concepts of a real repeat do.
-type placebos struct {
-	*Study
-	kind        Placebo
-	round       int
-	turns       []int // the round's order of the concepts
-	sharedSplit *sampler.Split
-}
-
-func (p *placebos) applies(q Question, score variable) bool {
-	if p.kind == Shuffled {
-		return len(p.columns) > 0 && !score.constant()
-	}
-	if p.kind == Proxy && len(p.columns) < 3 {
-		return false
-	}
-	return len(p.columns) > 1 && p.kind.Applies(q.Test, q.SubsetSize)
-}
-
-func (p *placebos) play(ctx context.Context, number int, q Question, y []float64) (game, error) {
-	m := len(p.columns)
-	if round := number / m; round != p.round {
-		p.round, p.turns, p.sharedSplit = round, p.stream("turns", p.kind, round).Perm(m), nil
-	}
-	j, rng := p.turns[number%m], p.stream(p.kind, q.Test, number)
-	rules := p.rules
-	rules.Family = 1 // nothing after the rejection counts
-	if p.residual != nil {
-		return p.playOnRows(ctx, rules, j, q, y, rng)
-	}
-	z, driver := p.columns[j], -1
-	switch p.kind {
+// kdePlacebo returns columns and a score to which column j is irrelevant.
+func (s *Study) kdePlacebo(kind Placebo, j, driver int, y []float64, rng *rand.Rand) ([][]float64, []float64) {
+	columns := slices.Clone(s.columns)
+	switch kind {
 	case Shuffled:
-		z = slices.Clone(z)
-		rng.Shuffle(len(z), func(a, b int) { z[a], z[b] = z[b], z[a] })
+		columns[j] = reorder(columns[j], rng.Perm(s.rows))
 	case Bystander:
-		driver = p.mostCorrelated(j)
-		y = madeUp(p.columns[driver], rng)
+		y = madeUp(columns[driver], rng)
 	case Proxy:
-		a, b := p.factors(j, rng)
-		z, y = proxy(p.columns[a], p.columns[b], rng)
+		a, b := s.factors(j, rng)
+		columns[j], y = proxy(columns[a], columns[b], rng)
 	}
-
-	switch p.effective(q.Test) {
-	case Conditional:
-		if p.sharedSplit == nil {
-			p.sharedSplit = p.split(p.stream("placebo split", p.kind, p.round))
-		}
-		p.sharedSplit.SetScore(y)
-		return p.conditional(rules, p.sharedSplit, j, z, rng)
-	case Local:
-		table, columns := p.table, p.columns
-		given := p.given(q.SubsetSize, j, driver, rng)
-		if p.kind == Shuffled {
-			columns = slices.Clone(columns)
-			columns[j] = z
-			var err error
-			if table, err = sampler.NewTable(columns); err != nil {
-				return game{}, err
-			}
-		}
-		return p.local(rules, point(table, columns, q.Row), j, given, y, rng)
-	default:
-		return global(rules, z, y, rng)
-	}
+	return columns, y
 }
 
-// playOnRows is the same under [Residual].
-func (p *placebos) playOnRows(ctx context.Context, rules betting.Rules, j int, q Question, y []float64, rng *rand.Rand) (game, error) {
-	t := p.residual
-	z, driver := t.concepts[j], -1
-	var raw []float64
-	switch p.kind {
+// residualPlacebo is the same under [Residual], where the score also comes as it was before it was standardised.
+func (s *Study) residualPlacebo(kind Placebo, j, driver int, raw, y []float64, rng *rand.Rand) ([]*concept, []float64, []float64) {
+	t, concepts := s.residual, slices.Clone(s.residual.concepts)
+	switch kind {
 	case Shuffled:
-		z, raw, y = z.shuffled(rng), t.Arrange(q.Score), t.Arrange(y)
+		concepts[j] = concepts[j].shuffled(rng)
+		return concepts, t.arrange(raw), t.arrange(y)
 	case Bystander:
-		driver = p.mostCorrelated(j)
-		raw = madeUp(widen(t.concepts[driver].Columns[0]), rng)
-		y = standardise(raw).values
+		raw = madeUp(widen(concepts[driver].Columns[0]), rng)
 	case Proxy:
-		a, b := p.factors(j, rng)
+		a, b := s.factors(j, rng)
 		var amounts []float64
-		amounts, raw = proxy(widen(t.concepts[a].Columns[0]), widen(t.concepts[b].Columns[0]), rng)
-		z = newAmount(amounts)
+		amounts, raw = proxy(widen(concepts[a].Columns[0]), widen(concepts[b].Columns[0]), rng)
+		concepts[j] = newAmount(amounts)
 	}
-	switch p.effective(q.Test) {
-	case Conditional:
-		return t.conditional(ctx, rules, j, z, newAmount(raw), false)
-	case Local:
-		concepts := slices.Clone(t.concepts)
-		concepts[j] = z
-		at, err := p.newLocalTest(concepts, q.Row, y)
-		if err != nil {
-			return game{}, err
-		}
-		return at.play(rules, j, p.given(q.SubsetSize, j, driver, rng), rng)
-	default:
-		return t.newGlobalTest(rules, raw).play(z, 0, rng)
-	}
-}
-
-// given draws the concepts that a local placebo holds fixed, which include its driver if it has one.
-func (p *placebos) given(size, j, driver int, rng *rand.Rand) []int {
-	if driver < 0 {
-		return p.subset(size, rng, j)
-	}
-	return append(p.subset(size-1, rng, j, driver), driver)
+	return concepts, raw, standardise(raw).values
 }
 
 // factors draws a column other than j, and pairs it with the one least correlated

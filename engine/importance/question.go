@@ -107,10 +107,9 @@ func (s *Study) Play(ctx context.Context, q Question, lo, hi int) ([]Finding, er
 		return nil, err
 	}
 	games := make([][]game, hi-lo)
-	if !score.constant() && s.table != nil {
-		setUp := s.prepare(ctx, q, score)
+	if !score.constant() && len(s.columns) > 0 {
+		play := s.player(ctx, q, score)
 		for repeat := range s.repeats(q.Test) {
-			play := setUp(repeat)
 			for j := lo; j < hi; j++ {
 				if s.place[j] < 0 {
 					continue
@@ -118,7 +117,7 @@ func (s *Study) Play(ctx context.Context, q Question, lo, hi int) ([]Finding, er
 				if err := ctx.Err(); err != nil {
 					return nil, err
 				}
-				g, err := play(s.place[j], s.stream(q.Test, q.Name, q.Row, q.SubsetSize, repeat, j))
+				g, err := play(s.place[j], noDriver, repeat, s.stream(q.Test, q.Name, q.Row, q.SubsetSize, repeat, j))
 				if err != nil {
 					return nil, err
 				}

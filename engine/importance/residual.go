@@ -7,7 +7,6 @@ import (
 
 	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/internal/residual"
-	"github.com/embaudit/embaudit/engine/sampler"
 )
 
 // drawnRows is ample for the games on draws, unless they are told to make more bets.
@@ -46,9 +45,9 @@ func (s *Study) prepareResidual(t Table) {
 	for j, column := range t.Concepts {
 		var c *concept
 		if names, ok := t.Levels[j]; ok {
-			c = newCategory(layout.Arrange(column), names, keptLevels(len(t.Levels)))
+			c = newCategory(draw(column, layout.Rows), names, keptLevels(len(t.Levels)))
 		} else {
-			c = newAmount(layout.Arrange(column))
+			c = newAmount(draw(column, layout.Rows))
 			c.given = column
 		}
 		r.merged = append(r.merged, float64(c.merged)/float64(len(distinct)))
@@ -61,6 +60,9 @@ func (s *Study) prepareResidual(t Table) {
 }
 
 func (s Settings) drawn() int { return max(drawnRows, 2*s.MaxSteps+2) }
+
+// arrange returns a column of the caller's in the table's order.
+func (t *residualTable) arrange(column []float64) []float64 { return draw(column, t.Rows) }
 
 func draw[F float32 | float64](column []F, rows []int32) []float64 {
 	values := make([]float64, len(rows))
@@ -88,39 +90,22 @@ func (s *Study) Contents() Contents {
 	return c
 }
 
-// prepareOnRows is [Study.prepare] under [Residual].
-func (s *Study) prepareOnRows(ctx context.Context, q Question, score variable) func(repeat int) player {
-	t := s.residual
+// residualPlayer plays on the table's concepts, of which a placebo may have replaced one.
+// It takes the score in the table's order, as it came and standardised.
+func (s *Study) residualPlayer(ctx context.Context, rules betting.Rules, q Question, concepts []*concept, raw, y []float64) player {
 	switch s.effective(q.Test) {
 	case Conditional:
-		y := newAmount(t.Arrange(q.Score))
-		return func(int) player {
-			return func(j int, _ *rand.Rand) (game, error) {
-				return t.conditional(ctx, s.rules, j, t.concepts[j], y, slices.Contains(q.Thorough, slices.Index(s.place, j)))
-			}
+		score := newAmount(raw)
+		return func(j, _, _ int, _ *rand.Rand) (game, error) {
+			onRows := residual.Rules{Alpha: rules.Alpha, Goal: float64(rules.Family) / rules.Alpha, Thorough: slices.Contains(q.Thorough, slices.Index(s.place, j))}
+			r, err := s.residual.Conditional(ctx, j, concepts[j].Variable, score.Variable, onRows)
+			return gameOf(r, r.Wealth, concepts[j], rules.Alpha), err
 		}
 	case Local:
-		at, err := s.newLocalTest(t.concepts, q.Row, t.Arrange(score.values))
-		return func(int) player {
-			return func(j int, rng *rand.Rand) (game, error) {
-				if err != nil {
-					return game{}, err
-				}
-				return at.play(s.rules, j, s.subset(q.SubsetSize, rng, j), rng)
-			}
-		}
+		return s.localPlayer(rules, q, concepts, y)
 	default:
-		test := t.newGlobalTest(s.rules, t.Arrange(q.Score))
-		return func(repeat int) player {
-			return func(j int, rng *rand.Rand) (game, error) { return test.play(t.concepts[j], repeat, rng) }
-		}
+		return s.residual.globalPlayer(rules, concepts, raw)
 	}
-}
-
-func (t *residualTable) conditional(ctx context.Context, rules betting.Rules, j int, z, y *concept, thorough bool) (game, error) {
-	onRows := residual.Rules{Alpha: rules.Alpha, Goal: float64(rules.Family) / rules.Alpha, Thorough: thorough}
-	r, err := t.Conditional(ctx, j, z.Variable, y.Variable, onRows)
-	return gameOf(r, r.Wealth, z, rules.Alpha), err
 }
 
 // halved returns the rules of two games that have half the wealth each, and so must go twice as far.
@@ -149,76 +134,60 @@ func gameOf(r residual.Result, wealth []float64, z *concept, alpha float64) game
 	}
 }
 
-// A globalTest plays on one score. Its repeats share each concept's game on rows.
-type globalTest struct {
-	table  *residualTable
-	rules  betting.Rules
-	y      *concept
-	score  []float64 // standardised
-	drawn  []float64 // of y
-	played map[*concept]residual.Result
-}
-
-func (t *residualTable) newGlobalTest(rules betting.Rules, score []float64) *globalTest {
-	y := newAmount(score)
-	return &globalTest{t, rules, y, standardise(score).values, draw(y.Columns[0], t.drawn), map[*concept]residual.Result{}}
-}
-
-func (g *globalTest) play(z *concept, repeat int, rng *rand.Rand) (game, error) {
-	onRows, onDraws := halved(g.rules)
-	r, ok := g.played[z]
-	if !ok {
-		r = g.table.Global(z.Variable, g.y.Variable, func(level int) []float64 {
-			if z.given == nil {
-				return widen(z.Columns[level])
-			}
-			return standardise(g.table.Arrange(z.given)).values
-		}, g.score, onRows)
-		g.played[z] = r
+// globalPlayer plays each concept's game on rows once, and its repeats share that.
+func (t *residualTable) globalPlayer(rules betting.Rules, concepts []*concept, raw []float64) player {
+	onRows, onDraws := halved(rules)
+	y, score := newAmount(raw), standardise(raw).values
+	drawnY, played := draw(y.Columns[0], t.drawn), map[int]residual.Result{}
+	return func(j, _, repeat int, rng *rand.Rand) (game, error) {
+		z := concepts[j]
+		r, ok := played[j]
+		if !ok {
+			r = t.Global(z.Variable, y.Variable, func(level int) []float64 {
+				if z.given == nil {
+					return widen(z.Columns[level])
+				}
+				return standardise(t.arrange(z.given)).values
+			}, score, onRows)
+			played[j] = r
+		}
+		// The repeats take a category's levels in turn.
+		drawn, err := betting.Global(onDraws, drawnY, draw(z.Columns[repeat%len(z.Columns)], t.drawn), rng)
+		return gameOf(r, average(r.Wealth, drawn.Wealth), z, rules.Alpha), err
 	}
-	// The repeats take a category's levels in turn.
-	drawn, err := betting.Global(onDraws, g.drawn, draw(z.Columns[repeat%len(z.Columns)], g.table.drawn), rng)
-	return gameOf(r, average(r.Wealth, drawn.Wealth), z, g.rules.Alpha), err
 }
 
-// A localTest plays on one score at one row.
-type localTest struct {
-	study    *Study
-	concepts []*concept
-	row      int
-	onRows   *residual.Point
-	onDraws  *sampler.Point
-	drawn    []float64 // of the score
-}
+// [Residual] leaves small shifts to its game on rows, and guards the game on draws
+// further. Where the given concepts all but determine the score, the two laws are
+// spikes, and the bettor would win on the sampler's slightest error.
+const (
+	localBlur   = 0.25 // noise on both laws, in standard deviations of the score
+	localMargin = 0.15
+)
 
-// newLocalTest takes the caller's number of a row, and a standardised score in the table's order.
-func (s *Study) newLocalTest(concepts []*concept, row int, y []float64) (*localTest, error) {
-	t := s.residual
-	l := &localTest{study: s, concepts: concepts, row: int(t.places[row]), drawn: draw(y, t.drawn)}
-	l.onRows = t.At(l.row, residual.Standardised(y), s.settings.Neff)
+func (s *Study) localPlayer(rules betting.Rules, q Question, concepts []*concept, y []float64) player {
+	t, row := s.residual, int(s.residual.places[q.Row])
 	columns, values := slices.Clone(s.columns), make([]float64, len(concepts))
 	for j, c := range concepts {
-		if values[j] = float64(c.columnAt(l.row)[l.row]); c != t.concepts[j] || len(c.Columns) > 1 {
-			columns[j] = draw(c.columnAt(l.row), t.drawn)
+		if values[j] = float64(c.columnAt(row)[row]); c != t.concepts[j] || len(c.Columns) > 1 {
+			columns[j] = draw(c.columnAt(row), t.drawn)
 		}
 	}
-	table, err := sampler.NewTable(columns)
-	if err != nil {
-		return nil, err
-	}
-	l.onDraws = table.At(values)
-	return l, nil
-}
+	amongRows, amongDraws, drawnY := t.At(row, residual.Standardised(y), s.settings.Neff), tableOf(columns).At(values), draw(y, t.drawn)
+	return func(j, driver, _ int, rng *rand.Rand) (game, error) {
+		onRows, onDraws := halved(rules)
+		given := s.given(q.SubsetSize, j, driver, rng)
+		fixed := make([][]float32, len(given))
+		for i, c := range given {
+			fixed[i] = concepts[c].columnAt(row)
+		}
+		r := amongRows.Local(concepts[j].columnAt(row), fixed, onRows)
 
-func (l *localTest) play(rules betting.Rules, j int, given []int, rng *rand.Rand) (game, error) {
-	onRows, onDraws := halved(rules)
-	fixed := make([][]float32, len(given))
-	for i, c := range given {
-		fixed[i] = l.concepts[c].columnAt(l.row)
+		laws := amongDraws.Regressed(drawnY, j, given, s.settings.Neff, rng)
+		onDraws.Margin = max(laws.Margin, localMargin)
+		drawn, err := playLaws(onDraws, laws, func() float64 { return localBlur * rng.NormFloat64() })
+		g := gameOf(r, average(r.Wealth, drawn.Wealth), concepts[j], rules.Alpha)
+		g.with, g.without = drawn.with, drawn.without
+		return g, err
 	}
-	r := l.onRows.Local(l.concepts[j].columnAt(l.row), fixed, onRows)
-	drawn, err := l.study.local(onDraws, l.onDraws, j, given, l.drawn, rng)
-	g := gameOf(r, average(r.Wealth, drawn.Wealth), l.concepts[j], rules.Alpha)
-	g.with, g.without = drawn.with, drawn.without
-	return g, err
 }

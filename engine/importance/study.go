@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/betting"
-	"github.com/embaudit/embaudit/engine/sampler"
 )
 
 // A Sampler is a way to hold other concepts fixed, in the conditional and local tests.
@@ -76,7 +75,6 @@ type Study struct {
 	// columns, which are the standardised others, or -1.
 	place   []int
 	columns [][]float64
-	table   *sampler.Table
 	// Under [Residual] the columns have only the rows that games on draws use, and this has all.
 	residual *residualTable
 }
@@ -114,17 +112,14 @@ func NewFrom(t Table, settings Settings) (*Study, error) {
 	}
 	if settings.Sampler == Residual {
 		s.prepareResidual(t)
-	} else {
-		for j, column := range t.Concepts {
-			if v := standardise(column); !v.constant() {
-				s.place[j], s.columns = len(s.columns), append(s.columns, v.values)
-			}
+		return s, nil
+	}
+	for j, column := range t.Concepts {
+		if v := standardise(column); !v.constant() {
+			s.place[j], s.columns = len(s.columns), append(s.columns, v.values)
 		}
 	}
-	if len(s.columns) > 0 {
-		s.table, err = sampler.NewTable(s.columns)
-	}
-	return s, err
+	return s, nil
 }
 
 func (s *Study) checkTable(t Table) error {
@@ -199,15 +194,6 @@ func standardise(column []float64) variable {
 func (s *Study) stream(identity ...any) *rand.Rand {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %#v", s.settings.Seed, identity))
 	return rand.New(rand.NewPCG(binary.LittleEndian.Uint64(sum[:]), binary.LittleEndian.Uint64(sum[8:])))
-}
-
-// point returns the concepts of a row, among the columns of a table.
-func point(table *sampler.Table, columns [][]float64, row int) *sampler.Point {
-	values := make([]float64, len(columns))
-	for j, column := range columns {
-		values[j] = column[row]
-	}
-	return table.At(values)
 }
 
 // subset draws up to size columns other than the excluded ones.

@@ -34,17 +34,15 @@ func NewTable(concepts [][]float64) (*Table, error) {
 			}
 		}
 	}
-	t := &Table{columns: concepts}
-	t.rows = sync.OnceValue(t.transpose)
-	return t, nil
+	return &Table{concepts, sync.OnceValue(func() gram.Matrix { return transpose(concepts) })}, nil
 }
 
 func (t *Table) len() int { return len(t.columns[0]) }
 
-func (t *Table) transpose() gram.Matrix {
-	m := len(t.columns)
-	data := make([]float32, t.len()*m)
-	for j, column := range t.columns {
+func transpose(columns [][]float64) gram.Matrix {
+	m := len(columns)
+	data := make([]float32, len(columns[0])*m)
+	for j, column := range columns {
 		for i, x := range column {
 			data[i*m+j] = float32(x)
 		}

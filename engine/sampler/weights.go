@@ -50,7 +50,7 @@ func (n *neighbourhood) draws(rng *rand.Rand) func() int {
 func (n *neighbourhood) drawOne(rng *rand.Rand) int {
 	left, i := float32(n.Total*rng.Float64()), 0
 	for ; i+blockRows < len(n.Weights); i += blockRows {
-		sum := lanes.Dot(ones[:], n.Weights[i:])
+		sum := lanes.Dot(ones, n.Weights[i:])
 		if left < sum {
 			break
 		}
@@ -77,7 +77,7 @@ func (n *neighbourhood) covariance(columns [][]float32) [][]float64 {
 		for c, column := range columns {
 			centred[c], weighted[c] = centred[c][:rows], weighted[c][:rows]
 			copy(centred[c], column[lo:])
-			lanes.AddScaled(centred[c], ones[:], -means[c])
+			lanes.AddScaled(centred[c], ones, -means[c])
 			simd.Multiply(weighted[c], centred[c], n.Weights[lo:])
 		}
 		lanes.AddDots(moments, weighted, centred)
@@ -85,12 +85,7 @@ func (n *neighbourhood) covariance(columns [][]float32) [][]float64 {
 	return moments
 }
 
-var ones = func() (block [blockRows]float32) {
-	for i := range block {
-		block[i] = 1
-	}
-	return block
-}()
+var ones = slices.Repeat([]float32{1}, blockRows)
 
 // scott is Scott's rule: the standard deviation of a density estimate's noise,
 // as a share of the data's, in q dimensions.

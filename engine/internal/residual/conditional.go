@@ -37,7 +37,7 @@ func (t *Table) Conditional(ctx context.Context, j int, z, y *Variable, rules Ru
 			unfinished = append(unfinished, models[i])
 		}
 	}
-	g := newGame(t.sizes(), t.clustering)
+	g := newGame(sizesOf(t.cells), t.clustering)
 	var s *residualSums
 	if !rules.Thorough {
 		// A concept that loses money even without the gap's margin is not worth more rounds.

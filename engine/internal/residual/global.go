@@ -23,13 +23,12 @@ func (t *Table) Global(z, y *Variable, amount func(level int) []float64, score [
 	left, right := withMagnitude(z), withMagnitude(y)
 	pairs := len(t.Leaders) / 2
 	cells := min(mostCells, pairs) &^ 1
-	bounds, sizes := make([]int, cells+1), make([]float64, cells)
-	for c := range cells {
-		bounds[c+1] = (c + 1) * pairs / cells
-		sizes[c] = float64(bounds[c+1] - bounds[c])
+	bounds := make([]int, cells+1)
+	for c := range bounds {
+		bounds[c] = c * pairs / cells
 	}
 	levels, others := productPayoffs(t.differences(left), t.differences(right), len(z.Columns), bounds)
-	r := Result{Wealth: newGame(sizes, 1).play(append(levels, others...), rules.Goal)}
+	r := Result{Wealth: newGame(sizesOf(bounds), 1).play(append(levels, others...), rules.Goal)}
 
 	// The correlations of normal scores count as other payoffs, since outliers cannot dilute them.
 	levels, others = productPayoffs(left, right, len(z.Columns), t.cells)
@@ -41,7 +40,7 @@ func (t *Table) Global(z, y *Variable, amount func(level int) []float64, score [
 			levels[level].sums[c] = floats.Dot(values[t.cells[c]:t.cells[c+1]], score[t.cells[c]:t.cells[c+1]])
 		}
 	}
-	newGame(t.sizes(), t.clustering).measure(&r, levels, others, rules.Alpha, 1)
+	newGame(sizesOf(t.cells), t.clustering).measure(&r, levels, others, rules.Alpha, 1)
 	return r
 }
 

@@ -79,20 +79,11 @@ func (l *Layout) span(half int) (from, to int) {
 	return l.cells[half*l.cellCount()/2], l.cells[(half+1)*l.cellCount()/2]
 }
 
-// sizes returns the rows in each cell.
-func (l *Layout) sizes() []float64 {
-	sizes := make([]float64, l.cellCount())
+// sizesOf returns the rows in each cell, given their bounds.
+func sizesOf(bounds []int) []float64 {
+	sizes := make([]float64, len(bounds)-1)
 	for c := range sizes {
-		sizes[c] = float64(l.cells[c+1] - l.cells[c])
+		sizes[c] = float64(bounds[c+1] - bounds[c])
 	}
 	return sizes
-}
-
-// Arrange returns a column of the caller's in the layout's order.
-func (l *Layout) Arrange(column []float64) []float64 {
-	arranged := make([]float64, l.len())
-	for i, row := range l.Rows {
-		arranged[i] = column[row]
-	}
-	return arranged
 }

@@ -34,9 +34,9 @@ func newCase(rows, concepts int, score func(x []float64, noise float64) float64)
 	}
 	var variables []*Variable
 	for _, column := range columns {
-		variables = append(variables, NewVariable(Standardised(column)))
+		variables = append(variables, variableOf(Standardised(column)))
 	}
-	return NewTable(Deal(numbers(rows), nil, rng), variables), NewVariable(Standardised(y))
+	return NewTable(Deal(numbers(rows), nil, rng), variables), variableOf(Standardised(y))
 }
 
 func TestNormalScores(t *testing.T) {
@@ -79,7 +79,7 @@ func TestDealKeepsEachGroupInOneCell(t *testing.T) {
 func TestPayoffsAgainstLeastSquares(t *testing.T) {
 	const rows = 2 * (searchRows + 700) // so that the search sees only some
 	table, y := newCase(rows, 3, func(x []float64, noise float64) float64 { return x[1]*x[2] + 0.3*x[0] + noise })
-	z, w := table.Concepts[0], table.borrow()
+	z, w := variableOf(table.columns[1]), table.borrow()
 	targets := append(withMagnitude(z), y.Columns[0])
 	var models [2]*model
 	var residuals [2]mat.Dense
@@ -153,7 +153,7 @@ func TestATreeFindsTheBoxOfARule(t *testing.T) {
 		return max(min(math.Copysign(1, x[2]-0.3), math.Copysign(1, -x[3])), 0)
 	})
 	halves := table.halves()
-	m := table.newModel(halves[0], table.borrow(), 0, table.Concepts[0], y, y.Columns)
+	m := table.newModel(halves[0], table.borrow(), 0, variableOf(table.columns[1]), y, y.Columns)
 	best := 0.0
 	for _, box := range m.boxes(m.targets[0].values) {
 		columns := dense([][]float32{box.values[searched], m.targets[0].values})
@@ -214,3 +214,5 @@ func TestRanked(t *testing.T) {
 		}
 	}
 }
+
+func variableOf(columns ...[]float32) *Variable { return &Variable{Columns: columns} }

@@ -19,14 +19,9 @@ type Variable struct {
 	}
 }
 
-// NewVariable returns the variable with these columns.
-func NewVariable(columns ...[]float32) *Variable { return &Variable{Columns: columns} }
-
 // A Table holds the concepts, and the work that their tests share. It is safe for concurrent use.
 type Table struct {
 	*Layout
-	Concepts []*Variable
-
 	columns [][]float32 // a constant 1, and then those of each concept
 	owners  []int       // the concept of each column, or -1
 	halves  func() [2]*half
@@ -39,7 +34,7 @@ func NewTable(l *Layout, concepts []*Variable) *Table {
 	for i := range ones {
 		ones[i] = 1
 	}
-	t := &Table{Layout: l, Concepts: concepts, columns: [][]float32{ones}, owners: []int{-1}}
+	t := &Table{Layout: l, columns: [][]float32{ones}, owners: []int{-1}}
 	for j, c := range concepts {
 		t.columns = append(t.columns, c.Columns...)
 		t.owners = append(t.owners, slices.Repeat([]int{j}, len(c.Columns))...)
