@@ -25,7 +25,6 @@ func BenchmarkCompactTiles(b *testing.B) {
 			run  func()
 		}{
 			{"sums", func() { _ = compact.Sums(b.Context(), k, p, r, make([]float64, probes)) }},
-			{"nearest", func() { compact.Nearest(p, r, make([]int32, rows), make([]float32, rows)) }},
 			{"distances", func() {
 				dist2 := make([]float32, probes*few)
 				for lo := 0; lo < rows; lo += few {

@@ -2,7 +2,6 @@ package compact
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/engine/internal/simd"
@@ -66,9 +65,6 @@ func (r Rows) Vectors() gram.Matrix {
 	}
 	return m
 }
-
-// Moved returns a bound on how far rounding moved any of the rows, which must be some.
-func (r Rows) Moved() float32 { return slices.Max(r.codes.Moved[r.lo:r.hi]) }
 
 // Probes are vectors that are rounded as [Rows] are, and laid out to meet those.
 type Probes struct{ codes simd.Probes }

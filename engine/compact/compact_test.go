@@ -10,6 +10,7 @@ import (
 
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/internal/simd"
 	"github.com/embaudit/embaudit/engine/internal/simd/simdtest"
 )
 
@@ -68,14 +69,14 @@ func TestRoundingKeepsLengthsAndMovesLittle(t *testing.T) {
 		for name, kind := range kinds {
 			for _, dims := range widths() {
 				x := filled(1, 25, dims, kind)
-				rows := guarded(t, x)
-				rounded := rows.Vectors()
+				memory := simdtest.Guarded(t, make([]byte, compact.Size(x.Len(), dims)))
+				rounded := compact.Round(memory, gram.Matrix{Data: simdtest.Guarded(t, x.Data), Dims: dims}).Vectors()
 				for i := range x.Len() {
 					length, moved := math.Sqrt(norm2(x.Row(i))), math.Sqrt(dist2(x.Row(i), rounded.Row(i)))
 					if length < 1e-13 { // it may count as zero
 						continue
 					}
-					bound := float64(rows.Slice(i, i+1).Moved())
+					bound := float64(simd.CodesIn(memory, dims).Moved[i])
 					if math.Abs(math.Sqrt(norm2(rounded.Row(i)))/length-1) > 1e-6 || moved > bound+1e-6*length || bound > 0.04*length {
 						t.Fatalf("%s, %d wide: row %d of length %g moved by %g, within %g", name, dims, i, length, moved, bound)
 					}
@@ -101,23 +102,13 @@ func TestDistancesAreThoseOfTheRoundedVectors(t *testing.T) {
 					}
 				}
 
-				// The same bits come from one probe, from any slice, from a copy, and from Nearest.
-				some, index := make([]float32, 20), make([]int32, 20)
+				// The same bits come from one probe, from any slice, and from a copy.
+				some := make([]float32, 20)
 				if compact.Distances(probes.Slice(7, 8), rows.Slice(31, 51), some); !slices.Equal(some, all[7*n+31:][:20]) {
 					t.Fatalf("%s, %d wide: a slice gives other distances", name, dims)
 				}
 				if compact.Distances(probes.Slice(2, 3), rows.Slice(1, n).Take([]int{50, 4}), some[:2]); some[0] != all[2*n+51] || some[1] != all[2*n+5] {
 					t.Fatalf("%s, %d wide: a copy gives other distances", name, dims)
-				}
-				compact.Nearest(probes, rows.Slice(31, 51), index, some)
-				for j, got := range index {
-					column := make([]float32, m)
-					for i := range column {
-						column[i] = all[i*n+31+j]
-					}
-					if least := slices.Min(column); some[j] != least || int(got) != slices.Index(column, least) {
-						t.Fatalf("%s, %d wide: the nearest of %v is not %d at %g", name, dims, column, got, some[j])
-					}
 				}
 			}
 		}
@@ -163,8 +154,7 @@ func TestPlacesAreExactWhereRoundingCannotTell(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		rough, exact, rounded, corrected := make([]int32, n), make([]float32, m), rows.Vectors(), 0
-		compact.Nearest(compact.NewProbes(centres), rows, rough, make([]float32, n))
+		rough, exact, rounded, corrected := make([]float32, m), make([]float32, m), rows.Vectors(), 0
 		for j, got := range places {
 			gram.Distances(x.Row(j), centres, exact)
 			var sum float64
@@ -174,7 +164,8 @@ func TestPlacesAreExactWhereRoundingCannotTell(t *testing.T) {
 			if least := slices.Min(exact); got.Dist2 != least || int(got.Nearest) != slices.Index(exact, least) || math.Abs(got.Sum-sum) > 1e-6*m {
 				t.Fatalf("row %d: got %+v, want the least of %v and a sum of %g", j, got, exact, sum)
 			}
-			if rough[j] != got.Nearest {
+			compact.Distances(compact.NewProbes(centres), rows.Slice(j, j+1), rough)
+			if slices.Index(rough, slices.Min(rough)) != int(got.Nearest) {
 				corrected++
 			}
 		}

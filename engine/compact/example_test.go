@@ -7,11 +7,11 @@ import (
 	"github.com/embaudit/embaudit/engine/gram"
 )
 
-func ExampleNearest() {
+func ExampleDistances() {
 	rows := compact.Round(nil, gram.Matrix{Data: []float32{1, 2, -3, 1, 2, 2}, Dims: 2})
 	probes := compact.NewProbes(gram.Matrix{Data: []float32{-3, 0, 2, 3}, Dims: 2})
-	index, dist2 := make([]int32, rows.Len()), make([]float32, rows.Len())
-	compact.Nearest(probes, rows, index, dist2)
-	fmt.Printf("%v %.1f\n", index, dist2)
-	// Output: [1 0 1] [2.0 1.0 1.0]
+	dist2 := make([]float32, probes.Len()*rows.Len())
+	compact.Distances(probes, rows, dist2)
+	fmt.Printf("%.0f\n", dist2)
+	// Output: [20 1 29 2 29 1]
 }

@@ -58,20 +58,6 @@ func Distances(p Probes, r Rows, dist2 []float32) {
 	}
 }
 
-// Nearest sets index[j] to the first of the probes that are nearest to row j, and
-// dist2[j] to what [Distances] gives for the two.
-func Nearest(p Probes, r Rows, index []int32, dist2 []float32) {
-	mustMatch("indices", len(index), r.Len())
-	mustMatch("distances", len(dist2), r.Len())
-	s := getScratch(p, r)
-	defer s.release()
-	for lo := range s.windows(r, r.codes.WindowLen()) {
-		i, d := s.Nearest(p.codes)
-		copy(index[lo:], i)
-		copy(dist2[lo:], d)
-	}
-}
-
 // Sums adds Σ_j k(p_i,r_j) to sums[i].
 func Sums(ctx context.Context, k gram.Kernel, p Probes, r Rows, sums []float64) error {
 	mustMatch("sums", len(sums), p.Len())

@@ -16,7 +16,7 @@ func (p *pool) partitions(ctx context.Context, outskirts []int) ([][][]int, erro
 	if err != nil || p.points.Len() <= 2*fittingPoints {
 		return all, err
 	}
-	remote, err := divide(ctx, p.take(outskirts), 32, 64, 96)
+	remote, err := divide(ctx, p.points.Take(outskirts), 32, 64, 96)
 	for _, cell := range slices.Concat(remote...) {
 		for i := range cell {
 			cell[i] = outskirts[cell[i]]

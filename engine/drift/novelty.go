@@ -38,7 +38,7 @@ func (p *pool) betOnClusters(ctx context.Context) (float64, error) {
 		mostPoints  = 96
 	)
 	n := p.points.Len()
-	centres := p.take(count(min(n, mostCentres, pairs/n)))
+	centres := p.points.Take(count(min(n, mostCentres, pairs/n)))
 	// The mean of a point's neighbours lies deeper in their cluster than the point does.
 	around, err := search.Nearest(ctx, centres, p.points, smoothing)
 	if err != nil {
@@ -77,7 +77,7 @@ func (p *pool) betOnOutskirts(ctx context.Context, points []int) (log float64, l
 		from := b * len(points) / blocks
 		block := points[from : (b+1)*len(points)/blocks]
 		if earlier[tonight].Len() > 0 && earlier[baseline].Len() > 0 {
-			rows, gap, toBaseline := p.take(block), make([]float32, len(block)), make([]float32, len(block))
+			rows, gap, toBaseline := p.points.Take(block), make([]float32, len(block)), make([]float32, len(block))
 			if err := cmp.Or(gram.Nearest(ctx, earlier[tonight], rows, index[:len(block)], gap),
 				gram.Nearest(ctx, earlier[baseline], rows, index[:len(block)], toBaseline)); err != nil {
 				return 0, nil, err

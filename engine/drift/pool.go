@@ -189,12 +189,3 @@ func (p *pool) tonights(points []int) (n int) {
 func (p *pool) share(points []int) float64 {
 	return float64(p.tonights(points)) / float64(max(len(points), 1))
 }
-
-// take copies some of the points.
-func (p *pool) take(points []int) gram.Matrix {
-	m := gram.Matrix{Data: make([]float32, 0, len(points)*p.points.Dims), Dims: p.points.Dims}
-	for _, i := range points {
-		m.Data = append(m.Data, p.points.Row(i)...)
-	}
-	return m
-}

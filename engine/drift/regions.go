@@ -83,7 +83,7 @@ func (p *pool) addNewKinds(ctx context.Context, r *Regions, likelyNew []int) err
 	centres = centres[:min(len(centres), mostCentres)]
 
 	var balls []ball
-	for c, dist2 := range search.Distances(ctx, p.take(centres), p.points) {
+	for c, dist2 := range search.Distances(ctx, p.points.Take(centres), p.points) {
 		if b, ok := p.ballAround(centres[c], dist2, chance, falseBall/float64(len(centres))); ok {
 			balls = append(balls, b)
 		}

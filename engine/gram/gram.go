@@ -29,6 +29,15 @@ func (m Matrix) Slice(i, j int) Matrix {
 	return Matrix{m.Data[i*m.Dims : j*m.Dims : j*m.Dims], m.Dims}
 }
 
+// Take returns a copy of the rows with the given indices.
+func (m Matrix) Take(indices []int) Matrix {
+	taken := Matrix{make([]float32, 0, len(indices)*m.Dims), m.Dims}
+	for _, i := range indices {
+		taken.Data = append(taken.Data, m.Row(i)...)
+	}
+	return taken
+}
+
 // A Kernel is the Gaussian kernel exp(-Gamma·‖x-y‖²). Values below 2⁻⁶⁴ are 0.
 type Kernel struct {
 	Gamma float64

@@ -44,7 +44,7 @@ func spans(n, size int) iter.Seq2[int, int] {
 }
 
 // part is s[lo:hi], or nil if s is.
-func part(s []float64, lo, hi int) []float64 {
+func part[F float32 | float64](s []F, lo, hi int) []F {
 	if s == nil {
 		return nil
 	}
@@ -85,16 +85,7 @@ func (k Kernel) CrossSums(ctx context.Context, a, b Matrix, sumsA, sumsB []float
 	if err != nil {
 		return err
 	}
-	s := getScratch()
-	defer s.release()
-	for lo, hi := range spans(a.Len(), bandLen(a.Dims)) {
-		band := a.Slice(lo, hi)
-		s.rowNorms = simd.Norms(s.rowNorms[:0], band.Data, a.Dims)
-		if err := s.rectangle(ctx, k, band, nil, b, part(sumsA, lo, hi), sumsB); err != nil {
-			return err
-		}
-	}
-	return nil
+	return k.cross(ctx, a, nil, b, sumsA, sumsB)
 }
 
 // WeightedSums sets out[j] to Σ_i weights[i]·k(a_i,b_j). The weights count to
@@ -106,16 +97,22 @@ func (k Kernel) WeightedSums(ctx context.Context, a Matrix, weights []float64, b
 	}
 	clear(out)
 	scaled, scale := simd.ScaleWeights(weights)
+	err = k.cross(ctx, a, scaled, b, nil, out)
+	floats.Scale(scale, out)
+	return err
+}
+
+// cross is [Kernel.CrossSums] in which the rows of a, unless weights is nil, count so much in sumsB.
+func (k Kernel) cross(ctx context.Context, a Matrix, weights []float32, b Matrix, sumsA, sumsB []float64) error {
 	s := getScratch()
 	defer s.release()
 	for lo, hi := range spans(a.Len(), bandLen(a.Dims)) {
 		band := a.Slice(lo, hi)
 		s.rowNorms = simd.Norms(s.rowNorms[:0], band.Data, a.Dims)
-		if err := s.rectangle(ctx, k, band, scaled[lo:hi], b, nil, out); err != nil {
+		if err := s.rectangle(ctx, k, band, part(weights, lo, hi), b, part(sumsA, lo, hi), sumsB); err != nil {
 			return err
 		}
 	}
-	floats.Scale(scale, out)
 	return nil
 }
 
