@@ -35,6 +35,7 @@ type Settings struct {
 type Rows struct {
 	Vectors gram.Matrix
 	Numbers []int64 // each row's number in the whole data set; nil means 0, 1, 2, ...
+	First   int64   // the position of the first of them, when all rows are laid end to end
 	Runs    []Run   // the rows' groups, in order; nil puts all in group 0
 	// Compact, unless it is nil, stands in for Vectors in a [Shard]. The picks are then
 	// those of the rounded rows, and have their rounded vectors.
@@ -48,12 +49,13 @@ type Run struct {
 
 // A Pick is a chosen row, or a candidate.
 type Pick struct {
-	Row    int64
-	Group  int
-	Vector []float32
-	Mean   float64 // the kernel mean
-	Sum    float64 // the sum of kernel values with the prototypes picked before
-	Score  float64 // what the round maximised; always finite
+	Row      int64 // its number
+	Position int64 // see [Rows.First]
+	Group    int
+	Vector   []float32
+	Mean     float64 // the kernel mean
+	Sum      float64 // the sum of kernel values with the prototypes picked before
+	Score    float64 // what the round maximised; always finite
 }
 
 // Beats reports whether p is the better candidate: it has the higher score, or

@@ -224,15 +224,13 @@ func TestShortlist(t *testing.T) {
 		want := slices.Concat(
 			first(k, func(j int64) float64 { return -math.Abs(o.witness(j, prototypes)) }),
 			first(k, func(j int64) float64 { return o.mean([]int64{j}, o.all()) }))
-		slices.Sort(want)
-		want = slices.Compact(want)
 		got := critic.NewShard(means).Shortlist(h, rows, k)
-		if !slices.Equal(numbers(got), want) {
+		if want = slices.DeleteFunc(slices.Clone(rows.Numbers), func(j int64) bool { return !slices.Contains(want, j) }); !slices.Equal(numbers(got), want) {
 			t.Errorf("k = %d: rows %v, want %v", k, numbers(got), want)
 		}
 		for _, p := range got {
 			w := o.witness(p.Row, prototypes)
-			if math.Abs(h.Witness(p)-w) > 5e-7 || math.Abs(p.Score-math.Abs(w)) > 5e-7 || p.Group != groups[p.Row] || !slices.Equal(p.Vector, x.Row(int(p.Row))) {
+			if math.Abs(h.Witness(p)-w) > 5e-7 || math.Abs(p.Score-math.Abs(w)) > 5e-7 || p.Group != groups[p.Row] || rows.Numbers[p.Position] != p.Row {
 				t.Errorf("k = %d: %+v, want the witness %v", k, p, w)
 			}
 		}

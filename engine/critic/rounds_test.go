@@ -61,7 +61,7 @@ func kernelMeans(tb testing.TB, k gram.Kernel, rows critic.Rows) (means []float6
 
 // cut returns the rows from lo up to hi.
 func cut(rows critic.Rows, lo, hi int) critic.Rows {
-	part := critic.Rows{Vectors: rows.Vectors.Slice(lo, hi), Numbers: rows.Numbers[lo:hi]}
+	part := critic.Rows{Vectors: rows.Vectors.Slice(lo, hi), Numbers: rows.Numbers[lo:hi], First: int64(lo)}
 	start := 0
 	for _, run := range rows.Runs {
 		if n := min(start+run.Len, hi) - max(start, lo); n > 0 {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/embaudit/embaudit/engine/gram"
@@ -35,11 +35,10 @@ func Select(ctx context.Context, rows Rows, s Settings, criticisms, threads int)
 
 	h, pieces := NewHistory(s), split(rows, means, max(threads, 1))
 	for range s.Prototypes + criticisms {
-		p, err := next(ctx, h, pieces)
-		if err != nil {
+		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		h.Add(p)
+		h.Add(next(h, pieces))
 	}
 	selection := &Selection{
 		Prototypes: h.picks[:s.Prototypes:s.Prototypes],
@@ -112,7 +111,7 @@ func split(rows Rows, means []float64, count int) []piece {
 	size := (n-1)/count + 1
 	for lo := 0; lo < n; lo += size {
 		hi := min(lo+size, n)
-		part := Rows{Vectors: rows.Vectors.Slice(lo, hi)}
+		part := Rows{Vectors: rows.Vectors.Slice(lo, hi), First: rows.First + int64(lo)}
 		for j := lo; j < hi; j++ {
 			part.Numbers = append(part.Numbers, rows.number(j))
 		}
@@ -127,23 +126,16 @@ func split(rows Rows, means []float64, count int) []piece {
 }
 
 // next plays one round. Some row must be left to pick.
-func next(ctx context.Context, h *History, pieces []piece) (Pick, error) {
-	var g errgroup.Group
-	candidates := make([]*Pick, len(pieces))
+func next(h *History, pieces []piece) Pick {
+	var wg sync.WaitGroup
+	candidates := slices.Repeat([]Pick{{Score: math.Inf(-1)}}, len(pieces))
 	for i, piece := range pieces {
-		g.Go(func() error {
+		wg.Go(func() {
 			if p, ok := piece.shard.Best(h, piece.rows, nil); ok {
-				candidates[i] = &p
+				candidates[i] = p
 			}
-			return ctx.Err()
 		})
 	}
-	err := g.Wait()
-	best := Pick{Score: math.Inf(-1)}
-	for _, p := range candidates {
-		if p != nil && p.Beats(best) {
-			best = *p
-		}
-	}
-	return best, err
+	wg.Wait()
+	return slices.MinFunc(candidates, byScore)
 }

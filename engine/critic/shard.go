@@ -48,16 +48,17 @@ func (s *Shard) Best(h *History, rows Rows, rival *Pick) (Pick, bool) {
 	if r.at < 0 {
 		return Pick{}, false
 	}
-	return s.complete(h, rows, r.best, r.at), true
-}
-
-// complete fills in the candidate p, which is the shard's row j.
-func (s *Shard) complete(h *History, rows Rows, p Pick, j int) Pick {
-	p.Vector, p.Mean, p.Sum = rows.vector(j), s.means[j], s.sums[j]
+	p := r.best
+	p.Vector = rows.vector(r.at)
 	if h.summed() > h.settings.Prototypes {
 		p.Sum = h.prototypeSum(p.Vector, p.Group)
 	}
-	return p
+	return p, true
+}
+
+// candidate returns the shard's row j, without its vector.
+func (s *Shard) candidate(rows Rows, j, group int, score float64) Pick {
+	return Pick{Row: rows.number(j), Position: rows.First + int64(j), Group: group, Mean: s.means[j], Sum: s.sums[j], Score: score}
 }
 
 // A sweep takes so few rows at a time that they stay in the cache from one pick
@@ -145,7 +146,7 @@ type round struct {
 }
 
 func (r *round) offer(j, group int, score float64) {
-	if p := (Pick{Row: r.rows.number(j), Group: group, Score: score}); p.Beats(r.best) {
+	if p := r.candidate(r.rows, j, group, score); p.Beats(r.best) {
 		r.best, r.at = p, j
 	}
 }

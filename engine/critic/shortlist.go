@@ -11,54 +11,42 @@ import (
 // the k with the smallest mean. Call it after the last prototype and before the
 // first criticism, as you would call [Shard.Best].
 //
-// Each row appears once, in order of number, with its witness score as Score.
-func (s *Shard) Shortlist(h *History, rows Rows, k int) []Pick {
+// Each row appears once, in order of position, with its witness score as Score and
+// no Vector. [Likeliest] merges the lists of several shards.
+func (s *Shard) Shortlist(h *History, rows Rows, k int) (list []Pick) {
 	witness := h.witnessScore()
-	byScore, byMean := leaders{k: k}, leaders{k: k}
+	leastScore, largestMean := math.Inf(-1), math.Inf(1)
 	s.sweep(h, rows, func(sp span) {
 		for j := sp.lo; j < sp.hi; j++ {
-			if k > 0 && !math.IsNaN(s.sums[j]) {
-				row := rows.number(j)
-				byScore.offer(entry{witness.of(s.means[j], s.sums[j]), row, sp.group, j})
-				byMean.offer(entry{-s.means[j], row, sp.group, j})
+			if score := witness.of(s.means[j], s.sums[j]); !math.IsNaN(score) && (score >= leastScore || s.means[j] <= largestMean) {
+				list = append(list, s.candidate(rows, j, sp.group, score))
 			}
 		}
+		if k > 0 && len(list) > 4*k { // later rows must be as good as the last that stays, in one way or the other
+			high, low := leading(list, k, byScore), leading(list, k, byMean)
+			list, leastScore, largestMean = Union(high, low), high[k-1].Score, low[k-1].Mean
+		}
 	})
-	entries := slices.Concat(byScore.top(), byMean.top())
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.row, b.row) })
-	var list []Pick
-	for _, e := range slices.CompactFunc(entries, func(a, b entry) bool { return a.row == b.row }) {
-		p := Pick{Row: e.row, Group: e.group, Score: witness.of(s.means[e.at], s.sums[e.at])}
-		list = append(list, s.complete(h, rows, p, e.at))
-	}
-	return list
+	return Likeliest(list, k)
 }
 
-type entry struct {
-	key       float64
-	row       int64
-	group, at int
+// Likeliest returns the shortlist of some distinct candidates, which it reorders.
+func Likeliest(candidates []Pick, k int) []Pick {
+	return Union(leading(candidates, k, byScore), leading(candidates, k, byMean))
 }
 
-// leaders keeps the k entries with the largest keys, lower rows first in a tie.
-type leaders struct {
-	k       int
-	entries []entry
-	full    bool // entries[k-1] is the one to beat
+func byScore(a, b Pick) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Row, b.Row)) }
+func byMean(a, b Pick) int  { return cmp.Or(cmp.Compare(a.Mean, b.Mean), cmp.Compare(a.Row, b.Row)) }
+
+// leading sorts the picks, and returns a copy of the first k.
+func leading(picks []Pick, k int, order func(a, b Pick) int) []Pick {
+	slices.SortFunc(picks, order)
+	return slices.Clone(picks[:min(max(k, 0), len(picks))])
 }
 
-func (l *leaders) offer(e entry) {
-	if l.full && e.key < l.entries[l.k-1].key {
-		return
-	}
-	if l.entries = append(l.entries, e); len(l.entries)/2 >= l.k {
-		l.entries, l.full = l.top(), true
-	}
-}
-
-func (l *leaders) top() []entry {
-	slices.SortFunc(l.entries, func(a, b entry) int {
-		return cmp.Or(cmp.Compare(b.key, a.key), cmp.Compare(a.row, b.row))
-	})
-	return l.entries[:min(max(l.k, 0), len(l.entries))]
+// Union returns the picks of all lists in order of position, each once.
+func Union(lists ...[]Pick) []Pick {
+	all := slices.Concat(lists...)
+	slices.SortFunc(all, func(a, b Pick) int { return cmp.Compare(a.Position, b.Position) })
+	return slices.CompactFunc(all, func(a, b Pick) bool { return a.Position == b.Position })
 }

@@ -32,7 +32,7 @@ func (p *Plan) Costs(size dataset.Size) task.Costs {
 	if p == nil {
 		return nil
 	}
-	prototypes, criticisms, _ := pickCounts(p.Summary, size.Rows) // too many are refused once the rows are counted
+	prototypes, criticisms := p.pickCounts(size.Rows) // too many are refused once the rows are counted
 	c := &costing{Plan: p, Size: size, prototypes: prototypes, criticisms: max(criticisms, 0), compact: p.ExpectsCompact(size)}
 	costs := task.Costs{c.gather(gammaRows).As("gamma", "")}
 	if p.PerLabel {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/compact"
+	"github.com/embaudit/embaudit/engine/critic"
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/shuffle"
@@ -49,8 +50,8 @@ func (c *cover) newCoverage() coverage {
 
 // measureCoverage fills in the prototypes' shares and the criticisms' distances.
 // The rows are the picks', in order. It returns the columns of each of the input's shards, if they are wanted.
-func (r *run) measureCoverage(ctx context.Context, input, d *dataset.Dataset, mu *means, picks []pick, rows *shard.Rows, summary *result.Summary) ([]task.Piece, error) {
-	c := cover{Kernel: gram.Kernel{Gamma: summary.Gamma}, Compact: summary.Nystrom != nil && summary.Nystrom.Compact}
+func (r *run) measureCoverage(ctx context.Context, input, d *dataset.Dataset, mu *means, picks []critic.Pick, rows *shard.Rows, summary *result.Summary) ([]task.Piece, error) {
+	c := cover{Kernel: gram.Kernel{Gamma: summary.Gamma}, Compact: mu.compact()}
 	count := len(summary.Prototypes)
 	c.Prototypes.Append(rows, 0, count)
 	for _, p := range picks[:count] {
@@ -119,9 +120,15 @@ func addCounts(to, from []int64) {
 // places finds the nearest prototypes to rows of one group: among the group's own,
 // or among all if it has none. The sums are over its own. Rounded is the same rows, or nil.
 func (c *cover) places(ctx context.Context, group int, rows gram.Matrix, rounded *compact.Rows) (places []compact.Place, err error) {
-	centres, own := c.ofGroup(group)
-	if len(own) == 0 {
-		centres = matrix(&c.Prototypes)
+	var own []int
+	for i, g := range c.Groups {
+		if g == group {
+			own = append(own, i)
+		}
+	}
+	centres := matrix(&c.Prototypes)
+	if 0 < len(own) && len(own) < centres.Len() {
+		centres = centres.Take(own)
 	}
 	if rounded != nil {
 		places, err = compact.Places(ctx, c.Kernel, centres, rows, *rounded)
@@ -130,7 +137,7 @@ func (c *cover) places(ctx context.Context, group int, rows gram.Matrix, rounded
 	}
 	for j, p := range places {
 		if len(own) > 0 {
-			places[j].Nearest = own[p.Nearest]
+			places[j].Nearest = int32(own[p.Nearest])
 		} else {
 			places[j].Sum = 0
 		}
@@ -164,23 +171,6 @@ func (c *cover) placesIn(ctx context.Context, env *task.Env, d *dataset.Dataset,
 		})
 	})
 	return places, numbers, err
-}
-
-// ofGroup returns the prototypes of one group, and their indices among all.
-func (c *cover) ofGroup(group int) (vectors gram.Matrix, own []int32) {
-	for i, g := range c.Groups {
-		if g == group {
-			own = append(own, int32(i))
-		}
-	}
-	if len(own) == len(c.Groups) {
-		return matrix(&c.Prototypes), own
-	}
-	vectors.Dims = c.Prototypes.Dims
-	for _, i := range own {
-		vectors.Data = append(vectors.Data, c.Prototypes.Vector(int(i))...)
-	}
-	return vectors, own
 }
 
 func countCoverage(ctx context.Context, env *task.Env, in covering) (out coverage, err error) {

@@ -14,7 +14,10 @@ import (
 	"github.com/embaudit/embaudit/engine/critic"
 )
 
-var gainTask = task.Define("gain", bestGain)
+var (
+	gainTask      = task.Define("gain", answer)
+	shortlistTask = task.Define("shortlist", answer)
+)
 
 // stateRowBytes bounds what a critic.Shard takes for each row.
 const stateRowBytes = 21
@@ -25,14 +28,26 @@ type query struct {
 	Selection task.Ref[selection]
 	Attempt   string
 	Parts     []int
-	Pages     int    // of picks, in storage
-	Recent    []pick // the picks after those
-	Turns     int    // see [Plan.turns]; 0 asks every shard
+	Pages     int           // of picks, in storage
+	Recent    []critic.Pick // the picks after those
+	Turns     int           // see [Plan.turns]; 0 asks every shard
+	Shortlist bool          // asks for the likely criticisms, not for the best candidate
 }
 
 func (q query) step() int { return q.Pages*pageSize + len(q.Recent) }
 
 func (q query) String() string { return fmt.Sprint("for pick ", q.step()+1) }
+
+// merge returns what the query asks for among two lists of candidates. It changes neither.
+func (q query) merge(kept, more []critic.Pick) []critic.Pick {
+	if q.Shortlist {
+		return critic.Likeliest(slices.Concat(kept, more), shortlistSize)
+	}
+	if len(kept) == 0 || len(more) > 0 && more[0].Beats(kept[0]) {
+		return more
+	}
+	return kept
+}
 
 // greedyState is what a worker remembers between the rounds of one audit.
 // The shards' own state is in the cache.
@@ -44,24 +59,8 @@ type greedyState struct {
 	lastAsked  map[int]int // by shard: the step
 }
 
-func bestGain(ctx context.Context, env *task.Env, in query) ([]pick, error) {
-	return answer(ctx, env, in, keepBest, func(s *critic.Shard, h *critic.History, rows critic.Rows, kept []pick) []critic.Pick {
-		var rival *critic.Pick
-		if len(kept) > 0 {
-			rival = &kept[0].Pick
-		}
-		if best, ok := s.Best(h, rows, rival); ok {
-			return []critic.Pick{best}
-		}
-		return nil
-	})
-}
-
-// answer asks each owned shard for candidates, and merges them. Ask also gets those
-// that were kept so far, which depend on timing: it may leave out only what they would displace.
-func answer(ctx context.Context, env *task.Env, in query, merge func([]pick, ...pick) []pick,
-	ask func(*critic.Shard, *critic.History, critic.Rows, []pick) []critic.Pick,
-) ([]pick, error) {
+// answer asks each owned shard for candidates, and merges them.
+func answer(ctx context.Context, env *task.Env, in query) ([]critic.Pick, error) {
 	g := task.Remembered[greedyState](env)
 	g.Lock()
 	defer g.Unlock()
@@ -76,29 +75,31 @@ func answer(ctx context.Context, env *task.Env, in query, merge func([]pick, ...
 	}
 
 	var mu sync.Mutex
-	var kept []pick
-	err = d.EachView(ctx, env, owned, g.selection.Compact, func(index int, rows dataset.View) error {
-		var candidates []pick
+	var kept []critic.Pick
+	err = d.EachView(ctx, env, owned, g.selection.Compact, func(index int, view dataset.View) error {
+		// Which rival a shard meets depends on timing, but it only rules out rows that would lose anyway.
+		var rival *critic.Pick
 		mu.Lock()
-		earlier := slices.Clone(kept)
+		if len(kept) > 0 {
+			rival = &kept[0]
+		}
 		mu.Unlock()
 		fresh := func() (*critic.Shard, error) {
 			means, err := g.selection.Means[index].Get(ctx, env.Scratch)
 			return critic.NewShard(means), err
 		}
+		rows := critic.Rows{Vectors: view.Vectors, Compact: view.Compact, Numbers: view.Numbers, First: d.Position(index, 0), Runs: criticRuns(d.Shards[index].Runs)}
+		var candidates []critic.Pick
 		err := cache.WithState(env.Cache, g.stateKey(index), stateRowBytes*int64(len(rows.Numbers)), fresh, func(s *critic.Shard) {
-			for _, c := range ask(s, g.history, criticRows(rows, d.Shards[index].Runs), earlier) {
-				candidates = append(candidates, pick{c, -1})
+			if in.Shortlist {
+				candidates = s.Shortlist(g.history, rows, shortlistSize)
+			} else if best, ok := s.Best(g.history, rows, rival); ok {
+				candidates = []critic.Pick{best}
 			}
 		})
 		mu.Lock()
 		defer mu.Unlock()
-		kept = merge(kept, candidates...)
-		for i, c := range kept { // only the few that survive are worth locating
-			if c.Position < 0 {
-				kept[i].Position = d.Position(index, slices.Index(rows.Numbers, c.Row))
-			}
-		}
+		kept = in.merge(kept, candidates)
 		return err
 	})
 	return kept, err
@@ -134,7 +135,7 @@ func (g *greedyState) catchUp(ctx context.Context, env *task.Env, in query) (*da
 			}
 		}
 		for _, p := range page[seen%pageSize:] {
-			g.history.Add(p.Pick)
+			g.history.Add(p)
 		}
 	}
 	return g.selection.Dataset.Open(ctx, env)

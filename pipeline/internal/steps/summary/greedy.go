@@ -14,12 +14,6 @@ import (
 // pageSize is the picks in a checkpoint. A round's payload carries those since the last.
 const pageSize = 8
 
-// A pick is a candidate or a chosen row, and where it lies.
-type pick struct {
-	critic.Pick
-	Position int64
-}
-
 // A selection is all that the greedy rounds depend on.
 type selection struct {
 	Dataset  dataset.Key
@@ -29,8 +23,8 @@ type selection struct {
 	Turns    [2]int // for the prototypes and the criticisms: see [Plan.turns]
 }
 
-func pageOf(s task.Ref[selection], number int) task.Ref[[]pick] {
-	return task.RefTo[[]pick]("picks", []any{s, number})
+func pageOf(s task.Ref[selection], number int) task.Ref[[]critic.Pick] {
+	return task.RefTo[[]critic.Pick]("picks", []any{s, number})
 }
 
 // A greedy is the producer's side of the rounds.
@@ -40,8 +34,8 @@ type greedy struct {
 	turns     [2]int
 	selection task.Ref[selection]
 	attempt   string // a rerun may pick again what was not saved, so workers start afresh
-	picks     []pick
-	saved     []pick // an earlier run's
+	picks     []critic.Pick
+	saved     []critic.Pick // an earlier run's
 }
 
 func (r *run) startGreedy(ctx context.Context, d *dataset.Dataset, m *means, settings critic.Settings, criticisms int) (*greedy, error) {
@@ -63,18 +57,13 @@ func (r *run) startGreedy(ctx context.Context, d *dataset.Dataset, m *means, set
 // extend makes count more picks, a round for each: first all prototypes, and then all criticisms.
 func (g *greedy) extend(ctx context.Context, count int) error {
 	turns := g.turns[min(len(g.picks), 1)]
-	ask := func(owned []int) query {
-		q := g.query(owned)
-		q.Turns = turns
-		return q
-	}
 	end := len(g.picks) + count
 	reused := g.saved[min(len(g.picks), len(g.saved)):min(end, len(g.saved))]
 	g.picks = append(g.picks, reused...)
 	g.Expect(int64(count), int64(len(reused)))
 	for len(g.picks) < end {
-		var best []pick
-		if err := gainTask.Round(ctx, g.Runner, g.data.Homes(), ask, func(candidates []pick) { best = keepBest(best, candidates...) }); err != nil {
+		best, err := g.ask(ctx, gainTask, query{Turns: turns})
+		if err != nil {
 			return err
 		}
 		if len(best) == 0 {
@@ -91,22 +80,20 @@ func (g *greedy) extend(ctx context.Context, count int) error {
 	return nil
 }
 
-func (g *greedy) query(owned []int) query {
-	pages := max(0, len(g.picks)-1) / pageSize // the newest pick always rides along
-	return query{g.selection, g.attempt, owned, pages, g.picks[pages*pageSize:], 0}
+// ask completes a query, puts it to every worker, and merges their candidates.
+func (g *greedy) ask(ctx context.Context, kind task.Kind[query, []critic.Pick], q query) (kept []critic.Pick, err error) {
+	q.Selection, q.Attempt = g.selection, g.attempt
+	q.Pages = max(0, len(g.picks)-1) / pageSize // the newest pick always rides along
+	q.Recent = g.picks[q.Pages*pageSize:]
+	err = kind.Round(ctx, g.Runner, g.data.Homes(), func(owned []int) query {
+		own := q
+		own.Parts = owned
+		return own
+	}, func(candidates []critic.Pick) { kept = q.merge(kept, candidates) })
+	return kept, err
 }
 
-// keepBest merges candidates into a list of at most one.
-func keepBest(best []pick, candidates ...pick) []pick {
-	for _, c := range candidates {
-		if len(best) == 0 || c.Beats(best[0].Pick) {
-			best = []pick{c}
-		}
-	}
-	return best
-}
-
-func positionsOf(picks []pick) []int64 {
+func positionsOf(picks []critic.Pick) []int64 {
 	positions := make([]int64, len(picks))
 	for i, p := range picks {
 		positions[i] = p.Position
@@ -114,10 +101,10 @@ func positionsOf(picks []pick) []int64 {
 	return positions
 }
 
-func historyOf(settings critic.Settings, picks []pick) *critic.History {
+func historyOf(settings critic.Settings, picks []critic.Pick) *critic.History {
 	h := critic.NewHistory(settings)
 	for _, p := range picks {
-		h.Add(p.Pick)
+		h.Add(p)
 	}
 	return h
 }

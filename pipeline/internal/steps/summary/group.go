@@ -33,11 +33,7 @@ func (r *run) groupByLabel(ctx context.Context, d *dataset.Dataset, size dataset
 	if err != nil {
 		return nil, err
 	}
-	var moving shuffle.Shuffle
-	if err := scatterTask.Collect(ctx, r.Runner, scatterings, func(_ int, sent shuffle.Sent) { moving.Add(sent) }); err != nil {
-		return nil, err
-	}
-	partitions, err := moving.Finish(ctx, r.Runner, int((d.Rows-1)/partitionRows+1))
+	partitions, err := shuffle.From(ctx, r.Runner, scatterTask, scatterings, int((d.Rows-1)/partitionRows+1))
 	if err != nil {
 		return nil, err
 	}

@@ -65,8 +65,12 @@ func (f fitRef) estimate(ctx context.Context, env *task.Env, d *dataset.Dataset,
 	if err != nil {
 		return err
 	}
-	return d.WithView(ctx, env, index, f.Probes.Compact, func(rows dataset.View) error {
-		return probes.estimate(ctx, solved.Weights, rows.Slice(s), mu)
+	return d.WithView(ctx, env, index, f.Probes.Compact, func(all dataset.View) error {
+		rows := all.Slice(s)
+		if rows.Compact != nil {
+			return compact.WeightedSums(ctx, probes.kernel, probes.rounded, solved.Weights, *rows.Compact, mu)
+		}
+		return probes.kernel.WeightedSums(ctx, probes.whole, solved.Weights, rows.Vectors, mu)
 	})
 }
 
@@ -161,7 +165,7 @@ func solveFit(ctx context.Context, env *task.Env, in fitting) (f fit, err error)
 	f.Kept = slices.Collect(dataset.Stretch{To: in.Landmarks}.All())
 	if in.Keep < in.Landmarks {
 		f.Kept = kernel.BestLandmarks(landmarks, in.Means[:in.Landmarks], in.Keep)
-		landmarks = dataset.View{Vectors: landmarks}.Take(f.Kept).Vectors
+		landmarks = landmarks.Take(f.Kept)
 	}
 	if f.Weights, err = kernel.NystromWeights(landmarks, dataset.At(in.Means, f.Kept)); err != nil {
 		return f, err

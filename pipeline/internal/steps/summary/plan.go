@@ -43,8 +43,14 @@ func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error
 
 // CheckRows refuses more picks than there are rows.
 func (p *Plan) CheckRows(rows int64) error {
-	_, _, err := pickCounts(p.Summary, rows)
-	return err
+	n := int(rows)
+	switch prototypes, criticisms := p.pickCounts(rows); {
+	case prototypes > n:
+		return task.Refuse("summary.prototypes", "asks for %d prototypes, but the data has only %d rows", prototypes, n)
+	case prototypes+criticisms > n:
+		return task.Refuse("summary.criticisms", "asks for %d criticisms, but of the %d rows only %d are not prototypes", criticisms, n, n-prototypes)
+	}
+	return nil
 }
 
 // Prepare is the end of the ingest stage. It finds the faults that take more
@@ -64,7 +70,7 @@ func (p *Plan) PrototypeCount(rows int64) int {
 	if p == nil {
 		return 0
 	}
-	prototypes, _, _ := pickCounts(p.Summary, rows)
+	prototypes, _ := p.pickCounts(rows)
 	return prototypes
 }
 
@@ -72,18 +78,12 @@ const defaultPrototypes, defaultCriticisms = 100, 20
 
 // pickCounts returns how many of so many rows become prototypes and criticisms.
 // Defaults shrink to fit, and when both do they keep their proportion.
-func pickCounts(s spec.Summary, rows int64) (prototypes, criticisms int, err error) {
+func (p *Plan) pickCounts(rows int64) (prototypes, criticisms int) {
 	n := int(rows)
-	criticisms = *cmp.Or(s.Criticisms, new(min(defaultCriticisms, n*defaultCriticisms/(defaultPrototypes+defaultCriticisms))))
-	prototypes = *cmp.Or(s.Prototypes, new(max(1, min(defaultPrototypes, n-criticisms))))
-	if s.Criticisms == nil {
+	criticisms = *cmp.Or(p.Criticisms, new(min(defaultCriticisms, n*defaultCriticisms/(defaultPrototypes+defaultCriticisms))))
+	prototypes = *cmp.Or(p.Prototypes, new(max(1, min(defaultPrototypes, n-criticisms))))
+	if p.Criticisms == nil {
 		criticisms = min(defaultCriticisms, n-prototypes)
 	}
-	switch {
-	case prototypes > n:
-		err = task.Refuse("summary.prototypes", "asks for %d prototypes, but the data has only %d rows", prototypes, n)
-	case prototypes+criticisms > n:
-		err = task.Refuse("summary.criticisms", "asks for %d criticisms, but of the %d rows only %d are not prototypes", criticisms, n, n-prototypes)
-	}
-	return prototypes, criticisms, err
+	return prototypes, criticisms
 }

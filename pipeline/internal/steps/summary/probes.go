@@ -45,7 +45,7 @@ func (set probeSet) open(ctx context.Context, env *task.Env, gamma float64, only
 		}
 		p := probes{kernel: gram.Kernel{Gamma: gamma}, whole: matrix(rows)}
 		if only != nil {
-			p.whole = dataset.View{Vectors: p.whole}.Take(only).Vectors
+			p.whole = p.whole.Take(only)
 		}
 		if set.Compact {
 			p.whole, p.rounded = gram.Matrix{}, compact.NewProbes(p.whole)
@@ -60,14 +60,6 @@ func (p probes) addSums(ctx context.Context, some dataset.Stretch, rows dataset.
 		return compact.Sums(ctx, p.kernel, p.rounded.Slice(some.From, some.To), *rows.Compact, sums[some.From:some.To])
 	}
 	return p.kernel.CrossSums(ctx, slice(p.whole, some), rows.Vectors, sums[some.From:some.To], nil)
-}
-
-// estimate sets the rows' means from the weights of the probes.
-func (p probes) estimate(ctx context.Context, weights []float64, rows dataset.View, mu []float64) error {
-	if rows.Compact != nil {
-		return compact.WeightedSums(ctx, p.kernel, p.rounded, weights, *rows.Compact, mu)
-	}
-	return p.kernel.WeightedSums(ctx, p.whole, weights, rows.Vectors, mu)
 }
 
 // storeRows gathers the rows at the positions, and stores them for tasks and reruns.

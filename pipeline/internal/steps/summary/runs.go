@@ -65,10 +65,10 @@ func matrix(rows *shard.Rows) gram.Matrix { return gram.Matrix{Data: rows.Vector
 
 func slice(m gram.Matrix, s dataset.Stretch) gram.Matrix { return m.Slice(s.From, s.To) }
 
-func criticRows(rows dataset.View, runs []shard.Run) critic.Rows {
-	r := critic.Rows{Vectors: rows.Vectors, Compact: rows.Compact, Numbers: rows.Numbers, Runs: make([]critic.Run, len(runs))}
+func criticRuns(runs []shard.Run) []critic.Run {
+	same := make([]critic.Run, len(runs))
 	for i, run := range runs {
-		r.Runs[i] = critic.Run(run)
+		same[i] = critic.Run(run)
 	}
-	return r
+	return same
 }

@@ -28,7 +28,6 @@ type Outcome struct {
 	Summary                *result.Summary
 	Prototypes, Criticisms shard.Rows
 	Columns                columns.Set
-	Compact                bool // the data suits its compact copy, which the workers now hold
 	Warnings               []result.Warning
 }
 
@@ -40,10 +39,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 		return out, nil
 	}
 	r, s, d := &run{runner, p}, p.Summary, in.Dataset
-	prototypes, criticisms, err := pickCounts(s, d.Rows)
-	if err != nil {
-		return out, err
-	}
+	prototypes, criticisms := p.pickCounts(d.Rows)
 	r.Begin("gamma")
 	gamma, warnings, err := r.chooseGamma(ctx, in, cmp.Or(float64(s.Gamma), inherited))
 	if err != nil {
@@ -89,13 +85,13 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 		}
 		summary.Holdout, warnings = holdout, append(warnings, more...)
 	}
-	out.Summary, out.Compact, out.Warnings = summary, mu.compact(), warnings
+	out.Summary, out.Warnings = summary, warnings
 	out.Prototypes, out.Criticisms = d.Uncentred(rows, 0, prototypes), d.Uncentred(rows, prototypes, len(picks))
 	return out, nil
 }
 
 // selectRows returns the prototypes and then the criticisms.
-func (r *run) selectRows(ctx context.Context, d *dataset.Dataset, mu *means, settings critic.Settings, criticisms int) ([]pick, error) {
+func (r *run) selectRows(ctx context.Context, d *dataset.Dataset, mu *means, settings critic.Settings, criticisms int) ([]critic.Pick, error) {
 	r.Begin("prototypes")
 	g, err := r.startGreedy(ctx, d, mu, settings, criticisms)
 	if err != nil {
@@ -105,7 +101,7 @@ func (r *run) selectRows(ctx context.Context, d *dataset.Dataset, mu *means, set
 		return nil, err
 	}
 	r.Begin("criticisms")
-	var shortlist []pick
+	var shortlist []critic.Pick
 	if mu.nystrom != nil && criticisms > 0 {
 		if shortlist, err = g.shortlist(ctx); err != nil {
 			return nil, err
@@ -117,7 +113,7 @@ func (r *run) selectRows(ctx context.Context, d *dataset.Dataset, mu *means, set
 	return g.refine(ctx, settings, mu.nystrom, shortlist)
 }
 
-func describePicks(s spec.Summary, settings critic.Settings, mu *means, n int64, picks []pick, rows *shard.Rows) *result.Summary {
+func describePicks(s spec.Summary, settings critic.Settings, mu *means, n int64, picks []critic.Pick, rows *shard.Rows) *result.Summary {
 	history := historyOf(settings, picks[:settings.Prototypes])
 	summary := &result.Summary{
 		Gamma: settings.Kernel.Gamma, PerLabel: s.PerLabel, Regularizer: s.Regularizer, Side: s.Side,
@@ -130,7 +126,7 @@ func describePicks(s spec.Summary, settings critic.Settings, mu *means, n int64,
 			summary.Prototypes = append(summary.Prototypes, result.Prototype{Row: p.Row, ID: rows.ID(i), Label: rows.Label(i)})
 			summary.RandomMMD2Curve = append(summary.RandomMMD2Curve, critic.RandomMMD2(mu.mean, n, i+1))
 		} else {
-			summary.Criticisms = append(summary.Criticisms, result.Criticism{Row: p.Row, ID: rows.ID(i), Label: rows.Label(i), Witness: history.Witness(p.Pick)})
+			summary.Criticisms = append(summary.Criticisms, result.Criticism{Row: p.Row, ID: rows.ID(i), Label: rows.Label(i), Witness: history.Witness(p)})
 		}
 	}
 	return summary
