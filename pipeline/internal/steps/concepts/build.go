@@ -29,7 +29,7 @@ func (r *run) buildTable(ctx context.Context, explained []explainedRow) (narrowT
 	rows, classes := sample.NewStream(int64(r.settings.Seed), "importance").Positions(0, r.input.InputRows, int(count)), slices.Clone(r.audited)
 	var wanted []int64
 	for _, e := range explained {
-		wanted, classes = append(wanted, e.Row), append(classes, e.class)
+		wanted, classes = append(wanted, e.Row), append(classes, e.Class)
 	}
 	rows, wanted, classes = distinct(append(rows, wanted...)), distinct(wanted), distinct(classes)
 

@@ -20,17 +20,16 @@ const (
 
 // A finding is an [importance.Finding] cut down to what the audit keeps.
 type finding struct {
-	Evidence                             betting.Evidence
-	Effect, Low, High, Other, Percentile float64
-	Level                                string
-	Curves                               []audit.Curve
-	Contrast                             audit.Contrast
+	importance.Finding
+	Curves   []audit.Curve  // in place of the wealth
+	Contrast audit.Contrast // in place of the draws
 }
 
 func condense(f importance.Finding, s importance.Settings) finding {
-	c := finding{Evidence: f.Evidence, Effect: f.Effect, Low: f.Low, High: f.High, Other: f.Other, Percentile: f.Percentile, Level: f.Level}
+	c := finding{Finding: f}
+	c.Wealth, c.With, c.Without = nil, nil, nil
 	if s.FDR != betting.Greedy {
-		c.Evidence.Peaks = nil
+		c.Peaks = nil
 	}
 	if len(f.With) > 0 {
 		c.Contrast = histograms(f.With, f.Without)
@@ -109,12 +108,12 @@ func (p *Plan) judge(out *Outcome, f family, findings []finding, top int) error 
 		verdict := result.Importance{
 			Test: string(f.Test), Class: f.Name, Concept: p.concepts.Names[j],
 			Rank: verdicts[j].Rank, Status: string(verdicts[j].Status), Effect: found.Effect,
-			EValue: evidence[j].EValue, RejectionRate: evidence[j].RejectionRate, MeanStop: evidence[j].MeanStop,
+			EValue: found.EValue, RejectionRate: found.RejectionRate, MeanStop: found.MeanStop,
 		}
 		if f.explained != nil {
-			verdict.Row, verdict.ID, verdict.SubsetSize = new(f.explained.Row), f.explained.id, new(f.SubsetSize)
+			verdict.Row, verdict.ID, verdict.SubsetSize = new(f.explained.Row), f.explained.ID, new(f.SubsetSize)
 		}
-		if !found.Evidence.Untestable {
+		if !found.Untestable {
 			p.describe(&verdict, found)
 		}
 		out.Importance = append(out.Importance, verdict)

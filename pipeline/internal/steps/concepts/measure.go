@@ -113,15 +113,9 @@ func measureRows(ctx context.Context, env *task.Env, in measuring) (out measured
 // An explainedRow gets local tests of its predicted class.
 type explainedRow struct {
 	audit.Explained
-	id    string
-	class int
+	ID    string
+	Class int
 	place int // in the sample
-}
-
-type prediction struct {
-	Explained audit.Explained
-	ID        string
-	Class     int
 }
 
 // predict finds the class with the highest score for each of the rows.
@@ -134,9 +128,9 @@ func (r *run) predict(ctx context.Context, rows []int64) ([]explainedRow, error)
 		return nil, err
 	}
 	byRow := make(map[int64]explainedRow, len(rows))
-	err = predictTask.Collect(ctx, r.Runner, inputs, func(_ int, predictions []prediction) {
-		for _, p := range predictions {
-			byRow[p.Explained.Row] = explainedRow{Explained: p.Explained, id: p.ID, class: p.Class}
+	err = predictTask.Collect(ctx, r.Runner, inputs, func(_ int, some []explainedRow) {
+		for _, e := range some {
+			byRow[e.Row] = e
 		}
 	})
 	explained := make([]explainedRow, len(rows))
@@ -146,16 +140,16 @@ func (r *run) predict(ctx context.Context, rows []int64) ([]explainedRow, error)
 	return explained, err
 }
 
-func predictClasses(ctx context.Context, env *task.Env, in measuring) (out []prediction, err error) {
+func predictClasses(ctx context.Context, env *task.Env, in measuring) (out []explainedRow, err error) {
 	err = in.eachBatch(ctx, env, true, func(y banks, batch *table.Batch) {
 		for i, row := range batch.Rows {
 			columns := make([][]float64, len(y.Scored))
 			y.Classes.Measure(columns, y.Scored, y.Softmax, batch, i, i+1)
 			scores := slices.Concat(columns...)
-			p := prediction{ID: conceptvectors.ID(batch, i), Class: floats.MaxIdx(scores)}
-			p.Explained.Row, p.Explained.Score = row, scores[p.Class]
+			p := explainedRow{ID: conceptvectors.ID(batch, i), Class: floats.MaxIdx(scores)}
+			p.Row, p.Score = row, scores[p.Class]
 			if batch.Labels != nil {
-				p.Explained.Label = batch.Labels[i]
+				p.Label = batch.Labels[i]
 			}
 			out = append(out, p)
 		}

@@ -72,11 +72,7 @@ func (p *Plan) planPlacebos(t narrowTable, families []family) (batches []placebo
 }
 
 func playPlacebos(ctx context.Context, env *task.Env, in placeboBatch) (importance.Tally, error) {
-	study, err := in.Study.open(ctx, env)
-	if err != nil {
-		return importance.Tally{}, err
-	}
-	questions, err := in.Study.questions(ctx, env, in.Trials)
+	study, questions, err := in.Study.open(ctx, env, in.Trials)
 	if err != nil {
 		return importance.Tally{}, err
 	}

@@ -198,12 +198,8 @@ func (p *Plan) Prepare(ctx context.Context, r *task.Runner, in *ingest.Outcome) 
 
 // A family is one question about one class's score, asked of every concept.
 type family struct {
-	Test       importance.Test
-	Class      int    // its place in the bank
-	Name       string // and its name
-	Row        int    // local: the place of the row in the sample
-	SubsetSize int
-	Thorough   []int // the concepts that gates name
+	importance.Question     // named after the class, and without the score, which a task reads
+	Class               int // its place in the bank
 
 	explained *explainedRow
 }
@@ -213,15 +209,14 @@ func (p *Plan) families(explained []explainedRow) (list []family) {
 	for _, test := range []importance.Test{importance.Global, importance.Conditional} {
 		for _, k := range p.audited {
 			if p.runs(test) {
-				list = append(list, family{Test: test, Class: k, Name: p.classes.Names[k], Thorough: p.gated(test, k)})
+				list = append(list, family{Question: importance.Question{Test: test, Name: p.classes.Names[k], Thorough: p.gated(test, k)}, Class: k})
 			}
 		}
 	}
 	for i, e := range explained {
 		for _, size := range p.SubsetSizes {
-			list = append(list, family{
-				Test: importance.Local, Class: e.class, Name: p.classes.Names[e.class], Row: e.place, SubsetSize: size, explained: &explained[i],
-			})
+			q := importance.Question{Test: importance.Local, Name: p.classes.Names[e.Class], Row: e.place, SubsetSize: size}
+			list = append(list, family{q, e.Class, &explained[i]})
 		}
 	}
 	return list

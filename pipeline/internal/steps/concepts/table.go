@@ -25,10 +25,6 @@ type narrowTable struct {
 // inputs is the number of columns in a tile of the concepts.
 func (t narrowTable) inputs() int { return t.Concepts + t.Groups }
 
-func (t narrowTable) shape() importance.Shape {
-	return importance.Shape{Rows: t.Rows, Concepts: t.Concepts, Categories: len(t.Categories)}
-}
-
 const (
 	chunkBytes    = 4 << 20 // of all columns together
 	groupClasses  = 32      // class k is in group k/groupClasses

@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
-
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 
 	"github.com/embaudit/embaudit/engine/importance"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
 var gamesTask = task.Define("games", playGames)
@@ -35,36 +33,31 @@ func (p *Plan) study(t narrowTable) studyRef {
 	return s
 }
 
-func (s studyRef) open(ctx context.Context, env *task.Env) (*importance.Study, error) {
-	key := env.Scratch.Location(task.Key("study", s))
-	return cache.Value(env.Cache, key, s.Bytes, func() (*importance.Study, error) {
+// open returns the study, and each family's question with its score.
+func (s studyRef) open(ctx context.Context, env *task.Env, families []family) (*importance.Study, []importance.Question, error) {
+	study, err := cache.Value(env.Cache, env.Scratch.Location(task.Key("study", s)), s.Bytes, func() (*importance.Study, error) {
 		concepts, err := s.Table.readConcepts(ctx, env)
 		if err != nil {
 			return nil, err
 		}
 		return importance.NewFrom(concepts, s.Settings)
 	})
-}
-
-func (s studyRef) questions(ctx context.Context, env *task.Env, families []family) ([]importance.Question, error) {
-	classes := make([]int, len(families))
-	for i, f := range families {
-		classes[i] = f.Class
-	}
-	slices.Sort(classes)
-	scores, err := s.Table.readScores(ctx, env, slices.Compact(classes))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	questions := make([]importance.Question, len(families))
+	classes, questions := make([]int, len(families)), make([]importance.Question, len(families))
 	for i, f := range families {
-		questions[i] = importance.Question{Test: f.Test, Score: scores[f.Class], Name: f.Name, Row: f.Row, SubsetSize: f.SubsetSize, Thorough: f.Thorough}
+		classes[i], questions[i] = f.Class, f.Question
 	}
-	return questions, nil
+	scores, err := s.Table.readScores(ctx, env, distinct(classes))
+	for i, f := range families {
+		questions[i].Score = scores[f.Class]
+	}
+	return study, questions, err
 }
 
 func (p *Plan) cost(test importance.Test, t narrowTable) importance.Cost {
-	return p.settings.Cost(test, t.shape())
+	return p.settings.Cost(test, importance.Shape{Rows: t.Rows, Concepts: t.Concepts, Categories: len(t.Categories)})
 }
 
 // span is the number of concepts in a task, when each takes so many seconds. The
@@ -117,15 +110,11 @@ type played struct {
 }
 
 func playGames(ctx context.Context, env *task.Env, in gameBatch) (out played, err error) {
-	study, err := in.Study.open(ctx, env)
-	if err != nil {
-		return out, err
-	}
 	families := make([]family, len(in.Parts))
 	for i, part := range in.Parts {
 		families[i] = part.Family
 	}
-	questions, err := in.Study.questions(ctx, env, families)
+	study, questions, err := in.Study.open(ctx, env, families)
 	if err != nil {
 		return out, err
 	}
