@@ -74,10 +74,12 @@ func (p *pool) addNewKinds(ctx context.Context, r *Regions, likelyNew []int) err
 		falseBall   = 0.01 // the chance that one is kept where nothing is new
 	)
 	all, tried := count(p.points.Len()), map[int]bool{}
-	centres := slices.DeleteFunc(slices.Concat(likelyNew, all), func(i int) bool {
-		defer func() { tried[i] = true }()
-		return tried[i] || !p.onlyTonight(i)
-	})
+	var centres []int
+	for _, i := range slices.Concat(likelyNew, all) {
+		if !tried[i] && p.onlyTonight(i) {
+			centres, tried[i] = append(centres, i), true
+		}
+	}
 	// However many rows the nights share, they may share fewer where rows are rare.
 	chance := max(float64(len(centres))/float64(len(all)), 0.25)
 	centres = centres[:min(len(centres), mostCentres)]

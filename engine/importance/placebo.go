@@ -90,7 +90,7 @@ func (s *Study) Placebos(ctx context.Context, kind Placebo, first int, questions
 		var g game
 		if rng := s.stream(kind, q.Test, number); s.residual != nil {
 			concepts, raw, y := s.residualPlacebo(kind, j, driver, q.Score, score.values, rng)
-			q.Thorough = nil
+			q.Thorough = nil // a placebo needs no interval
 			g, err = s.residualPlayer(ctx, rules, q, concepts, raw, y)(j, driver, 0, rng)
 		} else {
 			columns, y := s.kdePlacebo(kind, j, driver, score.values, rng)
@@ -119,7 +119,7 @@ func (s *Study) kdePlacebo(kind Placebo, j, driver int, y []float64, rng *rand.R
 	return columns, y
 }
 
-// residualPlacebo is the same under [Residual], where the score also comes as it was before it was standardised.
+// residualPlacebo is the same under [Residual]. It takes and returns the score twice: raw, and standardised.
 func (s *Study) residualPlacebo(kind Placebo, j, driver int, raw, y []float64, rng *rand.Rand) ([]*concept, []float64, []float64) {
 	t, concepts := s.residual, slices.Clone(s.residual.concepts)
 	switch kind {

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/embaudit/embaudit/engine/critic"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-
-	"github.com/embaudit/embaudit/engine/critic"
 )
 
 var (

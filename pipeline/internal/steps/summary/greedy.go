@@ -5,10 +5,9 @@ import (
 	"crypto/rand"
 	"fmt"
 
+	"github.com/embaudit/embaudit/engine/critic"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-
-	"github.com/embaudit/embaudit/engine/critic"
 )
 
 // pageSize is the picks in a checkpoint. A round's payload carries those since the last.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-
-	"gonum.org/v1/gonum/floats"
 )
 
 var meansTask = task.Define("means", finishMeans)

@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-
-	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
