@@ -11,11 +11,9 @@ import (
 type arrowBatch struct {
 	file    *input.File
 	message arrowMessage
-	codec   *frameCodec // nil if the buffers are not compressed
-	peers   int         // buffers read side by side
+	peers   int // buffers read side by side
 	nodes   map[*arrowType]arrowNode
-	// Of the batch's rows, wanted will be read.
-	wanted, rows int64
+	wanted  int64 // rows that will be read
 }
 
 type arrowNode struct {
@@ -25,17 +23,15 @@ type arrowNode struct {
 
 var errBatch = errors.New("a record batch does not fit the schema")
 
-// newArrowBatch also closes the file's windows, which were on the batch before.
-func newArrowBatch(f *input.File, m arrowMessage, records flat, types []*arrowType) (*arrowBatch, error) {
-	f.CloseWindows()
-	b := &arrowBatch{file: f, message: m, peers: 1, nodes: map[*arrowType]arrowNode{}}
-	if records.has(3) {
-		b.codec = &lz4Frames
-		if records.child(3).int(0, 1) == 1 {
-			b.codec = &zstdFrames
-		}
+// batch opens the batch at off. It closes the file's windows, which were on the batch before.
+func (a *arrowFile) batch(f *input.File, off int64, types []*arrowType) (*arrowBatch, error) {
+	m, err := a.message(f, off)
+	if err != nil {
+		return nil, err
 	}
-	nodes, buffers, variadic := records.vector(1, 16), records.vector(2, 16), records.vector(4, 8)
+	f.CloseWindows()
+	b := &arrowBatch{file: f, message: m, peers: 1, nodes: map[*arrowType]arrowNode{}, wanted: m.rows}
+	nodes, buffers, variadic := m.nodes, m.buffers, m.variadic
 	var place func([]*arrowType) bool
 	place = func(types []*arrowType) bool {
 		for _, t := range types {
@@ -59,16 +55,16 @@ func newArrowBatch(f *input.File, m arrowMessage, records flat, types []*arrowTy
 	if !place(types) || len(nodes) > 0 || len(buffers) > 0 {
 		return nil, errBatch
 	}
-	return b, records.err()
+	return b, nil
 }
 
 // column opens a column, with the validity of the structs around it.
-func (b *arrowBatch) column(t *arrowType, rows int64) (*arrowArray, error) {
+func (b *arrowBatch) column(t *arrowType) (*arrowArray, error) {
 	a, err := b.array(t)
 	if err != nil {
 		return nil, err
 	}
-	if a.node.length < rows {
+	if a.node.length < b.message.rows {
 		return nil, errBatch
 	}
 	for parent := t.parent; parent != nil; parent = parent.parent {
@@ -99,14 +95,12 @@ func (b *arrowBatch) array(t *arrowType) (_ *arrowArray, err error) {
 			return nil, err
 		}
 	}
-	switch t.layout {
-	case layoutBytes:
-		a.data, err = b.buffer(a.node, 2)
-	case layoutListView:
-		if a.data, err = b.buffer(a.node, 2); err == nil {
-			a.child, err = b.array(t.children[0])
+	if t.buffers > 2 {
+		if a.data, err = b.buffer(a.node, 2); err != nil {
+			return nil, err
 		}
-	case layoutList, layoutFixedList:
+	}
+	if t.isList() {
 		a.child, err = b.array(t.children[0])
 	}
 	return a, err
@@ -116,16 +110,16 @@ func (b *arrowBatch) buffer(node arrowNode, index int) (*input.Window, error) {
 	if index < 0 || 16*index >= len(node.buffers) {
 		return nil, errBatch
 	}
-	f := b.file
+	f, codec := b.file, b.message.codec
 	off, size := int64(le.Uint64(node.buffers[16*index:])), int64(le.Uint64(node.buffers[16*index+8:]))
-	if off < 0 || size < 0 || size > b.message.end-b.message.body-off {
+	if off < 0 || size < 0 || size > b.message.size-off {
 		return nil, errors.New("a buffer lies outside its record batch")
 	}
 	off += b.message.body
-	if b.codec == nil || size == 0 {
+	if codec == nil || size == 0 {
 		w, err := f.Window(off, size, b.peers)
 		if err == nil {
-			w.Expect(b.wanted, b.rows)
+			w.Expect(b.wanted, b.message.rows)
 		}
 		return w, err
 	}
@@ -144,7 +138,7 @@ func (b *arrowBatch) buffer(node arrowNode, index int) (*input.Window, error) {
 	if full < 0 || full/bestRatio > size {
 		return nil, errors.New("a compressed buffer claims more than it can hold")
 	}
-	w := f.Unpacked(full, b.peers, func() (io.ReadCloser, error) { return b.codec.open(io.NewSectionReader(packed, 0, packed.Size)) })
+	w := f.Unpacked(full, b.peers, func() (io.ReadCloser, error) { return codec.open(io.NewSectionReader(packed, 0, packed.Size)) })
 	if full <= 256<<10 {
 		w.ReadAtOnce() // so its decoder, which is larger, can serve the next column
 	}

@@ -16,7 +16,7 @@ type frameCodec struct {
 	reset func(decoder any, r io.Reader) (io.Reader, error) // decoder may be nil
 }
 
-var lz4Frames = frameCodec{reset: func(decoder any, r io.Reader) (io.Reader, error) {
+var lz4Frames = &frameCodec{reset: func(decoder any, r io.Reader) (io.Reader, error) {
 	d, ok := decoder.(*lz4.Reader)
 	if !ok {
 		return lz4.NewReader(r), nil
@@ -25,7 +25,7 @@ var lz4Frames = frameCodec{reset: func(decoder any, r io.Reader) (io.Reader, err
 	return d, nil
 }}
 
-var zstdFrames = frameCodec{reset: func(decoder any, r io.Reader) (io.Reader, error) {
+var zstdFrames = &frameCodec{reset: func(decoder any, r io.Reader) (io.Reader, error) {
 	d, ok := decoder.(*zstd.Decoder)
 	if !ok {
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))

@@ -89,17 +89,13 @@ func (c *arrowCursor) enter(index int) error {
 	if err := c.readDictionaries(start.Row); err != nil {
 		return err
 	}
-	m, err := c.arrow.message(c.file, start.Byte)
+	batch, err := c.arrow.batch(c.file, start.Byte, c.arrow.root)
 	if err != nil {
 		return err
 	}
-	batch, err := newArrowBatch(c.file, m, m.header, c.arrow.root)
-	if err != nil {
-		return err
-	}
-	batch.wanted, batch.rows = min(c.span.To, start.Row+c.rows)-max(c.span.From, start.Row), c.rows
+	batch.wanted = min(c.span.To, start.Row+c.rows) - max(c.span.From, start.Row)
 	c.spill.Reset()
-	if batch.codec != nil && columnar.ShouldSpill(len(c.columns), 4*c.rows*int64(len(c.columns))) {
+	if batch.message.codec != nil && columnar.ShouldSpill(len(c.columns), 4*c.rows*int64(len(c.columns))) {
 		for _, column := range c.columns {
 			if t := c.arrow.types[column.Field]; t.dictionary != nil || !columnar.Spillable(column.Cells, t.scalar) {
 				continue
@@ -129,7 +125,7 @@ func (c *arrowCursor) enter(index int) error {
 
 func (c *arrowCursor) array(batch *arrowBatch, column format.Column) (*arrowArray, error) {
 	t := c.arrow.types[column.Field]
-	array, err := batch.column(t, c.rows)
+	array, err := batch.column(t)
 	if err == nil {
 		array.entries = c.dictionaries[t.dictionaryID]
 	}
@@ -166,20 +162,11 @@ func (c *arrowCursor) readDictionary(d format.DictionaryMark) error {
 		return nil
 	}
 	t := c.arrow.types[c.columns[i].Field].dictionary
-	m, err := c.arrow.message(c.file, d.Byte)
+	batch, err := c.arrow.batch(c.file, d.Byte, []*arrowType{t})
 	if err != nil {
 		return err
 	}
-	records := m.header.child(1)
-	rows, err := batchLength(records)
-	if err != nil {
-		return err
-	}
-	batch, err := newArrowBatch(c.file, m, records, []*arrowType{t})
-	if err != nil {
-		return err
-	}
-	array, err := batch.column(t, rows)
+	array, err := batch.column(t)
 	if err != nil {
 		return err
 	}
@@ -187,7 +174,7 @@ func (c *arrowCursor) readDictionary(d format.DictionaryMark) error {
 	if d.Delta {
 		values.Texts = c.dictionaries[d.ID]
 	}
-	err = array.read(&values, 0, rows)
+	err = array.read(&values, 0, batch.message.rows)
 	c.dictionaries[d.ID] = values.Texts
 	return err
 }

@@ -1,7 +1,6 @@
 package ipc
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -45,12 +44,49 @@ const (
 )
 
 type arrowMessage struct {
-	kind      int64 // 0 at the end
-	header    flat
-	body, end int64 // offsets in the file
+	kind       int64 // 0 at the end
+	body, size int64 // where its buffers lie in the file
+	schema     flat
+
+	// Of a record batch, or of the one that holds a dictionary's values:
+	rows                     int64
+	nodes, buffers, variadic []byte      // its vectors of structs
+	codec                    *frameCodec // nil if the buffers are not compressed
+
+	dictionary format.DictionaryMark // less its place
 }
 
-func openArrow(f *input.File, _ format.Hints) (format.Reader, error) {
+func decodeMessage(encoded []byte) (m arrowMessage, err error) {
+	defer catchBadOffset(&err)
+	root := flatRoot(encoded)
+	m.kind, m.size = root.int(1, 1), root.int(3, 8)
+	header := root.child(2)
+	switch m.kind {
+	case messageSchema:
+		m.schema = header
+		return m, nil
+	case messageDictionary:
+		m.dictionary = format.DictionaryMark{ID: header.int(0, 8), Delta: header.int(2, 1) != 0}
+		header = header.child(1)
+	case messageRecords:
+	default:
+		return m, errors.New("it has a message that is no part of a table")
+	}
+	m.rows, m.nodes, m.buffers, m.variadic = header.int(0, 8), header.vector(1, 16), header.vector(2, 16), header.vector(4, 8)
+	if m.rows < 0 || m.rows > 1<<40 || len(m.nodes) > 0 && int64(le.Uint64(m.nodes)) != m.rows { // the first column repeats it
+		return m, fmt.Errorf("a record batch claims %d rows, which its columns do not have", m.rows)
+	}
+	if header.has(3) {
+		m.codec = lz4Frames
+		if header.child(3).int(0, 1) == 1 {
+			m.codec = zstdFrames
+		}
+	}
+	return m, nil
+}
+
+func openArrow(f *input.File, _ format.Hints) (_ format.Reader, err error) {
+	defer catchBadOffset(&err)
 	a := new(arrowFile)
 	schema, err := a.findSchema(f)
 	if err != nil {
@@ -63,8 +99,8 @@ func openArrow(f *input.File, _ format.Hints) (format.Reader, error) {
 		return nil, err
 	}
 	a.addFields("", a.root)
-	a.columns = columnar.Annotate(a.columns, func(key string) string { return flatMetadata(schema, 2, key) })
-	return a, schema.err()
+	a.columns = columnar.Annotate(a.columns, func(key string) string { return schema.metadata(2, key) })
+	return a, nil
 }
 
 // findSchema reads the footer of a file, or the first message of a stream.
@@ -78,8 +114,8 @@ func (a *arrowFile) findSchema(f *input.File) (flat, error) {
 		if err == nil && m.kind != messageSchema {
 			err = errors.New("it does not start as Arrow IPC does")
 		}
-		a.first = m.end
-		return m.header, err
+		a.first = m.body + m.size
+		return m.schema, err
 	}
 	const tailSize = int64(4 + len(arrowMagic))
 	tail, err := f.Bytes(f.Size-tailSize, tailSize)
@@ -139,19 +175,12 @@ func (a *arrowFile) message(f *input.File, off int64) (m arrowMessage, err error
 	if err != nil {
 		return m, err
 	}
-	root := flatRoot(encoded)
-	m = arrowMessage{kind: root.int(1, 1), header: root.child(2), body: off + size}
-	length := root.int(3, 8)
-	if err := root.err(); err != nil {
+	if m, err = decodeMessage(encoded); err != nil {
 		return m, err
 	}
-	if !f.Holds(m.body, length) {
-		return m, fmt.Errorf("%w, at byte %d, within a record batch of %d bytes at %d", refusal.ErrTruncated, f.Size, length, m.body)
+	if m.body = off + size; !f.Holds(m.body, m.size) {
+		return m, fmt.Errorf("%w, at byte %d, within a record batch of %d bytes at %d", refusal.ErrTruncated, f.Size, m.size, m.body)
 	}
-	if m.kind < messageSchema || m.kind > messageRecords {
-		return m, errors.New("it has a message that is no part of a table")
-	}
-	m.end = m.body + length
 	return m, nil
 }
 
@@ -185,41 +214,21 @@ func (a *arrowFile) Layout(f *input.File, _ []format.Column) (l format.Layout, e
 		if m.kind == 0 && a.blocks == nil {
 			break
 		}
-		if err := addMessage(&l, m, off); err != nil {
-			return l, err
+		switch {
+		case m.kind == messageDictionary:
+			m.dictionary.Row, m.dictionary.Byte = l.Rows, off
+			l.Dictionaries = append(l.Dictionaries, m.dictionary)
+		case m.kind != messageRecords:
+			return l, errors.New("a record batch is missing")
+		case m.rows > 0:
+			batch := format.Mark{Row: l.Rows, Byte: off}
+			if m.codec == nil {
+				batch.Step = 1
+			}
+			l.Marks, l.Rows = append(l.Marks, batch), l.Rows+m.rows
 		}
-		previous, off = off, m.end
+		previous, off = off, m.body+m.size
 	}
 	a.found = &l
 	return l, nil
-}
-
-var errNoBatch = errors.New("a record batch is missing")
-
-func addMessage(l *format.Layout, m arrowMessage, off int64) error {
-	switch m.kind {
-	case messageDictionary:
-		l.Dictionaries = append(l.Dictionaries, format.DictionaryMark{Row: l.Rows, Byte: off, ID: m.header.int(0, 8), Delta: m.header.int(2, 1) != 0})
-		return m.header.err()
-	case messageRecords:
-		rows, err := batchLength(m.header)
-		if rows > 0 {
-			batch := format.Mark{Row: l.Rows, Byte: off}
-			if compressed := m.header.has(3); !compressed {
-				batch.Step = 1
-			}
-			l.Marks, l.Rows = append(l.Marks, batch), l.Rows+rows
-		}
-		return cmp.Or(err, m.header.err())
-	}
-	return errNoBatch
-}
-
-// batchLength returns the rows in a RecordBatch, which its first column repeats.
-func batchLength(batch flat) (int64, error) {
-	n := batch.int(0, 8)
-	if nodes := batch.vector(1, 16); n < 0 || n > 1<<40 || len(nodes) > 0 && int64(le.Uint64(nodes)) != n {
-		return 0, fmt.Errorf("a record batch claims %d rows, which its columns do not have", n)
-	}
-	return n, nil
 }

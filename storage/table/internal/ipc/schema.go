@@ -12,7 +12,6 @@ type bufferLayout uint8
 
 const (
 	layoutOther     bufferLayout = iota
-	layoutNull                   // no buffers
 	layoutFixed                  // validity, values
 	layoutBits                   // validity, a bit for each value
 	layoutBytes                  // validity, offsets, bytes
@@ -89,7 +88,7 @@ func parseArrowTypes(fields []flat, parent *arrowType, depth int, budget *int) (
 		if t.isList() && len(t.children) != 1 {
 			return nil, errors.New("a list in its schema has no type of element")
 		}
-		if t.scalar.Size == 16 && flatMetadata(f, 6, "ARROW:extension:name") == "arrow.uuid" {
+		if t.scalar.Size == 16 && f.metadata(6, "ARROW:extension:name") == "arrow.uuid" {
 			t.scalar.Class = columnar.ClassUUID
 		}
 		if encoding := f.child(4); f.has(4) {
@@ -104,20 +103,38 @@ func parseArrowTypes(fields []flat, parent *arrowType, depth int, budget *int) (
 	return types, nil
 }
 
+var (
+	binaryScalar = columnar.Scalar{Class: columnar.ClassBinary}
+	stringScalar = columnar.Scalar{Class: columnar.ClassString}
+)
+
+// plainTypes are those whose tag says all that reading needs. Of one that is not read, that is the number of its buffers.
+var plainTypes = map[int64]arrowType{
+	arrowBool:          {layout: layoutBits, buffers: 2, scalar: columnar.BoolType},
+	arrowBinary:        {layout: layoutBytes, buffers: 3, scalar: binaryScalar, offsets: columnar.Int32Type},
+	arrowLargeBinary:   {layout: layoutBytes, buffers: 3, scalar: binaryScalar, offsets: columnar.Int64Type},
+	arrowUtf8:          {layout: layoutBytes, buffers: 3, scalar: stringScalar, offsets: columnar.Int32Type},
+	arrowLargeUtf8:     {layout: layoutBytes, buffers: 3, scalar: stringScalar, offsets: columnar.Int64Type},
+	arrowBinaryView:    {layout: layoutViews, buffers: 2, scalar: binaryScalar},
+	arrowUtf8View:      {layout: layoutViews, buffers: 2, scalar: stringScalar},
+	arrowList:          {layout: layoutList, buffers: 2, offsets: columnar.Int32Type},
+	arrowLargeList:     {layout: layoutList, buffers: 2, offsets: columnar.Int64Type},
+	arrowListView:      {layout: layoutListView, buffers: 3, offsets: columnar.Int32Type},
+	arrowLargeListView: {layout: layoutListView, buffers: 3, offsets: columnar.Int64Type},
+	arrowStruct:        {layout: layoutStruct, buffers: 1},
+	arrowNull:          {},
+	arrowRunEndEncoded: {},
+	arrowMap:           {buffers: 2},
+}
+
 func parseArrowType(tag int64, details flat) (*arrowType, error) {
+	if t, ok := plainTypes[tag]; ok {
+		return &t, nil
+	}
 	fixed := func(s columnar.Scalar) (*arrowType, error) {
 		return &arrowType{layout: layoutFixed, buffers: 2, scalar: s}, nil
 	}
-	s, offsets := columnar.Scalar{Class: columnar.ClassBinary}, columnar.Int32Type
-	if tag == arrowUtf8 || tag == arrowLargeUtf8 || tag == arrowUtf8View {
-		s.Class = columnar.ClassString
-	}
-	if tag == arrowLargeBinary || tag == arrowLargeUtf8 || tag == arrowLargeList || tag == arrowLargeListView {
-		offsets = columnar.Int64Type
-	}
 	switch tag {
-	case arrowNull:
-		return &arrowType{layout: layoutNull}, nil
 	case arrowInt:
 		return fixed(arrowInteger(details))
 	case arrowFloat:
@@ -138,34 +155,18 @@ func parseArrowType(tag int64, details flat) (*arrowType, error) {
 		}
 		return fixed(columnar.Scalar{})
 	case arrowFixedSizeBinary:
-		if s.Size = int(details.int(0, 4)); s.Size > 0 {
-			return fixed(s)
+		if size := int(details.int(0, 4)); size > 0 {
+			return fixed(columnar.Scalar{Class: columnar.ClassBinary, Size: size})
 		}
 		return fixed(columnar.Scalar{})
 	case arrowTime, arrowTimestamp, arrowInterval, arrowDuration:
 		return fixed(columnar.Scalar{})
-	case arrowBool:
-		return &arrowType{layout: layoutBits, buffers: 2, scalar: columnar.BoolType}, nil
-	case arrowBinary, arrowUtf8, arrowLargeBinary, arrowLargeUtf8:
-		return &arrowType{layout: layoutBytes, buffers: 3, scalar: s, offsets: offsets}, nil
-	case arrowBinaryView, arrowUtf8View:
-		return &arrowType{layout: layoutViews, buffers: 2, scalar: s}, nil
-	case arrowList, arrowLargeList:
-		return &arrowType{layout: layoutList, buffers: 2, offsets: offsets}, nil
 	case arrowFixedSizeList:
 		if length := details.int(0, 4); length >= 0 {
 			return &arrowType{layout: layoutFixedList, buffers: 1, length: length}, nil
 		}
-	case arrowStruct:
-		return &arrowType{layout: layoutStruct, buffers: 1}, nil
 	case arrowUnion:
 		return &arrowType{buffers: 1 + int(details.int(0, 2)&1)}, nil // a dense one has offsets too
-	case arrowMap:
-		return &arrowType{buffers: 2}, nil
-	case arrowRunEndEncoded:
-		return &arrowType{}, nil
-	case arrowListView, arrowLargeListView:
-		return &arrowType{layout: layoutListView, buffers: 3, offsets: offsets}, nil
 	}
 	return nil, errors.New("its schema has a type that Arrow does not define")
 }
