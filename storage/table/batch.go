@@ -9,9 +9,9 @@ import (
 	"github.com/embaudit/embaudit/storage/table/internal/input"
 )
 
-// A Batch is about a megabyte of rows. It is valid until the next one is asked
-// for, but its strings and errors may be kept. Its numbers are finite and at
-// most 1e15 in magnitude.
+// A Batch is some rows: in a scan, about a megabyte. It is valid until the next one
+// is asked for, but its strings and errors may be kept. Its numbers are finite and
+// at most 1e15 in magnitude.
 type Batch struct {
 	// Rows holds the input's row numbers, from 0, with gaps where rows were
 	// skipped. It is empty if all were.

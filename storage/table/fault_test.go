@@ -209,9 +209,7 @@ func TestStoppingClosesFiles(t *testing.T) {
 	for range table.Scan(t.Context()) {
 		break
 	}
-	for range table.Fetch(t.Context(), []int64{1}) {
-		break
-	}
+	Must(table.Fetch(t.Context(), []int64{1}))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if last := scanEnd(ctx, table); !errors.Is(last, context.Canceled) {

@@ -2,9 +2,7 @@ package table
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
@@ -19,28 +17,18 @@ type Preview struct {
 	Bytes []byte
 }
 
-// Fetch returns the rows with the given ascending numbers, less any bad ones
-// that a scan skips.
-func (t *Table) Fetch(ctx context.Context, rows []int64) iter.Seq2[*Batch, error] {
-	return func(yield func(*Batch, error) bool) {
-		s := t.newFetcher(ctx, t.scanned())
-		defer s.close()
-		b := newBuffer(s.bindings)
-		for some := range slices.Chunk(rows, int(t.batchRows())) {
-			s.fill(b)
-			err := s.gather(b, some, len(some) == len(rows))
-			if err == nil {
-				err = s.assemble(b)
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if !yield(&b.Batch, nil) {
-				return
-			}
-		}
+// Fetch returns a few rows in ascending order, less any bad ones that a scan skips.
+func (t *Table) Fetch(ctx context.Context, rows []int64) (*Batch, error) {
+	s := t.newScanner(ctx, t.data.all(), t.metadata.all(), t.scanned())
+	defer s.close()
+	b, err := s.gather(rows)
+	if err == nil {
+		err = s.assemble(b)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return &b.Batch, nil
 }
 
 // Previews returns the previews of those of the given rows that have one.
@@ -49,12 +37,10 @@ func (t *Table) Previews(ctx context.Context, rows []int64) (map[int64]Preview, 
 	if t.schema.Preview == "" {
 		return previews, nil
 	}
-	bindings := []binding{t.previewText, t.previewBytes}
-	s := t.newFetcher(ctx, bindings)
+	s := t.newScanner(ctx, t.data.all(), t.metadata.all(), []binding{t.previewText, t.previewBytes})
 	defer s.close()
-	b := newBuffer(bindings)
-	s.fill(b)
-	if err := s.gather(b, slices.Compact(slices.Sorted(slices.Values(rows))), true); err != nil {
+	b, err := s.gather(rows)
+	if err != nil {
 		return nil, err
 	}
 	for i, row := range b.Rows {
@@ -72,39 +58,28 @@ func (t *Table) Previews(ctx context.Context, rows []int64) (map[int64]Preview, 
 	return previews, nil
 }
 
-func (t *Table) newFetcher(ctx context.Context, bindings []binding) *scanner {
-	s := t.newScanner(ctx, t.data.all(), t.metadata.all(), bindings)
+// gather reads the given rows, each once and in ascending order.
+func (s *scanner) gather(rows []int64) (*buffer, error) {
+	b := newBuffer(s.bindings)
+	b.Rows = slices.Compact(slices.Sorted(slices.Values(rows)))
 	for _, w := range s.walkers() {
-		w.sparse = w.source.counted() // otherwise every row before the last must be read
-	}
-	return s
-}
-
-// gather reads the given rows into b. If they are all that is wanted, those that
-// lie apart are read concurrently. Otherwise one pass serves every call.
-func (s *scanner) gather(b *buffer, rows []int64, all bool) error {
-	for i, row := range rows {
-		if row < 0 || i > 0 && row <= rows[i-1] {
-			return errNotAscending
+		if w.cells == nil || len(rows) == 0 {
+			continue
+		}
+		if b.Rows[0] < 0 {
+			return nil, w.source.noRow(b.Rows[0])
+		}
+		pick := w.pick // every row before the last must be read
+		if w.source.counted() {
+			pick, w.sparse = w.pickConcurrently, true
+		}
+		if err := pick(b.Rows); err != nil {
+			return nil, err
 		}
 	}
-	for _, w := range s.walkers() {
-		read := w.pick
-		if all && w.source.counted() {
-			read = w.pickConcurrently
-		}
-		if w.cells != nil && len(rows) > 0 {
-			if err := read(rows); err != nil {
-				return err
-			}
-		}
-	}
-	b.Rows = append(b.Rows, rows...)
 	s.collect(b)
-	return nil
+	return b, nil
 }
-
-var errNotAscending = errors.New("table: the rows to fetch are not ascending")
 
 func (s *source) noRow(row int64) error {
 	return fmt.Errorf("table: %s has no row %d", s.location, row)
@@ -112,9 +87,6 @@ func (s *source) noRow(row int64) error {
 
 // pick reads the given rows on its way forward.
 func (w *walker) pick(rows []int64) error {
-	if rows[0] < w.row {
-		return errNotAscending
-	}
 	for len(rows) > 0 {
 		first, n := rows[0], 1
 		for n < len(rows) && rows[n] == first+int64(n) {

@@ -125,9 +125,9 @@ func TestFilesInStepWithMetadata(t *testing.T) {
 	all := Contents{Rows: []int64{0, 1, 2, 4}, Embedding: [][]float64{{1, 2}, {3, 4}, {0.1, 6}, {7, 8}}, ID: []string{"a", "b", "c", "e"}, Columns: [][]float64{{1, 2, 3, 5}}, Skipped: []int64{3}}
 	Same(t, "scan", MustLoad(t, dir, opts), all)
 	want := Contents{Rows: []int64{2, 4}, Embedding: [][]float64{{0.1, 6}, {7, 8}}, ID: []string{"c", "e"}, Columns: [][]float64{{3, 5}}, Skipped: []int64{3}}
-	Same(t, "fetch", Must(Fetch(t, table, []int64{2, 3, 4})), want)
+	Same(t, "fetch", Must(Fetch(t, table, []int64{4, 2, 3, 2})), want)
 	Same(t, "previews", Must(table.Previews(t.Context(), []int64{0, 1, 4})), map[int64]Preview{1: {Text: "B"}, 4: {Text: "E"}})
-	for _, rows := range [][]int64{{5}, {2, 1}} {
+	for _, rows := range [][]int64{{5}, {-1}} {
 		if _, err := Fetch(t, table, rows); err == nil {
 			t.Errorf("fetching %v succeeded", rows)
 		}

@@ -28,24 +28,23 @@ func (b *Baseline) fetchPreviews(ctx context.Context, rows []int64) (map[int64]a
 	if err != nil || t.Schema().Dims != sample.Dims {
 		return nil, err
 	}
+	batch, err := t.Fetch(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
 	var unchanged []int64
-	for batch, err := range t.Fetch(ctx, slices.Sorted(slices.Values(rows))) {
-		if err != nil {
-			return nil, err
-		}
-		for i, row := range batch.Rows {
-			stored, lo, hi := sample.Vector(slices.Index(sample.Numbers, row)), i*sample.Dims, (i+1)*sample.Dims
-			if batch.Float32 != nil && sameVector(batch.Float32[lo:hi], stored, data.Normalize) ||
-				batch.Float64 != nil && sameVector(batch.Float64[lo:hi], stored, data.Normalize) {
-				unchanged = append(unchanged, row)
-			}
+	for i, row := range batch.Rows {
+		stored, lo, hi := sample.Vector(slices.Index(sample.Numbers, row)), i*sample.Dims, (i+1)*sample.Dims
+		if batch.Float32 != nil && sameVector(batch.Float32[lo:hi], stored, data.Normalize) ||
+			batch.Float64 != nil && sameVector(batch.Float64[lo:hi], stored, data.Normalize) {
+			unchanged = append(unchanged, row)
 		}
 	}
 	root, err := preview.Root(ctx, data)
 	if err != nil {
 		return nil, err
 	}
-	previews, _, err := preview.Load(ctx, t, root, slices.Compact(unchanged), nil, 0)
+	previews, _, err := preview.Load(ctx, t, root, unchanged, nil, 0)
 	return previews, err
 }
 

@@ -142,13 +142,11 @@ func Pick[T any](values []T, rows []int64) (picked []T) {
 	return picked
 }
 
-// Fetch returns as many of the given rows as could be fetched.
+// Fetch returns the given rows.
 func Fetch(t testing.TB, opened *table.Table, rows []int64) (c Contents, err error) {
-	for b, err := range opened.Fetch(t.Context(), rows) {
-		if err != nil {
-			return c, err
-		}
+	b, err := opened.Fetch(t.Context(), rows)
+	if err == nil {
 		c.Add(b, opened.Schema().Dims)
 	}
-	return c, nil
+	return c, err
 }
