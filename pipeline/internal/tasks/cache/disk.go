@@ -29,15 +29,15 @@ type disk struct {
 	ledger
 	parent string
 
-	once sync.Mutex
-	dir  *os.File // locked for as long as this process lives
+	making sync.Mutex
+	dir    *os.File // locked for as long as this process lives
 }
 
 func newDisk(parent string, size int64) *disk {
 	d := &disk{parent: cmp.Or(parent, os.TempDir())}
 	d.capacity = cmp.Or(size, DefaultDiskSize(d.parent))
 	d.evicted = func(key string) {
-		if dir := d.existing(); dir != "" {
+		if dir, err := d.folder(); err == nil {
 			_ = os.Remove(filepath.Join(dir, fileName(key))) // it may never have been written
 		}
 	}
@@ -55,18 +55,10 @@ func DefaultDiskSize(dir string) int64 {
 
 func fileName(key string) string { return fmt.Sprintf("%x", xxh3.HashString128(key).Bytes()) }
 
-func (d *disk) existing() string {
-	d.once.Lock()
-	defer d.once.Unlock()
-	if d.dir == nil {
-		return ""
-	}
-	return d.dir.Name()
-}
-
+// folder returns the folder, which it makes on the first call.
 func (d *disk) folder() (string, error) {
-	d.once.Lock()
-	defer d.once.Unlock()
+	d.making.Lock()
+	defer d.making.Unlock()
 	if d.dir != nil {
 		return d.dir.Name(), nil
 	}
@@ -111,21 +103,18 @@ func sweep(parent string) {
 }
 
 func (d *disk) open(key string, flag int) (*os.File, error) {
-	dir := d.existing()
-	if dir == "" {
-		if flag&os.O_CREATE == 0 {
-			return nil, fs.ErrNotExist
-		}
-		var err error
-		if dir, err = d.folder(); err != nil {
-			return nil, err
-		}
+	dir, err := d.folder()
+	if err != nil {
+		return nil, err
 	}
 	return os.OpenFile(filepath.Join(dir, fileName(key)), flag, 0o600)
 }
 
 // readChecked reports whether it could read what writeChecked stored. It reuses the memory of data.
 func (d *disk) readChecked(key string, data *[]byte) bool {
+	if d.peek(key) == nil {
+		return false
+	}
 	f, err := d.open(key, os.O_RDONLY)
 	if err != nil {
 		return false
@@ -182,8 +171,8 @@ func (d *disk) store() (*storage.Store, error) {
 }
 
 func (d *disk) close() error {
-	d.once.Lock()
-	defer d.once.Unlock()
+	d.making.Lock()
+	defer d.making.Unlock()
 	if d.dir == nil {
 		return nil
 	}

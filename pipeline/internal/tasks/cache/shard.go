@@ -74,9 +74,6 @@ func inFolder(store *storage.Store) bool { return !storage.IsS3(store.Location("
 func (c *Cache) load(ctx context.Context, store *storage.Store, s *Shard, rows *shard.Rows) error {
 	c.loads.Add(1)
 	read := func(from *storage.Store, e *shard.Entry) error {
-		if from == store && !inFolder(store) {
-			c.downloads.Add(1)
-		}
 		err := e.ReadVectors(ctx, from, rows)
 		s.Renumber(rows.Numbers)
 		return err
@@ -91,6 +88,9 @@ func (c *Cache) load(ctx context.Context, store *storage.Store, s *Shard, rows *
 		if c.disk.download(ctx, s.copiedAs(store), store, storage.Object{Key: s.Key, Size: s.Size}) == nil && c.readCopy(store, s, read) == nil {
 			return nil
 		}
+	}
+	if !inFolder(store) {
+		c.downloads.Add(1)
 	}
 	return read(store, &s.Entry) // whether the disk is full or the shard is bad, the store has the last word
 }

@@ -24,15 +24,15 @@ var spills = sync.Pool{New: func() any { return new(spill) }}
 // WithState calls use on a state of about size bytes. The state is kept in
 // memory, or else on disk; when it is in neither, fresh makes it anew.
 func WithState[S any, P State[S]](c *Cache, key string, size int64, fresh func() (P, error), use func(P)) error {
-	key = statePrefix + key
-	now := time.Now()
+	key, now := statePrefix+key, time.Now()
+	restore := func(into P, through *[]byte) (P, error) {
+		if c.disk.readChecked(key, through) && into.UnmarshalBinary(*through) == nil {
+			return into, nil
+		}
+		return fresh()
+	}
 	if s := c.memory.request(key, size, now); s != nil {
-		state, err := fillSlot(s, func() (P, error) {
-			if state := P(new(S)); c.disk.readState(key, state, new(spill)) {
-				return state, nil
-			}
-			return fresh()
-		})
+		state, err := fillSlot(s, func() (P, error) { return restore(new(S), new([]byte)) })
 		if err == nil {
 			s.Lock()
 			defer s.Unlock()
@@ -53,26 +53,15 @@ func WithState[S any, P State[S]](c *Cache, key string, size int64, fresh func()
 		state = new(S)
 		spilled.state = state
 	}
-	if !c.disk.readState(key, state, spilled) {
-		var err error
-		if state, err = fresh(); err != nil {
-			return err
-		}
-	}
-	use(state)
-	if s != nil {
-		_ = c.disk.writeState(key, state, spilled) // a lost state is only slow: it is replayed
-	}
-	return nil
-}
-
-func (d *disk) readState(key string, state encoding.BinaryUnmarshaler, through *spill) bool {
-	return d.readChecked(key, &through.bytes) && state.UnmarshalBinary(through.bytes) == nil
-}
-
-func (d *disk) writeState(key string, state encoding.BinaryAppender, through *spill) (err error) {
-	if through.bytes, err = state.AppendBinary(through.bytes[:0]); err != nil {
+	state, err := restore(state, &spilled.bytes)
+	if err != nil {
 		return err
 	}
-	return d.writeChecked(key, through.bytes)
+	if use(state); s == nil {
+		return nil
+	}
+	if spilled.bytes, err = state.AppendBinary(spilled.bytes[:0]); err == nil {
+		_ = c.disk.writeChecked(key, spilled.bytes) // a lost state is only slow: it is replayed
+	}
+	return nil
 }
