@@ -14,6 +14,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
+	"github.com/embaudit/embaudit/pipeline/result"
 )
 
 // ErrConfig marks an error in the Redis URL or the namespace.
@@ -35,9 +38,20 @@ type Config struct {
 	// For producers alone.
 	RunID      string        // the same for a run and its reruns
 	WorkerWait time.Duration // how long to go without workers, or without Redis
-	Supervisor Supervisor
+	Supervisor Supervisor    // required by Dial
 
 	pace pace
+}
+
+// A Supervisor is the part of a producer that knows what the tasks are for. It
+// is called only during Run and Round, and never concurrently.
+type Supervisor interface {
+	// Employ is called before a worker gets its first task.
+	Employ(ctx context.Context, w executor.Worker) error
+	// Review returns the true cause of a fatal error that a worker reports.
+	Review(ctx context.Context, fault error) error
+	// Health is told, a few times a second, what holds the run up.
+	Health(slow []result.SlowTask, aside []result.SetAside)
 }
 
 // Check reports whether the URL and the namespace are well formed.
@@ -71,7 +85,6 @@ func (c Config) withDefaults() Config {
 	c.Namespace = cmp.Or(c.Namespace, DefaultNamespace)
 	c.WorkerWait = cmp.Or(c.WorkerWait, DefaultWorkerWait)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	c.Supervisor = cmp.Or[Supervisor](c.Supervisor, trusting{})
 	c.pace = cmp.Or(c.pace, defaultPace)
 	return c
 }

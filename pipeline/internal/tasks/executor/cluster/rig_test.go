@@ -19,6 +19,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor/cluster/queue"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor/cluster/queue/queuetest"
+	"github.com/embaudit/embaudit/pipeline/result"
 )
 
 func init() { logging.Disable() }
@@ -49,7 +50,7 @@ func newRig(tb testing.TB) *rig {
 	r := &rig{TB: tb, redis: testserver.StartRedis(tb, testserver.Options{User: "auditor", Password: "s3/cr@t"})}
 	r.admin = r.redis.Client()
 	r.config = Config{
-		URL: r.redis.URL(), Version: 1, RunID: "run", WorkerWait: time.Minute, pace: quickPace,
+		URL: r.redis.URL(), Version: 1, RunID: "run", WorkerWait: time.Minute, Supervisor: trusting{}, pace: quickPace,
 		Log: slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}
 	tb.Cleanup(func() {
@@ -62,6 +63,13 @@ func newRig(tb testing.TB) *rig {
 	})
 	return r
 }
+
+// trusting is a Supervisor that accepts all that it is told.
+type trusting struct{}
+
+func (trusting) Employ(context.Context, executor.Worker) error { return nil }
+func (trusting) Review(_ context.Context, fault error) error   { return fault }
+func (trusting) Health([]result.SlowTask, []result.SetAside)   {}
 
 // A node is a worker that reaches Redis through a proxy. With the proxy cut, it
 // is as dead or frozen as a producer can tell.
