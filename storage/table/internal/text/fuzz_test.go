@@ -54,7 +54,7 @@ func FuzzElements(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var got, want []json.RawMessage
 		s := bufio.NewScanner(iotest.OneByteReader(strings.NewReader(text)))
-		for s.Split(newArraySplitter().split); s.Scan(); {
+		for s.Split((&arraySplitter{expected: "["}).split); s.Scan(); {
 			got = append(got, slices.Clone(s.Bytes()))
 		}
 		scalar := func(element json.RawMessage) bool { return element[0] != '{' && element[0] != '[' }

@@ -115,15 +115,10 @@ func jsonRows(l *lines, fields []columnar.Field, columns []format.Column) func(k
 		}
 	}
 	values := make([]string, len(fields))
-	return func(keep bool) (_ int64, err error) {
-		line := ""
-		for isBlank(line) {
-			if line, err = l.next(); err != nil {
-				return 0, err
-			}
-		}
-		if !keep {
-			return l.start(), nil
+	return func(keep bool) (int64, error) {
+		line, err := l.nextFilled()
+		if err != nil || !keep {
+			return l.start(), err
 		}
 		clear(values)
 		crowded := ""

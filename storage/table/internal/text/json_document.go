@@ -28,18 +28,14 @@ type arraySplitter struct {
 	elements int    // in the current array
 	repeated bool   // another array came before this one
 
-	// Of the element being scanned, which starts the data:
-	searched, depth int
-	inString        bool
+	element valueSearch // for the end of the one that starts the data
 
 	newlines, line int64 // passed so far, and the line on which the last element starts
 }
 
-func newArraySplitter() *arraySplitter { return &arraySplitter{expected: "["} }
-
 // split is a [bufio.SplitFunc].
 func (a *arraySplitter) split(data []byte, atEOF bool) (advance int, element []byte, err error) {
-	for ; a.searched == 0 && advance < len(data); advance++ {
+	for ; a.element.searched == 0 && advance < len(data); advance++ {
 		c := data[advance]
 		if c == '\n' {
 			a.newlines++
@@ -56,7 +52,7 @@ func (a *arraySplitter) split(data []byte, atEOF bool) (advance int, element []b
 		}
 		a.pass(c)
 	}
-	if end := a.end(data[advance:]); end > 0 {
+	if end := endOfValue(&a.element, data[advance:]); end > 0 {
 		element = data[advance:][:end]
 		a.line, a.newlines = a.newlines+1, a.newlines+int64(bytes.Count(element, []byte("\n")))
 		if a.expected, a.elements = ",]", a.elements+1; a.repeated {
@@ -80,30 +76,6 @@ func (a *arraySplitter) pass(c byte) {
 	default:
 		a.expected = ""
 	}
-}
-
-// end returns the length of the element that data starts with, or 0 if it has not ended yet.
-func (a *arraySplitter) end(data []byte) int {
-	i := a.searched
-	for ; i < len(data); i++ {
-		switch c := data[i]; {
-		case a.inString && c == '\\':
-			i++
-		case !jsonMarks[c]:
-		case c == '"':
-			a.inString = !a.inString
-		case a.inString:
-		case c == '[' || c == '{':
-			a.depth++
-		default:
-			if a.depth--; a.depth == 0 {
-				a.searched = 0
-				return i + 1
-			}
-		}
-	}
-	a.searched = i
-	return 0
 }
 
 const writeRecords = `write an array of records, as pandas does with to_json(orient="records"), or a record on each line`

@@ -83,37 +83,47 @@ func splitObject(line string, member func(key, value string)) bool {
 // The value is "" if it is missing or not closed.
 func cutJSON(text string) (value, rest string) {
 	text = strings.TrimLeft(text, jsonSpace)
-	if text == "" || !jsonMarks[text[0]] {
-		end := strings.IndexAny(text, jsonSpace+`,:"[]{}`)
-		if end < 0 {
-			end = len(text)
-		}
-		return text[:end], strings.TrimLeft(text[end:], jsonSpace)
+	end := strings.IndexAny(text, jsonSpace+`,:"[]{}`)
+	if end < 0 {
+		end = len(text)
+	} else if c := text[0]; c == '"' || c == '[' || c == '{' {
+		end = endOfValue(new(valueSearch), text)
 	}
-	for i, depth := 0, 0; i < len(text); i++ {
+	return text[:end], strings.TrimLeft(text[end:], jsonSpace)
+}
+
+// A valueSearch is how far [endOfValue] has come.
+type valueSearch struct {
+	searched, depth int
+	inString        bool
+}
+
+var jsonMarks = [256]bool{'"': true, '\\': true, '[': true, ']': true, '{': true, '}': true}
+
+// endOfValue returns the length of the string, array or object that text starts
+// with. If that has not ended, it returns 0, and s can go on once there is more text.
+func endOfValue[T string | []byte](s *valueSearch, text T) int {
+	i := s.searched
+	for ; i < len(text); i++ {
 		if !jsonMarks[text[i]] {
 			continue
 		}
-		switch text[i] {
-		case '"':
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-		case '[', '{':
-			depth++
-		default:
-			depth--
+		switch c := text[i]; {
+		case c == '"':
+			s.inString = !s.inString
+		case s.inString && c == '\\':
+			i++
+		case s.inString:
+		case c == '[' || c == '{':
+			s.depth++
+		case c == ']' || c == '}':
+			s.depth--
 		}
-		if i >= len(text) || depth < 0 {
-			break
-		}
-		if depth == 0 {
-			return text[:i+1], strings.TrimLeft(text[i+1:], jsonSpace)
+		if s.depth == 0 && !s.inString {
+			s.searched = 0
+			return i + 1
 		}
 	}
-	return "", text
+	s.searched = i
+	return 0
 }
-
-var jsonMarks = [256]bool{'"': true, '[': true, ']': true, '{': true, '}': true}

@@ -102,7 +102,7 @@ func openLines(f *input.File, p packing, from, expected int64) (*lines, error) {
 				return 0, nil, nil
 			}
 			if l.mayBeArray = false; starts {
-				l.array = newArraySplitter()
+				l.array = &arraySplitter{expected: "["}
 			}
 		}
 		if l.array != nil {
@@ -175,6 +175,14 @@ func (l *lines) next() (line string, err error) {
 	}
 	l.number++
 	return line, nil
+}
+
+// nextFilled is next for the lines that are not blank.
+func (l *lines) nextFilled() (line string, err error) {
+	for err == nil && isBlank(line) {
+		line, err = l.next()
+	}
+	return line, err
 }
 
 // start returns the line of the file on which the last one scanned starts.

@@ -28,18 +28,16 @@ func areWords(sample []string) bool {
 // number, a quote or any other mark, so the rules of CSV do not apply.
 func openWords() *textFile {
 	rows := func(l *lines, atStart bool, columns []format.Column) func(bool) (int64, error) {
-		return func(keep bool) (_ int64, err error) {
-			line := ""
-			for isBlank(line) || atStart && l.number == 1 {
-				if line, err = l.next(); err != nil {
-					return 0, err
-				}
+		return func(keep bool) (int64, error) {
+			line, err := l.nextFilled()
+			if err == nil && atStart && l.number == 1 { // the header
+				line, err = l.nextFilled()
 			}
 			word, vector, _ := strings.Cut(line, " ")
-			for i := 0; keep && i < len(columns); i++ {
+			for i := 0; err == nil && keep && i < len(columns); i++ {
 				addCell(columns[i].Cells, [...]string{word, vector}[columns[i].Field], false)
 			}
-			return l.number, nil
+			return l.number, err
 		}
 	}
 	return &textFile{columns: []columnar.Field{{Name: "id", Kind: columnar.KindText}, {Name: bareVector, Kind: columnar.KindVector}}, headLines: 1, rows: rows}
