@@ -43,7 +43,7 @@ func (b bucket) folders(ctx context.Context, location string) ([]string, error) 
 	return names, err
 }
 
-func (b bucket) open(ctx context.Context, location string, known *Object) (*File, error) {
+func (b bucket) open(ctx context.Context, location string, known *Object) (File, error) {
 	if known == nil {
 		found, err := b.stat(ctx, location)
 		if err != nil {
@@ -51,26 +51,28 @@ func (b bucket) open(ctx context.Context, location string, known *Object) (*File
 		}
 		known = &found
 	}
-	return &File{source: remoteFile{ctx, b.client, location, *known}, size: known.Size}, nil
+	return remoteFile{ctx, b.client, location, s3.Object{Size: known.Size, ETag: known.Version}}, nil
 }
 
 type remoteFile struct {
 	ctx      context.Context
 	client   *s3.Client
 	location string
-	object   Object
+	object   s3.Object
 }
 
-func (f remoteFile) section(off, n int64) io.ReadCloser {
-	return f.client.Range(f.ctx, f.location, s3.Object{Size: f.object.Size, ETag: f.object.Version}, off, n)
+func (f remoteFile) Size() int64 { return f.object.Size }
+
+func (f remoteFile) Section(off, n int64) io.ReadCloser {
+	return f.client.Range(f.ctx, f.location, f.object, off, max(0, min(n, f.Size()-off)))
 }
 
 func (f remoteFile) ReadAt(p []byte, off int64) (int, error) {
 	if off < 0 {
 		return 0, &fs.PathError{Op: "read", Path: f.location, Err: fs.ErrInvalid}
 	}
-	present := max(0, min(int64(len(p)), f.object.Size-off))
-	section := f.section(off, present)
+	present := max(0, min(int64(len(p)), f.Size()-off))
+	section := f.Section(off, present)
 	defer section.Close()
 	n, err := io.ReadFull(section, p[:present])
 	if err == nil && n < len(p) {

@@ -115,7 +115,7 @@ func (folder) folders(_ context.Context, dir string) ([]string, error) {
 	return names, nil
 }
 
-func (folder) open(_ context.Context, path string, known *Object) (*File, error) {
+func (folder) open(_ context.Context, path string, known *Object) (File, error) {
 	if _, err := statFile(path); err != nil {
 		return nil, err
 	}
@@ -130,13 +130,16 @@ func (folder) open(_ context.Context, path string, known *Object) (*File, error)
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	return &File{source: localFile{f}, size: info.Size()}, nil
+	return localFile{io.NewSectionReader(f, 0, info.Size()), f}, nil
 }
 
-type localFile struct{ *os.File }
+type localFile struct {
+	*io.SectionReader
+	io.Closer
+}
 
-func (f localFile) section(off, n int64) io.ReadCloser {
-	return io.NopCloser(io.NewSectionReader(f, off, n))
+func (f localFile) Section(off, n int64) io.ReadCloser {
+	return io.NopCloser(io.NewSectionReader(f, off, max(0, n)))
 }
 
 func (folder) get(_ context.Context, path string) ([]byte, error) {
@@ -188,7 +191,7 @@ func (folder) move(_ context.Context, path, from string, sync bool) error {
 // replace has fill write a temporary file, which then takes the place of path.
 func replace(path string, sync bool, fill func(*os.File) error) error {
 	dir := filepath.Dir(path)
-	f, err := create(filepath.Join(dir, temporaryPrefix+rand.Text()), os.O_WRONLY|os.O_EXCL)
+	f, err := create(filepath.Join(dir, temporaryPrefix+rand.Text()))
 	if err != nil {
 		return writeError(path, err)
 	}
@@ -208,11 +211,11 @@ func replace(path string, sync bool, fill func(*os.File) error) error {
 	return nil
 }
 
-// create opens path, making it and its folders if need be. Another process may
+// create makes a new file, and its folders if need be. Another process may
 // prune a new folder while it is still empty, hence the loop.
-func create(path string, flag int) (f *os.File, err error) {
+func create(path string) (f *os.File, err error) {
 	for range 16 {
-		if f, err = os.OpenFile(path, flag|os.O_CREATE, 0o666); !errors.Is(err, fs.ErrNotExist) {
+		if f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {

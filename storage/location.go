@@ -36,3 +36,11 @@ func Dir(location string) string {
 	}
 	return scheme + path
 }
+
+// Abs returns a location that does not depend on the working folder.
+func Abs(location string) (string, error) {
+	if IsS3(location) {
+		return location, nil
+	}
+	return filepath.Abs(location)
+}

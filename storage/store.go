@@ -45,7 +45,7 @@ type backend interface {
 	stat(ctx context.Context, location string) (Object, error)
 	list(ctx context.Context, location, start string) ([]Object, error) // keys relative to location
 	folders(ctx context.Context, location string) ([]string, error)
-	open(ctx context.Context, location string, known *Object) (*File, error) // nil for whatever is there
+	open(ctx context.Context, location string, known *Object) (File, error) // nil for whatever is there
 	get(ctx context.Context, location string) ([]byte, error)
 	put(ctx context.Context, location string, data [][]byte, sync bool) error
 	copy(ctx context.Context, location, from string, sync bool) error
@@ -146,7 +146,7 @@ func (s *Store) Folders(ctx context.Context, prefix string) ([]string, error) {
 }
 
 // Open opens the object at key for reading in parts. In S3, ctx governs those reads too.
-func (s *Store) Open(ctx context.Context, key string) (*File, error) {
+func (s *Store) Open(ctx context.Context, key string) (File, error) {
 	location, err := s.resolve(ctx, key)
 	if err != nil {
 		return nil, err
@@ -160,7 +160,7 @@ func (s *Store) Open(ctx context.Context, key string) (*File, error) {
 // An object of another size or version gives [ErrChanged]. An empty Version
 // stands for any, and then a missing object gives [io/fs.ErrNotExist]; with a
 // Version it may give either.
-func (s *Store) OpenKnown(ctx context.Context, object Object) (*File, error) {
+func (s *Store) OpenKnown(ctx context.Context, object Object) (File, error) {
 	location, err := s.resolve(ctx, object.Key)
 	if err != nil {
 		return nil, err
@@ -266,28 +266,12 @@ func (s *Store) confine(key string) error {
 
 // A File is one version of an object, open for reading. Its methods are safe
 // for concurrent use.
-type File struct {
-	source source
-	size   int64
-}
-
-type source interface {
-	io.ReaderAt
+type File interface {
+	io.ReaderAt // in S3 each call is a request
 	io.Closer
-	section(off, n int64) io.ReadCloser
+	// Size returns the object's length in bytes.
+	Size() int64
+	// Section streams n bytes from off, or up to the end if that comes first. In
+	// S3 it is a single request, which is resumed when cut.
+	Section(off, n int64) io.ReadCloser
 }
-
-// Size returns the object's length in bytes.
-func (f *File) Size() int64 { return f.size }
-
-// ReadAt implements [io.ReaderAt]. In S3 each call is a request.
-func (f *File) ReadAt(p []byte, off int64) (int, error) { return f.source.ReadAt(p, off) }
-
-// Section streams n bytes from off, or up to the end if that comes first. In
-// S3 it is a single request, which is resumed when cut.
-func (f *File) Section(off, n int64) io.ReadCloser {
-	return f.source.section(off, max(0, min(n, f.size-off)))
-}
-
-// Close releases the File.
-func (f *File) Close() error { return f.source.Close() }

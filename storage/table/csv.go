@@ -18,13 +18,12 @@ type CSV struct {
 	Decimal string
 }
 
+var decimals = map[string]byte{"point": '.', ".": '.', "comma": ',', ",": ','}
+
 func (c CSV) hints() (format.CSV, *Error) {
-	h := format.CSV{Delimiter: format.Delimiters[c.Delimiter], Decimal: format.Decimals[c.Decimal], Settable: true}
+	h := format.CSV{Delimiter: format.Delimiters[c.Delimiter], Decimal: decimals[c.Decimal], Settable: true}
 	if len(c.Delimiter) == 1 && !strings.ContainsAny(c.Delimiter, `"`+digits) {
 		h.Delimiter = c.Delimiter[0]
-	}
-	if c.Decimal == "." || c.Decimal == "," {
-		h.Decimal = c.Decimal[0]
 	}
 	if c.Header != nil {
 		h.Header, h.NoHeader = *c.Header, !*c.Header

@@ -27,14 +27,16 @@ func damaged(cause error) *Error {
 // onOpen lets tests stand between a file and its content.
 var onOpen = func(*input.File) {}
 
-func (p *part) open(ctx context.Context) (*input.File, error) {
+// open opens the file, whose header is expected to have about so many bytes.
+func (p *part) open(ctx context.Context, headerSize int64) (*input.File, error) {
 	opened, err := p.store.OpenKnown(ctx, p.Object)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, storage.ErrChanged) {
 		return nil, p.changed()
 	} else if err != nil {
 		return nil, err
 	}
-	f := input.New(ctx, opened, p.location(), p.Size)
+	f := input.New(ctx, opened, p.location())
+	f.HeaderSize = headerSize
 	onOpen(f)
 	return f, nil
 }

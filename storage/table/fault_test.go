@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/embaudit/embaudit/internal/testenv"
+	"github.com/embaudit/embaudit/storage"
 	. "github.com/embaudit/embaudit/storage/table"
 	"github.com/embaudit/embaudit/storage/table/internal/input"
 	. "github.com/embaudit/embaudit/storage/table/internal/tabletest"
@@ -22,7 +23,7 @@ import (
 
 // A flaky content fails, with err, the reads that take in the byte at off.
 type flaky struct {
-	input.Content
+	storage.File
 	off  int64
 	err  error
 	hits *atomic.Int64
@@ -31,10 +32,10 @@ type flaky struct {
 func (f flaky) ReadAt(p []byte, off int64) (int, error) {
 	if off <= f.off && f.off < off+int64(len(p)) {
 		f.hits.Add(1)
-		n, _ := f.Content.ReadAt(p[:f.off-off], off)
+		n, _ := f.File.ReadAt(p[:f.off-off], off)
 		return n, f.err
 	}
-	return f.Content.ReadAt(p, off)
+	return f.File.ReadAt(p, off)
 }
 
 func (f flaky) Section(off, n int64) io.ReadCloser {
@@ -69,7 +70,7 @@ func testFailedReads(t *testing.T, offsets int) {
 				fault := flaky{off: int64(i * (len(data) - 1) / offsets), err: []error{io.EOF, io.ErrUnexpectedEOF, os.ErrDeadlineExceeded}[i%3], hits: new(atomic.Int64)}
 				intercept(t, func(f *input.File) {
 					wrapped := fault
-					wrapped.Content = f.Content
+					wrapped.File = f.Content
 					f.Content, f.Remote = wrapped, i%2 == 1
 				})
 				got, err := Load(t, path, Options{SkipBadRows: true})
@@ -155,7 +156,7 @@ func TestChangedFile(t *testing.T) {
 					path := Save(t, name, all[name])
 					table := Must(Open(t.Context(), path, Options{}))
 					if during {
-						intercept(t, func(f *input.File) { f.Content = &meddler{Content: f.Content, change: func() { _ = change(path) }} })
+						intercept(t, func(f *input.File) { f.Content = &meddler{File: f.Content, change: func() { _ = change(path) }} })
 					} else {
 						Check(change(path))
 					}
@@ -177,7 +178,7 @@ func TestChangedFile(t *testing.T) {
 
 // A meddler changes the file once a read has reached well into it.
 type meddler struct {
-	input.Content
+	storage.File
 	change func()
 	read   atomic.Int64
 }
@@ -186,7 +187,7 @@ func (m *meddler) ReadAt(p []byte, off int64) (int, error) {
 	if m.read.Add(int64(len(p))) > 400_000 {
 		m.change()
 	}
-	return m.Content.ReadAt(p, off)
+	return m.File.ReadAt(p, off)
 }
 
 func (m *meddler) Section(off, n int64) io.ReadCloser {
@@ -195,11 +196,11 @@ func (m *meddler) Section(off, n int64) io.ReadCloser {
 
 // A tracked content counts itself while it is open.
 type tracked struct {
-	input.Content
+	storage.File
 	open *atomic.Int64
 }
 
-func (c tracked) Close() error { c.open.Add(-1); return c.Content.Close() }
+func (c tracked) Close() error { c.open.Add(-1); return c.File.Close() }
 
 func TestStoppingClosesFiles(t *testing.T) {
 	_, all := Large()

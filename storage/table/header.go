@@ -55,14 +55,6 @@ func (o *openPart) guard(ctx context.Context, step func() error) error {
 	return o.part.guard(ctx, o.File, step)
 }
 
-func (s *source) openFile(ctx context.Context, p *part) (*input.File, error) {
-	f, err := p.open(ctx)
-	if err == nil {
-		f.HeaderSize = s.headerSize
-	}
-	return f, err
-}
-
 // withHeader reads the header of f, or takes it from the cache. With keep, it
 // adds it there. If it fails, it closes f.
 func (s *source) withHeader(ctx context.Context, p *part, f *input.File, keep bool) (*openPart, error) {
@@ -94,7 +86,7 @@ func (s *source) withHeader(ctx context.Context, p *part, f *input.File, keep bo
 
 // inspect opens a file for the length of one step.
 func (s *source) inspect(ctx context.Context, p *part, step func(*openPart) error) error {
-	f, err := s.openFile(ctx, p)
+	f, err := p.open(ctx, s.headerSize)
 	if err != nil {
 		return err
 	}

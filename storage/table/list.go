@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -299,10 +298,8 @@ func projectorMetadata(parts []*part) []*part {
 // without removes the metadata from a folder that holds both, unless they are all of it.
 func without(parts, metadata []*part) []*part {
 	absolute := func(p *part) string {
-		if full, err := filepath.Abs(p.location()); err == nil && !storage.IsS3(p.location()) {
-			return full
-		}
-		return p.location()
+		full, _ := storage.Abs(p.location())
+		return cmp.Or(full, p.location())
 	}
 	drop := map[string]bool{}
 	for _, p := range metadata {

@@ -5,7 +5,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/embaudit/embaudit/storage"
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
@@ -52,12 +51,9 @@ func (t *Table) MarshalBinary() ([]byte, error) {
 	e := encodedTable{Version: encodingVersion, Options: t.options, Schema: t.schema}
 	for i, s := range t.sources() {
 		numbers[s] = i + 1
-		absolute := s.parts[0].store.Location("")
-		if !storage.IsS3(absolute) {
-			var err error
-			if absolute, err = filepath.Abs(absolute); err != nil {
-				return nil, err
-			}
+		absolute, err := storage.Abs(s.parts[0].store.Location(""))
+		if err != nil {
+			return nil, err
 		}
 		encoded := encodedSource{Location: s.location, Root: s.parts[0].root, AbsoluteRoot: absolute, First: s.first, Hints: s.hints, HeaderSize: s.headerSize}
 		for _, p := range s.parts {

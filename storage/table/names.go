@@ -16,7 +16,7 @@ func Names(ctx context.Context, location string) (names []string, err error) {
 	} else if p == nil {
 		return nil, refusal.New("there is no such file").In(location)
 	}
-	f, err := p.open(ctx)
+	f, err := p.open(ctx, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package table
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/embaudit/embaudit/storage/table/internal/input"
 )
@@ -17,9 +18,7 @@ const (
 // A prefetch is a small file on its way into memory.
 type prefetch struct {
 	index int // of the file
-	done  chan struct{}
-	file  *input.File
-	err   error
+	wait  func() (*input.File, error)
 }
 
 // wantsWhole reports whether the walker should fetch a file in one request.
@@ -53,34 +52,36 @@ func (w *walker) openCurrent() (*input.File, error) {
 		w.prefetched = append(w.prefetched, w.prefetch(next))
 	}
 	if len(w.prefetched) == 0 || w.prefetched[0].index != current {
-		return w.source.openFile(w.ctx, w.source.parts[current])
+		return w.source.parts[current].open(w.ctx, w.source.headerSize)
 	}
-	p := w.prefetched[0]
-	w.prefetched = slices.Delete(w.prefetched, 0, 1)
-	<-p.done
-	return p.file, p.err
+	return w.takePrefetch()
 }
 
-func (w *walker) prefetch(index int) *prefetch {
-	p := &prefetch{index: index, done: make(chan struct{})}
-	go func() {
-		defer close(p.done)
-		f, err := w.source.openFile(w.ctx, w.source.parts[index])
-		if err == nil {
-			if err = w.source.parts[index].blame(w.ctx, f, f.Preload([]input.Extent{{Off: 0, Size: f.Size}})); err != nil {
-				f.Close()
-				f = nil
-			}
+func (w *walker) prefetch(index int) prefetch {
+	p := w.source.parts[index]
+	wait := sync.OnceValues(func() (*input.File, error) {
+		f, err := p.open(w.ctx, w.source.headerSize)
+		if err != nil {
+			return nil, err
 		}
-		p.file, p.err = f, err
-	}()
-	return p
+		if err := p.blame(w.ctx, f, f.Preload([]input.Extent{{Off: 0, Size: f.Size}})); err != nil {
+			f.Close()
+			return nil, err
+		}
+		return f, nil
+	})
+	go wait() //nolint:errcheck // takePrefetch gets the error
+	return prefetch{index, wait}
+}
+
+func (w *walker) takePrefetch() (*input.File, error) {
+	first := w.prefetched[0]
+	w.prefetched = slices.Delete(w.prefetched, 0, 1)
+	return first.wait()
 }
 
 func (w *walker) dropPrefetch() {
-	p := w.prefetched[0]
-	w.prefetched = slices.Delete(w.prefetched, 0, 1)
-	if <-p.done; p.file != nil {
-		p.file.Close()
+	if f, err := w.takePrefetch(); err == nil {
+		f.Close()
 	}
 }

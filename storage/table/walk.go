@@ -55,7 +55,7 @@ type walker struct {
 	sparse bool        // only a few rows are wanted
 	starts []fileStart // of the files entered so far
 
-	prefetched []*prefetch
+	prefetched []prefetch
 	open       *openPart // nil between files
 	cursor     format.Cursor
 	stored     []format.Column

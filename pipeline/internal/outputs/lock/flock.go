@@ -26,7 +26,7 @@ func acquireFile(ctx context.Context, path, base string, c claim) (lock, error) 
 	var err error
 	// `producer status` holds the lock for an instant, and so does a dying process.
 	for range 10 {
-		if err = l.try(path, c); err == nil {
+		if err = l.try(ctx, path, c); err == nil {
 			return l, nil
 		}
 		if !errors.Is(err, ErrBusy) && !errors.Is(err, fs.ErrNotExist) || sleep(ctx, 30*time.Millisecond) != nil {
@@ -50,7 +50,7 @@ func floor(dir string) string {
 	return dir
 }
 
-func (l *fileLock) try(path string, c claim) (err error) {
+func (l *fileLock) try(ctx context.Context, path string, c claim) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (l *fileLock) try(path string, c claim) (err error) {
 		return err
 	}
 	if err = flock(l.file, syscall.LOCK_EX); err == nil {
-		err = l.inPlace()
+		err = l.check(ctx)
 	}
 	if errors.Is(err, ErrLost) {
 		err = ErrBusy // the last holder removed the file after it was opened here
@@ -87,9 +87,7 @@ func flock(file *os.File, how int) error {
 	}
 }
 
-func (l *fileLock) check(context.Context) error { return l.inPlace() }
-
-func (l *fileLock) inPlace() error {
+func (l *fileLock) check(context.Context) error {
 	mine, err := l.file.Stat()
 	if err != nil {
 		return err
@@ -101,8 +99,8 @@ func (l *fileLock) inPlace() error {
 	return err
 }
 
-func (l *fileLock) release(context.Context) (err error) {
-	if l.inPlace() == nil {
+func (l *fileLock) release(ctx context.Context) (err error) {
+	if l.check(ctx) == nil {
 		err = os.Remove(l.file.Name())
 	}
 	err = errors.Join(err, l.file.Close())

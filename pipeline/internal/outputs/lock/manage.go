@@ -146,7 +146,7 @@ func Clean(ctx context.Context, out, work string, tidy func(context.Context, *st
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := forget(p.id()); err != nil {
+	if err := forget(p.ID()); err != nil {
 		return err
 	}
 	return o.erase(ctx)

@@ -51,10 +51,7 @@ func normalize(location string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if location = store.Location(""); storage.IsS3(location) {
-		return location, nil
-	}
-	return filepath.Abs(location)
+	return storage.Abs(store.Location(""))
 }
 
 func digest(text string) string {
@@ -62,7 +59,8 @@ func digest(text string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-func (p place) id() string { return digest(p.out + "\x00" + p.work) }
+// ID returns hexadecimal digits that are the same for every run with this out and work.
+func (p place) ID() string { return digest(p.out + "\x00" + p.work) }
 
 func (p place) resolve(date string) string { return strings.ReplaceAll(p.out, datePart, date) }
 

@@ -160,9 +160,6 @@ func (r *Run) Out() string { return r.record.Out }
 // Date returns the run's date, as 2006-01-02.
 func (r *Run) Date() string { return r.record.Date }
 
-// ID returns hexadecimal digits that are the same for every run with this out and work.
-func (r *Run) ID() string { return r.id() }
-
 // Resumed reports whether an earlier attempt stopped short.
 func (r *Run) Resumed() bool { return r.resumed }
 

@@ -8,21 +8,8 @@ type CSV struct {
 	Settable         bool // the settings apply to this file, so its errors may name them
 }
 
-// Delimiters and Decimals have the characters that the settings also know by name.
-var (
-	Delimiters = map[string]byte{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|', "space": ' ', "none": '\n'}
-	Decimals   = map[string]byte{"point": '.', "comma": ','}
-)
-
-// NameOf returns the name of a character among these, or else the character.
-func NameOf(c byte, among map[string]byte) string {
-	for name, named := range among {
-		if named == c {
-			return name
-		}
-	}
-	return string(rune(c))
-}
+// Delimiters has the characters that the settings also know by name.
+var Delimiters = map[string]byte{"comma": ',', "semicolon": ';', "tab": '\t', "pipe": '|', "space": ' ', "none": '\n'}
 
 // A Guesser is a reader that had to guess how its file is written.
 type Guesser interface {

@@ -12,18 +12,11 @@ import (
 	"github.com/embaudit/embaudit/storage/table/internal/refusal"
 )
 
-// Content is what a file needs of a [storage.File].
-type Content interface {
-	io.ReaderAt
-	io.Closer
-	Section(off, n int64) io.ReadCloser
-}
-
 // A File is an open input. Parsers mistake a failed read for damage, or for the
 // end of the data, so it remembers its own failures: see [File.Failed].
 type File struct {
 	ctx      context.Context // of the call that opened it, which it does not outlive
-	Content  Content
+	Content  storage.File
 	Location string
 	Size     int64
 	Remote   bool
@@ -42,8 +35,8 @@ type File struct {
 }
 
 // New returns the File of some content, which it takes over and will close.
-func New(ctx context.Context, c Content, location string, size int64) *File {
-	return &File{ctx: ctx, Content: c, Location: location, Size: size, Remote: storage.IsS3(location)}
+func New(ctx context.Context, c storage.File, location string) *File {
+	return &File{ctx: ctx, Content: c, Location: location, Size: c.Size(), Remote: storage.IsS3(location)}
 }
 
 // OnClose makes c close with the file.

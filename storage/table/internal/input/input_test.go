@@ -24,12 +24,14 @@ func (c *counted) ReadAt(p []byte, off int64) (int, error) {
 	return io.ReadFull(c.Section(off, int64(len(p))), p)
 }
 
+func (c *counted) Size() int64 { return int64(len(c.data)) }
+
 func (*counted) Close() error { return nil }
 
 func remote(t *testing.T) (*File, *counted) {
 	c := &counted{data: make([]byte, 1<<20)}
 	_, _ = rand.NewChaCha8([32]byte{}).Read(c.data)
-	f := New(t.Context(), c, "s3://bucket/a", int64(len(c.data)))
+	f := New(t.Context(), c, "s3://bucket/a")
 	t.Cleanup(f.Close)
 	return f, c
 }

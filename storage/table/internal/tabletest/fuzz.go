@@ -118,7 +118,7 @@ func OpenBytes(known *format.Format, name string, data []byte) (m *MemoryFile, e
 }
 
 func (m *MemoryFile) open() *input.File {
-	return input.New(context.Background(), content{bytes.NewReader(m.data)}, m.name, int64(len(m.data)))
+	return input.New(context.Background(), content{bytes.NewReader(m.data)}, m.name)
 }
 
 // mostRows keeps a read short, since a few bytes can validly stand for millions of null rows.

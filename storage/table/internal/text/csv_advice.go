@@ -20,7 +20,12 @@ func (d *dialect) hint(message string, args ...any) string {
 }
 
 func (d *dialect) delimiterName() string {
-	return format.NameOf(cmp.Or(d.delimiter, '\n'), format.Delimiters)
+	for name, c := range format.Delimiters {
+		if c == cmp.Or(d.delimiter, '\n') {
+			return name
+		}
+	}
+	return string(rune(d.delimiter))
 }
 
 func headerIs(present bool) string {
