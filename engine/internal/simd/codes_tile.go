@@ -1,7 +1,6 @@
 package simd
 
 import (
-	"math"
 	"slices"
 )
 
@@ -17,7 +16,6 @@ type Window struct {
 
 	weight, dist2 []float32
 	sums          []float64
-	index         []int32
 }
 
 // WindowLen returns how many of the codes a [Window] should hold.
@@ -51,7 +49,7 @@ func (w *Window) load(p *Probes, i, rows int) int {
 	t.ahead = p.words[(i+n)*p.stride:]
 	for r := range rows {
 		at := i + min(r, n-1)
-		t.rows[r], t.rowNorm2[r], t.rowScale[r], t.rowIndex[r] = p.words[at*p.stride:][:p.stride], p.Norm2[at], p.Scale[at], int32(at)
+		t.rows[r], t.rowNorm2[r], t.rowScale[r] = p.words[at*p.stride:][:p.stride], p.Norm2[at], p.Scale[at]
 	}
 	return n
 }
@@ -82,25 +80,6 @@ func (w *Window) Sum(gamma float64, p Probes, weights []float32, probeSums []flo
 		}
 	}
 	return w.sums[w.from:w.to]
-}
-
-// Nearest returns, for each column, the first of the nearest probes and its squared distance.
-func (w *Window) Nearest(p Probes) (index []int32, dist2 []float32) {
-	t, k := &w.tile, w.kernels
-	w.index, w.dist2 = aligned(w.index, t.stride), aligned(w.dist2, t.stride)
-	clear(w.index)
-	for j := range w.dist2 {
-		w.dist2[j] = float32(math.Inf(1))
-	}
-	t.index, t.dist2 = w.index, w.dist2
-	for i := 0; i < p.Len(); i += k.rows {
-		if w.load(&p, i, k.rows) <= 2 {
-			k.nearestOfTwo(t)
-		} else {
-			k.nearestByCodes(t)
-		}
-	}
-	return w.index[w.from:w.to], w.dist2[w.from:w.to]
 }
 
 // Distances sets dist2[i·n+j] to the squared distance from probe i to the jth of the n columns.

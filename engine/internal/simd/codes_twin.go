@@ -3,7 +3,6 @@ package simd
 import "math"
 
 func sumByCodesGo(t *tile)       { t.sumTwin((*tile).byCodes) }
-func nearestByCodesGo(t *tile)   { t.nearestTwin((*tile).byCodes) }
 func distancesByCodesGo(t *tile) { t.distancesTwin(twinRows, (*tile).byCodes) }
 
 func columnByCodesGo(t *tile) {

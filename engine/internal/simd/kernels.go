@@ -38,8 +38,6 @@ type kernels struct {
 	// The kernels on codes. See codes.go for what the flags change.
 	unsigned, halves bool
 	sumByCodes       func(t *tile)
-	nearestByCodes   func(t *tile)
-	nearestOfTwo     func(t *tile) // nearestByCodes for the strip's first two rows
 	distancesByCodes func(t *tile)
 	columnByCodes    func(t *tile) // distancesByCodes for the strip's first row alone
 	extent           func(r *rounding, x []float32)
@@ -79,7 +77,7 @@ var twins = kernels{
 	transpose: transposeGo, norm2: norm2Go,
 	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo, beyond: beyondGo,
 	dotLeft: 1, dotRight: 4, dotTile: dotRowGo, dotRow: dotRowGo, dot: dotGo, addFour: addFourGo, multiply: multiplyGo, ramp: rampGo,
-	sumByCodes: sumByCodesGo, nearestByCodes: nearestByCodesGo, nearestOfTwo: nearestByCodesGo,
+	sumByCodes:       sumByCodesGo,
 	distancesByCodes: distancesByCodesGo, columnByCodes: columnByCodesGo,
 	extent: extentGo, round: roundGo, peakOfCodes: peakOfCodesGo,
 	peak: peakGo, read: readGo,

@@ -37,8 +37,6 @@ var kernelsAVX2 = kernels{
 	peak:                   peakAVX2,
 	read:                   readAVX2,
 	sumByCodes:             sumByCodesAVX2,
-	nearestByCodes:         nearestByCodesAVX2,
-	nearestOfTwo:           nearestOfTwoAVX2,
 	distancesByCodes:       distancesByCodesAVX2,
 	columnByCodes:          columnByCodesAVX2,
 	extent:                 extentAVX2,
@@ -71,8 +69,6 @@ var kernelsAVX512 = kernels{
 	peak:                   peakAVX512,
 	read:                   readAVX2,
 	sumByCodes:             sumByCodesAVX512,
-	nearestByCodes:         nearestByCodesAVX512,
-	nearestOfTwo:           nearestOfTwoAVX512,
 	distancesByCodes:       distancesByCodesAVX512,
 	columnByCodes:          columnByCodesAVX512,
 	extent:                 extentAVX2,
@@ -141,12 +137,6 @@ func readAVX2(x []float32) float32
 func sumByCodesAVX2(t *tile)
 
 //go:noescape
-func nearestByCodesAVX2(t *tile)
-
-//go:noescape
-func nearestOfTwoAVX2(t *tile)
-
-//go:noescape
 func distancesByCodesAVX2(t *tile)
 
 //go:noescape
@@ -199,12 +189,6 @@ func peakAVX512(steps int)
 
 //go:noescape
 func sumByCodesAVX512(t *tile)
-
-//go:noescape
-func nearestByCodesAVX512(t *tile)
-
-//go:noescape
-func nearestOfTwoAVX512(t *tile)
 
 //go:noescape
 func distancesByCodesAVX512(t *tile)

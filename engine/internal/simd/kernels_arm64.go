@@ -35,8 +35,6 @@ var kernelsNEON = kernels{
 	peak:                   peakNEON,
 	read:                   readNEON,
 	sumByCodes:             sumByCodesNEON,
-	nearestByCodes:         nearestByCodesNEON,
-	nearestOfTwo:           nearestOfTwoNEON,
 	distancesByCodes:       distancesByCodesNEON,
 	columnByCodes:          columnByCodesNEON,
 	extent:                 extentNEON,
@@ -103,12 +101,6 @@ func readNEON(x []float32) float32
 
 //go:noescape
 func sumByCodesNEON(t *tile)
-
-//go:noescape
-func nearestByCodesNEON(t *tile)
-
-//go:noescape
-func nearestOfTwoNEON(t *tile)
 
 //go:noescape
 func distancesByCodesNEON(t *tile)

@@ -21,12 +21,11 @@ func (t *tile) sumTwin(distances func(t *tile, panel int) twinTile) {
 	}
 }
 
-func nearestGo(t *tile)                { t.nearestTwin((*tile).byDifferences) }
 func distancesByDifferencesGo(t *tile) { t.distancesTwin(twinRows, (*tile).byDifferences) }
 
-func (t *tile) nearestTwin(distances func(t *tile, panel int) twinTile) {
+func nearestGo(t *tile) {
 	for p := range t.count {
-		for r, row := range distances(t, p) {
+		for r, row := range t.byDifferences(p) {
 			for c, dist2 := range row {
 				if j := p*twinCols + c; dist2 < t.dist2[j] {
 					t.dist2[j], t.index[j] = dist2, t.rowIndex[r]

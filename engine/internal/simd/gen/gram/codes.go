@@ -10,16 +10,6 @@ func sumByCodes(m *vec.Machine, p path) {
 	t.sum(t.byCodes)
 }
 
-func nearestByCodes(m *vec.Machine, p path) {
-	t := newTiler(m, p)
-	t.nearest(t.byCodes)
-}
-
-func nearestOfTwo(m *vec.Machine, p path) {
-	p.rows = 2
-	nearestByCodes(m, p)
-}
-
 func distancesByCodes(m *vec.Machine, p path) {
 	t := newTiler(m, p)
 	t.store(t.byCodes)

@@ -77,8 +77,6 @@ var kernels = []kernel{
 	{"peak", "func(steps int)", wide, peak},
 	{"read", "func(x []float32) float32", narrow, read},
 	{"sumByCodes", "func(t *tile)", wide, sumByCodes},
-	{"nearestByCodes", "func(t *tile)", wide, nearestByCodes},
-	{"nearestOfTwo", "func(t *tile)", wide, nearestOfTwo},
 	{"distancesByCodes", "func(t *tile)", wide, distancesByCodes},
 	{"columnByCodes", "func(t *tile)", wide, columnByCodes},
 	{"extent", "func(r *rounding, x []float32)", narrow, extent},

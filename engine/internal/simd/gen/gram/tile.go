@@ -213,11 +213,6 @@ func (t tiler) sum(toDistances func()) {
 	}
 }
 
-func nearest(m *vec.Machine, p path) {
-	t := newTiler(m, p)
-	t.nearest(t.byDifferences)
-}
-
 func distancesByDifferences(m *vec.Machine, p path) {
 	t := newTiler(m, p)
 	t.store(t.byDifferences)
@@ -238,11 +233,11 @@ func (t tiler) store(toDistances func()) {
 	})
 }
 
-// nearest emits a kernel whose accumulators become squared distances by
-// toDistances, and then lower each column's least.
-func (t tiler) nearest(toDistances func()) {
+// nearest emits a kernel whose squared distances lower each column's least.
+func nearest(m *vec.Machine, p path) {
+	t := newTiler(m, p)
 	t.eachPanel(func() {
-		toDistances()
+		t.byDifferences()
 		dist2, indexes := t.columns(rRows, "dist2", 2), t.columns(rRows+1, "index", 2)
 		best, index, i, spare := t.spare[0], t.spare[1], t.spare[2], t.spare[3]
 		for c := range t.vectors {

@@ -105,7 +105,7 @@ type ISA interface {
 	Upper(dst, v V, bytes int)        // bytes [n, 2n) of v go to [0, n) of dst
 	Widen(dst, v V)                   // the low half of v, as float64
 	Lower(best, index, d, i, spare V) // where d < best: best, index = d, i
-	ShiftInSigns(dst, spare R, v V) // dst = dst<<lanes | the sign bits of v, which it destroys; not on AVX-512
+	ShiftInSigns(dst, spare R, v V)   // dst = dst<<lanes | the sign bits of v, which it destroys; not on AVX-512
 
 	// MulAddBytes adds the products of each lane's 4 bytes with the scalar's 4 signed
 	// bytes to the lane of dst, as integers that wrap around. See [Bytewise].
