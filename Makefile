@@ -6,7 +6,7 @@ DIST ?= dist
 PYTHON ?= python3
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-KERNELS := ./engine/gram ./engine/compact ./engine/critic ./engine/neighbours ./engine/internal/simd/...
+KERNELS := ./engine/gram ./engine/compact ./engine/critic ./engine/search ./engine/internal/simd/...
 CONCURRENT := ./engine/gram ./engine/compact ./engine/critic ./storage ./storage/table/... ./internal/s3 \
 	./pipeline/internal/tasks/cache ./pipeline/internal/tasks/executor/... ./pipeline/internal/outputs/lock ./pipeline/internal/steps/ingest \
 	./pipeline/internal/steps/summary ./pipeline/internal/tasks/task ./pipeline/internal/tasks/shuffle ./pipeline/internal/tasks/dataset
@@ -43,7 +43,7 @@ test-arm64:
 
 # Needs Bochs; the script names the packages. A CPU with AVX-512 and VNNI runs those kernels in `make test`.
 test-avx512:
-	TESTFLAGS=-test.short engine/internal/simd/simdtest/avx512.sh ./engine/gram ./engine/compact ./engine/internal/simd
+	TESTFLAGS=-test.short engine/internal/simd/simdtest/avx512.sh ./engine/gram ./engine/compact ./engine/search ./engine/internal/simd
 
 lint:
 	golangci-lint run

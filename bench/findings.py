@@ -122,12 +122,12 @@ def labels(folder: Path) -> None:
 
 
 def dirty(folder: Path) -> None:
-    """Support tickets with 60 wrong labels, and 20 texts that are HTML or foreign"""
+    """Support tickets with 60 wrong labels, and 20 texts that are HTML or foreign. Our list has one row of each set of copies"""
     data = DATA / "tickets" / "dirty.parquet"
     planted = np.array(pq.read_table(data)["planted"].to_pylist())
     ours, theirs = audit(folder, data), cleanlab(save(folder, *read(data)), "label", "outlier")[1]
     for tool, doubt, oddness in (
-        ("embaudit", ours.column("label_doubt"), ours.column("outlier_score")),
+        ("embaudit", ours.column("label_doubt"), np.where(ours.column("copy_of") >= 0, 0, ours.column("outlier_score"))),
         ("cleanlab", 1 - np.array(theirs["label_score"]), 1 - np.array(theirs["outlier_score"])),
     ):
         wrong = [among_top(doubt, planted == "mislabel", top) for top in (60, 120)]
@@ -153,7 +153,7 @@ def scale(folder: Path) -> None:
     """100,000 and 1,000,000 x 512, with Nyström means in both"""
     for rows in (100_000, 1_000_000):
         run = audit(folder, save_mixture(folder / "x.npy", rows, 512), "--set", "summary.means=nystrom")
-        own = {name: round(run.stages[name], 2) for name in ("sample", "reference", "findings", "copies", "table")}
+        own = {name: round(run.stages[name], 2) for name in ("copies", "check", "cells", "neighbours", "findings", "table")}
         print(f"{rows:,} rows: {run.process.seconds:.1f} s, of which the findings {sum(own.values()):.1f}: {own}")
 
 

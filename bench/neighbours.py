@@ -16,7 +16,7 @@ import numpy as np
 from harness import BIN, MIB, Audit, audit, fashion, save_embeddings, timed
 
 STAGES = ("copies", "check", "cells", "neighbours")
-FAISS = ("IVF2048,PQ{quarter}x4fs,RFlat", "IVF4096,PQ{half}x4fs,RFlat", "IVF4096,SQ8")
+FAISS = ("IVF2048,PQ{quarter}x4fs,RFlat", "IVF4096,PQ{half}x4fs,RFlat", "PCAR{quarter},IVF4096,PQ{quarter}x4fs,RFlat")
 
 
 def seconds(run: Audit) -> float:

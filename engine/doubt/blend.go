@@ -20,7 +20,7 @@ type candidate struct {
 }
 
 // voteFloor is added to each share of the votes, since none is no proof.
-const voteFloor = 0.01
+const voteFloor = 0.015
 
 // candidates lists the labels that x might have, own first unless it is None.
 // FittedAs is the label of the row self of the sample, if that was fitted.

@@ -1,12 +1,9 @@
 package doubt
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"os"
 	"slices"
-	"strconv"
 
 	"github.com/embaudit/embaudit/engine/gram"
 )
@@ -58,18 +55,16 @@ func Fit(s Sample) (*Model, error) {
 	return m, nil
 }
 
-// voteScale is the usual step in squared distance from a row's nearest neighbour to its middle one.
+// voteScale is the usual step in squared distance from a row's nearest neighbour to its ninth.
 func voteScale(all [][]Vote) float64 {
 	gaps := []float32{0}
 	for _, votes := range all {
 		if len(votes) > 0 {
-			gaps = append(gaps, votes[len(votes)/2].Dist2-leastOf(votes))
+			gaps = append(gaps, votes[min(len(votes), 9)-1].Dist2-leastOf(votes))
 		}
 	}
-	return max(Widen*float64(quantile(gaps, 0.5)), math.SmallestNonzeroFloat32)
+	return max(float64(quantile(gaps, 0.5)), math.SmallestNonzeroFloat32)
 }
-
-var Widen, _ = strconv.ParseFloat(cmp.Or(os.Getenv("WIDEN"), "1"), 64)
 
 // Judge returns the chance that a row's label is wrong, and the likeliest label or None. The chance
 // is NaN if its own is None, or the sample has no other row with it. Member is the row of the
