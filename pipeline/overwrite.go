@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -71,8 +70,6 @@ func (set fileSet) has(location string) bool {
 
 // isBelow takes a folder whose path is absolute.
 func isBelow(location, folder string) bool {
-	if !storage.IsS3(location) {
-		location, _ = filepath.Abs(location)
-	}
+	location, _ = storage.Abs(location)
 	return strings.HasPrefix(location, folder+"/")
 }

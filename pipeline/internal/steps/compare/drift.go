@@ -54,9 +54,9 @@ func (b *Baseline) Drift(ctx context.Context, r *task.Runner, s *spec.Spec, in *
 
 // nightOf takes nil for the sketches of an audit that has none.
 func nightOf(rows int64, sample *shard.Rows, s *audit.DriftSketches) drift.Night {
-	n := drift.Night{Rows: rows, Distinct: ingest.Distinct(sample, rows), Sample: matrix(sample)}
+	n := drift.Night{Rows: rows, Distinct: ingest.Distinct(sample, rows), Sample: dataset.Vectors(sample)}
 	if s != nil {
-		n.Further, n.Repeated, n.Copies = s.Sketches, matrix(&s.Piles), s.Copies
+		n.Further, n.Repeated, n.Copies = s.Sketches, dataset.Vectors(&s.Piles), s.Copies
 	} else {
 		n.UnlistedPile = float64(rows-n.Distinct) / float64(rows)
 	}
@@ -65,7 +65,7 @@ func nightOf(rows int64, sample *shard.Rows, s *audit.DriftSketches) drift.Night
 
 // test sets the drift, as yet without new rows, and returns where those lie.
 func (out *Drifted) test(ctx context.Context, s *spec.Spec, in *ingest.Outcome, b *Baseline) (drift.Regions, error) {
-	now, before := matrix(&in.Sample), matrix(&b.audit.Sample)
+	now, before := dataset.Vectors(&in.Sample), dataset.Vectors(&b.audit.Sample)
 	kernel := gram.Kernel{Gamma: b.driftGamma(in.Data)}
 	tonight, then := nightOf(in.Data.Rows, &in.Sample, in.Sketches), nightOf(b.audit.Result.Data.Rows, &b.audit.Sample, b.audit.Sketches)
 	c, err := drift.Compare(ctx, kernel, tonight, then, s.Drift.Alpha, rand.New(rand.NewPCG(uint64(s.Seed), driftStream)))
@@ -113,7 +113,7 @@ func (b *Baseline) driftGamma(data result.Data) float64 {
 	if gamma, ok := b.Gamma(data); ok {
 		return gamma
 	}
-	sample := matrix(&b.audit.Sample)
+	sample := dataset.Vectors(&b.audit.Sample)
 	if gamma, ok := gram.MedianGamma(sample.Slice(0, min(sample.Len(), gammaRows))); ok {
 		return gamma
 	}
@@ -133,5 +133,3 @@ func strongest(rows *shard.Rows, witness []float64, qualifies func(i int) bool) 
 	})
 	return top[:min(len(top), driftRows)]
 }
-
-func matrix(rows *shard.Rows) gram.Matrix { return gram.Matrix{Data: rows.Vectors, Dims: rows.Dims} }

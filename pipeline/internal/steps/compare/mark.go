@@ -15,7 +15,7 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
-var markTask = task.Define("mark", markRows)
+var markTask = dataset.Define("mark", markRows)
 
 // mark finds and counts the rows that lie in the regions.
 func (out *Drifted) mark(ctx context.Context, r *task.Runner, d *dataset.Dataset, regions drift.Regions, segment dataset.Text) error {
@@ -52,11 +52,7 @@ type marked struct {
 	Census dataset.Census
 }
 
-func markRows(ctx context.Context, env *task.Env, in marking) (out marked, err error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return out, err
-	}
+func markRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in marking) (out marked, err error) {
 	regions, err := in.Regions.Cached(ctx, env, regionBytes)
 	if err != nil {
 		return out, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -71,7 +72,7 @@ func (b *Baseline) standIns(a *audit.Audit) []result.DriftRow {
 	for i := range witness {
 		if _, ok := b.audit.Previews[prototypes.Numbers[i]]; ok {
 			x := prototypes.Vector(i)
-			witness[i] = meanKernel(x, matrix(&b.audit.Sample)) - meanKernel(x, matrix(&a.Sample))
+			witness[i] = meanKernel(x, dataset.Vectors(&b.audit.Sample)) - meanKernel(x, dataset.Vectors(&a.Sample))
 		}
 	}
 	return strongest(prototypes, witness, func(i int) bool { return witness[i] > 0 })

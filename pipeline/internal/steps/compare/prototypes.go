@@ -9,6 +9,7 @@ import (
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/engine/search"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -28,9 +29,9 @@ func matchPrototypes(ctx context.Context, now, before *audit.Audit) (*result.Pro
 // their own closest neighbours are. Comparing prototypes with prototypes alone
 // would need a radius, and none suits both dense and sparse regions.
 func unmatched(ctx context.Context, a, other *audit.Audit) ([]result.UnmatchedPrototype, error) {
-	prototypes, sample := matrix(&a.Prototypes), matrix(&a.Sample)
-	toPrototype, err1 := nearest(ctx, matrix(&other.Prototypes), prototypes)
-	toRow, err2 := nearest(ctx, matrix(&other.Sample), prototypes)
+	prototypes, sample := dataset.Vectors(&a.Prototypes), dataset.Vectors(&a.Sample)
+	toPrototype, err1 := nearest(ctx, dataset.Vectors(&other.Prototypes), prototypes)
+	toRow, err2 := nearest(ctx, dataset.Vectors(&other.Sample), prototypes)
 	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func (p *Plan) bankBytes() int64 { return p.concepts.Size() + p.classes.Size() }
 
 // eachBatch calls use on the task's rows, a shard's at a time.
 func (in measuring) eachBatch(ctx context.Context, env *task.Env, withNames bool, use func(banks, *table.Batch)) error {
-	d, err := in.Dataset.Open(ctx, env)
+	d, err := in.Open(ctx, env)
 	if err != nil {
 		return err
 	}

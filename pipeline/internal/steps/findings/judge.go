@@ -14,7 +14,7 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
-var judgeTask = task.Define("judge", judgeRows)
+var judgeTask = dataset.Define("judge", judgeRows)
 
 // A judgement is what is known of one row, before the rest of its set is.
 type judgement struct {
@@ -58,11 +58,7 @@ type judged struct {
 	Sent   shuffle.Sent
 }
 
-func judgeRows(ctx context.Context, env *task.Env, in judging) (out judged, err error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return out, err
-	}
+func judgeRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in judging) (out judged, err error) {
 	w := shuffle.NewWriter(env, in.Partitions)
 	var contents [][]byte
 	for k, graph := range in.Graph {

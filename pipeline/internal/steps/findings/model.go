@@ -3,7 +3,6 @@ package findings
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/doubt"
@@ -137,7 +136,7 @@ func (m *model) evidence(votes []doubt.Vote, label int32, node neighbours.Node, 
 		twins = 0
 	}
 	for i, e := range list {
-		if i >= twins || Against && e.Label != label {
+		if i >= twins || e.Label != label {
 			votes = append(votes, doubt.Vote{Label: e.Label, Dist2: max(e.Dist2, list[twins].Dist2)})
 		}
 		if i < twins && e.Label == label && !known {
@@ -149,5 +148,3 @@ func (m *model) evidence(votes []doubt.Vote, label int32, node neighbours.Node, 
 	}
 	return member, votes
 }
-
-var Against = os.Getenv("AGAINST") != ""

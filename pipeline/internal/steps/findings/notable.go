@@ -28,7 +28,6 @@ type notable struct {
 
 	Piles, Outliers, Suspects ranking
 	Mixes                     map[int64]*dataset.Counts // by the prototype's row: the labels
-
 }
 
 // A ranking is the few rows with the highest scores, highest first, and the earlier row in a tie.

@@ -16,7 +16,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
-var uniteTask = task.Define("unite", uniteShares)
+var uniteTask = dataset.Define("unite", uniteShares)
 
 // A share is the rows of one shard that are in one set and have one label.
 type share struct {
@@ -120,17 +120,16 @@ func (r *run) uniteSets(ctx context.Context, shares *shuffle.Shuffle, count int)
 }
 
 type uniting struct {
-	Dataset dataset.Key
-	Number  int
-	Shares  shuffle.Partition
+	dataset.Key
+	Number int
+	Shares shuffle.Partition
 }
 
 func (in uniting) String() string { return fmt.Sprint("of partition ", in.Number) }
 
-func uniteShares(ctx context.Context, env *task.Env, in uniting) (shuffle.Sent, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	shares, sharesErr := shuffle.Records[share](ctx, env, in.Shares)
-	if err := cmp.Or(err, sharesErr); err != nil {
+func uniteShares(ctx context.Context, env *task.Env, d *dataset.Dataset, in uniting) (shuffle.Sent, error) {
+	shares, err := shuffle.Records[share](ctx, env, in.Shares)
+	if err != nil {
 		return nil, err
 	}
 	sets, byPart := map[uint64]set{}, make([][]set, len(d.Parts))

@@ -13,7 +13,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
-var settleTask = task.Define("settle", settleRows)
+var settleTask = dataset.Define("settle", settleRows)
 
 // settling is the last task on a part, which knows the copies of its rows.
 type settling struct {
@@ -57,11 +57,8 @@ type settler struct {
 	notable notable
 }
 
-func settleRows(ctx context.Context, env *task.Env, in settling) (out settled, err error) {
-	s := &settler{settling: in}
-	if s.data, err = in.Dataset.Open(ctx, env); err != nil {
-		return out, err
-	}
+func settleRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in settling) (out settled, err error) {
+	s := &settler{settling: in, data: d}
 	if s.labels, err = in.Labels.Cached(ctx, env, 64*mostChecked); err != nil {
 		return out, err
 	}

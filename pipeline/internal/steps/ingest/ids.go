@@ -10,7 +10,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
-var findTask = task.Define("find", findIDs)
+var findTask = dataset.Define("find", findIDs)
 
 // CheckIDs warns if ids are not unique.
 func (o *Outcome) CheckIDs(ctx context.Context, r *task.Runner) (warnings []result.Warning, err error) {
@@ -38,9 +38,9 @@ func (o *Outcome) CheckIDs(ctx context.Context, r *task.Runner) (warnings []resu
 }
 
 type finding struct {
-	Dataset dataset.Key
-	IDs     task.Ref[[]string]
-	Parts   []int
+	dataset.Key
+	IDs   task.Ref[[]string]
+	Parts []int
 }
 
 func (finding) String() string { return "of ids" }
@@ -67,11 +67,7 @@ func keepFirst(first, found map[string]int64) {
 	}
 }
 
-func findIDs(ctx context.Context, env *task.Env, in finding) (map[string]int64, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
+func findIDs(ctx context.Context, env *task.Env, d *dataset.Dataset, in finding) (map[string]int64, error) {
 	ids, err := in.IDs.Get(ctx, env.Scratch)
 	if err != nil {
 		return nil, err

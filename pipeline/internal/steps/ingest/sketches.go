@@ -16,7 +16,7 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
-var sketchTask = task.Define("sketch", sketchRows)
+var sketchTask = dataset.Define("sketch", sketchRows)
 
 const (
 	// SketchRows is about how many distinct vectors an audit keeps beyond its sample, as sketches.
@@ -86,8 +86,8 @@ func largestPiles(drawn []dataset.Drawn) (piles []pile) {
 }
 
 type sketching struct {
-	Dataset dataset.Key
-	Rows    task.Ref[dataset.Gathered]
+	dataset.Key
+	Rows task.Ref[dataset.Gathered]
 }
 
 func (sketching) String() string { return "of the drawn rows" }
@@ -124,11 +124,7 @@ func (o *Outcome) sketch(ctx context.Context, r *task.Runner, positions []int64)
 	return all, err
 }
 
-func sketchRows(ctx context.Context, env *task.Env, in sketching) (sketched, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return sketched{}, err
-	}
+func sketchRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in sketching) (sketched, error) {
 	gathered, err := in.Rows.Get(ctx, env.Scratch)
 	if err != nil {
 		return sketched{}, err

@@ -18,8 +18,8 @@ import (
 )
 
 var (
-	sendTask   = task.Define("send", sendRows)
-	bucketTask = task.Define("bucket", searchBucket)
+	sendTask   = dataset.Define("send", sendRows)
+	bucketTask = dataset.Define("bucket", searchBucket)
 )
 
 // A bucket is the cells of one task. That holds the rows which are at home in them, and takes those
@@ -61,7 +61,7 @@ func (r *run) searchCells(ctx context.Context) ([]shuffle.Partition, int, error)
 	r.Begin("neighbours")
 	buckets := make([]bucketing, len(l.Buckets)-1)
 	for i := range buckets {
-		buckets[i] = bucketing{s, dataset.Stretch{From: int(l.Buckets[i]), To: int(l.Buckets[i+1])}, l.Probes, sent[2*i], sent[2*i+1]}
+		buckets[i] = bucketing{d.Key, s, dataset.Stretch{From: int(l.Buckets[i]), To: int(l.Buckets[i+1])}, l.Probes, sent[2*i], sent[2*i+1]}
 	}
 	lists, err := shuffle.From(ctx, r.Runner, bucketTask, buckets, len(destinations(d, s.Depth)))
 	return lists, l.Probes, err
@@ -78,11 +78,10 @@ const noCell = math.MaxUint16
 
 // sendRows sends each row to the buckets of its cells: to the first of a bucket's two partitions if it
 // is at home there. It goes as its tag, its cells in that bucket with its home first, and its vector.
-func sendRows(ctx context.Context, env *task.Env, in sending) (shuffle.Sent, error) {
+func sendRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in sending) (shuffle.Sent, error) {
 	s := in.Search
-	d, err := in.Dataset.Open(ctx, env)
-	l, layoutErr := in.Layout.Cached(ctx, env, 0)
-	if err := cmp.Or(err, layoutErr); err != nil {
+	l, err := in.Layout.Cached(ctx, env, 0)
+	if err != nil {
 		return nil, err
 	}
 	locator, err := l.locator(ctx, env, d.Dims, s.Rounded)
@@ -147,6 +146,7 @@ func (l layout) address(rows []int32, cells *search.Lists) [][]int32 {
 }
 
 type bucketing struct {
+	dataset.Key
 	Search       searching
 	Cells        dataset.Stretch
 	Probes       int
@@ -209,12 +209,8 @@ func (in bucketing) each(ctx context.Context, env *task.Env, p shuffle.Partition
 	})
 }
 
-func searchBucket(ctx context.Context, env *task.Env, in bucketing) (shuffle.Sent, error) {
+func searchBucket(ctx context.Context, env *task.Env, d *dataset.Dataset, in bucketing) (shuffle.Sent, error) {
 	s := in.Search
-	d, err := s.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
 	// If the sample misjudged the bucket by far, its rows take turns, and those of different turns do not meet.
 	rows := in.Home.Bytes() / int64(sentBytes(d.Dims, s.Rounded, in.Probes))
 	turns, out := int(rows*heldBytes(d.Dims, s.Rounded, s.Depth)/(homeBytes*3/2)+1), newOutbox(env, d, s.Depth)

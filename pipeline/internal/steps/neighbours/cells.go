@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	sampleTask = task.Define("regions", sendSample)
+	sampleTask = dataset.Define("regions", sendSample)
 	trainTask  = task.Define("centres", trainCentres)
 	probesTask = task.Define("probes", chooseProbes)
 )
@@ -115,11 +115,7 @@ type sampling struct {
 }
 
 // sendSample sends a share of the rows that are no copies to the tasks of their regions. Each goes after its number and its region.
-func sendSample(ctx context.Context, env *task.Env, in sampling) (shuffle.Sent, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
+func sendSample(ctx context.Context, env *task.Env, d *dataset.Dataset, in sampling) (shuffle.Sent, error) {
 	regions, err := cache.Value(env.Cache, env.Scratch.Location(fmt.Sprint(in.Regions, in.Search.Rounded)), 0, func() (*search.Set, error) {
 		centres, err := in.Regions.Get(ctx, env.Scratch)
 		return search.SetOf(centres, in.Search.Rounded), err
@@ -131,7 +127,7 @@ func sendSample(ctx context.Context, env *task.Env, in sampling) (shuffle.Sent, 
 	for index := range in.Shards.All() {
 		tags, err := readTags(ctx, env, in.Search.Tags, index)
 		var offsets []int
-		for i, t := range tags { // with the first row, so that there is one
+		for i, t := range tags { // row 0 is always drawn, so the sample is never empty
 			if drawn := float64(sample.Evenly(d.Position(index, i))) <= math.Ldexp(in.Share, 64); drawn && !t.role().Copy {
 				offsets = append(offsets, i)
 			}
@@ -140,7 +136,7 @@ func sendSample(ctx context.Context, env *task.Env, in sampling) (shuffle.Sent, 
 		if err := cmp.Or(err, rowsErr); err != nil {
 			return nil, err
 		}
-		set := search.SetOf(matrix(rows), in.Search.Rounded)
+		set := search.SetOf(dataset.Vectors(rows), in.Search.Rounded)
 		byRegion, err := set.Divide(ctx, regions, search.All(set.Len()), 1)
 		blocks := make([][]byte, in.Trainers)
 		for region, members := range byRegion {
@@ -238,9 +234,9 @@ func chooseProbes(ctx context.Context, env *task.Env, in probing) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	set, numbers := search.SetOf(matrix(checks), in.Rounded), checks.Numbers
+	set, numbers := search.SetOf(dataset.Vectors(checks), in.Rounded), checks.Numbers
 	if err := gathered.Each(ctx, env.Scratch, func(_ []int, rows *shard.Rows) {
-		set.Add(matrix(rows))
+		set.Add(dataset.Vectors(rows))
 		numbers = append(numbers, rows.Numbers...)
 	}); err != nil {
 		return 0, err

@@ -1,7 +1,6 @@
 package neighbours
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -12,12 +11,20 @@ import (
 )
 
 var (
-	checkTask = task.Define("check", meetCheckRows)
+	checkTask = dataset.Define("check", meetCheckRows)
 	truthTask = task.Define("truth", mergeCheckRows)
 )
 
 // leastDepth is the usual length of a row's list. It is longer where rows have many twins.
 const leastDepth, mostDepth = 16, 128
+
+// usualDepth is that length in one table. Labels are judged better by more votes, which cost little where all pairs meet.
+func (p *Plan) usualDepth(size dataset.Size) int {
+	if p.labelled && p.summary.AllPairs(size.Rows) {
+		return min(2*leastDepth, deepest(size))
+	}
+	return leastDepth
+}
 
 // deepest returns the most that the depth may be. The lists of a shard's rows must fit in memory.
 func deepest(size dataset.Size) int {
@@ -39,13 +46,13 @@ type truth map[uint32][]uint32
 
 func (r *run) check(ctx context.Context) (checked, error) {
 	key := task.RefTo[checked]("checked", []any{r.tags, r.survey.Checks})
-	in := concluding{Checks: r.survey.Checks, Scale: r.survey.Scale, Deepest: deepest(r.size), Of: key}
+	in := concluding{Checks: r.survey.Checks, Scale: r.survey.Scale, Least: r.usualDepth(r.size), Most: deepest(r.size), Of: key}
 	if out, ok, err := truthTask.Output(in).Find(ctx, r.Scratch); ok || err != nil {
 		r.Expect(1, 1)
 		return out, err
 	}
-	all := searching{r.data.Key, r.tags, r.survey.Scale.Rounds(r.data.Dims), search.TwinDepth}
-	if err := checkTask.Round(ctx, r.Runner, r.data.Homes(), func(owned []int) checking { return checking{all, in.Checks, owned} },
+	all := searching{r.tags, r.survey.Scale.Rounds(r.data.Dims), search.TwinDepth}
+	if err := checkTask.Round(ctx, r.Runner, r.data.Homes(), func(owned []int) checking { return checking{r.data.Key, all, in.Checks, owned} },
 		func(lists task.Ref[[]byte]) { in.Lists = append(in.Lists, lists) }); err != nil {
 		return checked{}, err
 	}
@@ -55,6 +62,7 @@ func (r *run) check(ctx context.Context) (checked, error) {
 }
 
 type checking struct {
+	dataset.Key
 	Search searching
 	Checks task.Ref[*shard.Rows]
 	Parts  []int
@@ -63,23 +71,22 @@ type checking struct {
 func (checking) String() string { return "against a worker's shards" }
 
 // meetCheckRows stores the check rows' exact lists among a worker's rows.
-func meetCheckRows(ctx context.Context, env *task.Env, in checking) (task.Ref[[]byte], error) {
+func meetCheckRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in checking) (task.Ref[[]byte], error) {
 	s := in.Search
-	d, err := s.Dataset.Open(ctx, env)
-	checks, checksErr := in.Checks.Get(ctx, env.Scratch)
-	if err := cmp.Or(err, checksErr); err != nil {
+	checks, err := in.Checks.Get(ctx, env.Scratch)
+	if err != nil {
 		return "", err
 	}
 	// Each thread has its own lists, which grow from shard to shard.
 	type thread struct{ checks, rows *search.Set }
 	threads := make(chan thread, env.Threads)
 	for range env.Threads {
-		t := thread{search.SetOf(matrix(checks), s.Rounded), search.NewSet(d.Dims, s.Rounded, 0)}
+		t := thread{search.SetOf(dataset.Vectors(checks), s.Rounded), search.NewSet(d.Dims, s.Rounded, 0)}
 		t.checks.Lists = search.NewLists(checks.Len(), s.Depth)
 		for _, row := range checks.Numbers {
 			t.checks.IDs = append(t.checks.IDs, uint32(row))
 		}
-		t.checks.Verify(matrix(checks), true)
+		t.checks.Verify(dataset.Vectors(checks), true)
 		threads <- t
 	}
 	if err := d.PassOverEach(ctx, env, d.ShardsOf(in.Parts), func(index int, rows *shard.Rows) error {
@@ -90,7 +97,7 @@ func meetCheckRows(ctx context.Context, env *task.Env, in checking) (task.Ref[[]
 		t := <-threads
 		defer func() { threads <- t }()
 		fill(t.rows, rows, tags)
-		t.rows.Verify(matrix(rows), true)
+		t.rows.Verify(dataset.Vectors(rows), true)
 		distinct := slices.DeleteFunc(search.All(len(tags)), func(i int32) bool { return tags[i].role().Copy })
 		return search.Meet(ctx, t.rows, distinct, t.checks, search.All(checks.Len()))
 	}); err != nil {
@@ -105,11 +112,12 @@ func meetCheckRows(ctx context.Context, env *task.Env, in checking) (task.Ref[[]
 }
 
 type concluding struct {
-	Of      task.Ref[checked]  // stands for the lists, which depend on how the parts were shared out
-	Lists   []task.Ref[[]byte] `json:"-"`
-	Checks  task.Ref[*shard.Rows]
-	Scale   search.Scale
-	Deepest int
+	Of     task.Ref[checked]  // stands for the lists, which depend on how the parts were shared out
+	Lists  []task.Ref[[]byte] `json:"-"`
+	Checks task.Ref[*shard.Rows]
+	Scale  search.Scale
+	// Least and Most bound the depth.
+	Least, Most int
 }
 
 func (concluding) String() string { return "of the check rows" }
@@ -139,7 +147,7 @@ func mergeCheckRows(ctx context.Context, env *task.Env, in concluding) (out chec
 		}
 	}
 	slices.Sort(spacings)
-	out.Depth, out.Spacing, out.Truth = min(depthFor(twins), in.Deepest), spacings[len(spacings)/2], task.Ref[truth](env.Beside("truth"))
+	out.Depth, out.Spacing, out.Truth = min(max(depthFor(twins), in.Least), in.Most), spacings[len(spacings)/2], task.Ref[truth](env.Beside("truth"))
 	out.Nearby = slices.Compact(slices.Sorted(slices.Values(out.Nearby)))
 	return out, out.Truth.Put(ctx, env.Scratch, nearby)
 }
@@ -149,5 +157,5 @@ func mergeCheckRows(ctx context.Context, env *task.Env, in concluding) (out chec
 func depthFor(twins []int) int {
 	slices.Sort(twins)
 	const others = 8
-	return max(leastDepth, twins[(len(twins)-1)*99/100]+search.Nearby, others*(1+twins[len(twins)/2]))
+	return max(twins[(len(twins)-1)*99/100]+search.Nearby, others*(1+twins[len(twins)/2]))
 }

@@ -16,8 +16,8 @@ import (
 )
 
 var (
-	markTask = task.Define("boxes", markRows)
-	linkTask = task.Define("link", linkMarks)
+	markTask = dataset.Define("boxes", markRows)
+	linkTask = dataset.Define("link", linkMarks)
 	mateTask = task.Define("mates", setMates)
 )
 
@@ -90,11 +90,7 @@ type marked struct {
 	Sent shuffle.Sent
 }
 
-func markRows(ctx context.Context, env *task.Env, in marking) (out marked, err error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return out, err
-	}
+func markRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in marking) (out marked, err error) {
 	w := shuffle.NewWriter(env, in.Partitions)
 	var contents [][]byte
 	for index := range in.Shards.All() {
@@ -103,12 +99,12 @@ func markRows(ctx context.Context, env *task.Env, in marking) (out marked, err e
 		if err := cmp.Or(err, d.PassOver(ctx, env, index, func(rows *shard.Rows) error {
 			origin, lengths := make([]float32, d.Dims), make([]float32, rows.Len())
 			dataset.Shift(origin, d.Centre, -1)
-			gram.Distances(origin, matrix(rows), lengths)
+			gram.Distances(origin, dataset.Vectors(rows), lengths)
 			for i := range tags {
 				row := uint32(rows.Numbers[i])
 				tags[i].Row, tags[i].Mate, tags[i].Length = row, row, float32(math.Sqrt(float64(lengths[i])))
 			}
-			marks = in.Scale.Marks(matrix(rows), rows.Numbers)
+			marks = in.Scale.Marks(dataset.Vectors(rows), rows.Numbers)
 			return nil
 		})); err != nil {
 			return out, err
@@ -165,18 +161,14 @@ func (tags shardTags) apply(links []link) {
 }
 
 type linking struct {
-	Dataset dataset.Key
-	Number  int
-	Marks   shuffle.Partition
+	dataset.Key
+	Number int
+	Marks  shuffle.Partition
 }
 
 func (in linking) String() string { return fmt.Sprint("of partition ", in.Number) }
 
-func linkMarks(ctx context.Context, env *task.Env, in linking) (shuffle.Sent, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
+func linkMarks(ctx context.Context, env *task.Env, d *dataset.Dataset, in linking) (shuffle.Sent, error) {
 	marks, err := shuffle.Records[search.Mark](ctx, env, in.Marks)
 	if err != nil {
 		return nil, err

@@ -80,7 +80,7 @@ func (c costing) check() task.Cost {
 
 // records returns the bytes of the records of so many rows, at the greatest depth that the rows allow.
 func (c costing) records(rows int64) int64 {
-	return min(rows, c.Rows) * entryBytes * int64(recordLen(int(min(int64(deepest(c.Size)), 8*(1+c.Rows/25)+leastDepth))))
+	return min(rows, c.Rows) * entryBytes * int64(recordLen(int(min(int64(deepest(c.Size)), 8*(1+c.Rows/25)+2*leastDepth))))
 }
 
 // ListBytes returns the most that a row's list in the graph takes.
@@ -88,12 +88,12 @@ func ListBytes(size dataset.Size) int64 { return 3 * costing{Size: size}.records
 
 // merge is what it takes to bring so many records for each row together, from so many tasks.
 func (c costing) merge(perRow float64, sources int) task.Cost {
-	each := int64(entryBytes * recordLen(leastDepth))
+	each := int64(entryBytes * recordLen(c.usualDepth(c.Size)))
 	n := int(each*c.Rows/mergeBytes) + 1
 	cost := shuffle.Cost(sources, n, int64(perRow*float64(each*c.Rows))).Plus(c.Columns(33))
 	graph := int64(12 + 12*shownEdges)
 	if c.labelled {
-		graph = 12 + 12*leastDepth
+		graph = 12 + 12*int64(c.usualDepth(c.Size))
 	}
 	held := max(min(mergeBytes, c.records(c.Rows)), c.records(int64(c.ShardRows)))
 	cost = cost.Plus(task.Cost{Tasks: n, Task: 2*held + c.Names(), Scratch: graph * c.Rows, Kept: 320 * int64(c.Shards)})
@@ -102,7 +102,7 @@ func (c costing) merge(perRow float64, sources int) task.Cost {
 }
 
 func (c costing) allPairs() task.Cost {
-	blocks := int(min((c.Rows-1)/blockRows(c.Rows, leastDepth)+1, int64(c.Shards)))
+	blocks := int(min((c.Rows-1)/blockRows(c.Rows, c.usualDepth(c.Size))+1, int64(c.Shards)))
 	tasks := blocks * (blocks + 1) / 2
 	cost := c.pairs(float64(c.Rows) * float64(c.Rows) / 2)
 	lists := min(c.records(c.Rows)/2, 2*8*(leastDepth+1)*mostBlockRows+c.records(int64(c.ShardRows)))

@@ -1,7 +1,6 @@
 package neighbours
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,7 +13,7 @@ import (
 	"github.com/embaudit/embaudit/storage"
 )
 
-var lookupTask = task.Define("lookup", lookUp)
+var lookupTask = dataset.Define("lookup", lookUp)
 
 // A Node is what the search found of one row, beside its list.
 type Node struct {
@@ -104,17 +103,16 @@ func (f Fetched) Load(ctx context.Context, scratch *storage.Store) (map[int64]Ve
 }
 
 type lookup struct {
-	Dataset   dataset.Key
+	dataset.Key
 	Graph     task.Ref[[]GraphShard]
 	Positions []int64 // ascending
 }
 
 func (in lookup) String() string { return fmt.Sprintf("of %d rows", len(in.Positions)) }
 
-func lookUp(ctx context.Context, env *task.Env, in lookup) (task.Ref[map[int64]Vertex], error) {
-	d, err := in.Dataset.Open(ctx, env)
-	shards, graphErr := in.Graph.Get(ctx, env.Scratch)
-	if err := cmp.Or(err, graphErr); err != nil {
+func lookUp(ctx context.Context, env *task.Env, d *dataset.Dataset, in lookup) (task.Ref[map[int64]Vertex], error) {
+	shards, err := in.Graph.Get(ctx, env.Scratch)
+	if err != nil {
 		return "", err
 	}
 	shardOf := func(position int64) int {

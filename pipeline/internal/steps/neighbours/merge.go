@@ -14,7 +14,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
-var mergeTask = task.Define("merge", mergeRecords)
+var mergeTask = dataset.Define("merge", mergeRecords)
 
 const (
 	// scoreRows is about how many rows' outlier scores go to the producer.
@@ -24,6 +24,7 @@ const (
 )
 
 type merging struct {
+	dataset.Key
 	Search     searching
 	Shards     dataset.Stretch
 	Records    shuffle.Partition
@@ -50,7 +51,7 @@ func (r *run) mergeAll(ctx context.Context, records []shuffle.Partition, labelle
 	}
 	inputs := make([]merging, len(records))
 	for i, shards := range destinations(r.data, s.Depth) {
-		inputs[i] = merging{s, shards, records[i], r.survey.Scale, r.near, width, r.splits, r.prediction, r.checked.Truth}
+		inputs[i] = merging{r.data.Key, s, shards, records[i], r.survey.Scale, r.near, width, r.splits, r.prediction, r.checked.Truth}
 	}
 	out.Graph = &Graph{Dataset: r.data}
 	out.Columns.Columns = []columns.Column{
@@ -76,8 +77,8 @@ type merger struct {
 	counts  counts
 }
 
-func mergeRecords(ctx context.Context, env *task.Env, in merging) (out merged, err error) {
-	m := &merger{merging: in, counts: newCounts(in.Splits)}
+func mergeRecords(ctx context.Context, env *task.Env, d *dataset.Dataset, in merging) (out merged, err error) {
+	m := &merger{merging: in, data: d, counts: newCounts(in.Splits)}
 	if err := m.load(ctx, env); err != nil {
 		return out, err
 	}
@@ -106,9 +107,6 @@ func (m *merger) record(k, offset int) record {
 }
 
 func (m *merger) load(ctx context.Context, env *task.Env) (err error) {
-	if m.data, err = m.Search.Dataset.Open(ctx, env); err != nil {
-		return err
-	}
 	if m.truth, err = m.Truth.Cached(ctx, env, 0); err != nil {
 		return err
 	}

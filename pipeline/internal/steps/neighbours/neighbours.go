@@ -4,14 +4,12 @@ import (
 	"context"
 	"math"
 
-	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/columns"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
-	"github.com/embaudit/embaudit/storage/shard"
 )
 
 // The step's columns of the per-row table.
@@ -117,14 +115,11 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 
 // A searching is what every task that has rows meet must know.
 type searching struct {
-	Dataset dataset.Key
 	Tags    task.Ref[[]task.Piece]
 	Rounded bool
 	Depth   int // of each row's list
 }
 
 func (r *run) searching(rounded bool) searching {
-	return searching{r.data.Key, r.tags, rounded, r.checked.Depth}
+	return searching{r.tags, rounded, r.checked.Depth}
 }
-
-func matrix(rows *shard.Rows) gram.Matrix { return gram.Matrix{Data: rows.Vectors, Dims: rows.Dims} }

@@ -12,7 +12,7 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
-var pairsTask = task.Define("pairs", meetBlocks)
+var pairsTask = dataset.Define("pairs", meetBlocks)
 
 const (
 	// usualBlocks is how many blocks the rows are cut into. Each row gets a record from each.
@@ -28,6 +28,7 @@ func blockRows(rows int64, depth int) int64 {
 
 // A pairing has the rows of some shards meet those of others. Those get lists too, if it is mutual.
 type pairing struct {
+	dataset.Key
 	Search      searching
 	Own, Others dataset.Stretch
 	Mutual      bool
@@ -47,13 +48,13 @@ func (r *run) searchAllPairs(ctx context.Context) ([]shuffle.Partition, int, err
 	for i, own := range blocks {
 		home := d.Shards[own.From].Home
 		if s.Depth > mutualDepth {
-			inputs = append(inputs, pairing{s, own, dataset.Stretch{To: len(d.Shards)}, false, home})
+			inputs = append(inputs, pairing{d.Key, s, own, dataset.Stretch{To: len(d.Shards)}, false, home})
 			continue
 		}
 		for _, others := range blocks[i+1:] {
-			inputs = append(inputs, pairing{s, own, others, true, home})
+			inputs = append(inputs, pairing{d.Key, s, own, others, true, home})
 		}
-		halves = append(halves, pairing{s, own, own, true, home})
+		halves = append(halves, pairing{d.Key, s, own, own, true, home})
 	}
 	lists, err := shuffle.From(ctx, r.Runner, pairsTask, append(inputs, halves...), len(destinations(d, s.Depth))) // the short tasks come last
 	return lists, 0, err
@@ -66,12 +67,8 @@ type side struct {
 	lists     *search.Lists
 }
 
-func meetBlocks(ctx context.Context, env *task.Env, in pairing) (shuffle.Sent, error) {
+func meetBlocks(ctx context.Context, env *task.Env, d *dataset.Dataset, in pairing) (shuffle.Sent, error) {
 	s := in.Search
-	d, err := s.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
 	sides := make([]*side, len(d.Shards))
 	for k, shards := range []dataset.Stretch{in.Own, in.Others} {
 		for index := shards.From; index < shards.To; index++ {
@@ -91,7 +88,7 @@ func meetBlocks(ctx context.Context, env *task.Env, in pairing) (shuffle.Sent, e
 		return d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
 			fill(set, rows, sides[index].tags)
 			set.Lists = sides[index].lists
-			set.Verify(matrix(rows), false)
+			set.Verify(dataset.Vectors(rows), false)
 			return use()
 		})
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
-var surveyTask = task.Define("survey", surveySample)
+var surveyTask = dataset.Define("survey", surveySample)
 
 const (
 	// surveyBytes bounds the sample's vectors, as far as that leaves scaleRows of them.
@@ -43,7 +43,7 @@ func (r *run) takeSurvey(ctx context.Context) (s survey, err error) {
 	if err != nil {
 		return s, err
 	}
-	in := surveying{Dataset: r.data.Key, Rows: task.RefTo[dataset.Gathered]("surveyed", []any{r.data.Key, r.seed, len(drawn[0])})}
+	in := surveying{Key: r.data.Key, Rows: task.RefTo[dataset.Gathered]("surveyed", []any{r.data.Key, r.seed, len(drawn[0])})}
 	if !r.summary.AllPairs(r.data.Rows) {
 		in.Cells = cellCount(r.data.Rows, r.data.Dims, compact.Pays(r.data.Dims))
 	}
@@ -56,18 +56,14 @@ func (r *run) takeSurvey(ctx context.Context) (s survey, err error) {
 }
 
 type surveying struct {
-	Dataset dataset.Key
-	Rows    task.Ref[dataset.Gathered]
-	Cells   int
+	dataset.Key
+	Rows  task.Ref[dataset.Gathered]
+	Cells int
 }
 
 func (surveying) String() string { return "of the drawn rows" }
 
-func surveySample(ctx context.Context, env *task.Env, in surveying) (s survey, err error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return s, err
-	}
+func surveySample(ctx context.Context, env *task.Env, d *dataset.Dataset, in surveying) (s survey, err error) {
 	gathered, err := in.Rows.Get(ctx, env.Scratch)
 	if err != nil {
 		return s, err
@@ -76,15 +72,15 @@ func surveySample(ctx context.Context, env *task.Env, in surveying) (s survey, e
 	if err != nil {
 		return s, err
 	}
-	s = survey{Scale: search.Measure(matrix(rows), d.Centre, d.Rows), Checks: task.Ref[*shard.Rows](env.Beside("checks"))}
-	distinct, checks := withoutCopies(s.Scale, matrix(rows)), new(shard.Rows)
+	s = survey{Scale: search.Measure(dataset.Vectors(rows), d.Centre, d.Rows), Checks: task.Ref[*shard.Rows](env.Beside("checks"))}
+	distinct, checks := withoutCopies(s.Scale, dataset.Vectors(rows)), new(shard.Rows)
 	for _, i := range distinct[:min(len(distinct), checkRowCount)] {
 		checks.Append(rows, int(i), int(i)+1)
 	}
 	if err := s.Checks.Put(ctx, env.Scratch, checks); err != nil || in.Cells == 0 {
 		return s, err
 	}
-	regions, err := search.SetOf(matrix(rows), s.Scale.Rounds(d.Dims)).Regions(ctx, distinct, in.Cells)
+	regions, err := search.SetOf(dataset.Vectors(rows), s.Scale.Rounds(d.Dims)).Regions(ctx, distinct, in.Cells)
 	s.Regions = task.Ref[gram.Matrix](env.Beside("regions"))
 	return s, cmp.Or(err, s.Regions.Put(ctx, env.Scratch, regions))
 }

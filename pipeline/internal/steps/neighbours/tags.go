@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/search"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/storage/shard"
 )
@@ -93,6 +94,6 @@ func describe(set *search.Set, tags []tag) {
 // fill makes a set hold a shard's rows.
 func fill(set *search.Set, rows *shard.Rows, tags shardTags) {
 	set.Reset()
-	set.Add(matrix(rows))
+	set.Add(dataset.Vectors(rows))
 	describe(set, tags)
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
@@ -123,5 +122,3 @@ func distinct(omit, rows []int64) (kept []int64) {
 }
 
 func head(rows []int64, n int) []int64 { return rows[:min(n, len(rows))] }
-
-func matrix(rows *shard.Rows) gram.Matrix { return gram.Matrix{Data: rows.Vectors, Dims: rows.Dims} }

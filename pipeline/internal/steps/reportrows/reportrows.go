@@ -73,7 +73,7 @@ func Run(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (out Out
 		}
 	}
 	if a.Sample.Dims > 0 {
-		out.Shown, err = in.describe(ctx, c, previews, matrix(&a.Sample))
+		out.Shown, err = in.describe(ctx, c, previews, dataset.Vectors(&a.Sample))
 	}
 	return out, err
 }

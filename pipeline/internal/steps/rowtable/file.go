@@ -24,7 +24,7 @@ const groupRows = 1 << 16
 
 // A file is one stretch of the table: some shards, and what is known of their rows.
 type file struct {
-	Dataset dataset.Key
+	dataset.Key
 	Shards  dataset.Stretch
 	Segment dataset.Text
 	Sets    []columns.Set
@@ -47,11 +47,7 @@ type line struct {
 // A cells is one column of one shard. It gives the value in each row, which may be null.
 type cells func(row int) parquet.Value
 
-func writeFile(ctx context.Context, env *task.Env, in file) (out written, err error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return out, err
-	}
+func writeFile(ctx context.Context, env *task.Env, d *dataset.Dataset, in file) (out written, err error) {
 	var buffer bytes.Buffer
 	w := &writer{Writer: parquet.NewWriter(&buffer, in.schema(), parquet.Compression(&parquet.Snappy)), wanted: in.Wanted, lines: map[int64]line{}}
 	var failure error

@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	tableTask  = task.Define("table", writeFile)
+	tableTask  = dataset.Define("table", writeFile)
 	verifyTask = task.Define("verify", verifyFiles)
 )
 
@@ -81,7 +81,7 @@ func Run(ctx context.Context, r *task.Runner, in *ingest.Outcome, segment datase
 	var files []file
 	for _, shards := range d.Stretches(rowsInFile(in.Size)) {
 		n := sort.Search(len(wanted), func(i int) bool { return d.ShardOfRow(wanted[i]) >= shards.To })
-		f := file{Dataset: d.Key, Shards: shards, Segment: segment, Wanted: wanted[:n]}
+		f := file{Key: d.Key, Shards: shards, Segment: segment, Wanted: wanted[:n]}
 		for _, set := range sets {
 			f.Sets = append(f.Sets, set.Slice(shards.From, shards.To))
 		}

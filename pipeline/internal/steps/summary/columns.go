@@ -11,7 +11,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
-var ungroupTask = task.Define("ungroup", ungroupRows)
+var ungroupTask = dataset.Define("ungroup", ungroupRows)
 
 // The step's columns of the per-row table. They say how a row stands to the prototypes, as the result does for a criticism.
 const (
@@ -84,11 +84,7 @@ type ungrouping struct {
 	Rows shuffle.Partition
 }
 
-func ungroupRows(ctx context.Context, env *task.Env, in ungrouping) ([]task.Piece, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
+func ungroupRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in ungrouping) ([]task.Piece, error) {
 	rows, err := shuffle.Records[placedRow](ctx, env, in.Rows)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
-var coverageTask = task.Define("coverage", countCoverage)
+var coverageTask = dataset.Define("coverage", countCoverage)
 
 // A cover is the prototypes, and the distances to rank among all rows'.
 type cover struct {
@@ -60,7 +60,7 @@ func (r *run) measureCoverage(ctx context.Context, input, d *dataset.Dataset, mu
 	dist2 := make([]float32, len(summary.Criticisms))
 	for i := range summary.Criticisms {
 		var rounded *compact.Rows
-		row := matrix(rows).Slice(count+i, count+i+1)
+		row := dataset.Vectors(rows).Slice(count+i, count+i+1)
 		if c.Compact {
 			rounded = new(compact.Round(nil, row))
 		}
@@ -126,7 +126,7 @@ func (c *cover) places(ctx context.Context, group int, rows gram.Matrix, rounded
 			own = append(own, i)
 		}
 	}
-	centres := matrix(&c.Prototypes)
+	centres := dataset.Vectors(&c.Prototypes)
 	if 0 < len(own) && len(own) < centres.Len() {
 		centres = centres.Take(own)
 	}
@@ -162,7 +162,7 @@ func (c *cover) placesIn(ctx context.Context, env *task.Env, d *dataset.Dataset,
 		return d.WithCompact(env, index, rows, c.Compact, func(rounded *compact.Rows) error {
 			all := dataset.View{Numbers: rows.Numbers, Compact: rounded}
 			for group, s := range stretches(d.Shards[index].Runs) {
-				some, err := c.places(ctx, group, slice(matrix(rows), s), all.Slice(s).Compact)
+				some, err := c.places(ctx, group, slice(dataset.Vectors(rows), s), all.Slice(s).Compact)
 				if places = append(places, some...); err != nil {
 					return err
 				}
@@ -173,11 +173,7 @@ func (c *cover) placesIn(ctx context.Context, env *task.Env, d *dataset.Dataset,
 	return places, numbers, err
 }
 
-func countCoverage(ctx context.Context, env *task.Env, in covering) (out coverage, err error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return out, err
-	}
+func countCoverage(ctx context.Context, env *task.Env, d *dataset.Dataset, in covering) (out coverage, err error) {
 	c, err := in.Cover.Cached(ctx, env, in.Bytes)
 	if err != nil {
 		return out, err
@@ -211,7 +207,7 @@ func countCoverage(ctx context.Context, env *task.Env, in covering) (out coverag
 	}
 	switch {
 	case rows == nil:
-	case in.Input == in.Dataset:
+	case in.Input == in.Key:
 		out.Blocks, err = storeColumns(ctx, env, d, in.Shards, rows)
 	default:
 		out.Sent, err = sendBack(ctx, env, in.Input, rows)

@@ -137,7 +137,7 @@ func (g *greedyState) catchUp(ctx context.Context, env *task.Env, in query) (*da
 			g.history.Add(p)
 		}
 	}
-	return g.selection.Dataset.Open(ctx, env)
+	return g.selection.Open(ctx, env)
 }
 
 func (g *greedyState) stateKey(index int) string { return fmt.Sprint(g.attempt, "/", index) }

@@ -44,13 +44,13 @@ func (r *run) chooseGamma(ctx context.Context, in *ingest.Outcome, given float64
 func judgeGamma(in *ingest.Outcome, rows *shard.Rows, given float64) (float64, []result.Warning) {
 	d := in.Dataset
 	// Within a pile, distances then count no more than those between exact copies.
-	sample, spacing := search.CollapsePiles(matrix(rows), d.Centre)
+	sample, spacing := search.CollapsePiles(dataset.Vectors(rows), d.Centre)
 	median, ok := gram.MedianGamma(sample)
 	if !ok { // nearly all rows are copies of one, so look among the distinct ones
 		rows = new(shard.Rows)
 		rows.Append(&in.Sample, 0, min(gammaRows, in.Sample.Len()))
 		dataset.Shift(rows.Vectors, d.Centre, -1)
-		sample, spacing = matrix(rows), search.Spacing(matrix(rows), d.Centre)
+		sample, spacing = dataset.Vectors(rows), search.Spacing(dataset.Vectors(rows), d.Centre)
 		median, ok = gram.MedianGamma(sample)
 	}
 	switch {

@@ -15,7 +15,7 @@ const pageSize = 8
 
 // A selection is all that the greedy rounds depend on.
 type selection struct {
-	Dataset  dataset.Key
+	dataset.Key
 	Means    []task.Ref[[]float64]
 	Settings critic.Settings
 	Compact  bool

@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	labelsTask  = task.Define("labels", countLabels)
-	scatterTask = task.Define("scatter", scatterRows)
+	labelsTask  = dataset.Define("labels", countLabels)
+	scatterTask = dataset.Define("scatter", scatterRows)
 	groupTask   = task.Define("group", collectRows)
 )
 
@@ -75,8 +75,7 @@ func (c *labelCounts) add(label string, rows int64) int {
 	return i
 }
 
-func countLabels(ctx context.Context, env *task.Env, in dataset.Part) (counts labelCounts, err error) {
-	d, err := in.Dataset.Open(ctx, env)
+func countLabels(ctx context.Context, env *task.Env, d *dataset.Dataset, in dataset.Part) (counts labelCounts, err error) {
 	for index := in.Shards.From; index < in.Shards.To && err == nil; index++ {
 		var labels []string
 		_, labels, err = d.Names(ctx, env, index)
@@ -91,7 +90,7 @@ func countLabels(ctx context.Context, env *task.Env, in dataset.Part) (counts la
 func (r *run) planScatter(ctx context.Context, d *dataset.Dataset, partitionRows int64) (labels []string, inputs []scattering, err error) {
 	var sources []dataset.Part
 	for _, shards := range d.Stretches(partitionRows) {
-		sources = append(sources, dataset.Part{Dataset: d.Key, At: d.Shards[shards.From].Home, Shards: shards})
+		sources = append(sources, dataset.Part{Key: d.Key, At: d.Shards[shards.From].Home, Shards: shards})
 	}
 	var all labelCounts
 	err = labelsTask.Collect(ctx, r.Runner, sources, func(i int, counts labelCounts) {

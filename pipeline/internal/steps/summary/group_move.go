@@ -33,11 +33,7 @@ type movedRow struct {
 
 const movedBytes = 16
 
-func scatterRows(ctx context.Context, env *task.Env, in scattering) (shuffle.Sent, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
+func scatterRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in scattering) (shuffle.Sent, error) {
 	w := shuffle.NewWriter(env, int((d.Rows-1)/in.PartitionRows+1))
 	var seen labelCounts
 	for index := range in.Shards.All() {

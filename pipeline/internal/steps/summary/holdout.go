@@ -15,7 +15,7 @@ import (
 	"github.com/embaudit/embaudit/storage/table"
 )
 
-var holdoutTask = task.Define("holdout", countErrors)
+var holdoutTask = dataset.Define("holdout", countErrors)
 
 const holdoutKey = "summary.holdout"
 
@@ -88,11 +88,7 @@ func (r *run) classifyHoldout(ctx context.Context, d *dataset.Dataset, prototype
 	return out, warnings, err
 }
 
-func countErrors(ctx context.Context, env *task.Env, in classifying) (out misclassified, err error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return out, err
-	}
+func countErrors(ctx context.Context, env *task.Env, d *dataset.Dataset, in classifying) (out misclassified, err error) {
 	prototypes, err := in.Prototypes.Get(ctx, env.Scratch)
 	if err != nil {
 		return out, err
@@ -106,7 +102,7 @@ func countErrors(ctx context.Context, env *task.Env, in classifying) (out miscla
 		}
 		if err := d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
 			for i, label := range labels {
-				gram.Distances(rows.Vector(i), matrix(prototypes), dist2)
+				gram.Distances(rows.Vector(i), dataset.Vectors(prototypes), dist2)
 				nearest := 0
 				for m, distance := range dist2 {
 					if distance < dist2[nearest] {

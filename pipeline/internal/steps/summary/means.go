@@ -11,7 +11,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
-var meansTask = task.Define("means", finishMeans)
+var meansTask = dataset.Define("means", finishMeans)
 
 // means says where each shard's kernel means are, and sums them up.
 type means struct {
@@ -96,11 +96,7 @@ func (r *run) kernelMeans(ctx context.Context, d *dataset.Dataset, gamma float64
 	return m, err
 }
 
-func finishMeans(ctx context.Context, env *task.Env, in meansOrder) ([]meansDone, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
+func finishMeans(ctx context.Context, env *task.Env, d *dataset.Dataset, in meansOrder) ([]meansDone, error) {
 	done := make([]meansDone, len(in.Terms))
 	for i, terms := range in.Terms {
 		index := in.Shards.From + i

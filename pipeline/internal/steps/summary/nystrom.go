@@ -95,7 +95,7 @@ func (r *run) drawLandmarks(ctx context.Context, d *dataset.Dataset, gamma float
 		if err != nil {
 			return nil, nil, err
 		}
-		if slacks[i], err = measureSlack(ctx, gamma, matrix(rows).Slice(0, landmarks), matrix(rows).Slice(landmarks, rows.Len())); err != nil {
+		if slacks[i], err = measureSlack(ctx, gamma, dataset.Vectors(rows).Slice(0, landmarks), dataset.Vectors(rows).Slice(landmarks, rows.Len())); err != nil {
 			return nil, nil, err
 		}
 		set.Sample = stratified{slacks[i].stride(extents[group].count, r.PrototypeCount(d.Rows)), r.seed}
@@ -157,7 +157,7 @@ func solveFit(ctx context.Context, env *task.Env, in fitting) (f fit, err error)
 	if err != nil {
 		return f, err
 	}
-	kernel, probes := gram.Kernel{Gamma: in.Gamma}, matrix(rows)
+	kernel, probes := gram.Kernel{Gamma: in.Gamma}, dataset.Vectors(rows)
 	if in.Probes.Compact { // the means are those of the rounded vectors, and the solve would magnify any mismatch
 		probes = compact.Round(nil, probes).Vectors()
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
-var probeTask = task.Define("probe", sumProbes)
+var probeTask = dataset.Define("probe", sumProbes)
 
 // A probeSet is a few rows, sorted by group, that all others meet.
 type probeSet struct {
@@ -43,7 +43,7 @@ func (set probeSet) open(ctx context.Context, env *task.Env, gamma float64, only
 		if err != nil {
 			return probes{}, err
 		}
-		p := probes{kernel: gram.Kernel{Gamma: gamma}, whole: matrix(rows)}
+		p := probes{kernel: gram.Kernel{Gamma: gamma}, whole: dataset.Vectors(rows)}
 		if only != nil {
 			p.whole = p.whole.Take(only)
 		}
@@ -131,11 +131,7 @@ func (r *run) probeMeans(ctx context.Context, d *dataset.Dataset, gamma float64,
 	return mu, met, err
 }
 
-func sumProbes(ctx context.Context, env *task.Env, in probing) (out probed, err error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return out, err
-	}
+func sumProbes(ctx context.Context, env *task.Env, d *dataset.Dataset, in probing) (out probed, err error) {
 	set, groups := in.Probes, stretchesByGroup(in.Probes.Runs)
 	probes, err := set.open(ctx, env, in.Gamma, nil)
 	out.Sums = make([]float64, groups[set.Runs[len(set.Runs)-1].Group].To)

@@ -61,8 +61,6 @@ func runsOf(groups []int) []shard.Run {
 	return runs
 }
 
-func matrix(rows *shard.Rows) gram.Matrix { return gram.Matrix{Data: rows.Vectors, Dims: rows.Dims} }
-
 func slice(m gram.Matrix, s dataset.Stretch) gram.Matrix { return m.Slice(s.From, s.To) }
 
 func criticRuns(runs []shard.Run) []critic.Run {

@@ -11,11 +11,11 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
-var tileTask = task.Define("tile", sumTiles)
+var tileTask = dataset.Define("tile", sumTiles)
 
 // A tileRow is the Gram tiles of one shard against a few shards at or after it.
 type tileRow struct {
-	Dataset   dataset.Key
+	dataset.Key
 	Gamma     float64
 	Shard     int
 	From, To  int
@@ -40,7 +40,7 @@ func planTiles(d *dataset.Dataset, gamma float64, estimated map[int]bool) []tile
 	extents := extentsOf(d)
 	rows, pairs := make([]tileRow, len(d.Shards)), 0
 	for i, e := range d.Shards {
-		row := tileRow{Dataset: d.Key, Gamma: gamma, Shard: i, From: i, To: i, home: e.Home}
+		row := tileRow{Key: d.Key, Gamma: gamma, Shard: i, From: i, To: i, home: e.Home}
 		for _, run := range e.Runs {
 			if estimated[run.Group] {
 				row.Estimated = append(row.Estimated, run.Group)
@@ -68,11 +68,7 @@ func planTiles(d *dataset.Dataset, gamma float64, estimated map[int]bool) []tile
 // has a short tail, and more when there are many, so that there are few outputs.
 func tileBand(pairs int) int { return min(max(pairs/256, 1), 16) }
 
-func sumTiles(ctx context.Context, env *task.Env, in tileRow) (tileSums, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
+func sumTiles(ctx context.Context, env *task.Env, d *dataset.Dataset, in tileRow) (tileSums, error) {
 	kernel, own := gram.Kernel{Gamma: in.Gamma}, stretchesByGroup(d.Shards[in.Shard].Runs)
 	for _, group := range in.Estimated {
 		delete(own, group)
@@ -89,9 +85,9 @@ func sumTiles(ctx context.Context, env *task.Env, in tileRow) (tileSums, error) 
 			switch {
 			case !shared:
 			case index == in.Shard:
-				err = kernel.SelfSums(ctx, slice(matrix(left), down), rowSums)
+				err = kernel.SelfSums(ctx, slice(dataset.Vectors(left), down), rowSums)
 			default:
-				err = kernel.CrossSums(ctx, slice(matrix(left), down), slice(matrix(right), across), rowSums, columnSums)
+				err = kernel.CrossSums(ctx, slice(dataset.Vectors(left), down), slice(dataset.Vectors(right), across), rowSums, columnSums)
 			}
 			if err != nil {
 				return err

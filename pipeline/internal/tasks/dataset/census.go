@@ -10,7 +10,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
-var censusTask = task.Define("census", takeCensus)
+var censusTask = Define("census", takeCensus)
 
 const (
 	// MaxNames is the most distinct labels, or segments, that are counted.
@@ -88,18 +88,14 @@ func (d *Dataset) CensusOf(ctx context.Context, env *task.Env, index int, segmen
 }
 
 type counting struct {
-	Dataset Key
+	Key
 	Segment Text
 	Parts   []int
 }
 
 func (counting) String() string { return "of a worker's shards" }
 
-func takeCensus(ctx context.Context, env *task.Env, in counting) (all Census, err error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return all, err
-	}
+func takeCensus(ctx context.Context, env *task.Env, d *Dataset, in counting) (all Census, err error) {
 	err = task.InOrder(d.ShardsOf(in.Parts), NamesAtOnce, func(index int) (Census, error) {
 		return d.CensusOf(ctx, env, index, in.Segment, nil)
 	}, func(_ int, c Census) { all.Merge(c) })

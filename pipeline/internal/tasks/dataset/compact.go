@@ -25,7 +25,7 @@ type View struct {
 func (d *Dataset) WithView(ctx context.Context, env *task.Env, index int, rounded bool, use func(View) error) error {
 	withShard := func(use func(*shard.Rows) error) error { return d.WithShard(ctx, env, index, use) }
 	if !rounded {
-		return withShard(func(rows *shard.Rows) error { return use(View{Numbers: rows.Numbers, Vectors: vectorsOf(rows)}) })
+		return withShard(func(rows *shard.Rows) error { return use(View{Numbers: rows.Numbers, Vectors: Vectors(rows)}) })
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -48,7 +48,7 @@ func (d *Dataset) withCopy(env *task.Env, index int, withShard func(func(*shard.
 	size := compact.Size(s.Rows, d.Dims) // and then come the numbers
 	data, release, err := env.Cache.Derived(env.Scratch, &s.Shard, size+8*s.Rows, func(data []byte) error {
 		return withShard(func(rows *shard.Rows) error {
-			compact.Round(data[:size], vectorsOf(rows))
+			compact.Round(data[:size], Vectors(rows))
 			copy(data[size:], task.Bytes(rows.Numbers))
 			return nil
 		})
@@ -60,7 +60,8 @@ func (d *Dataset) withCopy(env *task.Env, index int, withShard func(func(*shard.
 	return use(View{Numbers: unsafe.Slice((*int64)(unsafe.Pointer(&data[size])), s.Rows), Compact: new(compact.In(data[:size], s.Rows, d.Dims))})
 }
 
-func vectorsOf(rows *shard.Rows) gram.Matrix { return gram.Matrix{Data: rows.Vectors, Dims: rows.Dims} }
+// Vectors returns those of the rows, sharing their memory.
+func Vectors(rows *shard.Rows) gram.Matrix { return gram.Matrix{Data: rows.Vectors, Dims: rows.Dims} }
 
 // EachView is [Dataset.EachShard] for views.
 func (d *Dataset) EachView(ctx context.Context, env *task.Env, indices []int, rounded bool, use func(index int, rows View) error) error {
@@ -84,10 +85,7 @@ func (v View) Take(offsets []int) View {
 		taken.Compact = new(v.Compact.Take(offsets))
 		return taken
 	}
-	taken.Vectors = gram.Matrix{Data: make([]float32, len(offsets)*v.Vectors.Dims), Dims: v.Vectors.Dims}
-	for i, offset := range offsets {
-		copy(taken.Vectors.Row(i), v.Vectors.Row(offset))
-	}
+	taken.Vectors = v.Vectors.Take(offsets)
 	return taken
 }
 

@@ -87,6 +87,23 @@ func (key Key) Open(ctx context.Context, env *task.Env) (*Dataset, error) {
 	})
 }
 
+// An Input is that of a task on a dataset. It embeds a [Key] or a [Part].
+type Input interface {
+	task.Input
+	Open(context.Context, *task.Env) (*Dataset, error)
+}
+
+// Define is [task.Define] for a task that gets its dataset opened.
+func Define[In Input, Out any](name string, do func(context.Context, *task.Env, *Dataset, In) (Out, error)) task.Kind[In, Out] {
+	return task.Define(name, func(ctx context.Context, env *task.Env, in In) (out Out, err error) {
+		d, err := in.Open(ctx, env)
+		if err != nil {
+			return out, err
+		}
+		return do(ctx, env, d, in)
+	})
+}
+
 func newDataset(m Manifest, key Key) *Dataset {
 	d := &Dataset{Manifest: m, Key: key}
 	for i, s := range m.Shards {

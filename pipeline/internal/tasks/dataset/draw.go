@@ -11,7 +11,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
-var drawTask = task.Define("draw", drawRows)
+var drawTask = Define("draw", drawRows)
 
 // A Draw says what sample to take of a dataset's vectors.
 type Draw struct {
@@ -106,19 +106,15 @@ func (s *sampler) rows() []Drawn {
 }
 
 type drawing struct {
-	Dataset Key
-	Draws   []Draw
-	Share   float64
-	Parts   []int
+	Key
+	Draws []Draw
+	Share float64
+	Parts []int
 }
 
 func (drawing) String() string { return "from a worker's shards" }
 
-func drawRows(ctx context.Context, env *task.Env, in drawing) (drawn [][]Drawn, err error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
+func drawRows(ctx context.Context, env *task.Env, d *Dataset, in drawing) (drawn [][]Drawn, err error) {
 	var labels LabelIndex
 	if i := slices.IndexFunc(in.Draws, func(d Draw) bool { return d.PerLabel > 0 }); i >= 0 {
 		if labels, err = IndexLabels(ctx, env, in.Draws[i].Labels); err != nil {

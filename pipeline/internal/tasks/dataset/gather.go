@@ -10,7 +10,7 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
-var gatherTask = task.Define("gather", gather)
+var gatherTask = Define("gather", gather)
 
 // gatherShards is how many shards a thread reads rows from at once.
 const gatherShards = 2
@@ -19,7 +19,7 @@ const gatherShards = 2
 func batchRows(dims int) int { return min(4096, 1+task.WindowBytes/(4*max(dims, 1))) }
 
 type gathering struct {
-	Dataset   Key
+	Key
 	Positions []int64 // ascending
 	WithText  bool
 }
@@ -94,10 +94,9 @@ func IndexOf[I int | int32, K comparable](keys []K) map[K]I {
 }
 
 // gather stores one batch, or none if the worker holds none of the rows.
-func gather(ctx context.Context, env *task.Env, in gathering) ([]task.Ref[batch], error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil || len(in.Positions) == 0 {
-		return nil, err
+func gather(ctx context.Context, env *task.Env, d *Dataset, in gathering) ([]task.Ref[batch], error) {
+	if len(in.Positions) == 0 {
+		return nil, nil
 	}
 	var shards []int
 	offsets := map[int][]int{}

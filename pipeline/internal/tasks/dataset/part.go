@@ -15,9 +15,9 @@ const MaxParts = 2048
 // A Part is consecutive shards that stay on one worker. The input of a task on
 // a part embeds it, and so goes to that worker.
 type Part struct {
-	Dataset Key
-	At      executor.Home `json:"-"`
-	Shards  Stretch
+	Key
+	At     executor.Home `json:"-"`
+	Shards Stretch
 }
 
 // Home implements the optional method of a task's input.

@@ -11,7 +11,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
 
-var positionsTask = task.Define("positions", findPositions)
+var positionsTask = Define("positions", findPositions)
 
 // PositionsOf returns those of the rows with the given numbers, none of which was skipped. The rows must not be grouped.
 func (d *Dataset) PositionsOf(ctx context.Context, r *task.Runner, numbers []int64) ([]int64, error) {
@@ -28,7 +28,7 @@ func (d *Dataset) PositionsOf(ctx context.Context, r *task.Runner, numbers []int
 	}
 	found := map[int64]int64{}
 	err := positionsTask.Round(ctx, r, d.Homes(), func(owned []int) locating {
-		in := locating{Dataset: d.Key}
+		in := locating{Key: d.Key}
 		for _, part := range owned {
 			in.Numbers = append(in.Numbers, unknown[part]...)
 		}
@@ -41,17 +41,13 @@ func (d *Dataset) PositionsOf(ctx context.Context, r *task.Runner, numbers []int
 }
 
 type locating struct {
-	Dataset Key
+	Key
 	Numbers []int64
 }
 
 func (in locating) String() string { return fmt.Sprintf("of %d rows", len(in.Numbers)) }
 
-func findPositions(ctx context.Context, env *task.Env, in locating) (map[int64]int64, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
+func findPositions(ctx context.Context, env *task.Env, d *Dataset, in locating) (map[int64]int64, error) {
 	slices.Sort(in.Numbers)
 	positions := map[int64]int64{}
 	for some := range shuffle.Runs(in.Numbers, d.ShardOfRow) {

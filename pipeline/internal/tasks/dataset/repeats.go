@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	tallyTask = task.Define("tally", tallyHashes)
-	matchTask = task.Define("match", matchTallies)
+	tallyTask = Define("tally", tallyHashes)
+	matchTask = Define("match", matchTallies)
 )
 
 // A tally is the rows that share a hash.
@@ -68,7 +68,7 @@ func (s Size) Repeats() task.Cost {
 }
 
 type tallying struct {
-	Dataset    Key
+	Key
 	Shards     Stretch
 	Hashes     []task.Piece
 	Partitions int
@@ -77,15 +77,11 @@ type tallying struct {
 func (in tallying) String() string { return fmt.Sprint("of shards ", in.Shards) }
 
 // tallyHashes sends one tally for each shard and hash, so even a hash that most rows have leaves its partition small.
-func tallyHashes(ctx context.Context, env *task.Env, in tallying) (shuffle.Sent, error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return nil, err
-	}
+func tallyHashes(ctx context.Context, env *task.Env, d *Dataset, in tallying) (shuffle.Sent, error) {
 	w := shuffle.NewWriter(env, in.Partitions)
 	partitionOf := func(t tally) int { return shuffle.ByHash(t.Hash, in.Partitions) }
 	var failure error
-	err = task.EachPiece(ctx, env.Scratch, in.Hashes, func(i int, data []byte) {
+	err := task.EachPiece(ctx, env.Scratch, in.Hashes, func(i int, data []byte) {
 		numbers, err := d.Numbers(ctx, env, in.Shards.From+i)
 		tallies := make([]tally, len(numbers))
 		for j, hash := range task.Values[uint64](data) {
@@ -104,18 +100,14 @@ func tallyHashes(ctx context.Context, env *task.Env, in tallying) (shuffle.Sent,
 }
 
 type matching struct {
-	Dataset   Key
+	Key
 	Number    int
 	Partition shuffle.Partition
 }
 
 func (in matching) String() string { return fmt.Sprint("of partition ", in.Number) }
 
-func matchTallies(ctx context.Context, env *task.Env, in matching) (out Repeats, err error) {
-	d, err := in.Dataset.Open(ctx, env)
-	if err != nil {
-		return out, err
-	}
+func matchTallies(ctx context.Context, env *task.Env, d *Dataset, in matching) (out Repeats, err error) {
 	tallies, err := shuffle.Records[tally](ctx, env, in.Partition)
 	if err != nil {
 		return out, err
