@@ -86,8 +86,9 @@ func TestDirtyTickets(t *testing.T) {
 	if few, more := among(topRows(lines, 60, doubtOf), "mislabel"), among(topRows(lines, 120, doubtOf), "mislabel"); few < 45 || more < 58 {
 		t.Errorf("the top 60 hold %d wrong labels, and the top 120 hold %d", few, more)
 	}
-	if n := among(topRows(lines, 30, oddnessOf), "html", "foreign"); n != 20 {
-		t.Errorf("the top 30 hold %d of the 20 HTML and foreign rows", n)
+	distinct := slices.DeleteFunc(slices.Clone(lines), func(l tableLine) bool { return l.CopyOf != nil })
+	if n := among(topRows(distinct, 30, oddnessOf), "html", "foreign", "empty"); n != 21 {
+		t.Errorf("without copies, the top 30 hold %d of the 20 HTML and foreign rows and the blank one", n)
 	}
 	pile := r.Findings.Piles[0]
 	for _, l := range lines {

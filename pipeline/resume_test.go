@@ -89,7 +89,7 @@ func TestARerunResumes(t *testing.T) {
 	s := everyStage(t)
 	summarize(t, s)
 	want, files := resultBytes(t, s), len(listFiles(t, s.Out))
-	for _, stage := range []string{"gamma", "landmarks", "nystrom", "tiles", "means", "prototypes", "criticisms", "refine", "coverage", "reference", "findings", "copies", "table"} {
+	for _, stage := range []string{"copies", "check", "cells", "neighbours", "gamma", "landmarks", "nystrom", "tiles", "means", "prototypes", "criticisms", "refine", "coverage", "labels", "findings", "table"} {
 		interrupt(t, s, stage, 0.6)
 		if resultBytes(t, s) != want {
 			t.Fatalf("a run interrupted in %s touched the earlier result", stage)

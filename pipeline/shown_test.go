@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"math"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/result"
 )
 
 // The table is larger than the sample, so that some listed rows have to be fetched.
@@ -51,17 +53,23 @@ func TestShownRowsAgreeWithTheData(t *testing.T) {
 		l := lines[row.Row]
 		want := audit.RowFindings{
 			Prototype: *l.Prototype, OutlierScore: l.OutlierScore, LabelDoubt: doubtOf(l), Suggested: valueOr(l.SuggestedLabel, ""), CopyOf: valueOr(l.CopyOf, -1),
+			Nearest: l.Nearest, Similarity: l.Similarity, NearCopyOf: l.NearCopyOf,
 		}
-		if *row.Findings != want || row.ID != l.ID || row.Label != *l.Label || i < 1000 && row.Preview.Text != row.Label {
+		if !reflect.DeepEqual(*row.Findings, want) || row.ID != l.ID || row.Label != *l.Label || i < 1000 && row.Preview.Text != row.Label {
 			t.Fatalf("%+v has the findings %+v, want %+v", row, row.Findings, want)
+		}
+		if !row.NearAmongAll && slices.ContainsFunc(r.Findings.Outliers, func(o result.Outlier) bool { return o.Row == row.Row }) {
+			t.Errorf("the outlier in row %d lacks its true neighbours", row.Row)
 		}
 		if i%50 != 0 && i < len(shown.Rows)-60 { // the listed rows are last
 			continue
 		}
 		distance := func(other int64) float64 { return floats.Distance(vectors[row.Row], vectors[other], 2) }
 		var distances []float64
-		for other := range has {
-			distances = append(distances, distance(other))
+		for other := range int64(rows) {
+			if has[other] || row.NearAmongAll {
+				distances = append(distances, distance(other))
+			}
 		}
 		slices.Sort(distances)
 		for k, other := range row.Near[:4] {

@@ -130,16 +130,18 @@ func (folder) open(_ context.Context, path string, known *Object) (File, error) 
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	return localFile{io.NewSectionReader(f, 0, info.Size()), f}, nil
+	return localFile{f, info.Size()}, nil
 }
 
 type localFile struct {
-	*io.SectionReader
-	io.Closer
+	*os.File
+	size int64
 }
 
+func (f localFile) Size() int64 { return f.size }
+
 func (f localFile) Section(off, n int64) io.ReadCloser {
-	return io.NopCloser(io.NewSectionReader(f, off, max(0, n)))
+	return io.NopCloser(io.NewSectionReader(f, off, max(0, min(n, f.size-off))))
 }
 
 func (folder) get(_ context.Context, path string) ([]byte, error) {

@@ -46,7 +46,7 @@ summary: {prototypes: 5, means: nystrom, landmarks: 32, holdout: {path: one.csv}
 baseline: first
 gates: {fail_on_drift: true, must_matter: [{class: score, concept: a, test: global}]}` + concepts,
 
-		`data: {path: one.csv, vector: dim_*}
+		`data: {path: two.csv, vector: dim_*, split: label}
 out: third
 summary: false
 baseline: second` + concepts,

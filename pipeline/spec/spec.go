@@ -219,7 +219,7 @@ type Gates struct {
 	// The least agreement allowed between this audit's concept rankings and
 	// the baseline's, from -1 to 1.
 	MinRankAgreement *float64 `json:"min_rank_agreement,omitempty"`
-	// The largest share of rows, from 0 to 1, that may repeat an earlier row's vector or lie in its pile.
+	// The largest share of rows, from 0 to 1, that may repeat an earlier row's vector.
 	MaxCopyShare *float64 `json:"max_copy_share,omitempty"`
 	// The largest share of any split's rows, from 0 to 1, that may repeat or nearly repeat a row of a larger split.
 	MaxLeakShare *float64 `json:"max_leak_share,omitempty"`
