@@ -170,7 +170,7 @@ func testParts(t *testing.T, s *storage.Store) {
 	if f.Size() != 100 {
 		t.Errorf("Size = %d", f.Size())
 	}
-	for _, part := range [][2]int{{0, 100}, {0, 1}, {99, 1}, {10, 50}, {90, 20}, {100, 5}, {200, 5}, {5, 0}} {
+	for _, part := range [][2]int{{0, 100}, {0, 1}, {99, 1}, {10, 50}, {90, 20}, {100, 5}, {200, 5}, {5, 0}, {100, 0}} {
 		off, n := part[0], part[1]
 		want := data[min(off, 100):min(off+n, 100)]
 		section := f.Section(int64(off), int64(n))

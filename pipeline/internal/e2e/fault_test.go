@@ -86,6 +86,7 @@ func killWorkerInNystromStages(s *site) {
 		s.Fatalf("the audit does not use the compact copy: %v", err)
 	}
 	killAt(s, []*breakpoint{
+		at("survey", "", 1), at("regions", "", 2), at("centres", "", 1), at("probes", "", 1), at("send", "", 2), at("bucket", "", 1), at("merge", "", 1),
 		at("probe", "", 1), at("fit", "", 1), at("means", "", 2),
 		at("shortlist", "", 1), at("probe", "", 1), // the second refines the picks
 	})

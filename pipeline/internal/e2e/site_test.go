@@ -54,9 +54,10 @@ func newBucket(tb testing.TB, tests string) *bucket {
 	b := emptyBucket(tb)
 	values, blobs := testenv.Blobs(1, siteRows, siteDims, 5)
 	concepts, _ := testenv.Blobs(2, 6, siteDims, 6)
-	labels := "id,label\n"
+	copy(values[(siteRows-10)*siteDims:], values) // which leak, and conflict
+	labels := "id,label,split\n"
 	for row, blob := range blobs {
-		labels += fmt.Sprintf("%d,%d\n", row, blob)
+		labels += fmt.Sprintf("%d,%d,%d\n", row, blob, row/1500)
 	}
 	at := func(name string) string { return filepath.Join(b.local, name) }
 	testenv.WriteNPY(tb, at("rows.npy"), values, siteDims)

@@ -80,6 +80,25 @@ func TestCopyShare(t *testing.T) {
 	}
 }
 
+func TestLeakShare(t *testing.T) {
+	splits := func(leaked int64) []result.Split {
+		return []result.Split{{Rows: 900}, {Rows: 200, LeakedRows: 15}, {Rows: 100, LeakedRows: leaked}}
+	}
+	for _, c := range []struct {
+		want string
+		f    result.Findings
+	}{
+		{"passed", result.Findings{Splits: splits(10), NeighbourRecall: new(0.9)}},
+		{"failed", result.Findings{Splits: splits(11), NeighbourRecall: new(0.5)}},
+		{"not_evaluated", result.Findings{Splits: splits(0), NeighbourRecall: new(0.89)}},
+		{"not_evaluated", result.Findings{Splits: splits(0)[:1], NeighbourRecall: new(1.0)}},
+	} {
+		if got := statuses(t, spec.Gates{MaxLeakShare: new(0.1)}, &result.Result{Findings: &c.f}); got != c.want {
+			t.Errorf("%+v: got %s, want %s", c.f.Splits, got, c.want)
+		}
+	}
+}
+
 func TestClaims(t *testing.T) {
 	// The first night excuses only the gates that need a baseline.
 	r := &result.Result{Changes: &result.Changes{Baseline: "first"}}

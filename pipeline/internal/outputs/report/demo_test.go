@@ -52,7 +52,7 @@ func TestDemo(t *testing.T) {
 		b.wantText("#criticism-1 .badge", "over-represented")
 		b.want(`$$("#plane .faint").length`, 0)
 		b.wantTablesWhole()
-		b.photograph("demo", "#verdict", "#prototypes", "#criticisms", "#map", "#fit", "#faults", "#concepts", "#ranking", "#rows", "#next")
+		b.photograph("demo", "#verdict", "#prototypes", "#criticisms", "#map", "#fit", "#faults", "#near-copies", "#concepts", "#ranking", "#rows", "#next")
 
 		b.press("#find", r.Summary.Prototypes[7].ID)
 		b.want(`$$("#gallery > li:not([hidden])").map(e => e.id)`, "prototype-8")
