@@ -85,7 +85,7 @@ func (t *Table) choose(ctx context.Context) error {
 	if t.label, err = t.bindText(o.Label, "label"); err != nil {
 		return err
 	}
-	t.label.Trim = true
+	t.label.Trim, t.label.List = true, t.label.field().List
 	if err := t.choosePreview(); err != nil {
 		return err
 	}
@@ -186,15 +186,20 @@ func (t *Table) bindGiven(name string) (binding, error) {
 
 // bindText finds the column given for a role, or else any that is named after the role.
 func (t *Table) bindText(given, role string) (binding, error) {
+	// Beside a tokenizer's input_ids, a list of labels has one for each token.
+	tokens, _ := t.bind("input_ids")
+	fits := func(f columnar.Field) bool {
+		return f.Kind.Scalar() || f.List && role == "label" && (given != "" || tokens.source == nil)
+	}
 	if given != "" {
 		b, err := t.bindGiven(given)
-		if err == nil && !b.field().Kind.Scalar() {
+		if err == nil && !fits(b.field()) {
 			err = refusal.New("column %s cannot be the %s: it does not hold one text or number in each row", refusal.Quote(b.Name), role).In(b.source.first)
 		}
 		return b, err
 	}
 	for _, name := range []string{role, role + "s"} {
-		if b, err := t.bind(name); err != nil || b.field().Kind.Scalar() {
+		if b, err := t.bind(name); err != nil || fits(b.field()) {
 			return b, err
 		}
 	}

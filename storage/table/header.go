@@ -116,6 +116,8 @@ func (o *openPart) resolve(wanted []*columnar.Cells) (stored, computed []format.
 				Advise("narrow the path to the files of one table")
 		}
 		switch f := o.fields[i]; {
+		case c.List && f.List:
+			stored = append(stored, format.Column{Field: i, Cells: c})
 		case f.Kind == columnar.KindOther || f.Kind == columnar.KindVector && !c.Vector:
 			return nil, nil, refusal.New("column %s has another type than in the files before", refusal.Quote(c.Name))
 		case !f.Fits(o.part.Rows):

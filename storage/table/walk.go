@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"sort"
 	"strconv"
@@ -265,7 +266,12 @@ func (w *walker) errorAt(row int64, column string, f columnar.Fault) *Error {
 // nameClasses replaces class numbers by their names. Hugging Face writes -1 for none.
 func nameClasses(labels, classes []string) {
 	for i, label := range labels {
+		var list []json.Number
 		switch n, err := strconv.Atoi(label); {
+		case err != nil && json.Unmarshal([]byte(label), &list) == nil:
+			items := convert(list, json.Number.String)
+			nameClasses(items, classes)
+			labels[i] = columnar.ListText(items)
 		case err != nil || n >= len(classes):
 		case n < 0:
 			labels[i] = ""

@@ -24,11 +24,11 @@ func nameClasses(fields []Field, description string) {
 	}
 	for i, f := range fields {
 		var feature struct {
-			Type  string `json:"_type"`
-			Names []string
+			Names   []string
+			Feature struct{ Names []string } // of a list's items
 		}
-		if json.Unmarshal(described.Info.Features[f.Name], &feature) == nil && feature.Type == "ClassLabel" {
-			fields[i].Classes = feature.Names
+		if json.Unmarshal(described.Info.Features[f.Name], &feature) == nil {
+			fields[i].Classes = append(feature.Names, feature.Feature.Names...)
 		}
 	}
 }

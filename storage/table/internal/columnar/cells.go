@@ -22,6 +22,7 @@ type Request struct {
 	Name   string
 	Form   Form
 	Vector bool // a cell is a list of numbers
+	List   bool // a cell is a list, which becomes the text of a JSON array
 	Width  int  // numbers in a cell; 0 to learn it from the faults
 
 	Trim     bool // in a text file, the spaces round a cell are not part of it

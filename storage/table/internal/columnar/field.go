@@ -6,6 +6,7 @@ import "github.com/embaudit/embaudit/storage/table/internal/refusal"
 type Field struct {
 	Name        string
 	Kind        Kind
+	List        bool           // a cell is a flat list, whose items can be read as text
 	Dims        int            // of a vector, if the header tells
 	FitsFloat32 bool           // float32 holds its numbers exactly
 	Shape       string         // of a vector that is stored with several axes, in words

@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
@@ -38,6 +39,8 @@ func (a *arrowArray) read(c *columnar.Cells, row, n int64) error {
 		case err != nil:
 		case !valid:
 			c.AddNull()
+		case a.child != nil && c.List:
+			err = a.readItems(c, i)
 		case a.child != nil:
 			err = a.readList(c, i)
 		default:
@@ -107,6 +110,18 @@ func (a *arrowArray) listView(row int64) (start, end int64, err error) {
 	}
 	a.reached = max(a.reached, end)
 	return start, end, err
+}
+
+// readItems adds a row that is a flat list, as text.
+func (a *arrowArray) readItems(c *columnar.Cells, row int64) error {
+	from, to, err := a.span(row, row+1)
+	if err != nil || from < 0 || to < from || to > a.child.node.length {
+		return cmp.Or(err, errOffsets)
+	}
+	if err = a.child.read(c, from, to-from); err == nil {
+		c.JoinLast(int(to - from))
+	}
+	return err
 }
 
 // readList adds a row of lists, flattening any that are nested.

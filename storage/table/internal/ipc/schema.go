@@ -209,7 +209,7 @@ func (t *arrowType) field(name string) columnar.Field {
 	}
 	f := element.scalar.Field(name, element != t)
 	if element != t {
-		f.Dims = int(dims)
+		f.Dims, f.List = int(dims), f.List && element == t.children[0]
 	}
 	if axes > 1 {
 		f.Shape = columnar.NestedLists

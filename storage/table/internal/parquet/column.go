@@ -79,7 +79,7 @@ func (c *parquetColumn) nextLists(rows int64, keep bool) error {
 // page, if all those have the right length and no nulls. Otherwise it returns 0.
 func (c *parquetColumn) regularRows(most int64) int {
 	width := c.cells.Width
-	if width == 0 || c.page.values.count < c.page.levels || c.level == c.page.levels {
+	if width == 0 || c.cells.List || c.page.values.count < c.page.levels || c.level == c.page.levels {
 		return 0
 	}
 	repetition := c.page.repetition[c.level:]
@@ -139,7 +139,7 @@ func (c *parquetColumn) nextValues(rows int64, keep bool) error {
 // nextList passes one row of lists, which ends at the next repetition level of
 // 0. That may be in a later page.
 func (c *parquetColumn) nextList(keep bool) error {
-	problem := ""
+	problem, items := "", 0
 	for started := false; ; started = true {
 		if c.level == c.page.levels {
 			if started && c.pages.done() {
@@ -162,20 +162,34 @@ func (c *parquetColumn) nextList(keep bool) error {
 		present := c.present(n)
 		if present < n {
 			problem = c.describeNull(c.page.definition[c.level])
-		} else if keep {
+		}
+		if keep && c.cells.List {
+			for i := range present {
+				c.cells.AddValue(c.page.values.at(c.value+i), c.leaf.scalar)
+			}
+			items += present
+		} else if keep && present == n {
 			c.cells.AddElements(c.page.values.run(c.value, n), c.leaf.scalar)
 		}
 		if c.level, c.value = c.level+n, c.value+present; c.level < c.page.levels {
 			break
 		}
 	}
-	if keep && problem != "" {
+	switch {
+	case !keep:
+	case problem == nullList:
+		c.cells.AddNull()
+	case c.cells.List:
+		c.cells.JoinLast(items)
+	case problem != "":
 		c.cells.Fail(problem)
-	} else if keep {
+	default:
 		c.cells.EndRow()
 	}
 	return nil
 }
+
+const nullList = "the vector is null"
 
 func (c *parquetColumn) describeNull(firstDefinition byte) string {
 	switch {
@@ -184,5 +198,5 @@ func (c *parquetColumn) describeNull(firstDefinition byte) string {
 	case firstDefinition == c.leaf.listDefinition-1:
 		return "the vector is empty"
 	}
-	return "the vector is null"
+	return nullList
 }

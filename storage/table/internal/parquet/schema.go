@@ -60,10 +60,10 @@ func (p *parquetFile) readSchema() error {
 			leaf.index, leaf.physical, leaf.scalar = len(p.leaves), e.Type.V, parquetScalar(e)
 			f := leaf.scalar.Field(name, leaf.maxRepetition > 0)
 			if leaf.maxRepetition > 1 {
-				f.Shape = columnar.NestedLists
+				f.Shape, f.List = columnar.NestedLists, false
 			}
 			if records {
-				f.Kind = columnar.KindOther
+				f.Kind, f.List = columnar.KindOther, false
 			}
 			p.leaves, p.columns = append(p.leaves, leaf), append(p.columns, f)
 			return nil

@@ -117,7 +117,7 @@ func (d *dialect) readHeader(header []string, rows [][]string, width int) *refus
 	for i, k := range d.kinds(rows, len(header)) {
 		name := strings.TrimSpace(header[i])
 		d.padded = d.padded || name != header[i]
-		d.fields = append(d.fields, columnar.Field{Name: strings.Clone(name), Kind: k})
+		d.fields = append(d.fields, columnar.Field{Name: strings.Clone(name), Kind: k, List: k == columnar.KindVector})
 	}
 	// An index of text is the ids, unless there are others.
 	if index := &d.fields[0]; index.Name == "" && index.Kind == columnar.KindText && isDistinct(rows, 0) &&

@@ -71,6 +71,7 @@ func openJSON(sample []string) (*textFile, error) {
 // describeJSON returns the kind of a value, and notes in its field what may surprise.
 func describeJSON(f *columnar.Field, value string) columnar.Kind {
 	kind := kindOfJSON(value)
+	f.List = f.List || (kind == columnar.KindVector || value[0] == '[') && !strings.ContainsAny(value[1:], "[{")
 	if kind == columnar.KindVector {
 		f.Shape = shapeOf(value)
 	} else if _, several := innerObject(value); several && strings.Contains(value[1:], "[") {
