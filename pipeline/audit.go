@@ -9,6 +9,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/steps/compare"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/concepts"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/findings"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/health"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/reportrows"
@@ -34,7 +35,12 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	searched, err := p.neighbours.Run(ctx, r, rows, p.findings.Checked())
+	examined, err := health.Run(ctx, r, rows, baseline.Audit(rows.Data))
+	if err != nil {
+		return nil, err
+	}
+	r.Costs = p.costs(examined.Rows.Size)
+	searched, err := p.neighbours.Run(ctx, r, examined.Rows, p.findings.Checked())
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +49,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := p.findings.Run(ctx, r, rows, searched, summarized)
+	found, err := p.findings.Run(ctx, r, examined.Rows, searched, summarized, examined.Collapsed())
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +58,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 		return nil, err
 	}
 	a := p.assemble(rows, drifted, searched, summarized, found, tested)
+	a.Result.Health = examined.With(found.Health)
 	listed := reportrows.Listed(a.Result, p.concepts.Named())
 	nearest, err := searched.Graph.Nearest(ctx, r, reportrows.Placed(listed))
 	if err != nil {

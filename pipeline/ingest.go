@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -39,9 +38,10 @@ func (p *producer) readAndCheck(ctx context.Context) (*ingest.Outcome, error) {
 		err = p.summary.Prepare(ctx, r, rows)
 	}
 	if err == nil && p.findings != nil {
-		err = p.findings.Prepare(ctx, r, rows)
-		r.Costs = p.costs(rows.Size) // many labels take a larger sample
-		err = cmp.Or(err, fits(r.Costs, p.resources, !r.Remote))
+		if rows, err = p.findings.Prepare(ctx, r, rows); err == nil {
+			r.Costs = p.costs(rows.Size) // many labels take a larger sample
+			err = fits(r.Costs, p.resources, !r.Remote)
+		}
 	}
 	if err == nil && p.concepts != nil {
 		err = p.concepts.Prepare(ctx, r, rows)

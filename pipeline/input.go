@@ -8,6 +8,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/steps/compare"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/concepts"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/findings"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/health"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/rowtable"
@@ -58,7 +59,7 @@ func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 // costs states what each stage takes, on a dataset of that size.
 func (in *input) costs(size dataset.Size) task.Costs {
 	judging := in.findings.Costs(size, in.summary.PrototypeCount(size.Rows))
-	costs := slices.Concat(task.Costs{in.data.Cost(size)}, compare.Costs(in.spec, size), in.neighbours.Costs(size), in.summary.Costs(size), judging, in.concepts.Costs(size))
+	costs := slices.Concat(task.Costs{in.data.Cost(size)}, compare.Costs(in.spec, size), health.Costs(size), in.neighbours.Costs(size), in.summary.Costs(size), judging, in.concepts.Costs(size))
 	if judging != nil {
 		costs = append(costs, rowtable.Cost(size))
 	}

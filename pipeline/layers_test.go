@@ -13,7 +13,7 @@ var layers = [][]string{
 	{"outputs/gate", "outputs/report", "tasks/monitor"},
 	{"steps/reportrows"},
 	{"steps/findings"},
-	{"steps/summary", "steps/concepts", "steps/compare", "steps/neighbours", "steps/rowtable"},
+	{"steps/summary", "steps/concepts", "steps/compare", "steps/health", "steps/neighbours", "steps/rowtable"},
 	{"steps/ingest", "steps/conceptvectors", "outputs/preview", "tasks/forecast"},
 	{"tasks/dataset"},
 	{"tasks/shuffle", "tasks/columns", "tasks/sample"},

@@ -136,6 +136,12 @@ func (m gauges) findings(r *result.Result) {
 	m.set("rows", "The rows audited.", float64(r.Data.Rows), nil)
 	m.set("skipped_rows", "The bad rows dropped.", float64(r.Data.SkippedRows), nil)
 	m.set("warnings", "The warnings in the result.", float64(len(r.Warnings)), nil)
+	if h := r.Health; h != nil {
+		m.set("health_faults", "The ways in which the table looks broken.", float64(len(h.Faults)), nil)
+		if h.LabelAgreement != nil {
+			m.set("label_agreement", "The share of labels that the vectors predict.", *h.LabelAgreement, nil)
+		}
+	}
 	if r.Summary != nil {
 		m.set("summary_mmd2", "The squared MMD between the prototypes and all rows.", r.Summary.MMD2, nil)
 	}

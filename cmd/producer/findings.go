@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -12,10 +13,18 @@ import (
 )
 
 // composition lists the largest labels and segments.
-func (l *listing) composition(f *result.Findings) {
-	if len(f.Labels) > 0 {
+func (l *listing) composition(f *result.Findings, unlabelled []string) {
+	if f.LabelKind == "quantity" {
+		l.line("Labels", "numbers, checked as a quantity")
+	} else if len(f.Labels) > 0 {
 		l.line("Labels", "%s: %s", humanize.Comma(int64(f.DistinctLabels)),
 			fewOf(f.DistinctLabels, f.Labels, func(c result.LabelCount) string { return counted(c.Label, c.Rows, c.Share) }))
+	}
+	if f.LabelKind == "set" {
+		l.line("Labels", "sets, checked tag by tag")
+	}
+	if unlabelled != nil {
+		l.line("Labels", "%s counts as none", firstFew(unlabelled, strings.Clone))
 	}
 	if len(f.Segments) > 0 {
 		l.line("Segments", "%s: %s", humanize.Comma(int64(f.DistinctSegments)),
@@ -26,7 +35,7 @@ func (l *listing) composition(f *result.Findings) {
 // mixes says what the rows of the largest prototypes are labelled.
 func (l *listing) mixes(s *result.Summary, f *result.Findings) {
 	const most = 3
-	if len(f.Prototypes) == 0 {
+	if len(f.Prototypes) == 0 || f.LabelKind == "quantity" {
 		return
 	}
 	order := make([]int, len(s.Prototypes))
@@ -42,24 +51,42 @@ func (l *listing) mixes(s *result.Summary, f *result.Findings) {
 }
 
 // faults names only rows that look wrong, and not those that merely rank first.
-func (l *listing) faults(f *result.Findings, rows int64) {
+func (l *listing) faults(f *result.Findings, h *result.Health, rows int64) {
 	share := func(n int64) string {
 		return fmt.Sprintf("%s of %s rows (%s)", humanize.Comma(n), humanize.Comma(rows), percent(float64(n)/float64(rows)))
 	}
+	none := func(words string) string {
+		if h.Broken() {
+			return "cannot tell, while the table is broken"
+		}
+		return words
+	}
 	if n := f.OutlierRows; n == 0 {
-		l.line("Outliers", "no row stands out")
+		l.line("Outliers", "%s", none("no row stands out"))
 	} else {
 		l.line("Outliers", "%s far from all others: %s", share(n),
 			fewOf(int(n), f.Outliers, func(o result.Outlier) string { return named(o.ID, o.Label) }))
 	}
 	switch n := f.WrongLabelRows; {
+	case h.WhyNot("labels") != "":
+		l.line("Mislabelled", "cannot tell. %s", h.WhyNot("labels"))
 	case n == nil:
 	case *n == 0:
-		l.line("Mislabelled", "no label looks wrong")
+		l.line("Mislabelled", "%s", none("no label looks wrong"))
 	default:
 		l.line("Mislabelled", "likely %s: %s", share(*n), fewOf(int(*n), f.LabelSuspects, func(s result.LabelSuspect) string {
 			return fmt.Sprintf("%s (%s -> %s)", s.ID, s.Label, s.SuggestedLabel)
 		}))
+	}
+	if f.MoreAreWrong() {
+		l.line("Mislabelled", "in all, perhaps %s; the vectors do not give the rest away", share(*f.EstimatedWrongLabels))
+	}
+	for _, o := range f.OverlappingLabels[:min(len(f.OverlappingLabels), few)] {
+		if o.OneWay {
+			l.line("Overlaps", "about %s rows labelled %s cannot be told from those labelled %s", humanize.Comma(o.Rows), o.Labels[1], o.Labels[0])
+		} else {
+			l.line("Overlaps", "the vectors cannot tell apart %s (%s rows), so those count as one", firstFew(o.Labels, strings.Clone), humanize.Comma(o.Rows))
+		}
 	}
 	if len(f.Piles) == 0 {
 		l.line("Copies", "no row repeats another")

@@ -32,15 +32,16 @@ func (l *listing) line(heading, format string, args ...any) {
 // printOutcome tells what an audit found, on w and as an event.
 func printOutcome(w io.Writer, o *pipeline.Outcome) {
 	l, r := &listing{w: w}, o.Result
+	l.health(r.Health)
 	l.data(r.Data.Rows, r.Data.Dims)
 	l.columns(o.Run.Input)
 	f := cmp.Or(r.Findings, new(result.Findings))
-	l.composition(f)
+	l.composition(f, r.Data.Unlabelled)
 	if r.Summary != nil {
 		l.summary(r.Summary, f)
 	}
 	if f.Table != "" {
-		l.faults(f, r.Data.Rows)
+		l.faults(f, r.Health, r.Data.Rows)
 	}
 	l.concepts(r.Importance)
 	if c := r.Changes; c != nil && c.Baseline == result.BaselineFound {
@@ -55,6 +56,15 @@ func printOutcome(w io.Writer, o *pipeline.Outcome) {
 	}
 	l.line("Report", "%s", storage.Join(o.Run.Out, "report.html"))
 	cli.Events.Result("out", o.Run.Out, "passed", r.Passed())
+}
+
+func (l *listing) health(h *result.Health) {
+	for _, f := range cmp.Or(h, new(result.Health)).Faults {
+		l.line("BROKEN", "%s: %s", f.Code, f.Message)
+	}
+	if why := h.WhyNot("vectors"); why != "" {
+		l.line("Health", "cannot tell. %s", why)
+	}
 }
 
 func (l *listing) gates(gates []result.Gate) {

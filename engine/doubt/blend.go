@@ -15,6 +15,8 @@ type candidate struct {
 	// confusion is the share of its rows that got the row's label instead. For the
 	// row's own label, it is the share that got any other.
 	confusion float64
+	// instead is the chance that a random mistake gives one of its rows the row's label.
+	instead float64
 	// others is the log of the number of labels that it stands for.
 	others float64
 }
@@ -75,7 +77,7 @@ type blend struct {
 }
 
 // usualWeights is where the fit starts, in the scales of [blendAt].
-var usualWeights = []float64{0, math.Log(0.1), 0.5, -4, -2}
+var usualWeights = []float64{0, math.Log(0.2), 0.5, -4, -2}
 
 func blendAt(x []float64) blend {
 	return blend{math.Exp(x[0]), math.Exp(x[1]), x[2], leastNoise + (mostNoise-leastNoise)/(1+math.Exp(-x[3])), 1 / (1 + math.Exp(-x[4]))}
@@ -90,12 +92,12 @@ func (b blend) logit(c candidate) float64 {
 	return b.Votes*c.votes + b.Linear*c.linear + b.Rows*c.rows + c.others
 }
 
-// chances returns those that the first candidate was written rightly, and wrongly, among so many labels.
-func (b blend) chances(candidates []candidate, labels int) (right, wrong float64) {
+// chances returns those that the first candidate was written rightly, and wrongly.
+func (b blend) chances(candidates []candidate) (right, wrong float64) {
 	own, total := b.logit(candidates[0]), 1.0
 	for _, c := range candidates[1:] {
 		odds := math.Exp(min(b.logit(c)-own, 100))
-		total, wrong = total+odds, wrong+odds*(b.Noise/float64(max(labels-1, 1))+(1-b.Noise)*b.Systematic*c.confusion)
+		total, wrong = total+odds, wrong+odds*(b.Noise*c.instead+(1-b.Noise)*b.Systematic*c.confusion)
 	}
 	return (1 - b.Noise) * (1 - b.Systematic*candidates[0].confusion) / total, wrong / total
 }

@@ -1,5 +1,7 @@
 package doubt
 
+import "math"
+
 // confusions says how often one label was written where the vector suggests
 // another. Real mistakes favour some pairs of labels, and are seldom spread evenly.
 type confusions struct {
@@ -26,10 +28,10 @@ func (c *confusions) tally(written []int32) {
 	}
 }
 
-// rate sets the confusion of each candidate, of which the first was written. If
+// rate sets the chances of mistakes for each candidate, of which the first was written. If
 // that row is the row self of the sample, it is no evidence for itself.
-func (c *confusions) rate(candidates []candidate, self int32) {
-	own := candidates[0].label
+func (m *Model) rate(candidates []candidate, self int32) {
+	c, own := &m.confusions, candidates[0].label
 	candidates[0].confusion = c.other[own] / (c.rows[own] + c.weights[own])
 	for i, other := range candidates[1:] {
 		rows := c.pairs[[2]int32{other.label, own}]
@@ -37,5 +39,7 @@ func (c *confusions) rate(candidates []candidate, self int32) {
 			rows = max(0, rows-c.weights[own])
 		}
 		candidates[1+i].confusion = rows / (c.rows[other.label] + c.weights[own])
+		// Half such mistakes take any label, and half any row's, as when the rows are out of step.
+		candidates[1+i].instead = (1/float64(len(m.logRows)-1) + math.Exp(m.logRows[own])/(m.rows-math.Exp(other.rows))) / 2
 	}
 }

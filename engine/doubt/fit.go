@@ -49,7 +49,7 @@ func (m *Model) examples(s Sample) (examples []example) {
 			i, label := some[0], m.labels[some[0]]
 			list := m.withAbsent(m.vote(nil, label, label, s.Votes[i]), i)
 			m.linear.score(list, s.Vectors.Row(int(i)), i, label)
-			c.rate(list, i)
+			m.rate(list, i)
 			examples = append(examples, example{list, float64(len(some)) * scale * c.weights[label]})
 		}
 	}
@@ -80,30 +80,44 @@ func (m *Model) withAbsent(list []candidate, row int32) []candidate {
 const stepPrime = 1_000_000_007
 
 // The bounds of Noise. A sample cannot tell less than the lower one from none.
-const leastNoise, mostNoise = 5e-4, 0.45
+const leastNoise, mostNoise = 5e-4, 0.7
 
 // fitBlend maximises the likelihood of the examples' labels. Their weights should add up to the sample's rows.
 //
 // Labels that overlap explain their own confusions, through small weights. Only
 // labels that are wrong where the evidence is clear need noise to explain them, so
 // that clean labels raise no doubt, however hard they are to predict.
-func fitBlend(examples []example, labels int) blend {
-	loss := func(x []float64) (sum float64) {
+//
+// Where many are wrong, little evidence is clear, and overlap would explain them as well.
+// So a large estimate of their share is taken for the noise.
+func fitBlend(examples []example, wrong float64) blend {
+	usual, spreads := slices.Clone(usualWeights), []float64{1, 0.75, 1, 4, 3}
+	if wrong = min(wrong, 0.9*mostNoise); wrong > 0.2 {
+		usual[3], spreads = math.Log(wrong/(mostNoise-wrong)), []float64{0.2, 0.2, 1, 0.05, 3}
+	}
+	return blendAt(minimize(usual, spreads, func(x []float64) (loss float64) {
 		b := blendAt(x)
 		for _, e := range examples {
-			right, wrong := b.chances(e.candidates, labels)
-			sum -= e.weight * math.Log(right+wrong)
+			right, wrong := b.chances(e.candidates)
+			loss -= e.weight * math.Log(right+wrong)
 		}
-		for i, spread := range [...]float64{1, 0.75, 1, 4, 3} { // a weak prior, for tiny samples
-			off := (x[i] - usualWeights[i]) / spread
-			sum += off * off / 2
+		return loss
+	}))
+}
+
+// minimize returns where a negative log likelihood is least, under a weak prior about the usual values.
+func minimize(usual, spreads []float64, loss func([]float64) float64) []float64 {
+	problem := optimize.Problem{Func: func(x []float64) float64 {
+		sum := loss(x)
+		for i, spread := range spreads {
+			sum += (x[i] - usual[i]) * (x[i] - usual[i]) / (2 * spread * spread)
 		}
 		return sum
-	}
+	}}
 	settings := &optimize.Settings{FuncEvaluations: 500, Converger: &optimize.FunctionConverge{Absolute: 0.05, Iterations: 20}}
-	best, _ := optimize.Minimize(optimize.Problem{Func: loss}, usualWeights, settings, &optimize.NelderMead{SimplexSize: 1})
+	best, _ := optimize.Minimize(problem, usual, settings, &optimize.NelderMead{SimplexSize: 1})
 	if best == nil || !(best.F < math.Inf(1)) {
-		return blendAt(usualWeights)
+		return usual
 	}
-	return blendAt(best.X)
+	return best.X
 }

@@ -12,7 +12,7 @@ import (
 func (m *Model) fields(dims *int32) []any {
 	l := &m.linear
 	return []any{
-		dims, &m.voteScale, &m.blend, &l.usual, &l.perRow,
+		dims, &m.rows, &m.voteScale, &m.blend, &l.usual, &l.perRow,
 		&m.labels, &m.logRows, &l.offsets, &l.sizes, &l.leverages,
 		&m.confusions.suggested, &m.confusions.weights, &l.means.Data, &l.weights.Data,
 	}

@@ -2,6 +2,7 @@ package doubt
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 
@@ -29,30 +30,65 @@ type Sample struct {
 	LabelRows []int64
 }
 
-// A Model is what was learnt from a sample. It is safe for concurrent use.
+// A Model judges classes by the neighbours' votes and a linear discriminant.
 type Model struct {
 	labels     []int32   // by row of the sample
 	logRows    []float64 // by label
+	rows       float64   // of all labels
 	linear     linear
 	voteScale  float64 // a neighbour whose squared distance is so much more has 1/e of the vote
 	confusions confusions
 	blend      blend
 }
 
-// Fit learns from the sample.
-func Fit(s Sample) (*Model, error) {
+func (s Sample) check() error {
 	if n := s.Vectors.Len(); n == 0 || len(s.Labels) != n || len(s.Votes) != n {
-		return nil, fmt.Errorf("doubt: a sample of %d vectors, %d labels and %d lists of votes", n, len(s.Labels), len(s.Votes))
+		return fmt.Errorf("doubt: a sample of %d vectors, %d labels and %d lists of votes", n, len(s.Labels), len(s.Votes))
 	}
 	if i := slices.IndexFunc(s.Labels, func(label int32) bool { return label < None || int(label) >= len(s.LabelRows) }); i >= 0 {
-		return nil, fmt.Errorf("doubt: label %d is %d, and there are only %d", i, s.Labels[i], len(s.LabelRows))
+		return fmt.Errorf("doubt: label %d is %d, and there are only %d", i, s.Labels[i], len(s.LabelRows))
 	}
+	return nil
+}
+
+// weights returns, by label, the rows of the table that one of the sample stands for.
+func (s Sample) weights() []float64 {
+	weights := make([]float64, len(s.LabelRows))
+	for _, label := range s.Labels {
+		if label != None {
+			weights[label]++
+		}
+	}
+	for label, rows := range weights {
+		weights[label] = float64(max(s.LabelRows[label], 1)) / max(rows, 1)
+	}
+	return weights
+}
+
+// newModel returns one whose blend is yet to be fitted.
+func newModel(s Sample) *Model {
 	m := &Model{labels: s.Labels, linear: fitLinear(s), voteScale: voteScale(s.Votes)}
 	for _, rows := range s.LabelRows {
-		m.logRows = append(m.logRows, math.Log(float64(max(rows, 1))))
+		m.logRows, m.rows = append(m.logRows, math.Log(float64(max(rows, 1)))), m.rows+float64(max(rows, 1))
 	}
-	m.blend = fitBlend(m.examples(s), len(s.LabelRows))
-	return m, nil
+	return m
+}
+
+// shares yields the label of each vote that has one, with its share of those. Nearer rows weigh more.
+func shares(votes []Vote, scale float64) iter.Seq2[int32, float64] {
+	return func(yield func(int32, float64) bool) {
+		least, total := leastOf(votes), 1e-300
+		for _, v := range votes {
+			if v.Label != None {
+				total += math.Exp(float64(least-v.Dist2) / scale)
+			}
+		}
+		for _, v := range votes {
+			if v.Label != None && !yield(v.Label, math.Exp(float64(least-v.Dist2)/scale)/total) {
+				return
+			}
+		}
+	}
 }
 
 // voteScale is the usual step in squared distance from a row's nearest neighbour to its ninth.
@@ -83,8 +119,8 @@ func (m *Model) Judge(x []float32, own, member int32, votes []Vote) (doubt float
 		likeliest = m.blend.likeliest(candidates)
 	}
 	if own != None {
-		m.confusions.rate(candidates, member)
-		right, wrong := m.blend.chances(candidates, len(m.logRows))
+		m.rate(candidates, member)
+		right, wrong := m.blend.chances(candidates)
 		doubt = float32(wrong / (right + wrong))
 	}
 	return doubt, likeliest

@@ -33,11 +33,11 @@ func fit(t testing.TB, all *Sample, sampled int) *Model {
 		}
 		all.Votes = append(all.Votes, votes)
 	}
-	m, err := Fit(Sample{all.Vectors.Slice(0, sampled), all.Labels[:sampled], all.Votes[:sampled], all.LabelRows})
+	c, err := FitClasses(Sample{all.Vectors.Slice(0, sampled), all.Labels[:sampled], all.Votes[:sampled], all.LabelRows})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return m
+	return c.Model
 }
 
 func judge(m *Model, all Sample, row int) (doubt float32, likeliest int32) {
@@ -101,7 +101,7 @@ func TestMisuseIsAnError(t *testing.T) {
 		"too few labels": {s.Vectors, s.Labels[1:], s.Votes, s.LabelRows},
 		"no votes":       {s.Vectors, s.Labels, nil, s.LabelRows},
 	} {
-		if _, err := Fit(bad); err == nil {
+		if _, err := FitClasses(bad); err == nil {
 			t.Errorf("%s: no error", name)
 		}
 	}

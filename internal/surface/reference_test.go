@@ -108,10 +108,13 @@ func fieldLines(prefix string, root field, suffix func(field) string) (lines []s
 	return lines
 }
 
-// warningCodes finds the calls of result.Warningf, and of wrappers named warn that pass a code on to it.
-func warningCodes(t *testing.T) (codes []string) {
+func warningCodes(t *testing.T) []string { return codesIn(t, "result.Warningf", "warn") }
+func faultCodes(t *testing.T) []string   { return codesIn(t, "result.Faultf") }
+
+// codesIn finds the calls of a function that takes a code, and of wrappers that pass one on to it.
+func codesIn(t *testing.T, functions ...string) (codes []string) {
 	for call := range nodes[*ast.CallExpr](t, "{cmd,pipeline}/**/*.go") {
-		if f := types.ExprString(call.Fun); f != "result.Warningf" && f != "warn" {
+		if !slices.Contains(functions, types.ExprString(call.Fun)) {
 			continue
 		}
 		arg := types.ExprString(call.Args[0])
@@ -160,6 +163,10 @@ func documented(t *testing.T, page, heading string, names []string) {
 
 func TestEveryWarningIsDocumented(t *testing.T) {
 	documented(t, "docs/reference/warnings.md", "Codes", warningCodes(t))
+}
+
+func TestEveryFaultIsDocumented(t *testing.T) {
+	documented(t, "docs/health.md", "Faults", faultCodes(t))
 }
 
 func TestEveryMetricIsDocumented(t *testing.T) {

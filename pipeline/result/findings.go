@@ -11,6 +11,8 @@ type Findings struct {
 	Labels []LabelCount `json:"labels,omitempty"`
 	// The number of distinct labels, listed or not. Absent when `labels` is.
 	DistinctLabels int `json:"distinct_labels,omitempty"`
+	// What the labels were checked as. Absent if they were not.
+	LabelKind string `json:"label_kind,omitempty" enum:"class,set,quantity"`
 	// The values of `data.segment`, as for `labels`.
 	Segments []SegmentCount `json:"segments,omitempty"`
 	// The number of distinct segments, listed or not. Absent when `segments` is.
@@ -49,10 +51,29 @@ type Findings struct {
 	OutlierRows int64 `json:"outlier_rows"`
 	// The 20 rows with the highest outlier scores, without copies. They need not be beyond the fence.
 	Outliers []Outlier `json:"outliers,omitempty"`
-	// The number of rows whose label looks wrong: their doubt is above 0.5. Absent if no label could be checked.
+	// The number of rows whose label looks wrong: their doubt is above 0.5. Absent if no label could be checked: `health` says why.
 	WrongLabelRows *int64 `json:"wrong_label_rows,omitempty"`
+	// An estimate of all wrong labels, those that no vector gives away included. Absent for a quantity.
+	EstimatedWrongLabels *int64 `json:"estimated_wrong_labels,omitempty"`
+	// The 20 largest cases of labels that the vectors cannot tell apart.
+	OverlappingLabels []Overlap `json:"overlapping_labels,omitempty"`
 	// The 20 rows with the most doubt for which another label is likelier. They need not look wrong.
 	LabelSuspects []LabelSuspect `json:"label_suspects,omitempty"`
+}
+
+// MoreAreWrong reports whether the estimate of the wrong labels is clearly above their count.
+func (f *Findings) MoreAreWrong() bool {
+	return f.EstimatedWrongLabels != nil && *f.EstimatedWrongLabels > *f.WrongLabelRows*5/4+4
+}
+
+// An Overlap is labels that the vectors cannot tell apart.
+type Overlap struct {
+	// The labels. Unless it is `one_way`, they are checked as one, and the largest is first.
+	Labels []string `json:"labels"`
+	// The number of rows that have them or, if it is `one_way`, about how many have the second amid rows of the first.
+	Rows int64 `json:"rows"`
+	// Whether the second label has rows of its own elsewhere. Those amid the first's are then likely wrong.
+	OneWay bool `json:"one_way,omitempty"`
 }
 
 // WrongLabelDoubt is the doubt above which a label looks wrong.
@@ -170,7 +191,7 @@ type Outlier struct {
 	ID string `json:"id"`
 	// Its label, or "".
 	Label string `json:"label"`
-	// The mean distance to its neighbours.
+	// The mean distance to its neighbours, or twice that if it has nothing to do with them.
 	OutlierScore float64 `json:"outlier_score"`
 }
 

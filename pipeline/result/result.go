@@ -24,6 +24,8 @@ type Result struct {
 	Name string `json:"name,omitempty"`
 	// The table that was audited.
 	Data Data `json:"data"`
+	// Whether the table is sound enough for the rest to be believed. Absent for data without vectors.
+	Health *Health `json:"health,omitempty"`
 	// Prototypes and criticisms. Absent under `summary: false`.
 	Summary *Summary `json:"summary,omitempty"`
 	// What the data consists of, and the rows that deserve a look. Absent under `findings: false`.
@@ -60,6 +62,8 @@ type Data struct {
 	Normalized bool `json:"normalized"`
 	// The spec's name for the encoder.
 	Model string `json:"model,omitempty"`
+	// The labels that were taken for none.
+	Unlabelled []string `json:"unlabelled,omitempty"`
 }
 
 // A Warning qualifies the result.

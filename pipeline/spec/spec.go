@@ -53,6 +53,10 @@ type Data struct {
 	ID string `json:"id,omitempty"`
 	// The column of labels. By default `label`, if there is one.
 	Label string `json:"label,omitempty"`
+	// What a label is: one `class`, a `set` of tags, or a `quantity`. `auto` goes by the labels and their neighbours.
+	LabelKind string `json:"label_kind" enum:"auto,class,set,quantity"`
+	// The labels that mean "none", as an empty one does. By default -1, unless that is plainly a class.
+	Unlabelled []string `json:"unlabelled,omitzero"`
 	// The column that says which split a row is in, such as train or test. By default `split`, if there is one.
 	Split string `json:"split,omitempty"`
 	// The column with the model's predicted label. By default `prediction`, if there is one.
@@ -227,6 +231,8 @@ type Gates struct {
 	MustMatter []Claim `json:"must_matter,omitempty"`
 	// Concepts whose effect must be small, or at least not be found.
 	MustNotMatter []Claim `json:"must_not_matter,omitempty"`
+	// Whether a fault of health that the baseline lacks fails the audit. By default it does when any other gate is set.
+	FailOnBroken *bool `json:"fail_on_broken,omitempty"`
 }
 
 // A Claim names verdicts of the importance tests.
@@ -251,7 +257,7 @@ const (
 // Default returns the default settings. Data.Path and Out remain to be set.
 func Default() *Spec {
 	return &Spec{
-		Data:    Data{OnBadRow: "fail"},
+		Data:    Data{LabelKind: "auto", OnBadRow: "fail"},
 		Summary: Summary{Regularizer: "logdet", LogDetWeight: 1, Side: "both", Means: "auto", Landmarks: 2048},
 		Importance: Importance{
 			Score: "cosine", SoftmaxScale: 100, Tests: []string{"global", "conditional", "local"},

@@ -32,6 +32,7 @@ func (s *Spec) Validate() error {
 		between("data.shard_rows", int(s.Data.ShardRows), 0, maxShardRows),
 		require(!slices.ContainsFunc(s.Data.Warnings, func(w Warning) bool { return w.Code == "" || w.Message == "" }),
 			"data.warnings", "each needs a code and a message"),
+		require(s.Data.Unlabelled == nil || !s.Findings.Skip, "data.unlabelled", "needs findings: true"),
 		s.Summary.validate(),
 		between("findings.near", float64(s.Findings.Near), 0, 1),
 		s.Importance.validate(),

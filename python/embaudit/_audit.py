@@ -104,6 +104,13 @@ class Audit:
         return self._frame("gates", ["name", "passed", "status", "message"])
 
     @property
+    def health(self) -> dict[str, Any]:
+        """Whether the table is sound enough for the rest to be believed. Its `faults` say what is broken."""
+        if "health" not in self.result:
+            raise InvalidError("this audit has no health: it had no vectors, or is from an earlier version")
+        return dict(self.result["health"])
+
+    @property
     def leaks(self) -> DataFrame:
         """For each split and each larger one, how many of its rows repeat or nearly repeat that. `rows.leaked` marks them."""
         import pandas

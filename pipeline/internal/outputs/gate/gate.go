@@ -50,7 +50,34 @@ func Check(s *spec.Spec, r *result.Result) []result.Gate {
 	for _, c := range s.Gates.MustNotMatter {
 		add("must_not_matter", c, mustNotMatter(r, c))
 	}
+	// Where other gates only imply it, a table that is too small to examine is not held to it.
+	if asked := s.Gates.FailOnBroken; asked == nil && gates != nil || asked != nil && *asked {
+		if g := notBroken(r.Health); asked != nil || g.Status != result.GateNotEvaluated {
+			add("fail_on_broken", spec.Claim{}, g)
+		}
+	}
 	return gates
+}
+
+func notBroken(h *result.Health) result.Gate {
+	if h == nil {
+		return outcome(result.GateNotEvaluated, "The data has no vectors, so its health is unknown.")
+	}
+	var fresh []string
+	for _, f := range h.Faults {
+		if !f.InBaseline {
+			fresh = append(fresh, f.Code)
+		}
+	}
+	switch {
+	case fresh != nil:
+		return judge(false, "The table looks broken: %s.", english.WordSeries(fresh, "and"))
+	case len(h.Faults) > 0:
+		return outcome(result.GateWaived, "The table looks broken, but only as the baseline does.")
+	case h.CannotTell != nil:
+		return outcome(result.GateNotEvaluated, "%s", h.CannotTell[0].Message)
+	}
+	return judge(true, "No fault of health was found.")
 }
 
 func noDrift(r *result.Result) result.Gate {

@@ -56,6 +56,12 @@ func (p *page) addBreakdowns(f *result.Findings) {
 // faults are the rows that look wrong, by kind.
 type faults struct {
 	Outliers, Suspects, Piles shortlist
+	Overlaps                  []overlap
+}
+
+type overlap struct {
+	result.Overlap
+	Names []*name
 }
 
 // A shortlist keeps the rows that look wrong apart from those that only rank next.
@@ -86,8 +92,18 @@ func (p *page) addFaults(f *result.Findings) {
 		Piles:    shortlist{ID: "piles", Noun: "repeated row", Rows: int(math.Round(f.CopyShare * float64(p.Data.Rows)))},
 	}
 	for _, s := range f.LabelSuspects {
-		suspect := fault{p.card(s.Row, s.ID, s.Label), percent(doubtOf(s.LabelDoubt)) + " doubt", p.labels.add(s.SuggestedLabel)}
+		suspect := fault{p.card(s.Row, s.ID, s.Label), percent(doubtOf(s.LabelDoubt)) + " doubt", nil}
+		if s.SuggestedLabel != "" {
+			suspect.Suggested = p.labels.add(s.SuggestedLabel)
+		}
 		all.Suspects.add(suspect, s.LabelDoubt > result.WrongLabelDoubt)
+	}
+	for _, o := range f.OverlappingLabels {
+		each := overlap{Overlap: o}
+		for _, label := range o.Labels {
+			each.Names = append(each.Names, p.labels.add(label))
+		}
+		all.Overlaps = append(all.Overlaps, each)
 	}
 	for _, o := range f.Outliers {
 		all.Outliers.add(fault{Card: p.card(o.Row, o.ID, o.Label), Figure: "score " + number(o.OutlierScore)}, o.OutlierScore > f.OutlierFence)

@@ -17,6 +17,7 @@ type page struct {
 	*result.Result
 	Origin     origin
 	Verdict    verdict
+	Breaks     []result.Fault // of health
 	Breakdowns []breakdown
 	Faults     *faults
 	Alike      *pairs
@@ -53,6 +54,9 @@ type script struct {
 
 func newPage(a *audit.Audit, run *result.Run) *page {
 	p := &page{Result: a.Result, Origin: originOf(a.Result, run), audit: a, Script: script{Rows: map[string]*row{}, Hues: map[int]string{}}}
+	if h := a.Result.Health; h != nil {
+		p.Breaks = h.Faults
+	}
 	if s := a.Result.Summary; s != nil {
 		p.addSummary(s)
 	}

@@ -21,8 +21,11 @@ func linkTo(anchor, test, class, concept string) string {
 
 // steps puts the most urgent first.
 func (p *page) steps() (steps []step) {
+	if len(p.Breaks) > 0 {
+		steps = append(steps, step{"bad", "Find out why the table looks broken", "#health", "Until that is mended or explained, do not trust the rest of this page.", ""})
+	}
 	for _, g := range p.Gates {
-		if !g.Passed {
+		if !g.Passed && (g.Name != "fail_on_broken" || g.Status != result.GateFailed) {
 			steps = append(steps, step{"bad", "See why " + g.Name + " did not pass", p.evidenceFor(g), g.Message, ""})
 		}
 	}
@@ -57,6 +60,9 @@ func (p *page) steps() (steps []step) {
 			}
 		}
 	}
+	if p.Faults != nil && p.Faults.Overlaps != nil {
+		steps = append(steps, step{"warn", "Look at " + some(len(p.Faults.Overlaps), "label overlap"), "#overlaps", "Merge such labels, define them apart, or choose an encoder that sees the difference.", ""})
+	}
 	if a := p.Alike; a != nil && a.NearCopies > 0 {
 		steps = append(steps, step{"", "Look at " + some(a.NearCopies, "nearly repeated row"), "#near-copies", "They may be rewordings or augmentations. This keeps the first of each kind.", "rows[rows.near_copy_of.isna()]"})
 	}
@@ -83,11 +89,9 @@ func some(n int, noun string) string {
 // evidenceFor returns the address of what a gate was judged on.
 func (p *page) evidenceFor(g result.Gate) string {
 	switch {
-	case g.Name == "max_copy_share":
-		return "#faults"
 	case g.Name == "max_leak_share" && len(p.Findings.Splits) > 1:
 		return "#leaks"
-	case g.Name == "max_leak_share":
+	case g.Name == "max_leak_share" || g.Name == "max_copy_share" || g.Name == "fail_on_broken":
 		return "#faults"
 	case g.Test == "":
 		return "#changes"

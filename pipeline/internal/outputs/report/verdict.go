@@ -36,6 +36,11 @@ func (p *page) verdict() verdict {
 	v := verdict{Tone: "good", Headline: "Audit complete", Gates: slices.Concat(failed, passed)}
 	v.Answers = []answer{p.whatIsIn(), p.whatIsWrong(), p.whatMatters(), p.whatChanged(), p.whatNext()}
 	switch {
+	case len(p.Breaks) > 0:
+		if v.Tone, v.Headline = "bad", "The table looks broken"; len(failed) > 0 {
+			v.Headline += ", and " + plural(len(failed), "gate") + " did not pass"
+		}
+		return v
 	case len(failed) > 0:
 		v.Tone, v.Headline = "bad", plural(len(failed), "gate")+" did not pass"
 		return v
@@ -55,7 +60,7 @@ func (p *page) verdict() verdict {
 
 func (p *page) whatIsIn() answer {
 	words := plural(int(p.Data.Rows), "row")
-	if f := p.Findings; f != nil && len(f.Labels) > 1 {
+	if f := p.Findings; f != nil && len(f.Labels) > 1 && f.LabelKind != "quantity" {
 		words += " with " + plural(f.DistinctLabels, "label")
 		if largest, smallest := f.Labels[0], f.Labels[len(f.Labels)-1]; len(f.Labels) == f.DistinctLabels && 2*largest.Rows <= 3*smallest.Rows {
 			words += " of about equal size"
@@ -71,6 +76,10 @@ func (p *page) whatIsIn() answer {
 
 func (p *page) whatIsWrong() answer {
 	a := answer{Question: "What is wrong with it?", Link: "#faults", Tone: "warn"}
+	if len(p.Breaks) > 0 {
+		seen, _, _ := strings.Cut(p.Breaks[0].Message, ". ")
+		return answer{a.Question, "#health", "bad", seen + "."}
+	}
 	if p.Faults == nil {
 		a.Tone, a.Words = "quiet", "The rows were not checked."
 		return a
@@ -78,7 +87,7 @@ func (p *page) whatIsWrong() answer {
 	var found []string
 	alike := cmp.Or(p.Alike, new(pairs))
 	for _, list := range []shortlist{
-		{Rows: alike.Leaked, Noun: "leaked row"}, p.Faults.Suspects, {Rows: alike.ConflictSets, Noun: "label conflict"},
+		{Rows: alike.Leaked, Noun: "leaked row"}, p.Faults.Suspects, {Rows: alike.ConflictSets, Noun: "label conflict"}, {Rows: len(p.Faults.Overlaps), Noun: "label overlap"},
 		p.Faults.Outliers, p.Faults.Piles, {Rows: alike.NearCopies, Noun: "nearly repeated row"},
 	} {
 		if list.Rows > 0 {
@@ -96,8 +105,14 @@ func (p *page) whatIsWrong() answer {
 	default:
 		a.Tone, a.Words = "good", "No outlier or repeated row was found."
 	}
-	if !checked {
+	switch {
+	case !checked:
 		a.Words += " No labels were checked."
+	case p.Findings.MoreAreWrong():
+		a.Tone, a.Words = "warn", a.Words+" Perhaps "+count(*p.Findings.EstimatedWrongLabels)+" labels are wrong in all."
+	}
+	if a.Tone == "good" && p.Health != nil && p.Health.CannotTell != nil {
+		a.Tone = "quiet"
 	}
 	return a
 }
@@ -147,6 +162,8 @@ func (p *page) whatChanged() answer {
 		a.Tone, a.Words = "warn", "The data has drifted: "+plural(p.Comparison.NewRows, "row")+" of a new kind."
 	case p.Drift.Detected:
 		a.Tone, a.Words = "warn", "The data has drifted."
+	case p.Health.Broken():
+		a.Words = "No drift was found, but the table looks broken."
 	default:
 		a.Tone, a.Words = "good", "No drift was found."
 	}

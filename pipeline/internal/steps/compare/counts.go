@@ -98,6 +98,7 @@ func compareCounts(a, baseline *audit.Audit, fresh dataset.Census) {
 	c := a.Result.Changes
 	if now := asStored(a.Census.Labels); len(now) > 0 {
 		before, weight := asStored(baseline.Census.Labels), 1.0
+		(&dataset.Counts{Rows: before}).Unlabel(a.Result.Data.Unlabelled)
 		switch {
 		case len(before) > 0:
 			c.LabelShift = new(totalVariation(now, before))

@@ -159,9 +159,17 @@ func (b *Baseline) Location() string {
 	return b.store.Location("")
 }
 
+// Audit returns the baseline, or nil if there is none or its vectors are another encoder's.
+func (b *Baseline) Audit(data result.Data) *audit.Audit {
+	if !b.found() || encoderChange(data, b.audit.Result.Data) != "" {
+		return nil
+	}
+	return b.audit
+}
+
 // Gamma returns the baseline's gamma, if it has one and that suits the data.
 func (b *Baseline) Gamma(data result.Data) (float64, bool) {
-	if !b.found() || encoderChange(data, b.audit.Result.Data) != "" {
+	if b.Audit(data) == nil {
 		return 0, false
 	}
 	switch r := b.audit.Result; {

@@ -18,8 +18,9 @@ func mixes(prototypes, labels int, rows int64) int64 {
 }
 
 // modelBytes is the memory of the model, and of what finds its rows and labels.
-func (d design) modelBytes(size dataset.Size) int64 {
-	return size.Vectors(2*len(d.labels)) + 64*int64(d.most+len(d.labels))
+func (p *Plan) modelBytes(size dataset.Size) int64 {
+	d := p.design(size)
+	return size.Vectors(2*d.classes) + 64*int64(d.most) + (256+2*size.Text)*int64(len(p.labels.List.Names))
 }
 
 // Costs states what each stage takes, beside a summary with so many prototypes.
@@ -28,14 +29,14 @@ func (p *Plan) Costs(size dataset.Size, prototypes int) task.Costs {
 	if p == nil || size.Dims == 0 {
 		return nil
 	}
-	d := newDesign(size, p.census.Labels)
+	d := p.design(size)
 	const remedy = "set findings: false"
 	judge := task.Cost{Tasks: size.Parts, Work: task.Work{Records: size.Rows, Requests: size.Shards}}.Plus(size.Columns(judgementBytes))
 	judge.Task = size.Names() + 160*int64(size.ShardRows)
 	var costs task.Costs
 	if p.labelled {
-		width, model, lists := int64(min(size.Dims, 768)), d.modelBytes(size), neighbours.ListBytes(size)
-		fitting := (512+3*lists)*int64(d.most) + 12*width*width + int64(d.most)*32*int64(min(len(d.labels), 32))
+		width, model, lists := int64(min(size.Dims, 768)), p.modelBytes(size), neighbours.ListBytes(size)
+		fitting := (512+3*lists)*int64(d.most) + 12*width*width + int64(d.most)*32*int64(min(len(p.labels.List.Names), 32))
 		fit := task.Cost{Tasks: 1, Rounds: 1, Scratch: model, Task: max(size.Vectors(d.most)+model+fitting, 2*size.Vectors(d.most), 3*model)}
 		fit.Pairs, fit.Requests, fit.Moved = 2*float64(d.most)*float64(width), size.Shards, edgeBytes*size.Rows
 		costs = task.Costs{size.Draw(d.most).Plus(size.Gather(d.most)).Plus(fit).As("labels", remedy)}

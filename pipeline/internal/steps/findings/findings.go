@@ -2,8 +2,6 @@ package findings
 
 import (
 	"context"
-	"math"
-	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
@@ -31,35 +29,53 @@ type Plan struct {
 	seed                 int64
 	segment, fingerprint dataset.Text
 	labelled             bool
+	unlabelled           []string
 
 	// These are set by Prepare.
-	census  dataset.Census
-	checked []string
+	census dataset.Census
+	labels labelling
 }
 
 // NewPlan returns the plan for an input that has been opened.
 func NewPlan(s *spec.Spec, data *ingest.Plan) *Plan {
-	return &Plan{seed: s.Seed, segment: data.Segment, fingerprint: data.Fingerprint, labelled: data.Table.Schema().Label != ""}
+	return &Plan{
+		seed: s.Seed, segment: data.Segment, fingerprint: data.Fingerprint, labelled: data.Table.Schema().Label != "",
+		unlabelled: s.Data.Unlabelled, labels: labelling{Kind: s.Data.LabelKind},
+	}
 }
 
-// Prepare is the end of the ingest stage. It counts the labels and segments.
-func (p *Plan) Prepare(ctx context.Context, r *task.Runner, in *ingest.Outcome) (err error) {
-	p.census, err = in.Dataset.Census(ctx, r, p.segment)
-	p.checked = newDesign(in.Size, p.census.Labels).labels
-	return err
+// Prepare is the end of the ingest stage. It counts the labels and segments, and sees what kind
+// the labels are. It returns the rows without the labels that stand for none.
+func (p *Plan) Prepare(ctx context.Context, r *task.Runner, in *ingest.Outcome) (_ *ingest.Outcome, err error) {
+	if p.census, err = in.Dataset.Census(ctx, r, p.segment); err != nil || !p.labelled {
+		return in, err
+	}
+	none := p.unlabelled
+	if none == nil && p.labels.Kind != quantity {
+		none, err = minusOne(ctx, p.census.Labels, &in.Sample)
+	}
+	if err == nil && len(none) > 0 {
+		p.census.Labels.Unlabel(none)
+		in, err = in.WithoutLabels(ctx, r, none)
+	}
+	if err == nil {
+		p.labels = newLabelling(p.labels.Kind, p.census.Labels, in.Size, &in.Sample)
+	}
+	return in, err
 }
 
 // Checked returns the labels whose rows are checked, after Prepare. A nil plan has none.
-func (p *Plan) Checked() []string {
+func (p *Plan) Checked() dataset.LabelList {
 	if p == nil {
-		return nil
+		return dataset.LabelList{}
 	}
-	return p.checked
+	return p.labels.List
 }
 
 // An Outcome is what the step found.
 type Outcome struct {
 	Findings *result.Findings
+	Health   result.Health // of the labels
 	Census   audit.Census
 	Columns  columns.Set // has none for data without vectors
 	Warnings []result.Warning
@@ -71,35 +87,49 @@ type run struct {
 	*Plan
 	data   *dataset.Dataset
 	graph  *neighbours.Graph
-	design design
-	labels task.Ref[[]string] // the checked ones
+	sample design
+	// These both have the checked labels.
+	list  task.Ref[dataset.LabelList]
+	names task.Ref[[]string]
 }
 
-// Run judges each row. A nil plan finds nothing.
-func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, searched neighbours.Outcome, summarized summary.Outcome) (out Outcome, err error) {
+// Run judges each row, and its label unless the vectors have collapsed. A nil plan finds nothing.
+func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, searched neighbours.Outcome, summarized summary.Outcome, collapsed bool) (out Outcome, err error) {
 	if p == nil {
 		return out, nil
 	}
 	out.Findings = &searched.Findings
-	out.Warnings = describeCensus(out.Findings, p.census, in.Data.Rows)
+	out.Warnings = describeCensus(out.Findings, p.census, in.Data.Rows, p.labels.Kind == quantity)
 	out.Census = audit.Census{Labels: p.census.Labels.Rows, Segments: p.census.Segments.Rows}
 	if in.Data.Dims == 0 {
 		return out, nil
 	}
-	r := &run{Runner: runner, Plan: p, data: in.Dataset, graph: searched.Graph, design: newDesign(in.Size, p.census.Labels)}
-	r.labels = task.RefTo[[]string]("checked", p.checked)
-	if err := r.labels.Put(ctx, r.Scratch, p.checked); err != nil {
+	names := p.labels.List.Names
+	r := &run{runner, p, in.Dataset, searched.Graph, p.design(in.Size), task.RefTo[dataset.LabelList]("labels", p.labels.List), task.RefTo[[]string]("checked", names)}
+	if err := r.names.Put(ctx, r.Scratch, names); err != nil { // the search has stored the list
 		return out, err
 	}
-	var fitted task.Ref[model]
-	if p.checked != nil {
+	var fit fitted
+	switch {
+	case !p.labelled:
+	case collapsed:
+		out.Health = cannotTell("The vectors have collapsed, so they say too little of the labels.")
+	case p.census.Labels.TooMany && names == nil:
+		out.Health = cannotTell("The labels are too many to check.")
+	case names == nil:
+		out.Health = cannotTell("Fewer than two labels have several rows, so there is nothing to compare.")
+	default:
 		r.Begin("labels")
-		if fitted, err = r.fit(ctx); err != nil {
+		if fit, err = r.fit(ctx); err != nil {
 			return out, err
+		}
+		if out.Health = fit.health(); out.Health.CannotTell != nil {
+			fit = fitted{}
 		}
 	}
 	r.Begin("findings")
-	judged, sets, err := r.judgeAll(ctx, fitted, in.Size, searched.RowsInSets)
+	rule := newOutlierRule(searched.Sample, in.Data.Dims)
+	judged, sets, err := r.judgeAll(ctx, fit.Model, rule, in.Size, searched.RowsInSets)
 	if err != nil {
 		return out, err
 	}
@@ -107,15 +137,18 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	if out.Findings.Labels != nil && mixes(summarized.Prototypes.Len(), out.Findings.DistinctLabels, in.Data.Rows) <= maxMixes {
 		byPrototype = summarized.Columns
 	}
-	fence := fenceOf(searched.Scores)
-	blocks, all, err := r.settleAll(ctx, fence, judged, sets, byPrototype)
+	blocks, all, err := r.settleAll(ctx, rule.Fence, judged, sets, byPrototype)
 	if err != nil {
 		return out, err
 	}
 	suggested := SuggestedLabel.Column()
-	suggested.Labels = r.labels
+	suggested.Labels = r.names
 	out.Columns = columns.Set{Columns: []columns.Column{OutlierScore.Column(), LabelDoubt.Column(), suggested, CopyOf.Column(), LabelConflict.Column(), Keep.Column()}, Shards: blocks}
-	out.Warnings = append(out.Warnings, all.describe(out.Findings, in.Data.Rows, fence)...)
+	out.Warnings = append(out.Warnings, all.describe(out.Findings, in.Data.Rows, rule.Fence)...)
+	fit.describe(out.Findings, names, p.census.Labels.Rows, all.Checked)
+	if fit.Kind == set || fit.Kind == quantity {
+		withoutErrorRates(out.Findings.Splits)
+	}
 	for i := 0; byPrototype.Shards != nil && i < summarized.Prototypes.Len(); i++ {
 		row := summarized.Prototypes.Numbers[i]
 		out.Findings.Prototypes = append(out.Findings.Prototypes, result.LabelMix{Row: row, Labels: listLabels(*all.mixOf(row), listedMix)})
@@ -123,11 +156,9 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	return out, r.graph.Name(ctx, r.Runner, out.Findings)
 }
 
-// fenceOf returns the outlier score beyond which a row stands out from some. That lies beyond their
-// median by three times the step from there to the 90th percentile, and by at least a quarter of the median.
-func fenceOf(scores []float32) float32 {
-	slices.Sort(scores)
-	quantile := func(q float64) float32 { return scores[int(math.Round(q*float64(len(scores)-1)))] }
-	usual := quantile(0.5)
-	return usual + max(3*(quantile(0.9)-usual), usual/4)
+// withoutErrorRates drops them, for labels that a good prediction need not spell alike.
+func withoutErrorRates(splits []result.Split) {
+	for i := range splits {
+		splits[i].LeakedErrorRate, splits[i].OtherErrorRate = nil, nil
+	}
 }

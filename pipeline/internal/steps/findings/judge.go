@@ -27,10 +27,10 @@ type judgement struct {
 const judgementBytes = 32
 
 // judgeAll is the pass over all rows. It returns the judgements of each shard, and the sets of each part's rows.
-func (r *run) judgeAll(ctx context.Context, fitted task.Ref[model], size dataset.Size, rowsInSets int64) (judgements []task.Piece, sets []shuffle.Partition, err error) {
+func (r *run) judgeAll(ctx context.Context, fitted task.Ref[model], rule outlierRule, size dataset.Size, rowsInSets int64) (judgements []task.Piece, sets []shuffle.Partition, err error) {
 	inputs, partitions := make([]judging, len(r.data.Parts)), setPartitions(rowsInSets)
 	for i, part := range r.data.Parts {
-		inputs[i] = judging{part, r.graph.Shards[part.Shards.From:part.Shards.To], fitted, r.design.modelBytes(size), r.labels, r.fingerprint, partitions}
+		inputs[i] = judging{part, r.graph.Shards[part.Shards.From:part.Shards.To], rule, fitted, r.modelBytes(size), r.list, r.fingerprint, partitions}
 	}
 	var shares shuffle.Shuffle
 	if err := judgeTask.Collect(ctx, r.Runner, inputs, func(_ int, out judged) {
@@ -46,9 +46,10 @@ func (r *run) judgeAll(ctx context.Context, fitted task.Ref[model], size dataset
 type judging struct {
 	dataset.Part
 	Graph       []neighbours.GraphShard
+	Outliers    outlierRule
 	Model       task.Ref[model] // "" if no labels are checked
 	ModelBytes  int64
-	Labels      task.Ref[[]string]
+	Labels      task.Ref[dataset.LabelList]
 	Fingerprint dataset.Text
 	Partitions  int
 }
@@ -69,7 +70,7 @@ func judgeRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in judgin
 		}
 		rows := make([]judgement, len(lists.Nodes))
 		for i, node := range lists.Nodes {
-			rows[i] = judgement{Outlier: node.Outlier, Doubt: float32(math.NaN()), Suggested: doubt.None}
+			rows[i] = judgement{Outlier: in.Outliers.score(node), Doubt: float32(math.NaN()), Suggested: doubt.None}
 		}
 		if in.Model != "" {
 			err = in.judgeLabels(ctx, env, d, index, lists, rows)
@@ -91,7 +92,7 @@ func judgeRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in judgin
 func (in judging) judgeLabels(ctx context.Context, env *task.Env, d *dataset.Dataset, index int, lists neighbours.Lists, rows []judgement) error {
 	m, modelErr := in.Model.Cached(ctx, env, in.ModelBytes)
 	known, knownErr := dataset.IndexLabels(ctx, env, in.Labels)
-	labels, err := d.Labels(ctx, env, index, known)
+	_, labels, err := d.Names(ctx, env, index)
 	if err := cmp.Or(modelErr, knownErr, err); err != nil {
 		return err
 	}
@@ -99,8 +100,9 @@ func (in judging) judgeLabels(ctx context.Context, env *task.Env, d *dataset.Dat
 		var votes []doubt.Vote
 		for i, label := range labels {
 			var member, suggested int32
-			member, votes = m.evidence(votes[:0], label, lists.Nodes[i], lists.Of(i))
-			rows[i].Doubt, suggested = m.Doubt.Judge(vectors.Vector(i), label, member, votes)
+			own := known.Of(label)
+			member, votes = m.evidence(votes[:0], own, lists.Nodes[i], lists.Of(i))
+			rows[i].Doubt, suggested = m.judge(vectors.Vector(i), label, own, member, votes)
 			rows[i].Suggested = int64(suggested)
 		}
 		return nil

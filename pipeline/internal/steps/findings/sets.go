@@ -27,8 +27,8 @@ type share struct {
 
 const shareBytes = 32
 
-// A set is what its rows must know of a set of copies.
-type set struct {
+// A pile is what its rows must know of a set of copies.
+type pile struct {
 	Set, KeptLabel    uint64
 	First, Kept, Rows uint32
 	Labels            uint32 // how many different ones
@@ -84,7 +84,7 @@ func combine(shares []share) (combined []share) {
 }
 
 // unite takes the combined shares of one set.
-func unite(shares []share) set {
+func unite(shares []share) pile {
 	misfit := func(s share) float64 {
 		switch {
 		case s.Label == 0:
@@ -97,7 +97,7 @@ func unite(shares []share) set {
 	best := slices.MinFunc(shares, func(a, b share) int {
 		return cmp.Or(cmp.Compare(misfit(a), misfit(b)), cmp.Compare(b.Rows, a.Rows), cmp.Compare(a.First, b.First))
 	})
-	whole := set{Set: best.Set, KeptLabel: best.Label, First: best.First, Kept: best.First}
+	whole := pile{Set: best.Set, KeptLabel: best.Label, First: best.First, Kept: best.First}
 	for _, s := range shares {
 		whole.First, whole.Rows, whole.Labels = min(whole.First, s.First), whole.Rows+s.Rows, whole.Labels+uint32(min(s.Label, 1))
 	}
@@ -132,7 +132,7 @@ func uniteShares(ctx context.Context, env *task.Env, d *dataset.Dataset, in unit
 	if err != nil {
 		return nil, err
 	}
-	sets, byPart := map[uint64]set{}, make([][]set, len(d.Parts))
+	sets, byPart := map[uint64]pile{}, make([][]pile, len(d.Parts))
 	for same := range shuffle.Runs(combine(shares), func(s share) uint64 { return s.Set }) {
 		sets[same[0].Set] = unite(same)
 	}

@@ -35,7 +35,7 @@ func (r *run) settleAll(ctx context.Context, fence float32, judged []task.Piece,
 	tasks := make([]settling, len(r.data.Parts))
 	for i, part := range r.data.Parts {
 		from, to := part.Shards.From, part.Shards.To
-		tasks[i] = settling{part, r.labels, fence, judged[from:to], sets[i], summary.Slice(from, to)}
+		tasks[i] = settling{part, r.names, fence, judged[from:to], sets[i], summary.Slice(from, to)}
 	}
 	outputs, err := settleTask.Run(ctx, r.Runner, tasks)
 	if err != nil {
@@ -53,17 +53,17 @@ type settler struct {
 	settling
 	data    *dataset.Dataset
 	labels  []string
-	sets    map[uint64]set
+	sets    map[uint64]pile
 	notable notable
 }
 
 func settleRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in settling) (out settled, err error) {
 	s := &settler{settling: in, data: d}
-	if s.labels, err = in.Labels.Cached(ctx, env, 64*mostChecked); err != nil {
+	if s.labels, err = in.Labels.Cached(ctx, env, 64*mostClasses); err != nil {
 		return out, err
 	}
-	sets, err := shuffle.Records[set](ctx, env, in.Sets)
-	s.sets = make(map[uint64]set, len(sets))
+	sets, err := shuffle.Records[pile](ctx, env, in.Sets)
+	s.sets = make(map[uint64]pile, len(sets))
 	for _, each := range sets {
 		s.sets[each.Set] = each
 	}

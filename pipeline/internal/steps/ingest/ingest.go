@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
@@ -22,6 +23,14 @@ type Outcome struct {
 	Sample    shard.Rows           // see audit.Audit
 	Sketches  *audit.DriftSketches // of [Outcome.Sketch]
 	Warnings  []result.Warning
+}
+
+// WithoutLabels returns the same rows, of which those with these labels have none.
+func (o Outcome) WithoutLabels(ctx context.Context, r *task.Runner, none []string) (_ *Outcome, err error) {
+	o.Sample.Labels, o.Data.Unlabelled = slices.Clone(o.Sample.Labels), none
+	dataset.Unlabel(o.Sample.Labels, none)
+	o.Dataset, err = o.Dataset.WithoutLabels(ctx, r.Scratch, none)
+	return &o, err
 }
 
 // A pass is one attempt to ingest an input.

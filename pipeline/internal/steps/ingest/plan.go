@@ -67,7 +67,7 @@ func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
 	p.sampled = dims > 0
 	p.recipe = recipe{ShardRows: cmp.Or(int(s.Data.ShardRows), dataset.ShardRows(dims)), Normalize: s.Data.Normalize, KeepShort: cosines && !s.Data.Normalize}
 	head, err := p.readHead(ctx)
-	p.Centre = medians(head, dims)
+	p.Centre = dataset.Medians(head, dims) // without a centre, float32 dot products lose the distances
 	return p, err
 }
 
@@ -137,23 +137,6 @@ func (p *Plan) readHead(ctx context.Context) (vectors []float32, err error) {
 	}
 	p.text, p.extra, p.SameLabel = text/max(rows, 1), extra/max(rows, 1), float64(2*sameLabel)/float64(max(rows*(rows-1), 1))
 	return vectors, nil
-}
-
-// medians returns the centre: the median of each coordinate, which an outlier
-// cannot drag away. Without a centre, float32 dot products lose the distances.
-func medians(vectors []float32, dims int) []float32 {
-	if len(vectors) == 0 {
-		return nil
-	}
-	centre, column := make([]float32, dims), make([]float32, len(vectors)/dims)
-	for j := range centre {
-		for i := range column {
-			column[i] = vectors[i*dims+j]
-		}
-		slices.Sort(column)
-		centre[j] = column[len(column)/2]
-	}
-	return centre
 }
 
 // splits cuts the input into stretches of one shard, or of more where that would make too many.

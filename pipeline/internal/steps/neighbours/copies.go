@@ -35,14 +35,14 @@ type link struct{ Row, Other uint32 }
 
 // linkCopies returns the tags of each shard. Copies within a shard are linked at once, and only
 // the first of each set goes on to meet those of other shards.
-func (r *run) linkCopies(ctx context.Context, labels []string) (task.Ref[[]task.Piece], error) {
-	d, labelsKey := r.data, task.RefTo[[]string]("labels", labels)
+func (r *run) linkCopies(ctx context.Context, labels dataset.LabelList) (task.Ref[[]task.Piece], error) {
+	d, labelsKey := r.data, task.RefTo[dataset.LabelList]("labels", labels)
 	if err := labelsKey.Put(ctx, r.Scratch, labels); err != nil {
 		return "", err
 	}
 	markings := make([]marking, len(d.Parts))
 	for i, part := range d.Parts {
-		markings[i] = marking{part, r.survey.Scale, labelsKey, r.splits, linkPartitions(d.Rows)}
+		markings[i] = marking{part, r.survey.Scale, r.survey.Middle, labelsKey, r.splits, linkPartitions(d.Rows)}
 	}
 	var tags []task.Piece
 	var marks shuffle.Shuffle
@@ -80,7 +80,8 @@ func (r *run) linkCopies(ctx context.Context, labels []string) (task.Ref[[]task.
 type marking struct {
 	dataset.Part
 	Scale      search.Scale
-	Labels     task.Ref[[]string]
+	Middle     task.Ref[middle]
+	Labels     task.Ref[dataset.LabelList]
 	Splits     splits
 	Partitions int
 }
@@ -91,18 +92,24 @@ type marked struct {
 }
 
 func markRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in marking) (out marked, err error) {
+	mid, err := in.Middle.Cached(ctx, env, 0)
+	if err != nil {
+		return out, err
+	}
 	w := shuffle.NewWriter(env, in.Partitions)
 	var contents [][]byte
 	for index := range in.Shards.All() {
 		tags, err := in.blankTags(ctx, env, d, index)
 		var marks []search.Mark
 		if err := cmp.Or(err, d.PassOver(ctx, env, index, func(rows *shard.Rows) error {
-			origin, lengths := make([]float32, d.Dims), make([]float32, rows.Len())
+			origin, lengths, offsets := make([]float32, d.Dims), make([]float32, rows.Len()), make([]float32, rows.Len())
 			dataset.Shift(origin, d.Centre, -1)
 			gram.Distances(origin, dataset.Vectors(rows), lengths)
+			gram.Distances(mid.Vector, dataset.Vectors(rows), offsets)
 			for i := range tags {
 				row := uint32(rows.Numbers[i])
 				tags[i].Row, tags[i].Mate, tags[i].Length = row, row, float32(math.Sqrt(float64(lengths[i])))
+				tags[i].Apart = float32(math.Sqrt(float64(offsets[i] + mid.Dist2)))
 			}
 			marks = in.Scale.Marks(dataset.Vectors(rows), rows.Numbers)
 			return nil

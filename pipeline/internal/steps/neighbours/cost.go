@@ -91,9 +91,9 @@ func (c costing) merge(perRow float64, sources int) task.Cost {
 	each := int64(entryBytes * recordLen(c.usualDepth(c.Size)))
 	n := int(each*c.Rows/mergeBytes) + 1
 	cost := shuffle.Cost(sources, n, int64(perRow*float64(each*c.Rows))).Plus(c.Columns(33))
-	graph := int64(12 + 12*shownEdges)
+	graph := int64(nodeBytes + 12*shownEdges)
 	if c.labelled {
-		graph = 12 + 12*int64(c.usualDepth(c.Size))
+		graph = nodeBytes + 12*int64(c.usualDepth(c.Size))
 	}
 	held := max(min(mergeBytes, c.records(c.Rows)), c.records(int64(c.ShardRows)))
 	cost = cost.Plus(task.Cost{Tasks: n, Task: 2*held + c.Names(), Scratch: graph * c.Rows, Kept: 320 * int64(c.Shards)})

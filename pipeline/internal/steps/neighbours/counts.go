@@ -17,8 +17,8 @@ type counts struct {
 	NearCopies, InSets int64
 	Levels             [len(levels)]tally // of the rows between each level and the one before
 	Splits             []splitCounts
-	True, Found        int64 // of the check rows' nearby rows
-	Scores             []float32
+	True, Found        int64  // of the check rows' nearby rows
+	Nodes              []byte // of the sampled rows
 }
 
 func newCounts(s splits) counts {
@@ -104,7 +104,7 @@ func (c *counts) compare(nearby []uint32, list []entry) {
 
 func (c *counts) merge(more counts) {
 	c.NearCopies, c.InSets, c.True, c.Found = c.NearCopies+more.NearCopies, c.InSets+more.InSets, c.True+more.True, c.Found+more.Found
-	c.Scores = append(c.Scores, more.Scores...)
+	c.Nodes = append(c.Nodes, more.Nodes...)
 	for i, level := range more.Levels {
 		c.Levels[i].Rows += level.Rows
 		c.Levels[i].Pairs.merge(level.Pairs, levelPairs)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
@@ -19,12 +20,43 @@ var lookupTask = dataset.Define("lookup", lookUp)
 type Node struct {
 	// First is the first row of its set of copies, or the row itself.
 	First uint32
-	// Outlier is the mean distance to its neighbours beyond its twins.
-	Outlier float32
+	// Distance is the mean of those to its neighbours beyond its twins.
+	Distance float32
+	// Rise is the log of how much farther the later of those are than the first, or NaN if they are few.
+	// It is near 0 for a row that has nothing to do with any of them.
+	Rise float32
+	// Remote is Distance as a percentage of that to any row.
+	Remote uint8
 	// Twins is how many at the start of its list are near copies.
-	Twins  uint16
-	Copied bool // another row is in its set
-	_      uint8
+	Twins   uint8
+	Copied  bool // another row is in its set
+	Vouched bool // three in four of its neighbours have its label
+}
+
+const nodeBytes = 16
+
+// newNode takes a row's list beyond its twins.
+func newNode(t tag, twins int, list []entry) Node {
+	const nearest, leastForRise = 16, 8
+	list = list[:min(len(list), nearest)]
+	mean := func(some []entry) (sum float64) {
+		for _, e := range some {
+			sum += math.Sqrt(float64(e.Dist2)) / float64(len(some))
+		}
+		return sum
+	}
+	n := Node{First: t.first(), Distance: float32(mean(list)), Rise: float32(math.NaN()), Twins: uint8(twins), Copied: t.Mate != t.Row}
+	if len(list) >= leastForRise {
+		n.Rise = float32(math.Log(mean(list[len(list)/2:]) / mean(list[:len(list)/4])))
+	}
+	var alike int
+	for _, e := range list {
+		if e.Label == t.Label {
+			alike++
+		}
+	}
+	n.Remote, n.Vouched = uint8(min(100*n.Distance/max(t.Apart, math.SmallestNonzeroFloat32), 255)), t.Label >= 0 && 4*alike >= 3*len(list)
+	return n
 }
 
 // An Edge is a row in another's list. Of a set of copies, only the first is in any list.

@@ -16,12 +16,8 @@ import (
 
 var mergeTask = dataset.Define("merge", mergeRecords)
 
-const (
-	// scoreRows is about how many rows' outlier scores go to the producer.
-	scoreRows = 4096
-	// outlierRows is how many neighbours the outlier score is the mean distance to.
-	outlierRows = 16
-)
+// sampledNodes is about how many go to the producer.
+const sampledNodes = 4096
 
 type merging struct {
 	dataset.Key
@@ -62,7 +58,7 @@ func (r *run) mergeAll(ctx context.Context, records []shuffle.Partition, labelle
 		out.Columns.Shards, out.Graph.Shards = append(out.Columns.Shards, m.Blocks...), append(out.Graph.Shards, m.Graph...)
 		all.merge(m.Counts)
 	})
-	out.Scores, out.RowsInSets = all.Scores, all.InSets
+	out.Sample, out.RowsInSets = task.Values[Node](all.Nodes), all.InSets
 	out.Findings, out.Warnings = all.describe(r.data.Rows, r.splits)
 	return out, err
 }
@@ -152,7 +148,7 @@ func (m *merger) conclude(ctx context.Context, env *task.Env, k int) (columns.Bl
 		}
 		list = list[:len(dist2)]
 		twins, reach2 := m.Scale.Twins(dist2)
-		lists.Nodes[i] = Node{First: t.first(), Outlier: meanDistance(dist2[twins:]), Twins: uint16(twins), Copied: t.Mate != t.Row}
+		lists.Nodes[i] = newNode(t, twins, list[twins:])
 		for j, e := range list[:min(len(list), m.Width)] {
 			lists.Edges[i*m.Width+j] = Edge{e.Row, e.Dist2, int32(e.Label)}
 		}
@@ -161,8 +157,8 @@ func (m *merger) conclude(ctx context.Context, env *task.Env, k int) (columns.Bl
 		nearCopyOf[i], leaked[i] = f.nearCopyOf, f.leaked
 		m.counts.add(t, f, wrong(i))
 		m.counts.compare(m.truth[t.Row], list)
-		if !t.role().Copy && float64(sample.Evenly(m.data.Position(index, i))) <= math.Ldexp(scoreRows/float64(m.data.Rows), 64) {
-			m.counts.Scores = append(m.counts.Scores, lists.Nodes[i].Outlier)
+		if !t.role().Copy && float64(sample.Evenly(m.data.Position(index, i))) <= math.Ldexp(sampledNodes/float64(m.data.Rows), 64) {
+			m.counts.Nodes = append(m.counts.Nodes, task.Bytes(lists.Nodes[i:i+1])...)
 		}
 	}
 	b := columns.Block{}
@@ -203,12 +199,4 @@ func (e entry) number() int64 {
 		return -1
 	}
 	return int64(e.Row)
-}
-
-func meanDistance(dist2 []float32) (mean float32) {
-	dist2 = dist2[:min(len(dist2), outlierRows)]
-	for _, d := range dist2 {
-		mean += float32(math.Sqrt(float64(d))) / float32(len(dist2))
-	}
-	return mean
 }

@@ -53,8 +53,8 @@ func checkRows(rows int64) error {
 // An Outcome is what the step found.
 type Outcome struct {
 	Graph *Graph // nil if the step is off
-	// Scores are the outlier scores of a few thousand random rows, without copies.
-	Scores []float32
+	// Sample has the nodes of a few thousand random rows, without copies.
+	Sample []Node
 	// RowsInSets is the number of rows that have a copy.
 	RowsInSets int64
 	// Findings has the fields that this step fills. Its pairs lack their ids and labels: see [Graph.Name].
@@ -78,7 +78,7 @@ type run struct {
 }
 
 // Run finds each row's neighbours. Labels are those that its lists tell apart. A nil plan finds nothing.
-func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, labels []string) (out Outcome, err error) {
+func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, labels dataset.LabelList) (out Outcome, err error) {
 	if p == nil {
 		return out, nil
 	}
@@ -108,7 +108,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	if err != nil {
 		return out, err
 	}
-	out, err = r.mergeAll(ctx, lists, len(labels) > 0)
+	out, err = r.mergeAll(ctx, lists, len(labels.Names) > 0)
 	out.Findings.NeighbourProbes = probes
 	return out, err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/embaudit/embaudit/engine/search"
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/sample"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task/tasktest"
@@ -38,7 +39,7 @@ func searchFile(tb testing.TB, path, means string, shardRows int, rows []int64) 
 	data := must(ingest.NewPlan(ctx, s))
 	p := must(NewPlan(s, data))
 	r := tasktest.NewRunner(tb, append(task.Costs{data.Cost(data.Size())}, p.Costs(data.Size())...)...)
-	out := must(p.Run(ctx, r, must(data.Run(ctx, r)), []string{"so that the lists are kept whole"}))
+	out := must(p.Run(ctx, r, must(data.Run(ctx, r)), dataset.LabelList{Names: []string{"so that the lists are kept whole"}}))
 	return out, must(must(out.Graph.Fetch(ctx, r, rows)).Load(ctx, r.Scratch))
 }
 

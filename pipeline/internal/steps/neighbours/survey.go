@@ -27,7 +27,21 @@ const (
 type survey struct {
 	Scale   search.Scale
 	Checks  task.Ref[*shard.Rows]
+	Middle  task.Ref[middle]
 	Regions task.Ref[gram.Matrix] // unless all pairs meet
+}
+
+// A middle is that of the rows, with their usual squared distance from it.
+type middle struct {
+	Vector []float32
+	Dist2  float32
+}
+
+func middleOf(rows gram.Matrix) middle {
+	vector, dist2 := dataset.Medians(rows.Data, rows.Dims), make([]float32, rows.Len())
+	gram.Distances(vector, rows, dist2)
+	slices.Sort(dist2)
+	return middle{vector, dist2[len(dist2)/2]}
 }
 
 // surveyRows returns the size of the sample.
@@ -72,12 +86,12 @@ func surveySample(ctx context.Context, env *task.Env, d *dataset.Dataset, in sur
 	if err != nil {
 		return s, err
 	}
-	s = survey{Scale: search.Measure(dataset.Vectors(rows), d.Centre, d.Rows), Checks: task.Ref[*shard.Rows](env.Beside("checks"))}
+	s = survey{Scale: search.Measure(dataset.Vectors(rows), d.Centre, d.Rows), Checks: task.Ref[*shard.Rows](env.Beside("checks")), Middle: task.Ref[middle](env.Beside("middle"))}
 	distinct, checks := withoutCopies(s.Scale, dataset.Vectors(rows)), new(shard.Rows)
 	for _, i := range distinct[:min(len(distinct), checkRowCount)] {
 		checks.Append(rows, int(i), int(i)+1)
 	}
-	if err := s.Checks.Put(ctx, env.Scratch, checks); err != nil || in.Cells == 0 {
+	if err := cmp.Or(s.Checks.Put(ctx, env.Scratch, checks), s.Middle.Put(ctx, env.Scratch, middleOf(dataset.Vectors(checks)))); err != nil || in.Cells == 0 {
 		return s, err
 	}
 	regions, err := search.SetOf(dataset.Vectors(rows), s.Scale.Rounds(d.Dims)).Regions(ctx, distinct, in.Cells)

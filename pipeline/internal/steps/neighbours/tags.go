@@ -17,11 +17,12 @@ type tag struct {
 	// Mate is the first row of its set of copies or, if it is that, the second. Without copies it is Row.
 	Mate   uint32
 	Length float32 // of the vector before it was centred
+	Apart  float32 // its usual distance from any other row
 	Label  int16   // an index, or -1
 	Split  uint16  // as in search.Role
 }
 
-const tagBytes = 16
+const tagBytes = 20
 
 // first returns the first row of its set.
 func (t tag) first() uint32 { return min(t.Row, t.Mate) }

@@ -48,6 +48,16 @@ func (c *Counts) Merge(more Counts) {
 	}
 }
 
+// Unlabel counts some names as the empty one.
+func (c *Counts) Unlabel(none []string) {
+	for _, name := range none {
+		if rows, ok := c.Rows[name]; ok {
+			delete(c.Rows, name)
+			c.Rows[""] += rows
+		}
+	}
+}
+
 // Largest returns up to so many names, those with the most rows first.
 func (c Counts) Largest(most int) []string {
 	names := slices.SortedFunc(maps.Keys(c.Rows), func(a, b string) int {

@@ -27,6 +27,9 @@ type Manifest struct {
 	// Categorical says of each concept's and class's column whether it is text.
 	Categorical []bool  `json:"categorical,omitempty"`
 	Shards      []Shard `json:"shards"`
+	// These change how the shards are read: see [Dataset.WithoutLabels] and [Dataset.Scaled].
+	Unlabelled []string        `json:"unlabelled,omitempty"`
+	Scales     map[int]float32 `json:"scales,omitempty"`
 }
 
 var _ = task.Stored[Manifest]("manifest")
@@ -63,6 +66,36 @@ func keyOf(manifest []byte) Key {
 func Save(ctx context.Context, scratch *storage.Store, m Manifest) (*Dataset, error) {
 	m.Format, m.Shards = manifestFormat, slices.Clone(m.Shards)
 	divide(m.Shards)
+	return save(ctx, scratch, m)
+}
+
+// WithoutLabels returns the same shards, in which those labels read as empty.
+func (d *Dataset) WithoutLabels(ctx context.Context, scratch *storage.Store, labels []string) (*Dataset, error) {
+	m := d.Manifest
+	m.Unlabelled = labels
+	return save(ctx, scratch, m)
+}
+
+// Scaled returns the same shards, in which some columns read as centred and multiplied. It has no [View].
+func (d *Dataset) Scaled(ctx context.Context, scratch *storage.Store, scales map[int]float32) (*Dataset, error) {
+	m := d.Manifest
+	m.Scales, m.Centre = scales, slices.Clone(m.Centre)
+	for column := range scales {
+		m.Centre[column] = 0
+	}
+	return save(ctx, scratch, m)
+}
+
+func (d *Dataset) scale(vectors []float32) []float32 {
+	for column, scale := range d.Scales {
+		for i := column; i < len(vectors); i += d.Dims {
+			vectors[i] *= scale
+		}
+	}
+	return vectors
+}
+
+func save(ctx context.Context, scratch *storage.Store, m Manifest) (*Dataset, error) {
 	data, err := json.Marshal(m)
 	if err != nil {
 		return nil, err

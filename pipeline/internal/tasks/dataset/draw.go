@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/sample"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 )
@@ -21,7 +20,7 @@ type Draw struct {
 	WithCopies bool
 	// At least PerLabel are drawn of each of the Labels, as far as there are so many.
 	PerLabel int
-	Labels   task.Ref[[]string]
+	Labels   task.Ref[LabelList]
 }
 
 // A Drawn is a row of a sample.
@@ -88,6 +87,9 @@ func (s *sampler) offer(row Drawn) {
 	if row.Priority <= s.bar {
 		s.all.Offer(row)
 	}
+	if s.PerLabel == 0 {
+		return
+	}
 	for len(s.byLabel) <= int(row.Value.Label) {
 		s.byLabel = append(s.byLabel, sample.New[RowKeys](s.PerLabel))
 	}
@@ -116,13 +118,13 @@ func (drawing) String() string { return "from a worker's shards" }
 
 func drawRows(ctx context.Context, env *task.Env, d *Dataset, in drawing) (drawn [][]Drawn, err error) {
 	var labels LabelIndex
-	if i := slices.IndexFunc(in.Draws, func(d Draw) bool { return d.PerLabel > 0 }); i >= 0 {
+	if i := slices.IndexFunc(in.Draws, func(d Draw) bool { return d.Labels != "" }); i >= 0 {
 		if labels, err = IndexLabels(ctx, env, in.Draws[i].Labels); err != nil {
 			return nil, err
 		}
 	}
 	samplers, shards, window := newSamplers(in.Draws, in.Share), d.ShardsOf(in.Parts), 4*NamesAtOnce
-	if len(labels) > 0 {
+	if len(labels.byName) > 0 {
 		window = NamesAtOnce
 	}
 	err = task.InOrder(shards, window, func(index int) ([]RowKeys, error) { return d.keys(ctx, env, index, labels) }, func(k int, rows []RowKeys) {
@@ -140,32 +142,6 @@ func drawRows(ctx context.Context, env *task.Env, d *Dataset, in drawing) (drawn
 		drawn = append(drawn, s.rows())
 	}
 	return drawn, err
-}
-
-// A LabelIndex numbers some labels.
-type LabelIndex map[string]int32
-
-// IndexLabels returns the index of some stored labels, which is shared.
-func IndexLabels(ctx context.Context, env *task.Env, labels task.Ref[[]string]) (LabelIndex, error) {
-	return cache.Value(env.Cache, env.Scratch.Location(string(labels)+".index"), 0, func() (LabelIndex, error) {
-		names, err := labels.Get(ctx, env.Scratch)
-		return IndexOf[int32](names), err
-	})
-}
-
-// Labels returns the index of each row's label in a shard, or -1.
-func (d *Dataset) Labels(ctx context.Context, env *task.Env, index int, known LabelIndex) ([]int32, error) {
-	labels := slices.Repeat([]int32{-1}, d.Shards[index].Rows)
-	if len(known) == 0 {
-		return labels, nil
-	}
-	_, names, err := d.Names(ctx, env, index)
-	for i, name := range names {
-		if label, ok := known[name]; ok {
-			labels[i] = label
-		}
-	}
-	return labels, err
 }
 
 // keys returns those of a shard's rows.

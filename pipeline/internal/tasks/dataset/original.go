@@ -76,3 +76,19 @@ func Shift(vectors, centre []float32, sign float32) {
 		blas32.Axpy(sign, c, blas32.Vector{N: len(row), Inc: 1, Data: row})
 	}
 }
+
+// Medians returns that of each coordinate: a centre that an outlier cannot drag away.
+func Medians(vectors []float32, dims int) []float32 {
+	if len(vectors) == 0 {
+		return nil
+	}
+	centre, column := make([]float32, dims), make([]float32, len(vectors)/dims)
+	for j := range centre {
+		for i := range column {
+			column[i] = vectors[i*dims+j]
+		}
+		slices.Sort(column)
+		centre[j] = column[len(column)/2]
+	}
+	return centre
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -35,7 +36,9 @@ func (d *Dataset) withLoaded(ctx context.Context, env *task.Env, load loader, in
 	if err != nil {
 		return task.AsDamage(d.Shards[index].Key, err)
 	}
-	executor.Pulse(ctx)
+	if executor.Pulse(ctx); d.Scales != nil {
+		rows = &shard.Rows{Numbers: rows.Numbers, Vectors: d.scale(slices.Clone(rows.Vectors)), Dims: rows.Dims}
+	}
 	return use(rows)
 }
 
@@ -81,7 +84,17 @@ func (d *Dataset) Names(ctx context.Context, env *task.Env, index int) (ids, lab
 		return nil, nil, nil
 	}
 	err = env.Cache.Peek(env.Scratch, &s.Shard, func(from *storage.Store, e *shard.Entry) error { return e.ReadText(ctx, from, &rows) })
+	Unlabel(rows.Labels, d.Unlabelled)
 	return rows.IDs, rows.Labels, task.AsDamage(s.Key, err)
+}
+
+// Unlabel empties the labels that stand for none.
+func Unlabel(labels, none []string) {
+	for i := 0; i < len(labels) && none != nil; i++ {
+		if slices.Contains(none, labels[i]) {
+			labels[i] = ""
+		}
+	}
 }
 
 // WithoutVectors returns a shard's numbers, ids and labels.

@@ -76,7 +76,8 @@ func (d *Dataset) readVectors(ctx context.Context, env *task.Env, index int, off
 		return nil
 	}
 	if held := env.Cache.Held(env.Scratch, &s.Shard); held != nil {
-		return vectors, pick(held)
+		err = pick(held)
+		return d.scale(vectors), err
 	}
 	if int64(len(offsets))*requestBytes > s.Memory() {
 		return vectors, d.PassOver(ctx, env, index, pick)
@@ -94,9 +95,8 @@ func (d *Dataset) readVectors(ctx context.Context, env *task.Env, index int, off
 	sound := func() bool {
 		return slices.EqualFunc(each, offsets, func(v []float32, offset int) bool { return hashVector(v) == hashes[offset] })
 	}
-	return vectors, task.AsDamage(s.Key, env.Cache.Peek(env.Scratch, &s.Shard, func(from *storage.Store, e *shard.Entry) error {
-		return readRanges(ctx, from, e, ranges, sound)
-	}))
+	err = env.Cache.Peek(env.Scratch, &s.Shard, func(from *storage.Store, e *shard.Entry) error { return readRanges(ctx, from, e, ranges, sound) })
+	return d.scale(vectors), task.AsDamage(s.Key, err)
 }
 
 // A byteRange is a stretch of a file, and where its bytes go.

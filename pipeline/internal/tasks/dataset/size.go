@@ -12,6 +12,8 @@ type Size struct {
 	Parts     int
 	// The bytes of a usual row's id and label, and of its other columns.
 	Text, Extra int64
+	// Scaled says that tasks copy each shard that they read: see [Dataset.Scaled].
+	Scaled bool
 }
 
 const (
@@ -35,7 +37,12 @@ func (s Size) Vectors(rows int) int64 { return min(int64(rows), s.Rows) * (8 + 4
 func (s Size) Whole(rows int) int64 { return s.Vectors(rows) + min(int64(rows), s.Rows)*s.Text }
 
 // Shard returns the bytes of a shard as tasks compute on it.
-func (s Size) Shard() int64 { return s.Vectors(s.ShardRows) }
+func (s Size) Shard() int64 {
+	if s.Scaled {
+		return 2 * s.Vectors(s.ShardRows)
+	}
+	return s.Vectors(s.ShardRows)
+}
 
 // Total returns the bytes of all shards as tasks compute on them.
 func (s Size) Total() int64 { return s.Rows * s.Vectors(1) }
