@@ -47,7 +47,7 @@ func furnish(s shell) {
 	records, labels := make([]record, rows), "label\n"
 	for i := range records {
 		x := values[i*dims:][:dims]
-		records[i] = record{fmt.Sprint("applicant-", i), []string{"cat", "dog"}[i%2], x, x[0], x[1], i%3 == 0, x[0] + x[2], -x[0] - x[2]}
+		records[i] = record{fmt.Sprint("applicant-", i), map[bool]string{true: "cat", false: "dog"}[x[4] > values[4]], x, x[0], x[1], i%3 == 0, x[0] + x[2], -x[0] - x[2]}
 		labels += records[i].Label + "\n"
 	}
 	for _, name := range []string{"embeddings.parquet", "embeddings/latest/0.parquet", "embeddings/day=2026-03-05/0.parquet", "my-bucket/embeddings/0.parquet"} {

@@ -47,4 +47,7 @@ func TestTheConsoleNamesOnlyWhatLooksWrong(t *testing.T) {
 	blobs[300], blobs[301] = 1-blobs[100], blobs[101]
 	audit(3, `Conflicts +the labels differ in 1 set of copies \(2 rows\): r300 \(\w+\) = r100 \(\w+\)`, `Near copies 0.25% of the rows nearly repeat an earlier one`,
 		`Leaks +2% of test \(2 rows\) repeats or nearly repeats train; the model is wrong on \d+% of those, and on [\d.]+% of the rest`)
+
+	blobs = append(blobs[1:], 0)
+	audit(3, `\ABROKEN +labels_do_not_fit: .*same row order.*`, `Mislabelled cannot tell\. .*`, ` +fail_on_broken failed: .*`)
 }

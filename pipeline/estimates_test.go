@@ -79,7 +79,7 @@ func TestShortcutsOnALargeSortedTable(t *testing.T) {
 	}
 	order := rng.Perm(rows)
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(blobs[a], blobs[b]) })
-	s := specOver(t, rowsOf(x, order).Data, dims, nil, "summary={prototypes: 60, criticisms: 5}")
+	s := specOver(t, rowsOf(x, order).Data, dims, nil, "summary={prototypes: 60, criticisms: 5}", "findings=false")
 	got := summarize(t, s).Summary
 	if n := got.Nystrom; !n.Compact || n.SampleRows > rows/2 || n.Landmarks >= s.Summary.Landmarks {
 		t.Fatalf("some shortcut was not taken: %+v", n)

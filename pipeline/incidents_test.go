@@ -116,7 +116,7 @@ func TestLabelsAloneAreNoDrift(t *testing.T) {
 	t.Parallel()
 	before, _ := shopNight(t, 5, []int{100, 100})
 	summarize(t, before)
-	s, _ := shopNight(t, 6, []int{100, 100}, sizeGates, "baseline="+before.Out, "data.label=shop")
+	s, _ := shopNight(t, 6, []int{100, 100}, sizeGates, "baseline="+before.Out, "data.label=shop", "gates.fail_on_broken=false") // no vector tells the shop
 	if r := summarize(t, s); statuses(r) != "passed passed failed" || *r.Changes.LabelShift != 1 {
 		t.Errorf("other labels: %+v", r.Gates)
 	}

@@ -143,7 +143,7 @@ func TestExplainingAnotherRowReusesTheSummary(t *testing.T) {
 		if stage.Name == "concepts" {
 			break
 		}
-		if stage.Units == 0 || stage.Reused != stage.Units {
+		if stage.Name != "health" && (stage.Units == 0 || stage.Reused != stage.Units) { // which has no tasks
 			t.Errorf("done again: %+v", stage)
 		}
 	}

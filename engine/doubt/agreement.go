@@ -17,6 +17,8 @@ type Agreement struct {
 	Sorted float64
 	// Wrong estimates the share of wrong labels: that which disagree where the prediction is clearest.
 	Wrong float64
+	// Spoilt says that a fifth or more disagree, under most labels and however clear the prediction. Overlap does not do that.
+	Spoilt bool
 }
 
 // A Verdict says whether single labels can be judged.
@@ -78,13 +80,17 @@ func agree(guesses []guess, has func(row int, label int32) bool, lead func(i, j 
 		}
 	}
 	// A larger part has more of the predictor's own errors, and so is lower only if the smaller was unlucky.
-	var quarter, half float64
+	var quarter, half, spoilt float64
 	for _, kind := range kinds {
 		slices.SortStableFunc(kind, func(a, b guess) int { return cmp.Compare(b.margin, a.margin) })
-		quarter, half = quarter+wrongAmong(kind, 4, has), half+wrongAmong(kind, 2, has)
+		clearest, rows := wrongAmong(kind, 4, has), wrongAmong(kind, 1, func(int, int32) bool { return false })
+		if quarter, half = quarter+clearest, half+wrongAmong(kind, 2, has); clearest > 0.08*rows {
+			spoilt += rows
+		}
 	}
 	total = max(total, 1e-300)
 	a.Observed, a.Chance, a.Wrong = a.Observed/total, a.Chance/total, min(quarter, half, total-a.Observed)/total
+	a.Spoilt = a.Wrong > max(0.2, 0.7*(1-a.Observed)) && spoilt > 0.8*total
 	return a
 }
 

@@ -74,13 +74,14 @@ func leastOf(nearest []Vote) float32 {
 // Of the confusions that the sample shows, the share Systematic are mistakes too.
 type blend struct {
 	Votes, Linear, Rows, Noise, Systematic float64
+	Spoilt                                 bool // as in [Agreement]
 }
 
 // usualWeights is where the fit starts, in the scales of [blendAt].
 var usualWeights = []float64{0, math.Log(0.2), 0.5, -4, -2}
 
 func blendAt(x []float64) blend {
-	return blend{math.Exp(x[0]), math.Exp(x[1]), x[2], leastNoise + (mostNoise-leastNoise)/(1+math.Exp(-x[3])), 1 / (1 + math.Exp(-x[4]))}
+	return blend{math.Exp(x[0]), math.Exp(x[1]), x[2], leastNoise + (mostNoise-leastNoise)/(1+math.Exp(-x[3])), 1 / (1 + math.Exp(-x[4])), false}
 }
 
 // likeliest returns the best of some candidates.

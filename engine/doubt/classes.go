@@ -36,7 +36,7 @@ func FitClasses(s Sample) (*Classes, error) {
 	}
 	m := c.Model
 	c.Strays, c.Agreement = m.strays(s), m.agreement(s)
-	m.blend = fitBlend(m.examples(s), c.Agreement.Wrong)
+	m.blend = fitBlend(m.examples(s), c.Agreement, len(s.Labels))
 	return c, nil
 }
 

@@ -89,20 +89,28 @@ const leastNoise, mostNoise = 5e-4, 0.7
 // that clean labels raise no doubt, however hard they are to predict.
 //
 // Where many are wrong, little evidence is clear, and overlap would explain them as well.
-// So a large estimate of their share is taken for the noise.
-func fitBlend(examples []example, wrong float64) blend {
-	usual, spreads := slices.Clone(usualWeights), []float64{1, 0.75, 1, 4, 3}
-	if wrong = min(wrong, 0.9*mostNoise); wrong > 0.2 {
-		usual[3], spreads = math.Log(wrong/(mostNoise-wrong)), []float64{0.2, 0.2, 1, 0.05, 3}
-	}
-	return blendAt(minimize(usual, spreads, func(x []float64) (loss float64) {
+// So the estimate of their share is then taken for the noise.
+func fitBlend(examples []example, a Agreement, rows int) blend {
+	loss := func(x []float64) (sum float64) {
 		b := blendAt(x)
 		for _, e := range examples {
 			right, wrong := b.chances(e.candidates)
-			loss -= e.weight * math.Log(right+wrong)
+			sum -= e.weight * math.Log(right+wrong)
 		}
-		return loss
-	}))
+		return sum
+	}
+	best := minimize(usualWeights, []float64{1, 0.75, 1, 4, 3}, loss)
+	if wrong := min(a.Wrong, 0.9*mostNoise); a.Spoilt {
+		usual := slices.Clone(usualWeights)
+		usual[3] = math.Log(wrong / (mostNoise - wrong))
+		// Labels that truly shade into each other fit that far worse.
+		if noisy := minimize(usual, []float64{0.2, 0.2, 1, 0.05, 3}, loss); loss(noisy)-loss(best) < 0.04*float64(rows) {
+			b := blendAt(noisy)
+			b.Spoilt = true
+			return b
+		}
+	}
+	return blendAt(best)
 }
 
 // minimize returns where a negative log likelihood is least, under a weak prior about the usual values.

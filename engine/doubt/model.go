@@ -121,6 +121,9 @@ func (m *Model) Judge(x []float32, own, member int32, votes []Vote) (doubt float
 	if own != None {
 		m.rate(candidates, member)
 		right, wrong := m.blend.chances(candidates)
+		if m.blend.Spoilt { // the votes are so noisy that the blend understates its case
+			wrong *= 2
+		}
 		doubt = float32(wrong / (right + wrong))
 	}
 	return doubt, likeliest

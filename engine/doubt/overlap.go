@@ -135,12 +135,17 @@ func (m *Model) strays(s Sample) (strays []Stray) {
 			continue
 		}
 		stray := Stray{r.a, r.b, float64(s.LabelRows[r.b]) * float64(len(home.ofB)) / float64(len(r.ofB)), bound}
-		apart := slices.DeleteFunc(slices.Clone(r.ofB), func(i int) bool {
-			mix, _ := m.mix(s.Votes[i], r.a, r.b)
-			return mix < 0.97
-		})
-		if 5*len(apart) < len(r.ofB) {
-			if stray.Bound = 0; len(s.LabelRows) < 4 { // of so few labels, any wrong ones look like this
+		// Its own rows must lie well apart. Labels that merely shade into each other have many in between.
+		var apart, between int
+		for _, i := range r.ofB {
+			if mix, _ := m.mix(s.Votes[i], r.a, r.b); mix >= 0.97 {
+				apart++
+			} else if mix >= bound {
+				between++
+			}
+		}
+		if 5*apart < len(r.ofB) || 2*between > apart {
+			if stray.Bound = 0; len(s.LabelRows) < 5 { // of so few labels, any wrong ones look like this
 				continue
 			}
 		}

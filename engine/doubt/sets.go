@@ -122,7 +122,7 @@ func fitTag(counts [levels][2]float64) (doubts [levels][2]float32) {
 		leftOut, added := mostNoise*logistic(x[2]), mostNoise*logistic(x[3])*min(with/(all-with), 1)
 		return [2]float64{(1 - truly) * (1 - added), truly * (1 - leftOut)}, [2]float64{truly * leftOut, (1 - truly) * added}
 	}
-	x := minimize([]float64{0.3, 0, -5, -5}, []float64{1, 3, 2, 2}, func(x []float64) (loss float64) {
+	x := minimize([]float64{0.8, 0, -4.5, -4.5}, []float64{0.5, 2, 2, 2}, func(x []float64) (loss float64) {
 		for level, c := range counts {
 			right, wrong := chances(x, level)
 			loss -= c[0]*math.Log(right[0]+wrong[0]) + c[1]*math.Log(right[1]+wrong[1])

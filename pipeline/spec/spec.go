@@ -231,7 +231,7 @@ type Gates struct {
 	MustMatter []Claim `json:"must_matter,omitempty"`
 	// Concepts whose effect must be small, or at least not be found.
 	MustNotMatter []Claim `json:"must_not_matter,omitempty"`
-	// Whether a fault of health that the baseline lacks fails the audit. By default it does when any other gate is set.
+	// Whether a fault of health that the baseline lacks fails the audit. By default it does when any other gate is set, and is then listed only if it fails.
 	FailOnBroken *bool `json:"fail_on_broken,omitempty"`
 }
 

@@ -100,7 +100,7 @@ func TestChoosingColumns(t *testing.T) {
 		`no column matches "w"`:                    {Vector: "w"},
 		`no column "name"; the columns are "Key",`: {Vector: "v", ID: "name"},
 		`no column "tail"`:                         {Vector: "v", Columns: []string{"tail"}},
-		`"v" cannot be the label`:                  {Vector: "e*", Label: "v"},
+		`"v" cannot be the preview`:                {Vector: "e*", Preview: "v"},
 		`"hello" is not a number`:                  {Vector: "v", Columns: []string{"text"}},
 		`none of the metadata's columns`:           {Vector: "v", Metadata: Save(t, "m.csv", "name,kind\na,b\n")},
 	} {

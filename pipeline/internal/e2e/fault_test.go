@@ -250,7 +250,7 @@ func scramble(data []byte) string {
 // round reads some, and their state, from its cache folder.
 func damageCache(s *site) {
 	const shards = 15
-	s.summarise(shards*10_000, 64, 10_000, "prototypes: 10, criticisms: 2, means: nystrom, landmarks: 32")
+	s.summarise(shards*10_000, 64, 10_000, "prototypes: 10, criticisms: 2, means: nystrom, landmarks: 32", "findings: false") // the search needs more memory
 	cache := s.TempDir()
 	s.addWorkers(1, "--memory", "80MiB", "--cache-dir", cache)
 	a := s.tap.breakAtPick(5)

@@ -193,11 +193,11 @@ func (b *bucket) newSite(tb testing.TB) *site {
 }
 
 // summarise replaces the site's audit by a summary of rows of its own.
-func (s *site) summarise(rows, dims, shardRows int, settings string) {
+func (s *site) summarise(rows, dims, shardRows int, settings string, more ...string) {
 	s.bucket = &bucket{MinIO: s.bucket.MinIO, local: s.TempDir(), input: s.prefix + "-input"}
 	values, _ := testenv.Blobs(1, rows, dims, 5)
 	testenv.WriteNPY(s, s.bucket.file(s, "rows.npy"), values, dims)
-	s.bucket.publish(s.TB, fmt.Sprintf("data: {path: IN/rows.npy, shard_rows: %d}\nsummary: {%s}\n", shardRows, settings))
+	s.bucket.publish(s.TB, fmt.Sprintf("data: {path: IN/rows.npy, shard_rows: %d}\nsummary: {%s}\n", shardRows, settings)+strings.Join(more, "\n"))
 	s.specFile, s.want = s.bucket.remoteSpec(s.TB), s.bucket.want
 }
 

@@ -50,9 +50,9 @@ func Check(s *spec.Spec, r *result.Result) []result.Gate {
 	for _, c := range s.Gates.MustNotMatter {
 		add("must_not_matter", c, mustNotMatter(r, c))
 	}
-	// Where other gates only imply it, a table that is too small to examine is not held to it.
+	// Where other gates only imply it, it is listed only if it fails.
 	if asked := s.Gates.FailOnBroken; asked == nil && gates != nil || asked != nil && *asked {
-		if g := notBroken(r.Health); asked != nil || g.Status != result.GateNotEvaluated {
+		if g := notBroken(r.Health); asked != nil || g.Status == result.GateFailed {
 			add("fail_on_broken", spec.Claim{}, g)
 		}
 	}

@@ -99,6 +99,28 @@ func TestLeakShare(t *testing.T) {
 	}
 }
 
+func TestFailOnBroken(t *testing.T) {
+	broken, known := &result.Health{Faults: []result.Fault{{Code: "island"}}}, &result.Health{Faults: []result.Fault{{Code: "island", InBaseline: true}}}
+	unknown := &result.Health{CannotTell: []result.Unknown{{Check: "vectors", Message: "Too few."}}}
+	for _, c := range []struct {
+		health         *result.Health
+		asked, implied string
+	}{
+		{new(result.Health), "passed", "passed"}, {broken, "failed", "passed failed"}, {known, "waived", "passed"}, {unknown, "not_evaluated", "passed"}, {nil, "not_evaluated", "passed"},
+	} {
+		r := &result.Result{Health: c.health, Findings: &result.Findings{Table: "t"}}
+		for want, gates := range map[string]spec.Gates{c.asked: {FailOnBroken: new(true)}, "": {}} {
+			if got := statuses(t, gates, r); got != want {
+				t.Errorf("%+v: got %q, want %q", c.health, got, want)
+			}
+		}
+		implied, off := statuses(t, spec.Gates{MaxCopyShare: new(1.0)}, r), statuses(t, spec.Gates{MaxCopyShare: new(1.0), FailOnBroken: new(false)}, r)
+		if implied != c.implied || off != "passed" {
+			t.Errorf("%+v: beside another gate, got %q, and %q when it is off", c.health, implied, off)
+		}
+	}
+}
+
 func TestClaims(t *testing.T) {
 	// The first night excuses only the gates that need a baseline.
 	r := &result.Result{Changes: &result.Changes{Baseline: "first"}}

@@ -32,11 +32,11 @@ func sortedOf(nodes []neighbours.Node, value func(neighbours.Node) float32, hold
 
 // newOutlierRule takes a sample of the table's nodes.
 func newOutlierRule(sample []neighbours.Node, dims int) (r outlierRule) {
+	// Among random vectors the rise is about 0.4/√dims. A few real rows come near that, but hardly any reach it.
+	unit := float32(1 / math.Sqrt(float64(dims)))
 	measured := func(n neighbours.Node) bool { return !math.IsNaN(float64(n.Rise)) }
 	if rises := sortedOf(sample, func(n neighbours.Node) float32 { return n.Rise }, measured); rises != nil {
 		r.Rise, r.Remote = quantile(rises, 0.6), quantile(sortedOf(sample, func(n neighbours.Node) float32 { return float32(n.Remote) }, measured), 0.4)
-		// Among random vectors the rise is about 0.4/√dims. A few real rows come near that, but hardly any reach it.
-		unit := float32(1 / math.Sqrt(float64(dims)))
 		if r.NoiseRise = min(r.Rise/2, 0.6*unit); 100*len(sortedOf(sample, r.score, r.isNoise)) < len(sample) {
 			r.NoiseRise = 0
 		} else {
@@ -45,13 +45,14 @@ func newOutlierRule(sample []neighbours.Node, dims int) (r outlierRule) {
 	}
 	// The fence grows from the inner rows outwards, and so stops short of any that lie beyond a gap.
 	scores := sortedOf(sample, r.score, func(n neighbours.Node) bool { return !r.isStranger(n) })
-	for inner, within := 0, (3*len(scores)+4)/5; within > inner; {
+	for inner, within := 0, max(3*len(scores)/5, min(len(scores), 32)); within > inner; {
 		inner, r.Fence = within, fenceOf(scores[:within])
 		within, _ = slices.BinarySearch(scores, math.Nextafter32(r.Fence, math.MaxFloat32))
 	}
 	// Many rows beyond it that are near each other are a looser kind of row.
 	loose := sortedOf(sample, r.score, func(n neighbours.Node) bool {
-		return n.Distance > r.Fence && !r.isStranger(n) && n.Remote < 90 && (n.Rise > 0.6*r.Rise || n.Vouched && n.Rise > r.Rise/3)
+		together := n.Rise > 0.6*r.Rise && (n.Rise > 0.8*unit || n.Remote < 60) || n.Vouched && n.Rise > r.Rise/3
+		return n.Distance > r.Fence && !r.isStranger(n) && n.Remote < 90 && together
 	})
 	if len(loose) >= max(16, len(sample)/100) {
 		r.Fence = fenceOf(loose)

@@ -78,7 +78,7 @@ func (s *sampler) offer(batch *table.Batch, dims int, normalize bool) {
 
 // store writes the rows in pieces, since the producer mostly wants only the first few.
 func (s *sampler) store(ctx context.Context, env *task.Env) (share, error) {
-	out := share{PieceRows: max(8, (s.keep+15)/16)}
+	out := share{PieceRows: max(8, (s.keep+31)/32)}
 	var contents [][]byte
 	for some := range slices.Chunk(s.rows.Items(), out.PieceRows) {
 		var rows shard.Rows

@@ -22,7 +22,7 @@ type Node struct {
 	First uint32
 	// Distance is the mean of those to its neighbours beyond its twins.
 	Distance float32
-	// Rise is the log of how much farther the later of those are than the first, or NaN if they are few.
+	// Rise is the log of how much farther the later of those are than the first, or NaN if that is unknown.
 	// It is near 0 for a row that has nothing to do with any of them.
 	Rise float32
 	// Remote is Distance as a percentage of that to any row.
@@ -46,7 +46,7 @@ func newNode(t tag, twins int, list []entry) Node {
 		return sum
 	}
 	n := Node{First: t.first(), Distance: float32(mean(list)), Rise: float32(math.NaN()), Twins: uint8(twins), Copied: t.Mate != t.Row}
-	if len(list) >= leastForRise {
+	if len(list) >= leastForRise && twins < 4 { // with many twins, so have its neighbours
 		n.Rise = float32(math.Log(mean(list[len(list)/2:]) / mean(list[:len(list)/4])))
 	}
 	var alike int

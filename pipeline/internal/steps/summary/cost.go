@@ -34,7 +34,7 @@ func (p *Plan) Costs(size dataset.Size) task.Costs {
 	}
 	prototypes, criticisms := p.pickCounts(size.Rows) // too many are refused once the rows are counted
 	c := &costing{Plan: p, Size: size, prototypes: prototypes, criticisms: max(criticisms, 0), compact: p.ExpectsCompact(size)}
-	costs := task.Costs{c.gather(gammaRows).As("gamma", "")}
+	costs := task.Costs{c.Gather(gammaRows).Plus(task.Cost{Tasks: 1, Task: 3 * c.Vectors(gammaRows), Producer: c.Vectors(gammaRows)}).As("gamma", "")}
 	if p.PerLabel {
 		costs = append(costs, c.group())
 	}

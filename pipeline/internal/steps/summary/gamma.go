@@ -13,6 +13,8 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
+var medianTask = dataset.Define("median", measureMedian)
+
 const (
 	gammaRows   = 1000
 	finestGamma = 1e30 // beyond it, squared differences underflow
@@ -32,26 +34,54 @@ type bandwidth struct {
 func (r *run) chooseGamma(ctx context.Context, in *ingest.Outcome, given float64) (float64, []result.Warning, error) {
 	d := in.Dataset
 	chosen, err := once(ctx, r, task.RefTo[bandwidth]("gamma", []any{d.Key, r.seed, given}), func() (b bandwidth, err error) {
-		rows, err := d.Gather(ctx, r.Runner, extent{0, d.Rows}.draw(gammaRows, r.seed, "gamma"), false)
-		if err == nil {
-			b.Gamma, b.Warnings = judgeGamma(in, rows, given)
+		measuring := distances{d.Key, task.RefTo[dataset.Gathered]("medians", []any{d.Key, r.seed})}
+		rows, err := d.Fetch(ctx, r.Runner, extent{0, d.Rows}.draw(gammaRows, r.seed, "gamma"), false)
+		if err = cmp.Or(err, measuring.Rows.Put(ctx, r.Scratch, rows)); err != nil {
+			return b, err
 		}
+		err = r.Uncounted(func() error {
+			return medianTask.Collect(ctx, r.Runner, []distances{measuring}, func(_ int, m medianGamma) { b.Gamma, b.Warnings = judgeGamma(in, m, given) })
+		})
 		return b, err
 	})
 	return chosen.Gamma, chosen.Warnings, err
 }
 
-func judgeGamma(in *ingest.Outcome, rows *shard.Rows, given float64) (float64, []result.Warning) {
-	d := in.Dataset
+type distances struct {
+	dataset.Key
+	Rows task.Ref[dataset.Gathered]
+}
+
+func (distances) String() string { return "of the drawn rows" }
+
+// A medianGamma is the heuristic's, if the rows differ enough, with their usual spacing.
+type medianGamma struct {
+	Gamma   float64
+	OK      bool
+	Spacing float32
+}
+
+func measureMedian(ctx context.Context, env *task.Env, d *dataset.Dataset, in distances) (m medianGamma, err error) {
+	gathered, err := in.Rows.Get(ctx, env.Scratch)
+	if err != nil {
+		return m, err
+	}
+	rows, err := gathered.Load(ctx, env.Scratch)
 	// Within a pile, distances then count no more than those between exact copies.
 	sample, spacing := search.CollapsePiles(dataset.Vectors(rows), d.Centre)
-	median, ok := gram.MedianGamma(sample)
+	m.Gamma, m.OK = gram.MedianGamma(sample)
+	m.Spacing = spacing
+	return m, err
+}
+
+func judgeGamma(in *ingest.Outcome, m medianGamma, given float64) (float64, []result.Warning) {
+	d, median, ok, spacing := in.Dataset, m.Gamma, m.OK, m.Spacing
 	if !ok { // nearly all rows are copies of one, so look among the distinct ones
-		rows = new(shard.Rows)
+		rows := new(shard.Rows)
 		rows.Append(&in.Sample, 0, min(gammaRows, in.Sample.Len()))
 		dataset.Shift(rows.Vectors, d.Centre, -1)
-		sample, spacing = dataset.Vectors(rows), search.Spacing(dataset.Vectors(rows), d.Centre)
-		median, ok = gram.MedianGamma(sample)
+		spacing = search.Spacing(dataset.Vectors(rows), d.Centre)
+		median, ok = gram.MedianGamma(dataset.Vectors(rows))
 	}
 	switch {
 	case !ok && d.Rows == 1:

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
@@ -31,7 +32,7 @@ func Key(kind string, identity any) string {
 	return fmt.Sprintf("%s/%x", Folder(kind), sum[:12])
 }
 
-// A Ref is the key of a T in the scratch store, where it lies as a gob and a checksum.
+// A Ref is the key of a T in the scratch store, where it lies as a compressed gob and a checksum.
 type Ref[T any] string
 
 // RefTo is [Key] for a T.
@@ -116,7 +117,9 @@ func InOrder[S, T any](items []S, window int, fetch func(S) (T, error), use func
 	return nil
 }
 
+// putChecked compresses too, since most outputs repeat a few long keys.
 func putChecked(ctx context.Context, scratch *storage.Store, key string, data []byte) error {
+	data = s2.Encode(nil, data)
 	return scratch.Put(ctx, key, data, binary.LittleEndian.AppendUint64(nil, xxh3.Hash(data)))
 }
 
@@ -129,7 +132,7 @@ func getChecked(ctx context.Context, scratch *storage.Store, key string) ([]byte
 	if end < 0 || xxh3.Hash(data[:end]) != binary.LittleEndian.Uint64(data[end:]) {
 		return nil, Damaged(scratch, key)
 	}
-	return data[:end], nil
+	return s2.Decode(nil, data[:end])
 }
 
 func encode[T any](value T) []byte {

@@ -66,7 +66,7 @@ func chooseDelimiter(text []string, whole bool, ext string, h format.Hints) samp
 		return split(text, whole, given)
 	}
 	best := split(text, whole, 0)
-	if h.CSV.Delimiter != 0 {
+	if h.CSV.Delimiter != 0 || h.Metadata && best.named(h) == 0 { // the first line is one name, whatever joins the tags below it
 		return best
 	}
 	best.agreeing = 0
