@@ -82,10 +82,9 @@ func TestEachTagOfASetIsChecked(t *testing.T) {
 			}
 		}
 		_, lines := auditRows(t, specOver(t, values, dims, labels, append(path, "data.shard_rows=800")...))
-		if wrong := count(lines, func(l tableLine) bool {
-			return doubted(l) != (l.Row%50 == 0) || valueOr(l.SuggestedLabel, "") != right[l.Row]
-		}); wrong > 6 {
-			t.Errorf("%d rows are misjudged", wrong)
+		found := count(lines, doubted)
+		if wrong := count(lines, func(l tableLine) bool { return doubted(l) && (l.Row%50 != 0 || *l.SuggestedLabel != right[l.Row]) }); wrong > 0 || found < 50 {
+			t.Errorf("of 60 faults, %d are doubted, and %d of those wrongly or with a wrong suggestion", found, wrong)
 		}
 	})
 }

@@ -3,6 +3,7 @@ package doubt
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -12,9 +13,7 @@ import (
 
 const (
 	// Two labels are compared on at least and at most so many rows of each.
-	leastCompared, mostCompared = 12, 400
-	// Rows cannot be told apart if neither votes nor discriminant order more of their pairs rightly.
-	mostOrdered = 0.62
+	leastCompared, mostCompared = 12, 1000
 	// strayVotes is the share of a row's votes that two labels must hold for it to lie among them.
 	strayVotes = 0.65
 )
@@ -69,15 +68,18 @@ func (m *Model) tellsApart(s Sample, r rivalry) bool {
 			scores[0][side], scores[1][side] = append(scores[0][side], votes), append(scores[1][side], linear)
 		}
 	}
-	return max(ordered(scores[0]), ordered(scores[1])) > mostOrdered
+	// Chance orders half the pairs rightly, give or take its standard error.
+	deviation := math.Sqrt((1/float64(len(r.ofA)) + 1/float64(len(r.ofB))) / 12)
+	return max(ordered(scores[0]), ordered(scores[1])) > min(0.58+2*deviation, 0.68)
 }
 
 // ordered returns the share of pairs, of one score from each side, in which the second is higher. That is the area under the ROC curve.
 func ordered(scores [2][]float64) (share float64) {
-	for _, a := range scores[0] {
-		for _, b := range scores[1] {
-			share += float64(1+cmp.Compare(b, a)) / 2
-		}
+	slices.Sort(scores[0])
+	for _, b := range scores[1] {
+		below, _ := slices.BinarySearch(scores[0], b)
+		upTo, _ := slices.BinarySearch(scores[0], math.Nextafter(b, math.Inf(1)))
+		share += float64(below+upTo) / 2
 	}
 	return share / float64(len(scores[0])*len(scores[1]))
 }

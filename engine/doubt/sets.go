@@ -106,23 +106,25 @@ func shareOf(poll []tagged, tags []int32) (sum float64) {
 
 // fitTag takes the rows without and with one tag, by level. A row truly has the tag by a logistic
 // curve of the level. Apart from that, the tag is left out at one rate and added at another. A
-// tag that the votes do not predict gets a flat curve, which leaves nothing to doubt.
+// tag that the votes hardly predict is never doubted.
 func fitTag(counts [levels][2]float64) (doubts [levels][2]float32) {
-	var with, all float64
-	for _, c := range counts {
-		with, all = with+c[1], all+c[0]+c[1]
+	var with, without [2]float64 // by whether the votes are for it
+	for level, c := range counts {
+		side := min(level/(levels/2+1), 1)
+		with[side], without[side] = with[side]+c[1], without[side]+c[0]
 	}
-	if min(with, all-with) < leastCompared {
+	has, lacks := with[0]+with[1], without[0]+without[1]
+	if min(has, lacks) < leastCompared || with[1]/has-without[1]/lacks < 0.3 {
 		return doubts
 	}
 	logistic := func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 	// chances returns those that the tag is left out and that it is written, rightly and wrongly.
 	chances := func(x []float64, level int) (right, wrong [2]float64) {
 		truly := logistic(math.Exp(x[0])*float64(level-levels/2)/2 + x[1])
-		leftOut, added := mostNoise*logistic(x[2]), mostNoise*logistic(x[3])*min(with/(all-with), 1)
+		leftOut, added := mostNoise*logistic(x[2]), mostNoise*logistic(x[3])*min(has/lacks, 1)
 		return [2]float64{(1 - truly) * (1 - added), truly * (1 - leftOut)}, [2]float64{truly * leftOut, (1 - truly) * added}
 	}
-	x := minimize([]float64{0.8, 0, -4.5, -4.5}, []float64{0.5, 2, 2, 2}, func(x []float64) (loss float64) {
+	x := minimize([]float64{0.8, 0, -4.5, -4.5}, []float64{0.5, 0.4, 2, 2}, func(x []float64) (loss float64) {
 		for level, c := range counts {
 			right, wrong := chances(x, level)
 			loss -= c[0]*math.Log(right[0]+wrong[0]) + c[1]*math.Log(right[1]+wrong[1])

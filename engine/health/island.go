@@ -100,7 +100,11 @@ func island(sample gram.Matrix, labels []string) []int {
 		return nil
 	}
 	last := all[len(all)-1]
-	one, other := part{edges: last.large.edges[:len(last.large.edges)/2]}, part{edges: last.large.edges[len(last.large.edges)/2:]}
+	// One and other are two parts of the rest: the last to be bridged, or else any two that share no row.
+	var one, other part
+	for i, rows := 0, slices.Sorted(slices.Values(last.large.rows)); i+4 <= len(rows); i += 4 {
+		one.edges, other.edges = append(one.edges, edge{row: rows[i], to: rows[i+1]}), append(other.edges, edge{row: rows[i+2], to: rows[i+3]})
+	}
 	usual := quantile(tree, 0.5).dist2
 	for _, b := range all[:len(all)-1] {
 		if slices.Contains(last.large.rows, b.small.rows[0]) {
@@ -119,7 +123,7 @@ func island(sample gram.Matrix, labels []string) []int {
 	return nil
 }
 
-// alignment returns the mean squared cosine between the edges of two parts, over that of random directions.
+// alignment returns the median squared cosine between the edges of two parts, over that of random directions.
 func alignment(sample gram.Matrix, a, b part) float64 {
 	steps := func(edges []edge) (all [][]float32) {
 		for some := range slices.Chunk(edges, len(edges)/rankRows+1) {
@@ -128,7 +132,10 @@ func alignment(sample gram.Matrix, a, b part) float64 {
 		return all
 	}
 	products := cosines(steps(a.edges), steps(b.edges))
-	return floats.Dot(products, products) / float64(len(products)) * float64(sample.Dims)
+	floats.Mul(products, products)
+	slices.Sort(products)
+	const ofNormal = 0.455 // the median square of a standard normal value
+	return quantile(products, 0.5) * float64(sample.Dims) / ofNormal
 }
 
 func countLabels(labels []string, rows []int) map[string]int {
