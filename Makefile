@@ -73,6 +73,7 @@ compare: build
 	.venv/bin/pip install --quiet -r bench/requirements.txt
 	.venv/bin/python bench/compare.py
 	.venv/bin/python bench/findings.py
+	.venv/bin/python bench/health.py
 	.venv/bin/python bench/neighbours.py
 	.venv/bin/python bench/usps.py
 	.venv/bin/python bench/betting_wide.py 1

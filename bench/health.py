@@ -76,7 +76,9 @@ def audit(x: Array, labels: Any, baseline: Table | None = None) -> Audit:
         flags = ["--log-level=error", "--set=summary=false", "--data", f"{folder}/x.parquet", "--out", folder + "/out"]
         for vectors, names in filter(None, (baseline, (x, labels))):
             columns = {"embedding": pa.FixedSizeListArray.from_arrays(vectors.astype(np.float32).ravel(), vectors.shape[1])}
-            pq.write_table(pa.table(columns | ({} if names is None else {"label": names})), f"{folder}/x.parquet", use_dictionary=False)
+            pq.write_table(
+                pa.table(columns | ({} if names is None else {"label": names})), f"{folder}/x.parquet", use_dictionary=False
+            )
             subprocess.run([BIN / "producer", "run", *flags], check=True, stdout=subprocess.DEVNULL)
             flags.append(f"--set=baseline={folder}/out")
         result = json.loads(Path(folder, "out/result.json").read_text())
@@ -95,7 +97,7 @@ def collapse(x: Array, dims: int, noise: float, rng: Generator) -> Array:
 
 def turn(x: Array, share: float, rng: Generator) -> Array:
     count = int(share * len(x))
-    return np.r_[x[count:], x[:count] @ np.linalg.qr(rng.standard_normal((x.shape[1],) * 2))[0]]
+    return np.concatenate([x[count:], x[:count] @ np.linalg.qr(rng.standard_normal((x.shape[1],) * 2))[0]])
 
 
 def broken(x: Array, y: Array, rng: Generator) -> Iterator[tuple[str, str, Table]]:
@@ -156,7 +158,9 @@ def healthy(rng: Generator) -> None:
         tables[f"{name} as bits"] = x > np.median(x, 0), y
     for name, table in tables.items():
         a = audit(*table)
-        figures = [a.findings.get(key) for key in ("outlier_rows", "wrong_label_rows", "estimated_wrong_labels", "overlapping_labels")]
+        figures = [
+            a.findings.get(key) for key in ("outlier_rows", "wrong_label_rows", "estimated_wrong_labels", "overlapping_labels")
+        ]
         print(f"{name}, {len(table[0]):,} rows:", a.faults, *figures)
 
 
@@ -187,18 +191,26 @@ def damage(rng: Generator) -> None:
     tables = {name: some(name, rng, 1500) for name in REAL}
     x, y = some("demo", rng, 5000)
     three = np.flatnonzero(np.isin(y, ["shirt", "coat", "bag"]))
-    for name, (x, y) in (tables | {"three of the demo's labels": (x[three], y[three])}).items():
+    tables["three of the demo's labels"] = x[three], y[three]
+    for name, (x, y) in tables.items():
         line = []
         for count in range(0, len(x) + 1, len(x) // 10):
             z = np.r_[np.roll(y[:count], 1), y[count:]]
             a = audit(x, z)
-            line.append("fault" if a.faults else "{wrong_label_rows}/{estimated_wrong_labels}".format_map(a.findings) + f"/{(z != y).sum()}")
+            line.append(
+                "fault"
+                if a.faults
+                else "{wrong_label_rows}/{estimated_wrong_labels}".format_map(a.findings) + f"/{(z != y).sum()}"
+            )
         print(f"{name}:", *line)
     table, (x, y) = pq.read_table(PARQUET["cifar"]), load("cifar")
     for column in ("label_vote", "label_one", "label_worst"):
         a, wrong = audit(x, table[column]), table[column].is_valid().to_numpy() & (table[column].to_numpy() != y)
         found, estimate = a.findings["wrong_label_rows"], a.findings["estimated_wrong_labels"]
-        print(f"cifar {column}: {wrong.sum()} are wrong; {found} doubted, {(a.doubted & wrong).sum()} of them rightly; estimate {estimate}", a.faults)
+        print(
+            f"cifar {column}: {wrong.sum()} wrong; {found} doubted, {(a.doubted & wrong).sum()} rightly; estimate {estimate}",
+            a.faults,
+        )
 
 
 def garbage(rng: Generator) -> None:
@@ -221,15 +233,15 @@ def garbage(rng: Generator) -> None:
     for name, few, many in (("usps", "0", "1"), ("usps", "5", "1"), ("demo", "bag", "trousers"), ("pets", "cat", "dog")):
         x, y = some(name, rng, 8000)
         rows = np.r_[np.flatnonzero(y == few)[:80], np.flatnonzero(y == many)[:1000]]
-        flagged = [int(audit(x[rows], labels).outlying[:80].sum()) for labels in (y[rows], None)]
-        print(f"{name}: of 80 rows of {few} among {many}, with labels and without: {flagged}")
+        counts = [int(audit(x[rows], labels).outlying[:80].sum()) for labels in (y[rows], None)]
+        print(f"{name}: of 80 rows of {few} among {many}, with labels and without: {counts}")
     x, y = load("clinc")
     flagged = audit(x, y).outlying
     print(f"clinc: {flagged[y == 'oos'].sum()} of 1,200 that fit no intent, and {flagged[y != 'oos'].sum()} of 22,500 others")
 
 
 def labels(rng: Generator) -> None:
-    """Labels that overlap, sets and quantities, in 3,000 rows: the planted faults that are doubted, and the other rows that are"""
+    """Labels that overlap, sets and quantities, in 3,000 rows: the planted faults that are doubted, and the others"""
 
     def show(what: str, a: Audit, wrong: Array) -> None:
         overlaps = [(o["labels"], o["rows"]) for o in a.findings.get("overlapping_labels", [])]

@@ -16,7 +16,7 @@ import numpy as np
 from harness import BIN, MIB, Audit, audit, fashion, save_embeddings, timed
 
 STAGES = ("copies", "check", "cells", "neighbours")
-FAISS = ("IVF2048,PQ{quarter}x4fs,RFlat", "IVF4096,PQ{half}x4fs,RFlat", "PCAR{quarter},IVF4096,PQ{quarter}x4fs,RFlat")
+FAISS = ("IVF2048,PQ{quarter}x4fs,RFlat", "PCAR{quarter},IVF4096,PQ{quarter}x4fs,RFlat")
 
 
 def seconds(run: Audit) -> float:
@@ -81,7 +81,9 @@ def growth(folder: Path) -> None:
         data = save_embeddings(folder / "x.npy", rows, seed=13)
         run, recall = min((search(data, "--memory", "512MiB") for _ in range(2)), key=lambda each: seconds(each[0]))
         took.append(seconds(run))
-        print(f"{rows:,} rows: {took[-1]:.1f} s of {run.process.seconds:.1f}, {run.process.memory // MIB} MiB, recall {recall:.3f}")
+        print(
+            f"{rows:,} rows: {took[-1]:.1f} s of {run.process.seconds:.1f}, {run.process.memory // MIB} MiB, recall {recall:.3f}"
+        )
     print(f"{took[1] / took[0]:.1f} times as long")
 
 

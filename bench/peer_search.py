@@ -33,7 +33,10 @@ def by_faiss(name: str, x: Matrix, truth: Truth, wanted: float) -> dict[str, Any
     """The search's time is that of 20,000 rows, multiplied."""
     import faiss
 
-    began, index = time.perf_counter(), faiss.index_factory(x.shape[1], name.format(half=x.shape[1] // 2, quarter=x.shape[1] // 4))
+    began, index = (
+        time.perf_counter(),
+        faiss.index_factory(x.shape[1], name.format(half=x.shape[1] // 2, quarter=x.shape[1] // 4)),
+    )
     cells = faiss.extract_index_ivf(index)
     cells.cp.niter = 10
     index.train(x[np.random.default_rng(0).choice(len(x), 40 * cells.nlist, replace=False)])

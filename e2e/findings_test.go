@@ -43,7 +43,7 @@ func TestTheConsoleNamesOnlyWhatLooksWrong(t *testing.T) {
 		`Copies +4.75% .*: 20 rows like r20`, `Warnings +large_pile: .*`, `Gates +max_copy_share failed: .*`)
 
 	copy(values[300*dims:], values[100*dims:102*dims])
-	values[301*dims] += 1
+	values[301*dims]++
 	blobs[300], blobs[301] = 1-blobs[100], blobs[101]
 	audit(3, `Conflicts +the labels differ in 1 set of copies \(2 rows\): r300 \(\w+\) = r100 \(\w+\)`, `Near copies 0.25% of the rows nearly repeat an earlier one`,
 		`Leaks +2% of test \(2 rows\) repeats or nearly repeats train; the model is wrong on \d+% of those, and on [\d.]+% of the rest`)

@@ -67,7 +67,7 @@ func TestConflictingCopiesKeepTheLabelThatFits(t *testing.T) {
 		t.Errorf("%d rows conflict in %d sets: %+v", f.ConflictRows, f.ConflictSets, f.Conflicts)
 	}
 	for _, l := range lines {
-		if l.Keep != (l.Row < 500) || l.Row >= 500 && !(l.LabelConflict && lines[*l.CopyOf].LabelConflict) {
+		if l.Keep != (l.Row < 500) || l.Row >= 500 && (!l.LabelConflict || !lines[*l.CopyOf].LabelConflict) {
 			t.Fatalf("got %+v", l)
 		}
 	}

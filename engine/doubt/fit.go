@@ -110,7 +110,10 @@ func fitBlend(examples []example, a Agreement, rows int) blend {
 			return b
 		}
 	}
-	return blendAt(best)
+	// The fit sees only the mistakes that the evidence gives away, so its rate is too low.
+	b := blendAt(best)
+	b.Noise = min(1.5*b.Noise, b.Noise+0.02)
+	return b
 }
 
 // minimize returns where a negative log likelihood is least, under a weak prior about the usual values.

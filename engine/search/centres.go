@@ -8,9 +8,11 @@ import (
 )
 
 const (
-	// CellRows is how many rows a cell should usually have, and CellSample how many of them place its centre.
-	CellRows, CellSample = 128, 16
-	trainRounds          = 3
+	// CellRows is how many rows a cell should usually have.
+	CellRows = 128
+	// CellSample is how many of them place its centre.
+	CellSample  = 16
+	trainRounds = 3
 	// UsualProbes is the most cells that a row seeks in its 5 nearest regions. For more, it takes more regions.
 	UsualProbes = 10
 )

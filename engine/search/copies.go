@@ -87,20 +87,22 @@ func mix(hash uint64, box float64, axis int) uint64 {
 func Link(marks []Mark, link func(row, first uint64)) {
 	sortMarks(marks)
 	var firsts []Mark
-	var others map[[directions]uint8]uint64 // the sets beyond mostFirsts
+	others := map[[directions]uint8]uint64{} // the sets beyond mostFirsts
 	for i, m := range marks {
 		if i == 0 || m.Box != marks[i-1].Box {
-			firsts, others = firsts[:0], nil
+			if firsts = firsts[:0]; len(others) > 0 {
+				clear(others)
+			}
 		}
-		if j := slices.IndexFunc(firsts, m.isCopyOf); j >= 0 {
+		j := slices.IndexFunc(firsts, m.isCopyOf)
+		switch first, known := others[m.Code]; {
+		case j >= 0:
 			link(m.Row, firsts[j].Row)
-		} else if first, ok := others[m.Code]; ok {
+		case known:
 			link(m.Row, first)
-		} else if len(firsts) < mostFirsts {
+		case len(firsts) < mostFirsts:
 			firsts = append(firsts, m)
-		} else if others == nil {
-			others = map[[directions]uint8]uint64{m.Code: m.Row}
-		} else {
+		default:
 			others[m.Code] = m.Row
 		}
 	}

@@ -68,7 +68,8 @@ def audit(
 
     Args:
         data: A path, an s3:// address or a glob; an array; a pandas, Polars, Arrow or Hugging Face table; or a dict with a
-            table for each split. With `model`, also a list, an array or a file of texts or images, or a folder of them with a subfolder for each label.
+            table for each split. With `model`, also a list, an array or a file of texts or images, or a folder of them with
+            a subfolder for each label.
         out: The folder or s3:// prefix for the results. By default they last as long as the Audit does.
         vector: The column with the embeddings, if several could be.
         id, label, split, prediction, segment, group, preview: The name of that column, or its values.
@@ -107,14 +108,24 @@ def audit(
         "gates": gates,
     }
     given = dict(dotted(settings or {})) | dict(dotted(named))
-    columns = {"id": id, "label": label, "split": split, "prediction": prediction, "segment": segment, "group": group, "preview": preview}
+    columns = {
+        "id": id,
+        "label": label,
+        "split": split,
+        "prediction": prediction,
+        "segment": segment,
+        "group": group,
+        "preview": preview,
+    }
     splits = Splits(data) if is_split(data) else None
     options = {"date": date, "memory": memory, "threads": threads}
 
     with tempfile.TemporaryDirectory(dir=_scratch.root().path) as temporary, Progress(progress) as bar:
         (inputs := Path(temporary, "inputs")).mkdir()
         given |= write_metadata(inputs, metadata, columns)
-        made = write_inputs(inputs, splits.table() if splits else data, model, text, image, concepts, classes, template, given, bar)
+        made = write_inputs(
+            inputs, splits.table() if splits else data, model, text, image, concepts, classes, template, given, bar
+        )
         given |= write_values(inputs, columns)
         if spec is None:
             made["out"] = Path(temporary, "out")

@@ -31,7 +31,7 @@ class Splits:
 
     def table(self) -> object:
         """A column that a split lacks is empty there."""
-        frames = list(self._parts.values())
+        frames: list[Any] = list(self._parts.values())
         if all(map(is_pandas, frames)):
             import pandas
 
@@ -40,7 +40,9 @@ class Splits:
             # Integers would turn into floats where a split lacks them.
             whole = {name: "Int64" for frame in frames for name in frame.select_dtypes("integer") if name not in common}
             frames = [frame.astype({name: whole[name] for name in frame if name in whole}) for frame in frames]
-            return pandas.concat([f.assign(split=name) for name, f in zip(self._parts, frames, strict=True)], ignore_index=not named)
+            return pandas.concat(
+                [f.assign(split=name) for name, f in zip(self._parts, frames, strict=True)], ignore_index=not named
+            )
 
         streams = {name: batches(part) for name, part in self._parts.items()}
         firsts = {name: first for name, stream in streams.items() if (first := next(stream, None)) is not None}
@@ -48,7 +50,9 @@ class Splits:
             schema = pa.unify_schemas([*(first.schema for first in firsts.values()), pa.schema([])], promote_options="permissive")
         except UNSTORABLE as error:
             raise InputError(f"the splits' columns differ in type: {error}") from error
-        schema = pa.schema([*(field.with_nullable(True) for field in schema if field.name != "split"), ("split", pa.string())], schema.metadata)
+        schema = pa.schema(
+            [*(field.with_nullable(True) for field in schema if field.name != "split"), ("split", pa.string())], schema.metadata
+        )
         return pa.RecordBatchReader.from_batches(
             schema, chain.from_iterable(self._widened(name, chain([firsts[name]], streams[name]), schema) for name in firsts)
         )

@@ -36,14 +36,21 @@ def test_other_tables(parts, form):
 @pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas])
 def test_a_split_may_lack_labels(parts, form):
     check(audit := embaudit.audit({"train": form(parts["train"]), "test": form(parts["test"][["v"]])}))
-    assert audit.rows.loc["test"].label.isna().all() and {label["label"] for label in audit.result["findings"]["labels"]} == {*"012", ""}
+    assert audit.rows.loc["test"].label.isna().all() and {label["label"] for label in audit.result["findings"]["labels"]} == {
+        *"012",
+        "",
+    }
 
 
 def test_a_dataset_dict(parts):
     import datasets
 
-    features = datasets.Features(label=datasets.ClassLabel(names=["ant", "bee", "cat"]), v=datasets.List(datasets.Value("float32")))
-    data = datasets.DatasetDict({name: datasets.Dataset.from_dict(frame.to_dict("list"), features) for name, frame in parts.items()})
+    features = datasets.Features(
+        label=datasets.ClassLabel(names=["ant", "bee", "cat"]), v=datasets.List(datasets.Value("float32"))
+    )
+    data = datasets.DatasetDict(
+        {name: datasets.Dataset.from_dict(frame.to_dict("list"), features) for name, frame in parts.items()}
+    )
     data["train"] = datasets.concatenate_datasets([data["test"], data["train"]]).select(range(80, 330))  # which only maps indices
     check(audit := embaudit.audit(data))
     assert set(audit.rows.label) == {"ant", "bee", "cat"}
@@ -51,7 +58,9 @@ def test_a_dataset_dict(parts):
 
 def test_texts_in_splits(minilm):
     texts = [f"{what} {when}" for what in ("my card is lost", "refund the fee", "open an account") for when in ("now", "in May")]
-    audit = embaudit.audit({"train": pl.DataFrame({"text": texts}), "test": pl.DataFrame({"text": [texts[2], "a cat"]})}, model=minilm, text="text")
+    audit = embaudit.audit(
+        {"train": pl.DataFrame({"text": texts}), "test": pl.DataFrame({"text": [texts[2], "a cat"]})}, model=minilm, text="text"
+    )
     assert list(audit.rows.loc["test"].leaked) == [True, False]
 
 

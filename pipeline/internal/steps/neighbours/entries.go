@@ -60,7 +60,7 @@ func (r record) merge(more record, spare []entry) {
 	if more.across().before(*r.across()) {
 		*r.across() = *more.across()
 	}
-	a, b, merged := append(spare[:0], r.list()...), more.list(), r.list()[:0]
+	a, b, merged := spare[:copy(spare, r.list())], more.list(), r.list()[:0]
 	for len(merged) < len(r.list()) {
 		if len(a) == 0 || len(b) > 0 && b[0].before(a[0]) {
 			a, b = b, a
@@ -114,7 +114,8 @@ func (o *outbox) send(ctx context.Context, set *search.Set, rows []int32, tagOf 
 		}
 		for k, i := range some {
 			own, to := tagOf(set.IDs[i]), o.to[k]
-			out := append(o.pending[to], entry{Row: own.Row}, noEntry)
+			out := o.pending[to]
+			out = append(out, entry{Row: own.Row}, noEntry)
 			if f, ok := set.Lists.Across(i); ok {
 				out[len(out)-1] = newEntry(own, tagOf(f.ID()), f.Dist2())
 			}

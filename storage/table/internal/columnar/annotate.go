@@ -28,7 +28,7 @@ func nameClasses(fields []Field, description string) {
 			Feature struct{ Names []string } // of a list's items
 		}
 		if json.Unmarshal(described.Info.Features[f.Name], &feature) == nil {
-			fields[i].Classes = append(feature.Names, feature.Feature.Names...)
+			fields[i].Classes = slices.Concat(feature.Names, feature.Feature.Names)
 		}
 	}
 }
