@@ -128,7 +128,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 		}
 	}
 	r.Begin("findings")
-	rule := newOutlierRule(searched.Sample, in.Data.Dims)
+	rule := newOutlierRule(searched.Sample, in.Size)
 	judged, sets, err := r.judgeAll(ctx, fit.Model, rule, in.Size, searched.RowsInSets)
 	if err != nil {
 		return out, err

@@ -4,7 +4,10 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 )
 
 // An outlierRule scores rows by the standards of one table's ordinary rows, which garbage must not set.
@@ -31,9 +34,10 @@ func sortedOf(nodes []neighbours.Node, value func(neighbours.Node) float32, hold
 }
 
 // newOutlierRule takes a sample of the table's nodes.
-func newOutlierRule(sample []neighbours.Node, dims int) (r outlierRule) {
-	// Among random vectors the rise is about 0.4/√dims. A few real rows come near that, but hardly any reach it.
-	unit := float32(1 / math.Sqrt(float64(dims)))
+func newOutlierRule(sample []neighbours.Node, size dataset.Size) (r outlierRule) {
+	// Among a few thousand random vectors the rise is about 0.4/√dims, and among more it is less, as in any
+	// normal tail. A few real rows come near that, but hardly any reach it.
+	unit := float32(min(1, 3/distuv.UnitNormal.Quantile(1-4/float64(size.Rows+16))) / math.Sqrt(float64(size.Dims)))
 	measured := func(n neighbours.Node) bool { return !math.IsNaN(float64(n.Rise)) }
 	if rises := sortedOf(sample, func(n neighbours.Node) float32 { return n.Rise }, measured); rises != nil {
 		r.Rise, r.Remote = quantile(rises, 0.6), quantile(sortedOf(sample, func(n neighbours.Node) float32 { return float32(n.Remote) }, measured), 0.4)
@@ -73,7 +77,7 @@ func (r outlierRule) beyond(n neighbours.Node, share float32) bool {
 }
 
 func (r outlierRule) isNoise(n neighbours.Node) bool {
-	return n.Rise < r.NoiseRise && r.beyond(n, 0.12)
+	return n.Rise < r.NoiseRise && r.beyond(n, 0.16)
 }
 
 // isStranger reports whether a row has nothing to do with its neighbours: they are hardly nearer than other rows, or than each other.
