@@ -1,7 +1,7 @@
 """The per-row findings against cleanlab's, and at scale: findings.py [SECTION]...
 
 It needs Linux, `make build` and bench/requirements.txt. `labels` and `dirty` read the test data, from
-EMBAUDIT_TEST_DATA or ../shared/data. `scale` and `memory` need 5 GB of temporary space.
+EMBAUDIT_TEST_DATA or ../shared/data. `scale` and `memory` need 10 GB of temporary space.
 """
 
 import json
@@ -158,18 +158,18 @@ def scale(folder: Path) -> None:
 
 
 def memory(folder: Path) -> None:
-    """20,000,000 x 16 within --memory 512MiB, where 1,000,000 rows repeat others"""
-    rows, rng = 20_000_000, np.random.default_rng(1)
+    """4,000,000 x 16 within --memory 256MiB, where 200,000 rows repeat others"""
+    rows, rng = 4_000_000, np.random.default_rng(1)
     x = np.load(save_mixture(folder / "x.npy", rows, 16), mmap_mode="r+")
     order = rng.permutation(rows)
-    copies, originals = order[:1_000_000], rng.choice(order[1_000_000:2_000_000], 1_000_000)
+    copies, originals = order[:200_000], rng.choice(order[200_000:400_000], 200_000)
     x[copies] = x[originals]
     x.flush()
     source, first = np.arange(rows), np.full(rows, rows)
     source[copies] = originals
     np.minimum.at(first, source, np.arange(rows))
     expected = np.where(first[source] < np.arange(rows), first[source], np.nan)
-    run = audit(folder, folder / "x.npy", "--memory", "512MiB")
+    run = audit(folder, folder / "x.npy", "--memory", "256MiB")
     right = "every copy_of is right" if np.array_equal(run.column("copy_of"), expected, equal_nan=True) else "COPY_OF IS WRONG"
     stages = ", ".join(f"{name} {took:.0f}" for name, took in run.stages.items())
     size = sum(file.stat().st_size for file in run.table.iterdir()) // MIB

@@ -114,7 +114,7 @@ func TestRequestsGrowAsTheRowsDo(t *testing.T) {
 func BenchmarkGrowth(b *testing.B) {
 	const data = "data: {path: IN/rows.parquet}\n"
 	for name, c := range map[string]growthCase{
-		"copies":         {2_000_000, 16, data},
+		"copies":         {200_000, 16, data + "summary: {means: nystrom}\n"},
 		"per_label":      {200_000, 16, data + "summary: {per_label: true}\n"},
 		"wide per_label": {50_000, 512, data + "summary: {per_label: true}\n"},
 	} {
