@@ -59,12 +59,12 @@ def images(folder: Path) -> None:
 
 
 def twins(folder: Path) -> None:
-    """10,000 of 1,000,000 x 512 rows are replaced by another row plus noise, of 5 to 50% of its distance to its neighbours"""
+    """2,000 of 1,000,000 x 512 rows are replaced by another row plus noise, of 5 to 50% of its distance to its neighbours"""
     import pyarrow.parquet
 
     rng, x = np.random.default_rng(0), np.load(save_embeddings(folder / "x.npy", 1_000_000, seed=12), mmap_mode="r+")
-    first, second = np.sort(rng.permutation(len(x))[:20_000].reshape(2, -1), axis=0)
-    tenth = np.concatenate([np.partition(2 - 2 * x[some] @ x.T, 10)[:, 10].copy() for some in np.split(first, 50)]) ** 0.5
+    first, second = np.sort(rng.permutation(len(x))[:4000].reshape(2, -1), axis=0)
+    tenth = np.concatenate([np.partition(2 - 2 * x[some] @ x.T, 10)[:, 10].copy() for some in np.split(first, 10)]) ** 0.5
     noise = rng.standard_normal((len(first), x.shape[1])) / x.shape[1] ** 0.5
     x[second] = x[first] + noise * (tenth * rng.uniform(0.05, 0.5, len(first)))[:, None]
     x.flush()
