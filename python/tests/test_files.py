@@ -79,6 +79,12 @@ def test_a_column_may_begin_after_the_first_megabyte(minilm, name):
     assert table.note.dropna().to_dict() == {300: "here"} and list(table.n[299:]) == ["299", "n/a"]
 
 
+def test_spaces_round_a_label_in_json_are_trimmed(minilm):
+    TABLE.assign(label=" " + TABLE.label + " ", text=TABLE.text + " ").to_json("x.jsonl", orient="records", lines=True)
+    table = embedded("x.jsonl", minilm, text="text")
+    assert list(table.label) == list(TABLE.label) and list(table.text) == list(TABLE.text + " ")
+
+
 def test_whole_numbers_in_a_csv_file_merge_with_pandas(minilm):
     TABLE.assign(id=range(5, 10), label=[1, 0, 1, 0, 1]).to_csv("x.csv", index=False)
     rows = embaudit.audit("x.csv", model=minilm, text="text").rows
