@@ -84,7 +84,7 @@ def test_the_notebook(models):
     book = nbformat.read(ROOT / "examples/tickets/tickets.ipynb", 4)
     checks = """
 assert (suspects.planted == "wrong label").sum() >= 25
-assert set(tickets.planted[audit.rows.nlargest(5, "outlier_score").row]) == {"broken"}
+assert sorted(tickets.planted[audit.rows[audit.rows.keep].nlargest(6, "outlier_score").row]) == ["blank"] + ["broken"] * 5
 assert set(tickets.planted[audit.rows.row[audit.rows.copy_of.notna()]]) == {"blank"}
 assert verdicts.concept.iloc[0] == "iPhone" and verdicts.status.iloc[0] == "important"
 assert dict(zip(review.gates["class"], review.gates.passed)) == {"p_shortcut": False, "p_clean": True}
