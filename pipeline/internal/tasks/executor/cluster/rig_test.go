@@ -186,6 +186,9 @@ func start(ctx context.Context, e executor.Executor, tasks []executor.Task) (wai
 	return func() error { return <-result }
 }
 
+// abandon lets a run that the test's end cancels return before its producer closes.
+func (r *rig) abandon(wait func() error) { r.Cleanup(func() { _ = wait() }) }
+
 func echo(_ context.Context, t executor.Task) ([]byte, error) { return t.Payload, nil }
 
 // signing is an echo that adds the worker's name.

@@ -156,7 +156,7 @@ func TestYieldingFreesTheThreadWithinBounds(t *testing.T) {
 	<-g.entered
 	<-g.entered
 	r.config.RunID = "second"
-	start(t.Context(), r.dial(), numbered(2))
+	r.abandon(start(t.Context(), r.dial(), numbered(2)))
 	r.await("the second audit's tasks to stay queued", func() bool { return r.queued() == 2 })
 
 	go w.stop()
