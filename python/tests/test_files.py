@@ -83,6 +83,8 @@ def test_spaces_round_a_label_in_json_are_trimmed(minilm):
     TABLE.assign(label=" " + TABLE.label + " ", text=TABLE.text + " ").to_json("x.jsonl", orient="records", lines=True)
     table = embedded("x.jsonl", minilm, text="text")
     assert list(table.label) == list(TABLE.label) and list(table.text) == list(TABLE.text + " ")
+    TABLE.drop(columns="id").assign(key=TABLE.id + " ").to_json("y.jsonl", orient="records", lines=True)
+    assert list(embaudit.audit("y.jsonl", model=minilm, text="text", id="key").rows.id) == list(TABLE.id + " ")
 
 
 def test_whole_numbers_in_a_csv_file_merge_with_pandas(minilm):

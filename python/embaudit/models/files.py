@@ -84,7 +84,8 @@ def read_table(path: Path, given: Settings, column: str | None = None) -> Iterat
             form, partitioning = ("parquet", "hive") if path.is_dir() else (BINARY[ending(path)], None)
             yield from pyarrow.dataset.dataset(path, format=form, partitioning=partitioning).to_batches()
         elif ending(path) in JSON:
-            yield from of_records([trimmed(record, column) for record in read_json(path)]).to_batches()
+            whole = {str(given.get("data.id") or "id").lower(), (column or "text").lower()}
+            yield from of_records([trimmed(record, whole) for record in read_json(path)]).to_batches()
         elif is_csv(path):
             yield from read_csv(path, given, column).to_batches()
         else:
@@ -118,9 +119,8 @@ def read_json(path: Path) -> list[dict[str, Any]]:
     return records
 
 
-def trimmed(record: Mapping[str, Any], column: str | None) -> dict[str, Any]:
+def trimmed(record: Mapping[str, Any], whole: set[str]) -> dict[str, Any]:
     """Spaces round a label or a category are no part of it, as in the binary. An id, and what is embedded, stay whole."""
-    whole = ("id", (column or "text").lower())
     return {key: value.strip() if isinstance(value, str) and key.lower() not in whole else value for key, value in record.items()}
 
 
