@@ -9,8 +9,8 @@ import (
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
-// changes says what differs from a baseline that was found. An audit that the
-// first release stored has no headline, bettors or new rows.
+// changes says what differs from a baseline that was found. A stored audit may
+// lack the headline, the bettors and the new rows.
 func (l *listing) changes(d *result.Drift, c *result.Changes) {
 	if c.Headline != "" {
 		l.line("Changes", "%s", c.Headline)

@@ -34,7 +34,7 @@ func (p *page) addAtlas() {
 				label = p.labels.add(rows.Label(i)).index
 			}
 			vectors, m.Row, m.Label = append(vectors, rows.Vector(i)), append(m.Row, rows.Numbers[i]), append(m.Label, label)
-			if a.Shown == nil { // an audit of the first release, which kept no more of a sampled row
+			if a.Shown == nil { // a stored audit may hold no more of a sampled row
 				p.row(keyOf(rows.Numbers[i]), rows.ID(i), rows.Label(i), audit.Preview{})
 			}
 		}

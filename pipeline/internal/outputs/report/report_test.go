@@ -41,7 +41,7 @@ var partial = []struct {
 			row.Findings.Prototype = -1
 		}
 	}, "composition map rows placebos"},
-	{"stored by the first release", func(a *audit.Audit) { a.Shown, a.Result.Findings = nil, nil }, "prototypes criticisms map fit rows placebos"},
+	{"stored without shown rows or findings", func(a *audit.Audit) { a.Shown, a.Result.Findings = nil, nil }, "prototypes criticisms map fit rows placebos"},
 	{"local tests on a first night", func(a *audit.Audit) {
 		r := a.Result
 		*a = audit.Audit{Result: &result.Result{
