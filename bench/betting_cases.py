@@ -7,7 +7,7 @@ TRIALS is the folder with cases.py and conditional.py. `write` prints, for each 
 and seed, a line of JSON and then the columns as float64: the concepts, the score, and
 the groups if there are any. `time` prints the CPU seconds of the NumPy trial on them all.
 
-A case is one of cases.py, or one of the nulls below, in which concept 0 never matters.
+A case is one of cases.py, one of those below, or `source:` and one of SOURCES in dependent_cases.py, with _ for a space.
 """
 
 import importlib
@@ -120,14 +120,68 @@ def videos(rng: Generator) -> Case:
     return Case(x, x[:, 4] + rng.normal(size=300)[group], [4], group)
 
 
+def sourced(rng: Generator, source: np.ndarray, concepts: int = 10, noise: float = 0.5) -> Case:
+    """Each source shifts every concept, and the score, which also reads concept 1. No column names the source."""
+    shifts = rng.normal(size=(source.max() + 1, concepts + 1))
+    t = shifts[source] + noise * rng.normal(size=(len(source), concepts + 1))
+    return Case(t[:, :-1], t[:, -1] + t[:, 1], [1])
+
+
+def patients(rng: Generator) -> Case:
+    """150 patients with very unequal numbers of visits. The readings are skewed, two are categories, and the score saturates."""
+    case = sourced(rng, rng.permutation(np.repeat(np.arange(150), rng.geometric(1 / 33, 150))))
+    case.concepts[:, 2:6] = np.exp(case.concepts[:, 2:6])
+    case.concepts[:, 8:] = np.digitize(case.concepts[:, 8:], [-1, 0, 1])
+    return Case(case.concepts, 1 / (1 + np.exp(-3 * case.score)), [1], categorical=[8, 9])
+
+
+def visits(rng: Generator) -> Case:
+    """80 users, each with 6 visits of 10 rows. Both shift the rows."""
+    visit = rng.permutation(4800) // 10
+    outer, inner = sourced(rng, visit // 6, noise=0.3), sourced(rng, visit, noise=0.3)
+    return Case(outer.concepts + 0.5 * inner.concepts, outer.score + 0.5 * inner.score, [1])
+
+
+def seasons(rng: Generator) -> Case:
+    """Hourly readings that wander over days. There are three concepts, so neighbours show little."""
+    t = np.array([np.convolve(rng.normal(size=ROWS + 99), np.hanning(100) / 6, "valid") for _ in range(4)]).T
+    t += 0.5 * rng.normal(size=t.shape)
+    return Case(t[:, :3], t[:, 3] + t[:, 1], [1])
+
+
+def crowd(rng: Generator) -> Case:
+    """100 users, and 40 concepts."""
+    return sourced(rng, rng.permutation(ROWS) % 100, concepts=40)
+
+
+def handful(rng: Generator) -> Case:
+    """40 users of 25 rows."""
+    return sourced(rng, rng.permutation(1000) % 40)
+
+
+def ordered(rng: Generator) -> Case:
+    """Independent rows that are sorted by their score. Concept 0 has a partial correlation of 0.1."""
+    x = rng.normal(size=(ROWS, 10))
+    score = 0.1005 * x[:, 0] + x[:, 1:4].sum(1) + rng.normal(size=ROWS)
+    return Case(x[np.argsort(score)], np.sort(score), [0, 1, 2, 3])
+
+
 OWN: dict[str, Callable[[Generator], Case]] = {
-    f.__name__: f for f in (parity, stairs, wave, bump, switch, angle, counts, clusters, haystack, category, duplicates, videos)
+    f.__name__: f
+    for f in (
+        *(parity, stairs, wave, bump, switch, angle, counts, clusters, haystack, category, duplicates, videos),
+        *(patients, visits, seasons, crowd, handful, ordered),
+    )
 }
 
 
 def make(name: str, seed: int) -> Case:
     if name in OWN:
         return OWN[name](np.random.default_rng([zlib.crc32(name.encode()), seed]))
+    if name.startswith("source:"):
+        trial = importlib.import_module("dependent_cases")
+        concepts, score, real = trial.draw(trial.SOURCES, name.removeprefix("source:").replace("_", " "), seed)
+        return Case(concepts, score, sorted(real))
     case = Case(*importlib.import_module("cases").make(name.removesuffix("+group"), seed))
     if name == "users+group":
         # The case does not tell its users, so follow its draws up to the shuffle.

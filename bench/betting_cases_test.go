@@ -26,6 +26,7 @@ var (
 	firstSeed   = flag.Int("first-seed", 1000, "the first seed of the conditional test's cases; the method was tuned on those below 100")
 	seedCount   = flag.Int("seeds", 0, "how many seeds of each case BenchmarkResidualCases takes; it skips without")
 	caseSampler = flag.String("sampler", "residual", "the sampler that BenchmarkResidualCases measures")
+	caseTest    = flag.String("test", "conditional", "the test that it measures; a case's real concepts are those of the conditional one")
 )
 
 // caseSets name cases of betting_cases.py.
@@ -33,8 +34,10 @@ var caseSets = []struct{ name, cases string }{
 	{"nulls", "forest mlp product rule maximum ratio onehot heavy zeros hetero copies wide small forest_cal triple distance netproxy rare tight"},
 	{"further", "parity stairs wave bump switch angle counts clusters haystack category duplicates videos"},
 	{"groups", "users+group"},
-	{"limits", "checker users"},
-	{"effects", "linear:1000:0.2 linear:5000:0.1 linear:5000:0.5 bent ushape crossed flag spread"},
+	{"sources", "source:50_users source:500_users source:zipf_users source:50_users,_20,000_rows source:series source:video source:augmented source:chunks source:shuffled_chunks"},
+	{"ours", "patients visits seasons crowd handful"},
+	{"limits", "checker source:12_users source:overlapping_users source:users_who_mark_one_concept"},
+	{"effects", "linear:1000:0.2 linear:5000:0.1 linear:5000:0.5 bent ushape crossed flag spread ordered"},
 	{"large", "rule:100000"},
 	{"million", "linear:1000000:0.02"},
 }
@@ -61,9 +64,9 @@ func BenchmarkResidualCases(b *testing.B) {
 				tallies[c.Name].add(c, findings, took)
 			}
 			for _, name := range names {
-				b.Logf("%-20s %v", name, tallies[name])
+				b.Logf("%-34s %v", name, tallies[name])
 			}
-			b.Logf("%-20s %v", "all", &all)
+			b.Logf("%-34s %v", "all", &all)
 		})
 	}
 }
@@ -174,7 +177,7 @@ func (c knownCase) audit(b *testing.B, sampler importance.Sampler) []importance.
 	if err != nil {
 		b.Fatal(err)
 	}
-	findings, err := study.Ask(b.Context(), importance.Question{Test: importance.Conditional, Score: c.columns[c.Concepts]})
+	findings, err := study.Ask(b.Context(), importance.Question{Test: importance.Test(*caseTest), Score: c.columns[c.Concepts], Row: c.Rows / 2, SubsetSize: 8})
 	if err != nil {
 		b.Fatal(err)
 	}

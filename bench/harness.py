@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 Matrix = NDArray[np.float32]
@@ -135,6 +137,21 @@ def audit(data: Path, *flags: str, **summary: float | str) -> Audit:
         text = Path(out, "result.json").read_text()
         stages = {stage["name"]: stage["seconds"] for stage in json.loads(Path(out, "run.json").read_text())["stages"]}
     return Audit(process, text, json.loads(text)["summary"], stages)
+
+
+def audit_table(folder: Path, columns: dict[str, Any], **settings: object) -> dict[str, Any]:
+    """Audits a table into folder/out, and returns result.json. A column with two axes holds vectors."""
+    folder.mkdir(parents=True, exist_ok=True)
+    arrays = {
+        name: pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1]) if np.ndim(values) == 2 else values
+        for name, values in columns.items()
+    }
+    pq.write_table(pa.table(arrays), folder / "table.parquet", compression="none")
+    flags = [f"--set={key}={json.dumps(value, default=str)}" for key, value in settings.items()]
+    command = [BIN / "producer", "run", "--log-level=error", "--data", folder / "table.parquet", "--out", folder / "out", *flags]
+    if (process := subprocess.run(command, capture_output=True, text=True, check=False)).returncode not in (0, 3):
+        raise RuntimeError(process.stderr)
+    return dict(json.loads((folder / "out/result.json").read_text()))
 
 
 def kernel_mean(a: Matrix, b: Matrix, gamma: float) -> float:

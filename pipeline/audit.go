@@ -53,7 +53,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	tested, err := p.concepts.Run(ctx, r, rows, summarized.Summary)
+	tested, err := p.concepts.Run(ctx, r, rows, searched.NearCopies(), summarized.Summary)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,6 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	a.Result.Changes, a.Comparison, a.BaselineColours = compared.Changes, compared.Comparison, compared.Colours
 	a.Result.Warnings = slices.Concat(a.Result.Warnings, compared.Warnings, shown.Warnings)
 	a.Result.Gates = gate.Check(p.spec, a.Result)
-	a.Result.Warnings = append(a.Result.Warnings, gate.Warnings(a.Result.Gates)...)
 	return a, nil
 }
 
@@ -96,7 +95,7 @@ func (p *producer) assemble(rows *ingest.Outcome, drifted compare.Drifted, searc
 	return &audit.Audit{
 		Result: &result.Result{
 			Format: result.Format, Name: p.spec.Name, Data: rows.Data, Summary: summarized.Summary, Findings: found.Findings, Drift: drifted.Drift,
-			Tests: tested.Tests, Scores: tested.Scores, Importance: tested.Importance, Placebos: tested.Placebos,
+			Tests: tested.Tests, Scores: tested.Scores, Importance: tested.Importance, Breakdowns: tested.Breakdowns, Placebos: tested.Placebos,
 			Warnings: slices.Concat(rows.Warnings, drifted.Warnings, searched.Warnings, summarized.Warnings, found.Warnings, tested.Warnings),
 		},
 		Sample: rows.Sample, Sketches: rows.Sketches, Prototypes: summarized.Prototypes, Criticisms: summarized.Criticisms,

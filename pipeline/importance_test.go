@@ -57,9 +57,14 @@ func petsWithConcepts(t *testing.T, settings ...string) *spec.Spec {
 	return with(t, s, settings...)
 }
 
+// leader returns the first verdict on a single concept.
+func leader(r *result.Result, test, class string) result.Importance {
+	return r.Importance[slices.IndexFunc(r.Importance, func(v result.Importance) bool { return v.Test == test && v.Class == class && v.Members == nil })]
+}
+
 func TestConceptsOfPets(t *testing.T) {
 	t.Parallel()
-	s := petsWithConcepts(t)
+	s := petsWithConcepts(t, "seed=1", "importance.explain=[pets-0007]")
 	r := summarize(t, s)
 
 	var expected struct {
@@ -90,7 +95,7 @@ func TestConceptsOfPets(t *testing.T) {
 
 	// Every cosine shares a little with the class's, which the residual test is keen enough to see.
 	conditional := verdictsOn(r, "conditional", "cat")
-	if kitten, puppy := conditional["kitten"], conditional["puppy"]; kitten.Rank != 1 || puppy.Status != "important" || kitten.Effect <= 0 || puppy.Effect >= 0 ||
+	if kitten, puppy := conditional["kitten"], conditional["puppy"]; leader(r, "conditional", "cat").Concept != "kitten" || puppy.Status != "important" || kitten.Effect <= 0 || puppy.Effect >= 0 ||
 		max(math.Abs(conditional["pizza"].Effect), math.Abs(conditional["bicycle"].Effect)) > -puppy.Effect {
 		t.Errorf("kitten should count most for cat, and puppy against it more than pizza or bicycle: %+v", conditional)
 	}
@@ -100,8 +105,9 @@ func TestConceptsOfPets(t *testing.T) {
 	for _, e := range evidenceOf(t, s).Explained {
 		explained = append(explained, int(e.Row))
 	}
-	if want := slices.Concat(prototypes[:10], criticisms[:10]); !slices.Equal(explained, want) || len(r.Importance) != 20*(2+2+20) {
-		t.Errorf("%d verdicts, on the rows %v; want 480, on %v", len(r.Importance), explained, want)
+	singles := slices.DeleteFunc(slices.Clone(r.Importance), func(v result.Importance) bool { return v.Members != nil })
+	if want := slices.Concat([]int{7}, prototypes[:30], criticisms); !slices.Equal(slices.Sorted(slices.Values(explained)), slices.Sorted(slices.Values(want))) || len(singles) != 20*(2+2+51) {
+		t.Errorf("%d verdicts, on the rows %v; want 1,100, on %v", len(singles), explained, want)
 	}
 	if warning := warningOf(r, "placebo"); warning != "" || len(r.Placebos) != 6 {
 		t.Errorf("placebos %v: %s", r.Placebos, warning)
@@ -118,7 +124,8 @@ func TestPlacebosCatchThePublishedSampler(t *testing.T) {
 }
 
 // loans is a table without embeddings. Approval rises with income and with a
-// guarantor. Savings merely go with income, and all live in one country.
+// guarantor. Savings merely go with income, so closely that the two form
+// a set. All live in one country.
 func loans(t *testing.T, rows int, settings ...string) *spec.Spec {
 	rng := rand.New(rand.NewPCG(1, 1))
 	var csv strings.Builder
@@ -148,19 +155,19 @@ func TestConceptsAsColumns(t *testing.T) {
 				t.Errorf("%s: %+v, want %s", c.test, got[concept], want)
 			}
 		}
-		if got["income"].Effect <= 0 || got["country"].Rank != 4 {
+		if got["income"].Effect <= 0 || got["country"].Rank != len(got) {
 			t.Errorf("%s: %+v should raise the score, and %+v come last", c.test, got["income"], got["country"])
 		}
 	}
 	if poor, rich := verdictsOn(r, "local", "poor")["income"], verdictsOn(r, "local", "rich")["income"]; poor.Class != "refuse" || *poor.Row != 1 || rich.Class != "approve" {
 		t.Errorf("each row should be explained for its own class: %+v, %+v", poor, rich)
 	}
-	if n := r.Tests.SampleRows; n < 5000 || n > 5002 || len(r.Importance) != 4*(2+2*2) || len(r.Warnings) != 1 || warningOf(r, "untestable") == "" {
+	if n := r.Tests.SampleRows; n < 5000 || n > 5002 || len(r.Importance) != 4*(2+2*2)+1 || len(r.Warnings) != 1 || warningOf(r, "untestable") == "" {
 		t.Errorf("%d rows, %d verdicts and the warnings %v", n, len(r.Importance), r.Warnings)
 	}
 
 	evidence := evidenceOf(t, s)
-	if len(evidence.Wealth) != 3*2 || len(evidence.Contrasts) != 3*4 {
+	if len(evidence.Wealth) != 3*2+1 || len(evidence.Contrasts) != 3*4 {
 		t.Fatalf("%d verdicts have curves and %d histograms, want all that are testable", len(evidence.Wealth), len(evidence.Contrasts))
 	}
 	for _, w := range evidence.Wealth {

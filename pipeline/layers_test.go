@@ -12,8 +12,8 @@ import (
 var layers = [][]string{
 	{"outputs/gate", "outputs/report", "tasks/monitor"},
 	{"steps/reportrows"},
-	{"steps/findings"},
-	{"steps/summary", "steps/concepts", "steps/compare", "steps/health", "steps/neighbours", "steps/rowtable"},
+	{"steps/findings", "steps/concepts"},
+	{"steps/summary", "steps/compare", "steps/health", "steps/neighbours", "steps/rowtable"},
 	{"steps/ingest", "steps/conceptvectors", "outputs/preview", "tasks/forecast"},
 	{"tasks/dataset"},
 	{"tasks/shuffle", "tasks/columns", "tasks/sample"},

@@ -74,7 +74,7 @@ func TestVectorsAndColumnsOfTextInOneBank(t *testing.T) {
 		}
 	}
 	if g := r.Gates; g[0].Passed || !strings.Contains(g[0].Message, "too large") || !strings.Contains(g[0].Message, "gold") ||
-		!g[1].Passed || !g[2].Passed || g[2].Inconclusive != (warningOf(r, "inconclusive") != "") {
+		!g[1].Passed || g[2].Passed == g[2].Inconclusive || !strings.Contains(g[2].Message, "within 0.1:") {
 		t.Errorf("gates %+v, warnings %v", g, r.Warnings)
 	}
 }
@@ -82,12 +82,12 @@ func TestVectorsAndColumnsOfTextInOneBank(t *testing.T) {
 func TestAGroupIsOnePieceOfEvidence(t *testing.T) {
 	t.Parallel()
 	s := visits(t, 2000, "importance.tests=[global]", "gates.must_not_matter=[{class: score, concept: luck, test: global}]")
-	if r := summarize(t, s); r.Passed() || r.Tests.Groups != 2000 {
+	if r := summarize(t, s); r.Passed() || r.Tests.Groups < 1950 {
 		t.Errorf("as independent rows: %+v, %+v", r.Tests, r.Gates)
 	}
 	r := summarize(t, with(t, s, "data.group=customer", "data.segment=customer"))
-	if !r.Passed() || r.Tests.Groups != 40 ||
-		!strings.Contains(warningOf(r, "few_rows"), "only 40 independent") || warningOf(r, "inconclusive") == "" {
+	if r.Passed() || !r.Gates[0].Inconclusive || verdictsOn(r, "global", "score")["luck"].Status != "not_shown" || r.Tests.Groups != 40 ||
+		!strings.Contains(warningOf(r, "few_rows"), "only 40 independent") {
 		t.Errorf("in groups: %+v, %+v, %v", r.Tests, r.Gates, r.Warnings)
 	}
 	// Here the plan is blank in a quarter of the rows, which belong to no group.
@@ -99,10 +99,53 @@ func TestAGroupIsOnePieceOfEvidence(t *testing.T) {
 func TestCopiesOfARowCountOnce(t *testing.T) {
 	t.Parallel()
 	for concepts, distinct := range map[int]int{1: 2000, 3: 100} { // one concept cannot show that rows are equal, but their vectors do
-		s, vectors := banked(t, 100, concepts, 1, "summary=false", "importance.tests=[global]")
+		s, vectors := banked(t, 100, concepts, 1, "summary=false", "findings=false", "importance.tests=[global]")
 		s.Data.Path = testenv.WriteNPY(t, s.Data.Path, slices.Repeat(vectors[0], 20), 8)
 		if got := summarize(t, s).Tests; got.SampleRows != 2000 || got.DistinctRows != distinct || got.Groups != 100 {
 			t.Errorf("%d concepts: %+v", concepts, got)
+		}
+	}
+}
+
+func TestNearCopiesFormGroups(t *testing.T) {
+	t.Parallel()
+	const originals, copies, dims = 300, 5, 32
+	rng := rand.New(rand.NewPCG(4, 4))
+	vectors := make([]float64, originals*copies*dims)
+	for i := range vectors {
+		if vectors[i] = rng.NormFloat64(); i >= originals*dims {
+			vectors[i] = vectors[i%(originals*dims)] + 0.1*vectors[i]
+		}
+	}
+	dir := t.TempDir()
+	bank := testenv.WriteNPY(t, filepath.Join(dir, "bank.npy"), vectors[:dims], dims)
+	names := testenv.WriteFile(t, filepath.Join(dir, "names.txt"), "first\n")
+	s := specOver(t, vectors, dims, nil, "summary=false", "data.shard_rows=400", "importance.tests=[global]",
+		fmt.Sprintf("importance.concepts={path: %q, names: %q}", bank, names), fmt.Sprintf("importance.classes={path: %q, names: %q}", bank, names))
+	if got := summarize(t, s).Tests; got.DistinctRows != originals*copies || got.Groups != originals || got.EffectiveRows > originals {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestASynonymNeitherHidesAConceptNorPassesItsGate(t *testing.T) {
+	t.Parallel()
+	rng := rand.New(rand.NewPCG(5, 5))
+	var csv strings.Builder
+	csv.WriteString("other,age,years,score\n")
+	for range 3000 {
+		age := rng.NormFloat64()
+		fmt.Fprintf(&csv, "%g,%g,%g,%g\n", rng.NormFloat64(), age, age+0.05*rng.NormFloat64(), age+rng.NormFloat64())
+	}
+	s := spec.Default()
+	s.Data.Path, s.Out = testenv.WriteFile(t, filepath.Join(t.TempDir(), "people.csv"), csv.String()), t.TempDir()
+	r := summarize(t, with(t, s, "summary=false", "importance={concepts: {columns: [other, age, years]}, classes: {columns: [score]}, tests: [conditional]}",
+		"gates={must_not_matter: [{class: score, concept: age, test: conditional, max_effect: 0.2}], must_matter: [{class: score, concept: age, test: conditional}]}"))
+	if first := r.Importance[0]; len(r.Importance) != 4 || first.Concept != "age + years" || len(first.Members) != 2 || first.Status != "important" {
+		t.Errorf("the verdicts are %+v", r.Importance)
+	}
+	for _, g := range r.Gates {
+		if g.Passed || !strings.Contains(g.Message, `"years"`) {
+			t.Errorf("%+v", g)
 		}
 	}
 }
@@ -121,7 +164,7 @@ func TestFaultsOfCategoriesAndGroups(t *testing.T) {
 		"takes no max_effect":                          {"gates.must_matter=[{class: score, concept: luck, test: global, max_effect: 0.1}]"},
 		"it must be above 0":                           {"gates.must_not_matter=[{class: score, concept: luck, test: global, max_effect: 0}]"},
 		"which any effect meets":                       {"gates.must_not_matter=[{class: score, concept: luck, test: global, max_effect: 10}]"},
-		"only that gives intervals":                    {"importance.sampler=kde", "gates.must_not_matter=[{class: score, concept: luck, test: global, max_effect: 0.1}]"},
+		"only that gives intervals":                    {"importance.sampler=kde", "gates.must_not_matter=[{class: score, concept: luck, test: global}]"},
 	} {
 		if _, err := pipeline.Run(t.Context(), with(t, s, settings...), pipeline.Options{}); !pipeline.IsInvalid(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: %v, want a refusal with %q", settings, err, want)
@@ -183,7 +226,8 @@ func TestProtectedAttributesOfAdult(t *testing.T) {
 				}
 			}
 		}
-		if g := r.Gates; !g[0].Passed || !g[1].Passed || !g[2].Passed || !strings.Contains(g[3].Message, "too large") || !strings.Contains(g[3].Message, "Black") || len(r.Warnings) > 0 {
+		if g := r.Gates; !g[0].Inconclusive || !strings.Contains(g[0].Message, `"relationship"`) || !g[1].Passed || !g[2].Passed ||
+			!strings.Contains(g[3].Message, "too large") || !strings.Contains(g[3].Message, "Black") || len(r.Warnings) > 0 {
 			t.Errorf("%s: gates %+v, warnings %v", seed, g, r.Warnings)
 		}
 	}
@@ -215,8 +259,8 @@ func TestNightsOfUnchangedPetsAgree(t *testing.T) {
 	runs, first := seeds(t), 0
 	for _, seed := range runs {
 		s := petsWithConcepts(t, seed, "summary=false", "importance.tests=[conditional]")
-		v := verdictsOn(summarize(t, s), "conditional", "cat")["kitten"]
-		if v.Status == "important" && v.Rank == 1 {
+		v := leader(summarize(t, s), "conditional", "cat")
+		if v.Status == "important" && v.Concept == "kitten" {
 			first++
 		}
 		before := with(t, s, "importance.tests=[global, conditional]", "importance.sample_rows=2200")

@@ -71,7 +71,7 @@ func (l *listing) gates(gates []result.Gate) {
 	for _, g := range gates {
 		status := strings.ReplaceAll(g.Status, "_", " ")
 		if g.Inconclusive {
-			status += ", but inconclusive"
+			status += " (cannot tell)"
 		}
 		l.line("Gates", "%s %s: %s", g.Name, status, g.Message)
 	}

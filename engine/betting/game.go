@@ -62,7 +62,7 @@ func (g *Game) Bet(statistic float64) bool {
 	if g.over() || !g.check(statistic) {
 		return false
 	}
-	payoff := (g.payoff(statistic) - g.rules.Margin) / (1 + g.rules.Margin)
+	payoff := g.payoff(statistic)
 	g.earlier = slices.Insert(g.earlier, sort.SearchFloat64s(g.earlier, statistic), statistic)
 
 	o, wealth := &g.outcome, g.strategy(payoff)

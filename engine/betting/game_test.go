@@ -7,15 +7,15 @@ import (
 	"testing"
 )
 
-func TestMixtureIsTheMeanOfFixedStakesLessTheMargin(t *testing.T) {
-	game := must(NewGame(Rules{Margin: 0.05}))
+func TestMixtureIsTheMeanOfFixedStakes(t *testing.T) {
+	game := must(NewGame(Rules{}))
 	game.Bet(0.5)
 	game.Bet(-2)
 	game.Bet(1) // the first with a spread: 0.8 of the distance from -2 to 0.5
 	want := mean(19, func(i int) float64 {
 		wealth := 1.0
 		for _, g := range []float64{0.5, -2, 1.0 / 2} {
-			wealth *= 1 + 0.05*float64(i+1)*(math.Tanh(g)-0.05)/1.05
+			wealth *= 1 + 0.05*float64(i+1)*math.Tanh(g)
 		}
 		return wealth
 	})
@@ -85,7 +85,6 @@ func TestBadInputIsAnError(t *testing.T) {
 	for name, play := range map[string]func() (Outcome, error){
 		"alpha":        func() (Outcome, error) { return Local(Rules{Alpha: 1}, one, one) },
 		"steps":        func() (Outcome, error) { return Local(Rules{MaxSteps: -1}, one, one) },
-		"margin":       func() (Outcome, error) { return Local(Rules{Margin: -0.1}, one, one) },
 		"bettor":       func() (Outcome, error) { return Local(Rules{Bettor: "kelly"}, one, one) },
 		"kernel":       func() (Outcome, error) { return Local(Rules{Kernel: "cubic"}, one, one) },
 		"infinite law": func() (Outcome, error) { return Local(Rules{}, one, inf) },

@@ -39,9 +39,6 @@ type Rules struct {
 	Bettor Bettor
 	// Kernel is [RBF] by default.
 	Kernel Kernel
-	// Margin handicaps the bettor, who is paid (κ-Margin)/(1+Margin) for a payoff
-	// κ. Differences as small as a sampler's own error then win nothing.
-	Margin float64
 }
 
 // Resolve returns the rules with their defaults filled in, or what is wrong with them.
@@ -56,8 +53,6 @@ func (r Rules) Resolve() (Rules, error) {
 		return r, fmt.Errorf("betting: alpha is %v, want at least 1e-100 and less than 1", r.Alpha)
 	case r.MaxSteps < 0 || r.Family < 0:
 		return r, fmt.Errorf("betting: %d steps in a family of %d, want neither negative", r.MaxSteps, r.Family)
-	case !(r.Margin >= 0 && r.Margin < 1):
-		return r, fmt.Errorf("betting: margin is %v, want at least 0 and less than 1", r.Margin)
 	case strategies[r.Bettor] == nil:
 		return r, fmt.Errorf("betting: unknown bettor %q, want %q or %q", r.Bettor, Mixture, ONS)
 	case r.Kernel != RBF && r.Kernel != Linear:

@@ -42,22 +42,23 @@ func (s Settings) Cost(test Test, shape Shape) Cost {
 	c := Cost{
 		Setup:  m * sorting,
 		Shared: int64(n*float64(8*shape.Concepts+4*columns+shape.Categories+24) + 8*drawn*m),
-		Thread: int64(128*n + drawn*(4*m+96)),
+		Thread: int64(192*n + drawn*(4*m+96)),
 	}
-	game := s.drawSeconds(test, drawn, m, float64(rules.MaxSteps))
-	switch test {
+	// The global and local tests fit a few concepts too, to see whether the rows come in clumps.
+	fitted := residual.ConditionalCost(shape.Rows, min(shape.Concepts, 12), min(shape.Concepts, 12))
+	switch game := s.drawSeconds(test, drawn, m, float64(rules.MaxSteps)); test {
 	case Conditional:
 		// The time is that of usual categories, and the memory that of the largest.
 		const usualLevels = 12
 		usual := residual.ConditionalCost(shape.Rows, shape.columns(usualLevels), shape.Concepts)
 		c.Setup, c.Concept, c.Placebo = c.Setup+usual.Setup, usual.Test, usual.Placebo+2*sorting
-		most := residual.ConditionalCost(shape.Rows, columns, shape.Concepts)
-		c.Shared, c.Thread = c.Shared+most.Shared, c.Thread+most.Thread
+		fitted = residual.ConditionalCost(shape.Rows, columns, shape.Concepts)
 	case Local:
-		c.Concept, c.Placebo = repeats*(game+20e-9*n), game+100e-9*n+1e-9*drawn*m
+		c.Setup, c.Concept, c.Placebo = c.Setup+fitted.Setup+4*fitted.Test, 70e-9*(n+drawn), 70e-9*n+2*sorting+1e-9*n*m
 	default:
-		c.Concept, c.Placebo = repeats*game+40e-9*n, game+2*sorting
+		c.Setup, c.Concept, c.Placebo = c.Setup+fitted.Setup+4*fitted.Test, repeats*game+40e-9*(n+drawn), game+2*sorting
 	}
+	c.Shared, c.Thread = c.Shared+fitted.Shared, c.Thread+fitted.Thread
 	return c
 }
 
@@ -67,13 +68,11 @@ func (s Settings) drawSeconds(test Test, n, m, steps float64) float64 {
 		steps = min(steps, n/2)
 	}
 	nanoseconds := 50e3 + 500*steps
-	switch kde := s.Sampler == KDE; {
-	case test == Conditional:
+	switch test {
+	case Conditional:
 		nanoseconds += steps * n * (2 + m/8)
-	case test == Local && kde:
+	case Local:
 		nanoseconds += steps * n * m / 8
-	case test == Local:
-		nanoseconds += 15 * n
 	}
 	return nanoseconds / 1e9
 }

@@ -15,14 +15,16 @@ type game struct {
 	betting.Outcome
 	effect        float64
 	determined    bool      // by the other concepts, so no bet was made
-	with, without []float64 // the first draws of a local test
+	with, without []float64 // some draws of a local test, in the score's own units
 
 	low, high, other float64 // as in a [Finding]
 	level            string
+	column           int // of the level
+	inflation        float64
 }
 
 // A player plays one repeat of one test of one score, on column j. Unless driver is
-// noDriver, a local test has that column among those that it holds fixed.
+// noDriver, a local test of [KDE] has that column among those that it holds fixed.
 type player func(j, driver, repeat int, rng *rand.Rand) (game, error)
 
 const noDriver = -1
@@ -31,13 +33,16 @@ const noDriver = -1
 // game valid and suits the FDR rule.
 func (s *Study) player(ctx context.Context, q Question, score variable) player {
 	if t := s.residual; t != nil {
-		return s.residualPlayer(ctx, s.rules, q, t.concepts, t.arrange(q.Score), t.arrange(score.values))
+		rules := s.rules
+		rules.Family += len(s.sets(q.Test))
+		return s.residualPlayer(ctx, rules, q, t.concepts, t.arrange(q.Score))
 	}
-	return s.kdePlayer(s.rules, q, s.columns, score.values, s.splits("split", q.Name))
+	return s.kdePlayer(s.rules, q, s.columns, score, s.splits("split", q.Name))
 }
 
 // kdePlayer plays on the study's columns, of which a placebo may have replaced one.
-func (s *Study) kdePlayer(rules betting.Rules, q Question, columns [][]float64, y []float64, splitOf func(repeat int) *sampler.Split) player {
+func (s *Study) kdePlayer(rules betting.Rules, q Question, columns [][]float64, score variable, splitOf func(repeat int) *sampler.Split) player {
+	y := score.values
 	switch s.effective(q.Test) {
 	case Conditional:
 		return func(j, _, repeat int, rng *rand.Rand) (game, error) {
@@ -55,7 +60,7 @@ func (s *Study) kdePlayer(rules betting.Rules, q Question, columns [][]float64, 
 		at := tableOf(columns).At(values)
 		return func(j, driver, _ int, rng *rand.Rand) (game, error) {
 			laws := at.Retrieved(y, j, s.given(q.SubsetSize, j, driver, rng), s.settings.Neff, rng)
-			return playLaws(rules, laws, func() float64 { return 0 })
+			return playLaws(rules, laws, score)
 		}
 	default:
 		return func(j, _, _ int, rng *rand.Rand) (game, error) {
@@ -101,10 +106,10 @@ func (s *Study) given(size, j, driver int, rng *rand.Rand) []int {
 // shownDraws of each law are kept from each game.
 const shownDraws = 64
 
-// playLaws plays a local game on draws. The bettor sees each with some noise added.
-func playLaws(rules betting.Rules, laws sampler.Laws, noise func() float64) (game, error) {
-	with, without := recorder{law: laws.With}, recorder{law: laws.Without}
-	outcome, err := betting.Local(rules, func() float64 { return with.draw() + noise() }, func() float64 { return without.draw() + noise() })
+// playLaws plays a local game on draws of the standardised score.
+func playLaws(rules betting.Rules, laws sampler.Laws, score variable) (game, error) {
+	with, without := recorder{law: laws.With, score: score}, recorder{law: laws.Without, score: score}
+	outcome, err := betting.Local(rules, with.draw, without.draw)
 	for with.draws < shownDraws {
 		with.draw()
 		without.draw()
@@ -118,6 +123,7 @@ func playLaws(rules betting.Rules, laws sampler.Laws, noise func() float64) (gam
 // A recorder keeps the sum of the draws from a law, and the first few.
 type recorder struct {
 	law   func() float64
+	score variable
 	draws int
 	sum   float64
 	first []float64
@@ -126,7 +132,7 @@ type recorder struct {
 func (r *recorder) draw() float64 {
 	y := r.law()
 	if r.draws < shownDraws {
-		r.first = append(r.first, y)
+		r.first = append(r.first, r.score.mean+r.score.sd*y)
 	}
 	r.draws++
 	r.sum += y

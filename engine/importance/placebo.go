@@ -89,12 +89,12 @@ func (s *Study) Placebos(ctx context.Context, kind Placebo, first int, questions
 		}
 		var g game
 		if rng := s.stream(kind, q.Test, number); s.residual != nil {
-			concepts, raw, y := s.residualPlacebo(kind, j, driver, q.Score, score.values, rng)
-			q.Thorough = nil // a placebo needs no interval
-			g, err = s.residualPlayer(ctx, rules, q, concepts, raw, y)(j, driver, 0, rng)
+			concepts, y := s.residualPlacebo(kind, j, driver, q.Score, rng)
+			q.Thorough, q.placebo = nil, true // it needs no interval
+			g, err = s.residualPlayer(ctx, rules, q, concepts, y)(j, driver, 0, rng)
 		} else {
 			columns, y := s.kdePlacebo(kind, j, driver, score.values, rng)
-			g, err = s.kdePlayer(rules, q, columns, y, splitOf)(j, driver, number/m, rng)
+			g, err = s.kdePlayer(rules, q, columns, variable{values: y}, splitOf)(j, driver, number/m, rng)
 		}
 		if err != nil {
 			return Tally{}, err
@@ -119,13 +119,13 @@ func (s *Study) kdePlacebo(kind Placebo, j, driver int, y []float64, rng *rand.R
 	return columns, y
 }
 
-// residualPlacebo is the same under [Residual]. It takes and returns the score twice: raw, and standardised.
-func (s *Study) residualPlacebo(kind Placebo, j, driver int, raw, y []float64, rng *rand.Rand) ([]*concept, []float64, []float64) {
+// residualPlacebo is the same under [Residual]. It returns the score in the table's order.
+func (s *Study) residualPlacebo(kind Placebo, j, driver int, raw []float64, rng *rand.Rand) ([]*concept, []float64) {
 	t, concepts := s.residual, slices.Clone(s.residual.concepts)
 	switch kind {
 	case Shuffled:
 		concepts[j] = concepts[j].shuffled(rng)
-		return concepts, t.arrange(raw), t.arrange(y)
+		raw = t.arrange(raw)
 	case Bystander:
 		raw = madeUp(widen(concepts[driver].Columns[0]), rng)
 	case Proxy:
@@ -134,7 +134,7 @@ func (s *Study) residualPlacebo(kind Placebo, j, driver int, raw, y []float64, r
 		amounts, raw = proxy(widen(concepts[a].Columns[0]), widen(concepts[b].Columns[0]), rng)
 		concepts[j] = newAmount(amounts)
 	}
-	return concepts, raw, standardise(raw).values
+	return concepts, raw
 }
 
 // factors draws a column other than j, and pairs it with the one least correlated

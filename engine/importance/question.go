@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/internal/residual"
@@ -20,8 +21,8 @@ const (
 	// Conditional asks whether it still does when all other concepts are known.
 	// With a single concept, that is the global question.
 	Conditional Test = "conditional"
-	// Local asks whether, for one row, knowing the concept changes the score's law
-	// when a few other concepts are known. Each repeat draws its own few.
+	// Local asks whether one row's amount of the concept moves its score, when a few other concepts
+	// stay as they are. Under [Residual] those best predict the score. Under [KDE] each repeat draws its own.
 	Local Test = "local"
 )
 
@@ -35,10 +36,11 @@ type Question struct {
 	// Row is the row that a local test explains, and SubsetSize the number of other
 	// concepts that it holds fixed: all that vary, if those are fewer.
 	Row, SubsetSize int
-	// Thorough lists the concepts whose interval must be as narrow as it can be. For
-	// the others, the conditional test of [Residual] stops learning if it finds
-	// nothing at first.
+	// Thorough lists the concepts that [Residual] examines closely. They get a [Breakdown], and the
+	// narrowest interval: for the others, the conditional test stops learning if it finds nothing at first.
 	Thorough []int
+
+	placebo bool
 }
 
 // A Finding is the answer for one concept.
@@ -49,9 +51,8 @@ type Finding struct {
 	betting.Evidence
 	betting.Verdict
 	// Effect is signed. It is the correlation of concept and score (global), that of
-	// their residuals (conditional), or how far knowing the concept moves the mean
-	// score, in its standard deviations (local).
-	// Under [Residual] the residuals are those of normal scores.
+	// their residuals (conditional), or how far the row's amount moves its
+	// score, in standard deviations (local). Under [Residual] the last two use normal scores.
 	Effect float64
 	// Low and High are the ends of the effect's interval, of confidence 1 - Alpha.
 	// Only [Residual] sets them.
@@ -71,6 +72,39 @@ type Finding struct {
 	// With and Without are, for a local test, up to 1,024 draws of the score with and
 	// without the concept held fixed, in the score's own units.
 	With, Without []float64
+	// Rows is how many independent rows the table is worth for this finding. Only [Residual] sets it.
+	Rows float64
+	// Breakdown is set for a thorough concept, in a global or conditional test.
+	Breakdown *Breakdown
+	// Set is, in the conditional test of [Residual], the finding for this concept together with later
+	// ones that are close to it, which are its Members.
+	Set     *Finding
+	Members []int
+	// Lead is the concept whose effect is given: this one, or in a set the member with the largest.
+	Lead int
+}
+
+// Family returns the findings that are judged together: that of each concept, followed by its set's.
+func Family(findings []Finding) (family []*Finding) {
+	for j := range findings {
+		if family = append(family, &findings[j]); findings[j].Set != nil {
+			family = append(family, findings[j].Set)
+		}
+	}
+	return family
+}
+
+// Judge gives each of a family its verdict.
+func Judge(family []*Finding, alpha float64, rule betting.FDR) error {
+	evidence := make([]betting.Evidence, len(family))
+	for j, f := range family {
+		evidence[j] = f.Evidence
+	}
+	verdicts, err := betting.Decide(evidence, alpha, rule)
+	for j, v := range verdicts {
+		family[j].Verdict = v
+	}
+	return err
 }
 
 const (
@@ -84,19 +118,11 @@ func (s *Study) Ask(ctx context.Context, q Question) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	family := make([]betting.Evidence, len(findings))
-	for j, f := range findings {
-		family[j] = f.Evidence
-	}
-	verdicts, err := betting.Decide(family, s.rules.Alpha, s.settings.FDR)
-	for j, v := range verdicts {
-		findings[j].Verdict = v
-	}
-	return findings, err
+	return findings, Judge(Family(findings), s.rules.Alpha, s.settings.FDR)
 }
 
 // Play is the part of [Study.Ask] that can be divided among workers. It plays the
-// games on concepts lo to hi-1, and leaves the verdicts to [betting.Decide] on the
+// games on concepts lo to hi-1, and leaves the verdicts to [Judge] on the
 // whole family. How the family is divided does not change the findings.
 func (s *Study) Play(ctx context.Context, q Question, lo, hi int) ([]Finding, error) {
 	if lo < 0 || lo > hi || hi > len(s.place) {
@@ -106,36 +132,71 @@ func (s *Study) Play(ctx context.Context, q Question, lo, hi int) ([]Finding, er
 	if err != nil {
 		return nil, err
 	}
-	games := make([][]game, hi-lo)
+	games, findings := make([][]game, hi-lo), make([]Finding, hi-lo)
+	var play player
 	if !score.constant() && len(s.columns) > 0 {
-		play := s.player(ctx, q, score)
-		for repeat := range s.repeats(q.Test) {
-			for j := lo; j < hi; j++ {
-				if s.place[j] < 0 {
-					continue
-				}
-				if err := ctx.Err(); err != nil {
-					return nil, err
-				}
-				g, err := play(s.place[j], noDriver, repeat, s.stream(q.Test, q.Name, q.Row, q.SubsetSize, repeat, j))
-				if err != nil {
-					return nil, err
-				}
-				if repeat >= keptGames && !g.Rejected {
-					g.Wealth = []float64{g.EValue()} // no more of it is needed, and it may be long
-				}
-				games[j-lo] = append(games[j-lo], g)
+		play = s.player(ctx, q, score)
+	}
+	for repeat := 0; repeat < s.repeats(q.Test) && play != nil; repeat++ {
+		for j := lo; j < hi; j++ {
+			if s.place[j] < 0 {
+				continue
+			}
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			g, err := play(s.place[j], noDriver, repeat, s.stream(q.Test, q.Name, q.Row, q.SubsetSize, repeat, j))
+			if err != nil {
+				return nil, err
+			}
+			if repeat >= keptGames && !g.Rejected {
+				g.Wealth = []float64{g.EValue()} // no more of it is needed, and it may be long
+			}
+			games[j-lo] = append(games[j-lo], g)
+		}
+	}
+	for j := lo; j < hi; j++ {
+		f, c := &findings[j-lo], s.place[j]
+		*f = s.sumUp(games[j-lo], q.Test)
+		if f.Lead = j; c >= 0 && q.Test == Local {
+			f.Level, f.Percentile = s.amount(c, q.Row)
+		}
+		if c < 0 || play == nil || s.residual == nil || q.Test == Local {
+			continue
+		}
+		if f.Set, err = s.playSet(play, q.Test, c); err != nil {
+			return nil, err
+		}
+		if slices.Contains(q.Thorough, j) && !f.Untestable {
+			if f.Breakdown, err = s.breakDown(ctx, s.effective(q.Test), c, s.residual.arrange(q.Score)); err != nil {
+				return nil, err
 			}
 		}
 	}
-	findings := make([]Finding, hi-lo)
-	for j := range findings {
-		findings[j] = sumUp(games[j], score, s.steps(q.Test))
-		if c := s.place[lo+j]; c >= 0 && q.Test == Local {
-			findings[j].Level, findings[j].Percentile = s.amount(c, q.Row)
-		}
-	}
 	return findings, nil
+}
+
+// sets returns those that a test takes beside the single concepts.
+func (s *Study) sets(test Test) []set {
+	if s.residual == nil || s.effective(test) != Conditional {
+		return nil
+	}
+	return s.residual.sets()
+}
+
+// playSet returns the finding for the set that column c is the first of, or nil.
+func (s *Study) playSet(play player, test Test, c int) (*Finding, error) {
+	at := slices.IndexFunc(s.sets(test), func(each set) bool { return each.members[0] == c })
+	if at < 0 {
+		return nil, nil //nolint:nilnil // most concepts lead no set
+	}
+	g, err := play(len(s.columns)+at, noDriver, 0, nil)
+	f := s.sumUp([]game{g}, test)
+	for _, member := range s.sets(test)[at].members {
+		f.Members = append(f.Members, slices.Index(s.place, member))
+	}
+	f.Lead = f.Members[g.column]
+	return &f, err
 }
 
 // admit checks a question and standardises its score.
@@ -155,7 +216,7 @@ func (s *Study) admit(q Question) (variable, error) {
 }
 
 func (s *Study) repeats(test Test) int {
-	if s.residual != nil && s.effective(test) == Conditional {
+	if s.residual != nil && s.effective(test) != Global {
 		return 1
 	}
 	return s.settings.Repeats
@@ -183,22 +244,23 @@ func percentileOf[F float32 | float64](column []F, row int) float64 {
 
 // steps returns the most bets in a game of a test. That is less than the settings
 // allow if the rows run out first. [Residual] makes up to 32 bets on all rows, and in a
-// global or local test then the others.
+// global test then the others.
 func (s *Study) steps(test Test) int {
 	rows, onRows := s.rows, 0
 	if s.residual != nil {
 		rows, onRows = len(s.residual.drawn), min(residual.Looks, len(s.residual.Leaders)/2)
 	}
 	switch {
-	case test == Local:
-		return onRows + s.rules.MaxSteps
-	case s.residual != nil && s.effective(test) == Conditional:
+	case s.residual != nil && s.effective(test) != Global:
 		return onRows
+	case test == Local:
+		return s.rules.MaxSteps
 	}
 	return onRows + min(s.rules.MaxSteps, max(rows/2-1, 0))
 }
 
-func sumUp(games []game, score variable, steps int) (f Finding) {
+func (s *Study) sumUp(games []game, test Test) (f Finding) {
+	steps := s.steps(test)
 	var outcomes []betting.Outcome
 	testable := false
 	for _, g := range games {
@@ -213,9 +275,9 @@ func sumUp(games []game, score variable, steps int) (f Finding) {
 		if len(f.Wealth) < keptGames {
 			f.Wealth = append(f.Wealth, g.Wealth)
 		}
-		for i := range min(len(g.with), keptDraws-len(f.With)) {
-			f.With = append(f.With, score.mean+score.sd*g.with[i])
-			f.Without = append(f.Without, score.mean+score.sd*g.without[i])
+		kept := min(len(g.with), keptDraws-len(f.With))
+		if f.With, f.Without = append(f.With, g.with[:kept]...), append(f.Without, g.without[:kept]...); g.inflation > 0 {
+			f.Rows = float64(len(s.residual.Leaders)) / g.inflation
 		}
 	}
 	if !testable || steps == 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/internal/residual"
@@ -14,15 +15,16 @@ const drawnRows = 20_000
 
 // A residualTable has the concepts that vary, on all rows but the copies.
 //
-// The conditional test is one game on those rows. The global and local tests stake
-// half their wealth on such a game, which sees small shifts of the mean, and half on
+// The conditional and local tests are one game on those rows. The global test stakes
+// half its wealth on such a game, which sees small shifts of the mean, and half on
 // the game on draws, which sees any change of the law.
 type residualTable struct {
 	*residual.Table
 	concepts []*concept
-	places   []int32   // of each of the caller's rows
-	drawn    []int32   // independent rows, for the games on draws
-	merged   []float64 // as in [Contents]
+	places   []int32      // of each of the caller's rows
+	drawn    []int32      // independent rows, for the games on draws
+	merged   []float64    // as in [Contents]
+	sets     func() []set // found on first use
 }
 
 func (s *Study) prepareResidual(t Table) {
@@ -34,6 +36,7 @@ func (s *Study) prepareResidual(t Table) {
 		}
 	}
 	layout := residual.Deal(distinct, t.Groups, s.stream("cells"))
+	layout.Strata = t.Strata
 	r := &residualTable{places: make([]int32, s.rows), drawn: layout.Leaders[:min(len(layout.Leaders), s.settings.drawn())]}
 	for place, row := range layout.Rows {
 		r.places[row] = int32(place)
@@ -56,6 +59,7 @@ func (s *Study) prepareResidual(t Table) {
 			r.concepts, variables = append(r.concepts, c), append(variables, c.Variable)
 		}
 	}
+	r.sets = sync.OnceValue(func() []set { return findSets(r.concepts) })
 	r.Table, s.residual = residual.NewTable(layout, variables), r
 }
 
@@ -91,27 +95,36 @@ func (s *Study) Contents() Contents {
 }
 
 // residualPlayer plays on the table's concepts, of which a placebo may have replaced one.
-// It takes the score in the table's order, as it came and standardised.
-func (s *Study) residualPlayer(ctx context.Context, rules betting.Rules, q Question, concepts []*concept, raw, y []float64) player {
+// It takes the score in the table's order. The conditional test's sets follow the concepts.
+func (s *Study) residualPlayer(ctx context.Context, rules betting.Rules, q Question, concepts []*concept, score []float64) player {
+	t, y := s.residual, newAmount(score)
+	onRows := residual.Rules{Alpha: rules.Alpha, Goal: float64(rules.Family) / rules.Alpha, Independent: q.placebo}
 	switch s.effective(q.Test) {
 	case Conditional:
-		score := newAmount(raw)
 		return func(j, _, _ int, _ *rand.Rand) (game, error) {
-			onRows := residual.Rules{Alpha: rules.Alpha, Goal: float64(rules.Family) / rules.Alpha, Thorough: slices.Contains(q.Thorough, slices.Index(s.place, j))}
-			r, err := s.residual.Conditional(ctx, j, concepts[j].Variable, score.Variable, onRows)
-			return gameOf(r, r.Wealth, concepts[j], rules.Alpha), err
+			tested, z := []int{j}, new(concept)
+			if j < len(concepts) {
+				z = concepts[j]
+			} else {
+				tested, z.Variable = t.sets()[j-len(concepts)].members, t.sets()[j-len(concepts)].Variable
+			}
+			onRows.Thorough = slices.ContainsFunc(q.Thorough, func(k int) bool { return slices.Contains(tested, s.place[k]) })
+			r, err := t.Conditional(ctx, tested, z.Variable, y.Variable, onRows)
+			return gameOf(r, r.Wealth, z, rules.Alpha), err
 		}
 	case Local:
-		return s.localPlayer(rules, q, concepts, y)
+		return s.localPlayer(onRows, q, concepts, y, score)
 	default:
-		return s.residual.globalPlayer(rules, concepts, raw)
+		return t.globalPlayer(rules, onRows, concepts, y, score)
 	}
 }
 
-// halved returns the rules of two games that have half the wealth each, and so must go twice as far.
-func halved(rules betting.Rules) (onRows residual.Rules, onDraws betting.Rules) {
-	rules.Family *= 2
-	return residual.Rules{Alpha: rules.Alpha, Goal: 2 * float64(rules.Family) / rules.Alpha}, rules
+// inflation is that of concept j with the score, in the global and local tests.
+func (t *residualTable) inflation(rules residual.Rules, j int, z []float32, y *concept, local bool) float64 {
+	if rules.Independent {
+		return 1
+	}
+	return t.Inflation(j, z, y.Columns[0], local)
 }
 
 // average returns the mean wealth of two games, one played after the other.
@@ -131,25 +144,35 @@ func gameOf(r residual.Result, wealth []float64, z *concept, alpha float64) game
 		Outcome:    betting.Outcome{Wealth: wealth, Rejected: stop > 0, Stop: stop},
 		determined: len(wealth) == 0,
 		effect:     r.Effect, low: r.Low, high: r.High, other: r.Other, level: z.level(r.Level),
+		column: r.Level, inflation: r.Inflation,
 	}
 }
 
-// globalPlayer plays each concept's game on rows once, and its repeats share that.
-func (t *residualTable) globalPlayer(rules betting.Rules, concepts []*concept, raw []float64) player {
-	onRows, onDraws := halved(rules)
-	y, score := newAmount(raw), standardise(raw).values
-	drawnY, played := draw(y.Columns[0], t.drawn), map[int]residual.Result{}
+// globalPlayer plays each concept's game on rows once, and its repeats share that. The two
+// games have half the wealth each, and so must go twice as far.
+func (t *residualTable) globalPlayer(rules betting.Rules, onRows residual.Rules, concepts []*concept, y *concept, raw []float64) player {
+	rules.Family, onRows.Goal = 2*rules.Family, 2*onRows.Goal
+	score, drawnY, played := standardise(raw).values, draw(y.Columns[0], t.drawn), map[int]residual.Result{}
 	return func(j, _, repeat int, rng *rand.Rand) (game, error) {
 		z := concepts[j]
 		r, ok := played[j]
 		if !ok {
+			var inflation float64
+			for _, column := range z.Columns[:min(len(z.Columns), fewestLevels)] {
+				inflation = max(inflation, t.inflation(onRows, j, column, y, false))
+			}
 			r = t.Global(z.Variable, y.Variable, func(level int) []float64 {
 				if z.given == nil {
 					return widen(z.Columns[level])
 				}
 				return standardise(t.arrange(z.given)).values
-			}, score, onRows)
+			}, score, inflation, onRows)
 			played[j] = r
+		}
+		// The game on draws takes so few rows that they seldom share a source.
+		onDraws := rules
+		if r.Inflation > 1 {
+			onDraws.MaxSteps = int(max(min(float64(len(t.Leaders))/(4*(r.Inflation-1)), float64(rules.MaxSteps)), 1))
 		}
 		// The repeats take a category's levels in turn.
 		drawn, err := betting.Global(onDraws, drawnY, draw(z.Columns[repeat%len(z.Columns)], t.drawn), rng)
@@ -157,37 +180,40 @@ func (t *residualTable) globalPlayer(rules betting.Rules, concepts []*concept, r
 	}
 }
 
-// [Residual] leaves small shifts to its game on rows, and guards the game on draws
-// further. Where the given concepts all but determine the score, the two laws are
-// spikes, and the bettor would win on the sampler's slightest error.
-const (
-	localBlur   = 0.25 // noise on both laws, in standard deviations of the score
-	localMargin = 0.15
-)
-
-func (s *Study) localPlayer(rules betting.Rules, q Question, concepts []*concept, y []float64) player {
+// localPlayer holds fixed the other concepts that best predict the score. Any others would
+// leave a concept to stand in for those.
+func (s *Study) localPlayer(rules residual.Rules, q Question, concepts []*concept, y *concept, raw []float64) player {
 	t, row := s.residual, int(s.residual.places[q.Row])
-	columns, values := slices.Clone(s.columns), make([]float64, len(concepts))
+	columns := make([][]float32, len(concepts))
 	for j, c := range concepts {
-		if values[j] = float64(c.columnAt(row)[row]); c != t.concepts[j] || len(c.Columns) > 1 {
-			columns[j] = draw(c.columnAt(row), t.drawn)
-		}
+		columns[j] = c.columnAt(row)
 	}
-	amongRows, amongDraws, drawnY := t.At(row, residual.Standardised(y), s.settings.Neff), tableOf(columns).At(values), draw(y, t.drawn)
-	return func(j, driver, _ int, rng *rand.Rand) (game, error) {
-		onRows, onDraws := halved(rules)
-		given := s.given(q.SubsetSize, j, driver, rng)
-		fixed := make([][]float32, len(given))
-		for i, c := range given {
-			fixed[i] = concepts[c].columnAt(row)
+	point, best := t.At(row, y.Columns[0], s.settings.Neff), residual.Predictors(columns, y.Columns[0], q.SubsetSize+1)
+	unranked := sync.OnceValue(func() func(float64) float64 { return unranking(y.Columns[0], raw) })
+	return func(j, _, _ int, _ *rand.Rand) (game, error) {
+		var given [][]float32
+		for _, k := range best {
+			if k != j && len(given) < q.SubsetSize {
+				given = append(given, columns[k])
+			}
 		}
-		r := amongRows.Local(concepts[j].columnAt(row), fixed, onRows)
+		r, scores := point.Local(columns[j], given, t.inflation(rules, j, columns[j], y, true), rules)
+		g := gameOf(r, r.Wealth, concepts[j], rules.Alpha)
+		for i := 0; i < len(scores) && !q.placebo; i++ {
+			g.with, g.without = append(g.with, unranked()(scores[i])), append(g.without, unranked()(scores[i]-r.Effect))
+		}
+		return g, nil
+	}
+}
 
-		laws := amongDraws.Regressed(drawnY, j, given, s.settings.Neff, rng)
-		onDraws.Margin = max(laws.Margin, localMargin)
-		drawn, err := playLaws(onDraws, laws, func() float64 { return localBlur * rng.NormFloat64() })
-		g := gameOf(r, average(r.Wealth, drawn.Wealth), concepts[j], rules.Alpha)
-		g.with, g.without = drawn.with, drawn.without
-		return g, err
+// unranking returns the inverse of the map from values to their normal scores.
+func unranking(scores []float32, values []float64) func(float64) float64 {
+	scores, values = slices.Sorted(slices.Values(scores)), slices.Sorted(slices.Values(values))
+	return func(score float64) float64 {
+		at, _ := slices.BinarySearch(scores[:len(scores)-1], float32(score))
+		if at > 0 && score < float64(scores[at-1]+scores[at])/2 {
+			at--
+		}
+		return values[at]
 	}
 }

@@ -34,7 +34,7 @@ type Settings struct {
 	// MaxSteps is the most bets in one game on draws. The default is 400.
 	MaxSteps int
 	// Repeats is the number of games on each concept. The default is 10. The
-	// conditional test of [Residual] is a single game, on all rows.
+	// conditional and local tests of [Residual] are a single game, on all rows.
 	Repeats int
 	// Bettor is [betting.Mixture] by default.
 	Bettor betting.Bettor
@@ -89,6 +89,9 @@ type Table struct {
 	// Groups, unless nil, has a value for each row. Rows with the same value, such as
 	// those of one user, are not taken as independent.
 	Groups []uint64
+	// Strata, unless nil, has a value for each row, such as its label. Rows that follow one another
+	// and are alike count as dependent, unless that is only because they are sorted by this.
+	Strata []uint64
 }
 
 // New starts a study of concepts, each a column of one length. Their units do not matter.
@@ -133,6 +136,9 @@ func (s *Study) checkTable(t Table) error {
 	}
 	if t.Groups != nil && len(t.Groups) != s.rows {
 		return fmt.Errorf("importance: groups for %d rows, want %d", len(t.Groups), s.rows)
+	}
+	if t.Strata != nil && len(t.Strata) != s.rows {
+		return fmt.Errorf("importance: strata for %d rows, want %d", len(t.Strata), s.rows)
 	}
 	for _, j := range slices.Sorted(maps.Keys(t.Levels)) {
 		if j < 0 || j >= len(t.Concepts) {

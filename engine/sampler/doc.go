@@ -3,8 +3,7 @@
 //
 // A [Split] serves conditional tests and a [Point] serves local ones. Both offer
 // KDE, the sampler of Teneggi and Sulam (2024). It conditions only loosely, so among
-// correlated concepts it makes irrelevant ones look important. [Point.Regressed]
-// removes by regression what loose conditioning leaves behind.
+// correlated concepts it makes irrelevant ones look important.
 //
 // Distances and ridges treat all concepts alike, so standardise them first. A score
 // must have a value for each row, and a concept's number must be in range: as with a

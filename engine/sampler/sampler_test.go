@@ -125,19 +125,6 @@ func TestTheEffectIsThePartialCorrelation(t *testing.T) {
 	})
 }
 
-func TestRegressedLawsMatchTheGaussianOnes(t *testing.T) {
-	rng := rand.New(rand.NewPCG(3, 1))
-	table := chain(t, 20000, rng)
-	// The score is the last concept: N(0.8·z₁, 0.36) given both others, N(0.64·z₀, 0.59) given the first.
-	laws := table.At([]float64{1, 0.25, 0}).Regressed(table.columns[2], 1, []int{0}, 0, rng)
-	mean, variance := stat.MeanVariance(repeat(20000, laws.With), nil)
-	near(t, "the mean with", mean, 0.2, 0.08)
-	near(t, "the variance with", variance, 0.36+blur*blur*0.59, 0.06)
-	mean, variance = stat.MeanVariance(repeat(20000, laws.Without), nil)
-	near(t, "the mean without", mean, 0.64, 0.05)
-	near(t, "the variance without", variance, 0.59*(1+blur*blur), 0.06)
-}
-
 func TestKDEAddsScottsNoiseToTheFreeConcepts(t *testing.T) {
 	rng := rand.New(rand.NewPCG(4, 1))
 	table := chain(t, 100, rng)
@@ -204,7 +191,7 @@ func TestAScoreThatIsNotFiniteFailsTheTest(t *testing.T) {
 	if _, err := betting.Conditional(betting.Rules{}, trial.Rows, trial.Pilot, trial.Draw); err == nil {
 		t.Error("conditional: no error")
 	}
-	laws := table.At(make([]float64, 3)).Regressed(score, 0, nil, 0, rng)
+	laws := table.At(make([]float64, 3)).Retrieved(score, 0, nil, 0, rng)
 	if _, err := betting.Local(betting.Rules{}, laws.With, laws.Without); err == nil {
 		t.Error("local: no error")
 	}

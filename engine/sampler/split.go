@@ -95,7 +95,7 @@ func (s *Split) KDE(j int, standIn []float64, neff float64, rng *rand.Rand) Tria
 		Effect: s.effect(others),
 	}
 
-	neff = capped(neff, kdeNeff, s.fitting(), kdeShare)
+	neff = capped(neff, s.fitting())
 	near, fitted, rate := newNeighbourhood(s.fitting()), s.z[s.held:], 1.0
 	trial.Draw = func(row int) float64 {
 		clear(near.Squares)

@@ -91,15 +91,10 @@ var ones = slices.Repeat([]float32{1}, blockRows)
 // as a share of the data's, in q dimensions.
 func scott(neff float64, q int) float64 { return math.Pow(neff, -1/float64(q+4)) }
 
-// The effective sample sizes that a neff of 0 stands for, and their caps as shares of the rows.
-const (
-	regressedNeff, regressedShare = 500, 0.25
-	kdeNeff, kdeShare             = 2000, 0.5
-)
-
-func capped(neff, standard float64, rows int, share float64) float64 {
+// capped returns the effective sample size: 2,000 for a neff of 0, and at most half the rows.
+func capped(neff float64, rows int) float64 {
 	if !(neff > 0) {
-		neff = standard
+		neff = 2000
 	}
-	return max(min(neff, share*float64(rows)), 1)
+	return max(min(neff, float64(rows)/2), 1)
 }

@@ -44,7 +44,7 @@ summary: {prototypes: 5, criticisms: 0}` + concepts,
 out: second
 summary: {prototypes: 5, means: nystrom, landmarks: 32, holdout: {path: one.csv}}
 baseline: first
-gates: {fail_on_drift: true, must_matter: [{class: score, concept: a, test: global}]}` + concepts,
+gates: {fail_on_drift: true, must_matter: [{class: score, concept: a, test: global}], must_not_matter: [{class: score, concept: b, test: global}]}` + concepts,
 
 		`data: {path: two.csv, vector: dim_*, split: label}
 out: third

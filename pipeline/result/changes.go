@@ -174,8 +174,8 @@ type Gate struct {
 	// The outcome. A gate that needs a baseline is `waived` on the first night, and
 	// one that compares verdicts when their method changed. Any other that lacks what it needs is `not_evaluated`.
 	Status string `json:"status" enum:"passed,failed,not_evaluated,waived"`
-	// Whether a `must_not_matter` without `max_effect` passed, although an effect of
-	// 0.1 cannot be ruled out.
+	// Whether a `must_not_matter` cannot tell: the effect is not shown to be within its bound, nor beyond it.
+	// It then does not pass, except in audits of earlier releases.
 	Inconclusive bool `json:"inconclusive,omitempty"`
 	// What was found, as a sentence.
 	Message string `json:"message"`

@@ -14,6 +14,9 @@ type Tests struct {
 	DistinctRows int `json:"distinct_rows,omitempty"`
 	// The independent groups that the distinct rows form. Under `residual` only.
 	Groups int `json:"groups,omitempty"`
+	// How many independent rows the table is worth, in the median verdict of the conditional test if that ran. It is less than `groups`
+	// where rows seem to share sources, such as users. Under `residual` only.
+	EffectiveRows int `json:"effective_rows,omitempty"`
 	// How other concepts were held fixed. Only audits of earlier releases have `adjusted`.
 	Sampler string `json:"sampler" enum:"residual,adjusted,kde"`
 	// The rule that turned wealth into verdicts.
@@ -28,7 +31,7 @@ type Score struct {
 	Mean float64 `json:"mean"`
 }
 
-// Importance is the verdict on one concept. Those of one test, class, row and
+// Importance is the verdict on one concept, or on a set of close ones. Those of one test, class, row and
 // subset size form a family, and stand together in order of rank.
 type Importance struct {
 	// The test.
@@ -41,7 +44,7 @@ type Importance struct {
 	ID string `json:"id,omitempty"`
 	// How many other concepts were held fixed. Local tests only.
 	SubsetSize *int `json:"subset_size,omitempty"`
-	// The concept.
+	// The concept, or a set's members joined by " + ".
 	Concept string `json:"concept"`
 	// Its place in the family, from 1.
 	Rank int `json:"rank"`
@@ -68,6 +71,38 @@ type Importance struct {
 	// The percentage of rows with less of the concept than the explained row. Local
 	// tests of concepts that are not categorical only.
 	AmountPercentile *float64 `json:"amount_percentile,omitempty"`
+	// For a set of close concepts that were tested as one: its members. The effect is that of the first,
+	// when the others are not held fixed. Conditional tests under `residual` only.
+	Members []string `json:"members,omitempty"`
+	// How many independent rows the table is worth for this verdict. Under `residual` only.
+	EffectiveRows *int `json:"effective_rows,omitempty"`
+}
+
+// A Breakdown looks at each part of a concept that `must_not_matter` names: a level, or a range of an amount.
+type Breakdown struct {
+	// The test.
+	Test string `json:"test" enum:"global,conditional"`
+	// The class.
+	Class string `json:"class"`
+	// The concept.
+	Concept string `json:"concept"`
+	// The size that the effect in some part is shown to reach, or 0. It is the correlation that
+	// the same shift would give, if the part had half of the rows.
+	LeastEffect float64 `json:"least_effect"`
+	// The part where that is.
+	Part string `json:"part,omitempty"`
+	// How its rows differ: in their mean score, in that at one end of the predicted scores, or in spread.
+	Reading string `json:"reading,omitempty" enum:"mean,high_scores,low_scores,spread"`
+	// Whether that is higher than in the other rows.
+	Higher bool `json:"higher,omitempty"`
+	// For a category or a flag: the level whose scores may lie farthest from the others'.
+	DoubtfulLevel string `json:"doubtful_level,omitempty"`
+	// How far they may, in standard deviations of the score, up to 10.
+	MostShift float64 `json:"most_shift,omitempty"`
+	// The share of rows in which some other concept gives this one away.
+	GivenAwayShare float64 `json:"given_away_share,omitempty"`
+	// The concept that does so in most rows.
+	StandIn string `json:"stand_in,omitempty"`
 }
 
 // A Placebo counts false rejections.

@@ -36,6 +36,8 @@ type Result struct {
 	Scores []Score `json:"scores,omitempty"`
 	// A verdict for each concept in each family of tests.
 	Importance []Importance `json:"importance"`
+	// A closer look at each concept that `must_not_matter` names in a global or conditional test.
+	Breakdowns []Breakdown `json:"breakdowns,omitempty"`
 	// How often the tests rejected concepts that are known not to matter.
 	Placebos []Placebo `json:"placebos"`
 	// The test for drift. Absent when no embeddings were compared.

@@ -3,6 +3,7 @@ package result
 import (
 	"bytes"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"strings"
@@ -15,7 +16,7 @@ import (
 // no rows.
 //
 // In the CSV files, text that a spreadsheet would run as a formula has an
-// apostrophe before it. The Parquet files have it unchanged.
+// apostrophe before it. The Parquet files have it unchanged. A list is JSON in CSV.
 func (r *Result) Tables() (map[string][]byte, error) {
 	summary := r.Summary
 	if summary == nil {
@@ -63,6 +64,12 @@ func cell(v reflect.Value) string {
 		return ""
 	case reflect.String:
 		return inert(v.String())
+	case reflect.Slice:
+		if v.Len() == 0 {
+			return ""
+		}
+		list, _ := json.Marshal(v.Interface()) // of strings, so it cannot fail
+		return string(list)
 	default:
 		return fmt.Sprint(v)
 	}
@@ -84,7 +91,11 @@ func inert(text string) string {
 func toParquet(rows reflect.Value) ([]byte, error) {
 	options := []parquet.SchemaOption{}
 	for f := range rows.Type().Elem().Fields() {
-		options = append(options, parquet.StructTag(reflect.StructTag(fmt.Sprintf("parquet:%q", column(f))), f.Name))
+		tag := column(f)
+		if f.Type.Kind() == reflect.Slice {
+			tag += ",list"
+		}
+		options = append(options, parquet.StructTag(reflect.StructTag(fmt.Sprintf("parquet:%q", tag)), f.Name))
 	}
 	var buf bytes.Buffer
 	w := parquet.NewWriter(&buf, parquet.SchemaOf(reflect.Zero(rows.Type().Elem()).Interface(), options...), parquet.Compression(&parquet.Snappy))

@@ -65,7 +65,7 @@ type Data struct {
 	// camera. Rows are counted by it.
 	Segment string `json:"segment,omitempty"`
 	// A column whose equal values mark rows that are not independent, such as
-	// those of one user or one video. The concept tests keep them together.
+	// those of one user or one video. Without it, the tests estimate how far rows depend on each other.
 	Group string `json:"group,omitempty"`
 	// A column that tells the rows' inputs apart, such as a hash of each text or picture.
 	// Rows that differ in it are never copies, even if the encoder gave them one vector.
@@ -165,17 +165,16 @@ type Importance struct {
 	SoftmaxScale float64 `json:"softmax_scale"`
 	// The tests to run.
 	Tests []string `json:"tests" enum:"global,conditional,local"`
-	// The ids that the local test explains. By default, the first 10 prototypes
-	// and the first 10 criticisms.
+	// Ids that the local test explains, beside the first 30 prototypes and 30 criticisms.
 	Explain []string `json:"explain,omitempty"`
-	// How many other concepts a local test holds fixed. By default `[2]`, or
-	// fewer when there are few concepts.
+	// How many other concepts a local test holds fixed. By default `[8]`, or `[2]` under `kde`,
+	// or fewer when there are few concepts.
 	SubsetSizes []int `json:"subset_sizes,omitempty"`
 	// The level of each test, and the false discovery rate of each family.
 	Alpha float64 `json:"alpha"`
 	// The most bets in one game on draws. The `residual` sampler also bets on every row.
 	MaxSteps int `json:"max_steps"`
-	// How many times each test is played. The `residual` conditional test is played once.
+	// How many times each test is played. The `residual` conditional and local tests are played once.
 	Repeats int `json:"repeats"`
 	// The most rows that the tests draw on.
 	SampleRows int `json:"sample_rows"`
@@ -229,7 +228,7 @@ type Gates struct {
 	MaxLeakShare *float64 `json:"max_leak_share,omitempty"`
 	// Concepts that must be found important.
 	MustMatter []Claim `json:"must_matter,omitempty"`
-	// Concepts whose effect must be small, or at least not be found.
+	// Concepts whose effect must be shown to be small.
 	MustNotMatter []Claim `json:"must_not_matter,omitempty"`
 	// Whether a fault of health that the baseline lacks fails the audit. By default it does when any other gate is set, and is then listed only if it fails.
 	FailOnBroken *bool `json:"fail_on_broken,omitempty"`
@@ -243,7 +242,7 @@ type Claim struct {
 	Concept string `json:"concept"`
 	// The test. Required.
 	Test string `json:"test" enum:"global,conditional,local"`
-	// For `must_not_matter` only: the largest effect allowed. The gate then passes
+	// For `must_not_matter` only: the largest effect allowed, by default 0.1. The gate passes
 	// only if the effect is shown to be within it, whether important or not.
 	MaxEffect *float64 `json:"max_effect,omitempty"`
 }

@@ -135,6 +135,7 @@ func (s *Spec) validateGates() error {
 		between("gates.max_drift_mmd2", *cmp.Or(g.MaxDriftMMD2, new(0.0)), 0, math.MaxFloat64),
 		between("gates.min_rank_agreement", *cmp.Or(g.MinRankAgreement, new(0.0)), -1, 1),
 		require(!slices.ContainsFunc(g.MustMatter, func(c Claim) bool { return c.MaxEffect != nil }), "gates.must_matter", "takes no max_effect; that is for must_not_matter"),
+		require(g.MustNotMatter == nil || s.Importance.Sampler == "residual", "gates.must_not_matter", "needs importance.sampler: residual; only that gives intervals"),
 		s.Importance.validateClaims("gates.must_matter", g.MustMatter),
 		s.Importance.validateClaims("gates.must_not_matter", g.MustNotMatter),
 	)
@@ -146,7 +147,7 @@ func (im Importance) validateClaims(key string, claims []Claim) error {
 			require(im.Enabled(), key, "needs concepts and classes"),
 			require(c.Class != "" && c.Concept != "", key, "each entry needs a class, a concept and a test"),
 			require(slices.Contains(im.Tests, c.Test), key, "names the %s test, which importance.tests leaves out", c.Test),
-			im.validateBound(key, c),
+			c.validateBound(key),
 		); err != nil {
 			return err
 		}
@@ -154,13 +155,12 @@ func (im Importance) validateClaims(key string, claims []Claim) error {
 	return nil
 }
 
-func (im Importance) validateBound(key string, c Claim) error {
+func (c Claim) validateBound(key string) error {
 	if c.MaxEffect == nil {
 		return nil
 	}
 	bound := *c.MaxEffect
 	return cmp.Or(
-		require(im.Sampler == "residual", key, "has a max_effect, which needs importance.sampler: residual; only that gives intervals"),
 		require(bound > 0 && bound <= math.MaxFloat64, key, "has a max_effect of %v; it must be above 0", bound),
 		require(bound < 1 || c.Test == "local", key, "has a max_effect of %v, which any effect meets; it is a correlation, so give one below 1, such as 0.1", bound),
 	)

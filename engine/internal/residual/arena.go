@@ -55,10 +55,14 @@ func (t *Table) borrow() *workspace {
 	return &workspace{arena{rows: min(max(middle, t.len()-middle), searchRows)}, arena{rows: blockRows}}
 }
 
-// giveBack frees every column of a workspace.
-func (t *Table) giveBack(w *workspace) {
+// free takes back every column.
+func (w *workspace) free() {
 	for _, a := range []*arena{&w.search, &w.block} {
 		a.free = append(a.free[:0], a.all...)
 	}
+}
+
+func (t *Table) giveBack(w *workspace) {
+	w.free()
 	t.arenas.Put(w)
 }

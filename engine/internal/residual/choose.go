@@ -94,20 +94,18 @@ func (s *search) best(candidates []*candidate) (*candidate, []float32) {
 	}
 }
 
-// variation returns the sum over groups of the squared product of x and y.
+// variation returns the sum over groups, and over the rows in none, of the squared product of x and y.
 func (s *search) variation(x, y []float32) (squares float64) {
 	product := s.get()
 	defer s.arena.put(product)
 	simd.Multiply(product, x, y)
-	if s.groupEnds == nil {
-		return simd.Dot(product, product)
+	for _, group := range s.groups {
+		rows := product[group[0]:group[1]]
+		sum := total(rows)
+		squares += sum * sum
+		clear(rows)
 	}
-	from := 0
-	for _, to := range s.groupEnds {
-		sum := total(product[from:to])
-		squares, from = squares+sum*sum, to
-	}
-	return squares
+	return squares + simd.Dot(product, product)
 }
 
 func total(x []float32) (sum float64) {

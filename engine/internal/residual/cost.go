@@ -11,18 +11,19 @@ type Cost struct {
 func ConditionalCost(rows, columns, concepts int) Cost {
 	n, c := float64(rows), float64(columns)
 	searched, inputs := min(n, 2*searchRows), min(c, mostInputs)
+	spaces := min(float64(concepts), spaceColumns) + 1
 	targets := 2 + c/float64(concepts)
 	// A search holds its features and their basis, the atoms, and a round's candidates.
-	const mostColumns = 2*(2*(mostInputs+mostFeatures)+3*mostInputs) + 200
+	mostColumns := 2*(2*(inputs+mostFeatures)+3*inputs) + 200
 	test, rating := ((searched+500)*(600+140*inputs+20*targets)+n*(160+1.5*c)+c*c*c/2)/1e9, 0.0
 	if c > mostInputs {
 		rating = 0.04e-9 * searched * c * c // of the columns, for one variable's shortlist
 	}
 	return Cost{
-		Setup:   (0.05*n*c*c+60*searched*c)/1e9 + rating*float64(concepts),
+		Setup:   (0.05*n*c*c+60*searched*c+3000*searched*spaces)/1e9 + rating*float64(concepts),
 		Test:    test + rating/8,
 		Placebo: 0.7*test + 2*rating,
-		Shared:  int64(5*searched*c + 32*c*c),
-		Thread:  int64(2*searched*(mostColumns+8*targets) + 4*blockRows*(2*mostColumns+2*c) + 8*c*c + 4*8*mostCells*c*min(targets, crossedLevels)),
+		Shared:  int64(5*searched*c + 32*c*c + 200*spaceAnchors*(spaces+float64(concepts)/2)),
+		Thread:  int64(2*searched*(mostColumns+10*targets+5*inputs) + 4*blockRows*(2*mostColumns+2*c) + 8*c*c + 4*8*mostCells*c*min(targets, crossedLevels)),
 	}
 }

@@ -13,6 +13,8 @@ type Rules struct {
 	Goal float64
 	// Thorough makes a conditional test search in full, however little it finds at first.
 	Thorough bool
+	// Independent spares it the search for shared sources, which a placebo has none of.
+	Independent bool
 }
 
 // A Result is the outcome of one test.
@@ -25,6 +27,8 @@ type Result struct {
 	Level             int
 	// Other is the size that some other payoff's mean is shown to reach, or 0.
 	Other float64
+	// Inflation is how many of the table's groups are worth one independent group, for the effect.
+	Inflation float64
 }
 
 // A payoff is a quantity whose mean is within its margin of 0 under the null.
@@ -35,6 +39,8 @@ type payoff struct {
 	// The true mean cannot be off by that part in the bias's own direction.
 	lean  float64
 	share float64 // of the bettor's wealth, for both signs together
+	// inflation is how many times more its sum varies than the cells show, since sources span cells. 0 stands for 1.
+	inflation float64
 }
 
 // A game bets on the cells in turn. When x is a cell's payoff less its margin, a
@@ -77,6 +83,20 @@ func newGame(sizes []float64, clustering float64) *game {
 	return g
 }
 
+// deflate returns a function that puts a payoff's sum and variance over some rows into the units
+// of as many independent rows. The variance grows by the payoff's noise, and not by its mean.
+func (g *game) deflate(p payoff) func(sum, variance, rows float64) (float64, float64) {
+	mean, noise, inflation := g.mean(p), 0.0, max(p.inflation, 1)
+	for c := 0; c < len(g.sizes) && inflation > 1; c++ {
+		d := p.sums[c] - mean*g.sizes[c]
+		noise += d * d / g.rows
+	}
+	added, root := (inflation-1)*max(noise, 1), math.Sqrt(inflation)
+	return func(sum, variance, rows float64) (float64, float64) {
+		return sum / root, (max(variance, rows) + added*rows) / inflation
+	}
+}
+
 func (g *game) wealth(sum, variance float64) (wealth float64) {
 	for _, s := range g.stakes {
 		if exponent := s.size * (sum - s.size*variance/2); exponent > -30 {
@@ -95,6 +115,7 @@ func (g *game) play(payoffs []payoff, goal float64) []float64 {
 	looks := min(Looks, cells/2)
 	path := make([]float64, looks)
 	for _, p := range payoffs {
+		deflate := g.deflate(p)
 		for _, sign := range [2]float64{1, -1} {
 			var sum, squares, rows float64
 			for look := range path {
@@ -106,7 +127,7 @@ func (g *game) play(payoffs []payoff, goal float64) []float64 {
 					}
 				}
 				// Leaving a part of the wealth out is always safe.
-				if variance := max(squares, rows); p.share > smallShare || sum > 0 && sum*sum > 2*variance {
+				if sum, variance := deflate(sum, squares, rows); p.share > smallShare || sum > 0 && sum*sum > 2*variance {
 					path[look] += p.share / 2 * g.wealth(sum, variance)
 				}
 			}
@@ -136,10 +157,17 @@ func (g *game) reach(p payoff, side, odds, limit float64) float64 {
 		d := side * (mean*size - p.sums[c])
 		deviations, cross, sizes = deviations+d*d, cross+d*size, sizes+size*size
 	}
-	near, far := 0.0, limit
-	for range 20 {
-		t := (near + far) / 2
-		if g.wealth(t*g.rows, max(deviations+2*t*cross+t*t*sizes, g.rows)) >= odds {
+	deflate := g.deflate(p)
+	refuted := func(t float64) bool {
+		return g.wealth(deflate(t*g.rows, deviations+2*t*cross+t*t*sizes, g.rows)) >= odds
+	}
+	// Far off, even the smallest stake is too bold and loses. So the search goes outwards.
+	near, far := 0.0, min(1/math.Sqrt(g.rows), limit)
+	for far < limit && !refuted(far) {
+		near, far = far, min(2*far, limit)
+	}
+	for range 14 {
+		if t := (near + far) / 2; refuted(t) {
 			far = t
 		} else {
 			near = t
@@ -159,7 +187,7 @@ func (g *game) measure(r *Result, levels, others []payoff, alpha, limit float64)
 		mean := min(max(g.mean(p), -limit), limit)
 		low, high := max(mean-g.reach(p, -1, odds, 2*limit), -limit), min(mean+g.reach(p, 1, odds, 2*limit), limit)
 		if farthest == 0 || math.Abs(mean) > math.Abs(r.Effect) {
-			r.Level, r.Effect, r.Low, r.High = level, mean, low, high
+			r.Level, r.Effect, r.Low, r.High, r.Inflation = level, mean, low, high, max(p.inflation, 1)
 		}
 		farthest = max(farthest, -low, high)
 	}

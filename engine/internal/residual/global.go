@@ -16,7 +16,7 @@ import (
 //
 // The effect is the correlation of each level's amount with score, over all rows. These
 // are z and y in the caller's own scale, standardised.
-func (t *Table) Global(z, y *Variable, amount func(level int) []float64, score []float64, rules Rules) Result {
+func (t *Table) Global(z, y *Variable, amount func(level int) []float64, score []float64, inflation float64, rules Rules) Result {
 	if len(t.Leaders) < fewestGroups {
 		return Result{}
 	}
@@ -27,11 +27,11 @@ func (t *Table) Global(z, y *Variable, amount func(level int) []float64, score [
 	for c := range bounds {
 		bounds[c] = c * pairs / cells
 	}
-	levels, others := productPayoffs(t.differences(left), t.differences(right), len(z.Columns), bounds)
+	levels, others := productPayoffs(t.differences(left), t.differences(right), len(z.Columns), bounds, (1+inflation)/2) // half as many pairs vary twice as much already
 	r := Result{Wealth: newGame(sizesOf(bounds), 1).play(append(levels, others...), rules.Goal)}
 
 	// The correlations of normal scores count as other payoffs, since outliers cannot dilute them.
-	levels, others = productPayoffs(left, right, len(z.Columns), t.cells)
+	levels, others = productPayoffs(left, right, len(z.Columns), t.cells, inflation)
 	others = append(others, levels...)
 	for level := range levels {
 		values := amount(level)
@@ -58,13 +58,13 @@ func (l *Layout) differences(columns [][]float32) [][]float32 {
 
 // productPayoffs multiplies each column on the left with each on the right. The main
 // payoffs are those of the first count on the left with the first on the right.
-func productPayoffs(left, right [][]float32, count int, bounds []int) (levels, others []payoff) {
+func productPayoffs(left, right [][]float32, count int, bounds []int, inflation float64) (levels, others []payoff) {
 	const otherShare = 0.3
 	product := make([]float32, len(left[0]))
 	for a := range left {
 		for b := range right {
 			simd.Multiply(product, left[a], right[b])
-			p := payoff{sums: sumCells(product, bounds)}
+			p := payoff{sums: sumCells(product, bounds), inflation: inflation}
 			if a < count && b == 0 {
 				p.share = (1 - otherShare) / float64(count)
 				levels = append(levels, p)

@@ -14,6 +14,9 @@ type Layout struct {
 	Rows []int32
 	// Leaders has one row of each group, in a random order.
 	Leaders []int32
+	// Strata, unless nil, has a value for each of the caller's rows, such as its label.
+	// The input may be sorted by it without its rows depending on each other.
+	Strata []uint64
 
 	cells  []int   // cell c has the rows from cells[c] up to cells[c+1]
 	groups []int32 // of each row, or nil if each is its own

@@ -16,9 +16,10 @@ const (
 	// localNeff rows count as near in a table of up to localRows, and beyond that they
 	// grow as the root of its size.
 	localNeff, localRows = 2000, 20_000
-	// ownScale shrinks distances along the concept under test. At full size they would pull
-	// the two neighbourhoods apart, and the bettor could win on the regressions' errors.
-	ownScale = 0.35
+	// bendRidge keeps the concept's effect straight, where the near rows cannot tell how it bends.
+	bendRidge = 0.05
+	// shownRows are kept of the near ones.
+	shownRows = 256
 )
 
 // A Point tests concepts at one row of a table. It is not safe for concurrent use.
@@ -27,9 +28,10 @@ type Point struct {
 	row    int
 	score  []float32
 	neff   float64
-	near   [2]nearby.Rows // without and with the concept
-	payoff [2][]float32   // of each row, and the square of its weight
+	near   nearby.Rows
 	blocks arena
+	// Of each row: its weight in the effect, that times its residual, and its score moved to the point.
+	weights, payoff, moved []float32
 }
 
 // At returns the point at a row, for a standardised score. neff is the effective number
@@ -41,106 +43,135 @@ func (t *Table) At(row int, score []float32, neff float64) *Point {
 	}
 	return &Point{
 		table: t, row: row, score: score, neff: max(min(neff, float64(n)/4), 1), blocks: arena{rows: blockRows},
-		near: [2]nearby.Rows{nearby.New(n), nearby.New(n)}, payoff: [2][]float32{newColumn(n), newColumn(n)},
+		near: nearby.New(n), payoff: newColumn(n), weights: newColumn(n), moved: newColumn(n),
 	}
 }
 
-// Local tests whether the mean score at the point moves when z is known beside the given columns.
+// Local tests whether the row's amount of z moves its score, while the given columns stay as they are.
+// It also returns the scores of some near rows, as they would be at the point.
 //
-// Two weighted regressions estimate that mean, one with z and one without. Each is a
-// weighted sum of the scores, so the shift is a sum over rows too. A row's payoff is the
-// difference of its two weights times its residual without z.
-func (p *Point) Local(z []float32, given [][]float32, rules Rules) Result {
+// A regression on the rows that are near in the given columns says how the score follows z
+// and its magnitude. The effect is the fit at the row's z, less its mean over everyone's z.
+// That is a weighted sum of the scores, whose noise is each row's weight times its residual.
+func (p *Point) Local(z []float32, given [][]float32, inflation float64, rules Rules) (Result, []float64) {
 	t := p.table
 	if len(t.Leaders) < fewestGroups {
-		return Result{}
+		return Result{}, nil
 	}
-	p.weigh(z, given)
+	clear(p.near.Squares)
+	for _, column := range given {
+		lanes.AddSquares(p.near.Squares, column, column[p.row])
+	}
+	p.near.Solve(p.neff, 0.5)
+	own := withMagnitude(&Variable{Columns: [][]float32{z}})
 	scratch := p.blocks.several(2*quadraticTerms(len(given)) + 8)
 	defer p.blocks.put(scratch...)
-	weights, residual, variance := p.regress(z, given, scratch)
+	fit, ok := p.regress(own, given, scratch)
+	if !ok {
+		return Result{}, nil
+	}
 
 	for from := 0; from < t.len(); from += blockRows {
 		to := min(from+blockRows, t.len())
-		design := p.design(z, given, window(scratch, 0, to-from), from)
-		parts := window(scratch[len(design):][:2], 0, to-from)
-		for i, part := range parts {
-			clear(part)
-			simd.AddColumns(part, design[:len(weights[i])], weights[i])
-			simd.Multiply(part, part, p.near[i].Weights[from:])
-		}
-		difference, r := parts[1], p.payoff[0][from:to]
-		simd.AddColumns(difference, parts[:1], []float32{-1})
-		copy(r, p.score[from:])
-		simd.AddColumns(r, design[:len(residual)], residual)
-		simd.Multiply(r, r, difference)
-		simd.Multiply(p.payoff[1][from:to], difference, difference)
+		design := p.design(own, given, window(scratch, 0, to-from), from)
+		weights, r, moved := p.weights[from:to], p.payoff[from:to], p.moved[from:to]
+		clear(weights)
+		simd.AddColumns(weights, design, fit.weights)
+		simd.Multiply(weights, weights, p.near.Weights[from:])
+		copy(moved, p.score[from:])
+		simd.AddColumns(moved, design[1:], fit.negated[1:])
+		copy(r, moved)
+		simd.AddColumns(r, design[:1], fit.negated[:1])
+		simd.Multiply(r, r, weights)
 	}
 
-	// In the game's units, a row of weight 1 has a variance of 1.
-	shift, sizes := payoff{sums: sumCells(p.payoff[0], t.cells), margin: localMargin, share: 1}, sumCells(p.payoff[1], t.cells)
-	squares := floats.Sum(sizes)
-	if !(squares > 1e-12) {
-		return Result{Wealth: []float64{1}}
+	shift, squares := payoff{sums: sumCells(p.payoff, t.cells), margin: localMargin, share: 1, inflation: inflation}, simd.Dot(p.weights, p.weights)
+	if !(squares > 1e-12) { // the row has the usual amount
+		return Result{Wealth: []float64{1}, Inflation: inflation}, p.shown()
 	}
-	rows := 1 / (squares * (variance + 1e-4))
+	// The game takes as many rows of variance 1 as would give the effect its variance. A few
+	// cells may hold most of the weight, so each gets an equal share of the effect beside its own noise.
+	cells, rows := float64(t.cellCount()), 1/(squares*(fit.variance+1e-4))
+	floats.AddConst((fit.effect-floats.Sum(shift.sums))/cells, shift.sums)
 	floats.Scale(rows, shift.sums)
-	floats.Scale(rows/squares, sizes)
-	g := newGame(sizes, t.clustering)
+	g := newGame(slices.Repeat([]float64{rows / cells}, t.cellCount()), t.clustering)
 	r := Result{Wealth: g.play([]payoff{shift}, rules.Goal)}
-	g.measure(&r, []payoff{shift}, nil, rules.Alpha, 2*math.Sqrt(float64(t.len())))
-	return r
+	g.measure(&r, []payoff{shift}, nil, rules.Alpha, 2*float64(slices.Max(p.score)-slices.Min(p.score)))
+	return r, p.shown()
 }
 
-// weigh sets both neighbourhoods at the same rate, so that they differ in z alone.
-func (p *Point) weigh(z []float32, given [][]float32) {
-	without, with := &p.near[0], &p.near[1]
-	clear(without.Squares)
-	for _, column := range given {
-		lanes.AddSquares(without.Squares, column, column[p.row])
+// shown returns the moved scores of rows that lie evenly along the sum of the weights.
+func (p *Point) shown() (scores []float64) {
+	var sum float64
+	for i, weight := range p.near.Weights {
+		for sum += float64(weight); len(scores) < shownRows && sum*shownRows > (float64(len(scores))+0.5)*p.near.Total; {
+			scores = append(scores, float64(p.moved[i]))
+		}
 	}
-	offset := units(float64(z[p.row]), 1/ownScale)
-	offset.Apply(with.Weights, z)
-	copy(with.Squares, without.Squares)
-	lanes.AddSquares(with.Squares, with.Weights, 0)
-	without.Weigh(0, with.Solve(p.neff, 2))
+	return scores
 }
 
-// regress returns, as coefficients of the design, each regression's weight on a row's
-// score and the negated fit without z. It also returns the variance about that fit.
-func (p *Point) regress(z []float32, given, scratch [][]float32) (weights [2][]float32, residual []float32, variance float64) {
-	var products [2][]float64
-	var width int
+type localFit struct {
+	// Coefficients of the design: for a row's weight in the effect, and for the negated fit.
+	weights, negated []float32
+	effect, variance float64
+}
+
+// regress reports false if the given columns determine the concept among the near rows.
+func (p *Point) regress(own, given, scratch [][]float32) (fit localFit, ok bool) {
+	terms := 1 + quadraticTerms(len(given))
+	width := terms + len(own) + 1
+	products := make([]float64, width*width)
 	for from := 0; from < p.table.len(); from += blockRows {
 		to := min(from+blockRows, p.table.len())
-		design := append(p.design(z, given, window(scratch, 0, to-from), from), p.score[from:to])
-		width = len(design)
-		weighted := scratch[width:][:width]
-		for i, near := range p.near {
-			if products[i] == nil {
-				products[i] = make([]float64, width*width)
-			}
-			for c, column := range design {
-				simd.Multiply(weighted[c][:to-from], column, near.Weights[from:])
-			}
-			simd.AddDots(products[i], weighted, design, 0, padWithZeros(weighted, to-from))
+		design, weighted := append(p.design(own, given, window(scratch, 0, to-from), from), p.score[from:to]), scratch[width:][:width]
+		for c, column := range design {
+			simd.Multiply(weighted[c][:to-from], column, p.near.Weights[from:])
 		}
+		simd.AddDots(products, weighted, design, 0, padWithZeros(weighted, to-from))
 	}
-	for i, terms := range [2]int{1 + quadraticTerms(len(given)), width - 1} {
-		rows := rowsOf(products[i], width)
-		var f cholesky
-		for _, row := range rows[:terms] {
-			f.add(row)
-		}
-		// The design is centred on the point, so the estimate there is the intercept.
-		weights[i] = narrow(f.solve(slices.Insert(make([]float64, terms-1), 0, 1)), 1)
-		if score := rows[width-1]; i == 0 {
-			fitted := f.coordinates(score)
-			residual = narrow(f.coefficients(fitted), -1)
-			variance = max(score[width-1]-floats.Dot(fitted, fitted), 0) / p.near[0].Total
-		}
+	rows, contrast := rowsOf(products, width), make([]float64, width-1)
+	for i, column := range own {
+		contrast[terms+i] = float64(column[p.row]) // its mean is 0
+		rows[terms+i][terms+i] += float64(i) * bendRidge * p.near.Total
 	}
-	return weights, residual, variance
+	var f cholesky
+	for _, row := range rows[:width-1] {
+		f.add(row)
+	}
+	score, left := rows[width-1], f[terms][terms]
+	fitted := f.coordinates(score)
+	beta := f.coefficients(fitted)
+	return localFit{
+		weights: narrow(f.solve(contrast), 1), negated: narrow(beta, -1),
+		effect: floats.Dot(beta, contrast), variance: max(score[width-1]-floats.Dot(fitted, fitted), 0) / p.near.Total,
+	}, left*left > determined*p.near.Total && !math.IsInf(left, 1)
+}
+
+// Predictors returns so many of the columns, each the one that adds most to a linear prediction of the score from those before.
+func Predictors(columns [][]float32, score []float32, count int) (chosen []int) {
+	n := float64(len(score))
+	products, novel := dots([][]float32{score}, columns)[0], slices.Repeat([]float64{n}, len(columns))
+	var coordinates [][]float64 // of all columns, along the novel part of each chosen one
+	for len(chosen) < min(count, len(columns)) {
+		best, most := -1, -1.0
+		for c := range columns {
+			if gain := products[c] * products[c] / (max(novel[c], 0) + determined*n); gain > most && !slices.Contains(chosen, c) {
+				best, most = c, gain
+			}
+		}
+		along, length := dots(columns[best:best+1], columns)[0], math.Sqrt(max(novel[best], 0)+determined*n)
+		for _, earlier := range coordinates {
+			floats.AddScaled(along, -earlier[best], earlier)
+		}
+		floats.Scale(1/length, along)
+		floats.AddScaled(products, -products[best]/length, along)
+		for c, x := range along {
+			novel[c] -= x * x
+		}
+		chosen, coordinates = append(chosen, best), append(coordinates, along)
+	}
+	return chosen
 }
 
 // Up to crossedSubset given columns enter with all their products, and up to
@@ -158,8 +189,8 @@ func quadraticTerms(q int) int {
 }
 
 // design returns, for the rows from one on, a constant, the given columns' offsets
-// from the point, their products, and last the offset of z.
-func (p *Point) design(z []float32, given, scratch [][]float32, from int) [][]float32 {
+// from the point, their products, and last the offsets of the concept's own.
+func (p *Point) design(own, given, scratch [][]float32, from int) [][]float32 {
 	design := [][]float32{p.table.columns[0][from:][:len(scratch[0])]}
 	next := func() []float32 {
 		design = append(design, scratch[len(design)])
@@ -179,6 +210,8 @@ func (p *Point) design(z []float32, given, scratch [][]float32, from int) [][]fl
 			}
 		}
 	}
-	offset(z)
+	for _, column := range own {
+		offset(column)
+	}
 	return design
 }

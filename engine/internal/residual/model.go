@@ -1,6 +1,7 @@
 package residual
 
 import (
+	"context"
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/internal/simd"
@@ -34,9 +35,29 @@ type model struct {
 	weights [][]float32 // of the terms, for each target
 }
 
-// newModel starts the model of concept z, which stands in the place of concept j, and of the score y.
-func (t *Table) newModel(h *half, w *workspace, j int, z, y *Variable, targets [][]float32) *model {
-	m := &model{linearFit: t.fitLinear(h, t.without(j), targets), columns: targets}
+// newModels starts each half's model of z, which stands in the place of the tested concepts, and of the score y.
+func (t *Table) newModels(w *workspace, tested []int, z, y *Variable) (models [2]*model) {
+	targets := append(withMagnitude(z), y.Columns[0])
+	for i, h := range t.halves() {
+		models[i] = t.newModel(h, w, tested, z, y, targets)
+	}
+	return models
+}
+
+// finish has the models search until they find no more.
+func finish(ctx context.Context, models []*model) error {
+	for _, m := range models {
+		for more := true; more; more = m.round() {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Table) newModel(h *half, w *workspace, tested []int, z, y *Variable, targets [][]float32) *model {
+	m := &model{linearFit: t.fitLinear(h, t.without(tested), targets), columns: targets}
 	leaves := make([]*feature, len(t.columns))
 	for _, c := range m.linearFit.columns {
 		leaves[c] = &feature{column: t.columns[c], values: [2][]float32{searched: h.columns[c]}}
@@ -45,7 +66,7 @@ func (t *Table) newModel(h *half, w *workspace, j int, z, y *Variable, targets [
 	inputs, linear := m.linearFit.columns[1:], m.leaves
 	if len(inputs) > mostInputs {
 		// The columns that the search does not see count through the linear predictions.
-		inputs = t.shortlist(h, w, j, z, y)
+		inputs = t.shortlist(h, w, tested, z, y)
 		linear = append([]*feature{leaves[0]}, pick(leaves, inputs)...)
 		for _, products := range m.linearFit.products {
 			index := &feature{terms: m.leaves, weights: narrow(m.linearFit.factor.solve(products), 1)}

@@ -84,7 +84,7 @@ func TestPayoffsAgainstLeastSquares(t *testing.T) {
 	var models [2]*model
 	var residuals [2]mat.Dense
 	for i, h := range table.halves() {
-		m := table.newModel(h, w, 0, z, y, targets)
+		m := table.newModel(h, w, []int{0}, z, y, targets)
 		for m.round() {
 			models[i] = m
 		}
@@ -122,7 +122,7 @@ func TestPayoffsAgainstLeastSquares(t *testing.T) {
 		t.Errorf("the effect is %v: the product was not learnt", effect)
 	}
 
-	levels, others := table.sumResiduals(w, models).payoffs(gapMargin)
+	levels, others := table.sumResiduals(w, models, nil).payoffs(gapMargin)
 	for i, p := range append(levels, others...) {
 		target, times := []int{0, 1, 0, 0}[i], table.columns[[]int{0, 0, 2, 3}[i]]
 		var bias float64
@@ -153,7 +153,7 @@ func TestATreeFindsTheBoxOfARule(t *testing.T) {
 		return max(min(math.Copysign(1, x[2]-0.3), math.Copysign(1, -x[3])), 0)
 	})
 	halves := table.halves()
-	m := table.newModel(halves[0], table.borrow(), 0, variableOf(table.columns[1]), y, y.Columns)
+	m := table.newModel(halves[0], table.borrow(), []int{0}, variableOf(table.columns[1]), y, y.Columns)
 	best := 0.0
 	for _, box := range m.boxes(m.targets[0].values) {
 		columns := dense([][]float32{box.values[searched], m.targets[0].values})
@@ -216,3 +216,33 @@ func TestRanked(t *testing.T) {
 }
 
 func variableOf(columns ...[]float32) *Variable { return &Variable{Columns: columns} }
+
+// Far from the mean every stake loses, so a search that starts there finds no bound.
+func TestAPreciseEstimateHasANarrowInterval(t *testing.T) {
+	g, p := newGame(slices.Repeat([]float64{1e4}, 256), 1), payoff{sums: slices.Repeat([]float64{5e3}, 256), share: 1}
+	var r Result
+	if g.measure(&r, []payoff{p}, nil, 0.05, 300); r.Low > 0.5 || r.High < 0.5 || r.High-r.Low > 0.01 {
+		t.Errorf("the interval is %v to %v", r.Low, r.High)
+	}
+}
+
+func TestAnInflatedGameIsFair(t *testing.T) {
+	const trials, inflation = 2000, 25
+	rng, g := rand.New(rand.NewPCG(7, 8)), newGame(slices.Repeat([]float64{16}, 64), 1)
+	rejected := map[float64]int{}
+	for range trials {
+		// All cells share an error, which they cannot show.
+		p, shared := payoff{share: 1}, math.Sqrt((inflation-1)/g.rows)*rng.NormFloat64()
+		for range 64 {
+			p.sums = append(p.sums, 4*rng.NormFloat64()+16*shared)
+		}
+		for _, p.inflation = range []float64{1, inflation} {
+			if slices.Max(g.play([]payoff{p}, 20)) >= 20 {
+				rejected[p.inflation]++
+			}
+		}
+	}
+	if rejected[1] < trials/3 || rejected[inflation] > trials/20 {
+		t.Errorf("of %d nulls, so many are rejected at each inflation: %v", trials, rejected)
+	}
+}

@@ -12,16 +12,16 @@ import (
 // with their square.
 const mostInputs = 32
 
-// shortlist returns the columns, other than concept j's, that matter most to z and to y.
-func (t *Table) shortlist(h *half, w *workspace, j int, z, y *Variable) (inputs []int) {
+// shortlist returns the columns, other than the tested concepts', that matter most to z and to y.
+func (t *Table) shortlist(h *half, w *workspace, tested []int, z, y *Variable) (inputs []int) {
 	var orders [2][]int
-	for i, relevance := range [][]float64{t.relevance(h, w, z, j), t.relevance(h, w, y, -1)} {
+	for i, relevance := range [][]float64{t.relevance(h, w, z, tested), t.relevance(h, w, y, nil)} {
 		orders[i] = make([]int, len(relevance))
 		floats.ArgsortStable(slices.Clone(relevance), orders[i])
 		slices.Reverse(orders[i])
 	}
 	for i := 0; len(inputs) < mostInputs; i++ {
-		if c := orders[i%2][i/2]; c > 0 && t.owners[c] != j && !slices.Contains(inputs, c) {
+		if c := orders[i%2][i/2]; c > 0 && !slices.Contains(tested, t.owners[c]) && !slices.Contains(inputs, c) {
 			inputs = append(inputs, c)
 		}
 	}
@@ -30,14 +30,14 @@ func (t *Table) shortlist(h *half, w *workspace, j int, z, y *Variable) (inputs 
 }
 
 // relevance rates each column by what it explains of a variable, alone or times
-// another, beyond the linear fit. It leaves out concept j, and is computed once for
+// another, beyond the linear fit. It leaves out the tested concepts, and is computed once for
 // each variable: a score's serves every concept, and a concept's every score.
-func (t *Table) relevance(h *half, w *workspace, v *Variable, j int) []float64 {
+func (t *Table) relevance(h *half, w *workspace, v *Variable, tested []int) []float64 {
 	hint := &v.hints[h.index]
 	hint.Do(func() {
 		const commonLevels, linearShare = 4, 0.1
 		targets := v.Columns[:min(len(v.Columns), commonLevels)]
-		fit := t.fitLinear(h, t.without(j), targets)
+		fit := t.fitLinear(h, t.without(tested), targets)
 		columns, squares := pick(h.columns, fit.columns), h.pairSquares()
 		n, residual := float64(len(h.rows)), w.search.get()[:len(h.rows)]
 		defer w.search.put(residual)

@@ -22,10 +22,15 @@ type Variable struct {
 // A Table holds the concepts, and the work that their tests share. It is safe for concurrent use.
 type Table struct {
 	*Layout
-	columns [][]float32 // a constant 1, and then those of each concept
-	owners  []int       // the concept of each column, or -1
-	halves  func() [2]*half
-	arenas  sync.Pool
+	concepts []*Variable
+	columns  [][]float32 // a constant 1, and then those of each concept
+	owners   []int       // the concept of each column, or -1
+	arenas   sync.Pool
+
+	// Each of these is computed on first use.
+	halves   func() [2]*half
+	sources  func() *sources
+	clumping func() float64
 }
 
 // NewTable returns the table of concepts that vary.
@@ -34,19 +39,19 @@ func NewTable(l *Layout, concepts []*Variable) *Table {
 	for i := range ones {
 		ones[i] = 1
 	}
-	t := &Table{Layout: l, columns: [][]float32{ones}, owners: []int{-1}}
+	t := &Table{Layout: l, concepts: concepts, columns: [][]float32{ones}, owners: []int{-1}}
 	for j, c := range concepts {
 		t.columns = append(t.columns, c.Columns...)
 		t.owners = append(t.owners, slices.Repeat([]int{j}, len(c.Columns))...)
 	}
-	t.halves = sync.OnceValue(t.newHalves)
+	t.halves, t.sources, t.clumping = sync.OnceValue(t.newHalves), sync.OnceValue(t.newSources), sync.OnceValue(t.measureClumping)
 	return t
 }
 
-// without lists the columns but those of concept j. The constant comes first.
-func (t *Table) without(j int) (columns []int) {
+// without lists the columns but those of the tested concepts. The constant comes first.
+func (t *Table) without(tested []int) (columns []int) {
 	for c, owner := range t.owners {
-		if c == 0 || owner != j {
+		if !slices.Contains(tested, owner) {
 			columns = append(columns, c)
 		}
 	}
@@ -63,11 +68,11 @@ type half struct {
 	products []float64 // of every two columns, over all of these rows
 
 	// The rest is about the search rows, which are spread evenly over the half.
-	rows      []int32
-	groupEnds []int // nil if each row is its own group
-	columns   [][]float32
-	bins      [][]uint8
-	edges     [][]float32 // a value is in bin b if it is above b of its column's edges
+	rows    []int32
+	groups  [][2]int // where those with several rows start and end
+	columns [][]float32
+	bins    [][]uint8
+	edges   [][]float32 // a value is in bin b if it is above b of its column's edges
 	// pairSquares has the sum of the squared product of every two columns.
 	pairSquares func() [][]float64
 }
@@ -76,16 +81,18 @@ func (t *Table) newHalves() (halves [2]*half) {
 	for i := range halves {
 		h := &half{index: i}
 		h.from, h.to = t.span(i)
-		h.products = gram(t.columns, h.from, h.to)
-		h.rows = make([]int32, min(h.to-h.from, searchRows))
+		h.products = allProducts(t.columns, h.from, h.to)
+		h.rows = spread(h.to-h.from, searchRows)
 		for k := range h.rows {
-			h.rows[k] = int32(h.from + k*(h.to-h.from)/len(h.rows))
-			if t.groups != nil && k > 0 && t.groups[h.rows[k]] != t.groups[h.rows[k-1]] {
-				h.groupEnds = append(h.groupEnds, k)
-			}
+			h.rows[k] += int32(h.from)
 		}
-		if t.groups != nil {
-			h.groupEnds = append(h.groupEnds, len(h.rows))
+		for from, to := 0, 1; t.groups != nil && from < len(h.rows); from, to = to, to+1 {
+			for to < len(h.rows) && t.groups[h.rows[to]] == t.groups[h.rows[from]] {
+				to++
+			}
+			if to > from+1 {
+				h.groups = append(h.groups, [2]int{from, to})
+			}
 		}
 		storage := arena{rows: len(h.rows)}
 		for _, column := range t.columns {
@@ -110,8 +117,8 @@ func (h *half) gather(out, column []float32) []float32 {
 	return out
 }
 
-// gram returns the products of every two columns over some rows. Only the lower triangle is sure to be set.
-func gram(columns [][]float32, from, to int) []float64 {
+// allProducts returns those of every two columns over some rows. Only the lower triangle is sure to be set.
+func allProducts(columns [][]float32, from, to int) []float64 {
 	const band = 12 // a narrow one wastes little above the diagonal
 	k := len(columns)
 	products, sums := make([]float64, k*k), make([]float64, band*k)
@@ -144,7 +151,7 @@ func rowsOf(values []float64, count int) [][]float64 {
 	return rows
 }
 
-func pick[T any](list []T, indices []int) []T {
+func pick[T any, I int | int32](list []T, indices []I) []T {
 	picked := make([]T, len(indices))
 	for i, index := range indices {
 		picked[i] = list[index]

@@ -131,7 +131,11 @@ func TestClaims(t *testing.T) {
 		"local cat whiskers important", "local cat ears not_shown", "local cat grass not_shown",
 	} {
 		f := strings.Fields(line)
-		r.Importance = append(r.Importance, result.Importance{Test: f[0], Class: f[1], Concept: f[2], Status: f[3]})
+		v := result.Importance{Test: f[0], Class: f[1], Concept: f[2], Status: f[3]}
+		if effect, tested := map[string]float64{"important": 0.5, "not_shown": 0}[v.Status]; tested {
+			v.EffectLow, v.EffectHigh = new(effect-0.05), new(effect+0.05)
+		}
+		r.Importance = append(r.Importance, v)
 	}
 	for claim, want := range map[string]string{ // must_matter, then must_not_matter
 		"global cat whiskers":      "passed failed",

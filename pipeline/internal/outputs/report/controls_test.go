@@ -74,7 +74,7 @@ func TestIntervalsLevelsAndAmounts(t *testing.T) {
 	last.EffectLow, last.EffectHigh = new(-40.0), new(40.0)
 	b := open(t, render(t, a))
 	b.want(`$$("#verdict .badge.good, #verdict .panel.good").length`, 0)
-	b.wantText("#verdict .badge", "inconclusive")
+	b.wantText("#verdict .badge", "cannot tell")
 	b.wantAll("#class-ranking tbody tr:nth-child(1) > *", "concept 1<i>||+0.80+0.70 to +0.90|important|1,000")
 	b.wantAll("#class-ranking tbody tr:nth-child(2) > *", "concept 2<i>|level 1<i>|−0.40−0.50 to −0.30|importantcurved|1,000")
 	b.click("#rows li:last-child a")

@@ -69,7 +69,7 @@ func (p *page) steps() (steps []step) {
 	if t := p.Script.Tests; t != nil {
 		if top, _, _ := p.strongest(t.strictest()); top != nil {
 			steps = append(steps, step{"", "Look for a concept that should not matter", "#concepts", "If there is one, a gate can make later audits fail on it.",
-				"gates: {must_not_matter: [{class: CLASS, concept: CONCEPT, test: " + t.strictest() + ", max_effect: 0.2}]}"})
+				"gates: {must_not_matter: [{class: CLASS, concept: CONCEPT, test: " + t.strictest() + "}]}"})
 		}
 	}
 	if p.Changes == nil {

@@ -62,6 +62,9 @@ func compareConcepts(a, baseline *audit.Audit) {
 
 func sameRules(a, b result.Tests) bool {
 	a.SampleRows, a.DistinctRows, a.Groups = b.SampleRows, b.DistinctRows, b.Groups // these follow the table
+	if a.EffectiveRows > 0 && b.EffectiveRows > 0 {                                 // an audit without it took all rows for independent
+		a.EffectiveRows = b.EffectiveRows
+	}
 	return a == b
 }
 

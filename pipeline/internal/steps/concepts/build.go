@@ -89,8 +89,15 @@ func (r *run) buildTable(ctx context.Context, explained []explainedRow) (narrowT
 	return t, err
 }
 
+func (p *Plan) groupColumns() int {
+	if p.grouping == nil {
+		return 0
+	}
+	return groupColumns
+}
+
 func (p *Plan) newTable(classes int) narrowTable {
-	return narrowTable{Concepts: len(p.concepts.Names), Groups: p.grouping.columns(), Classes: classes, Categories: p.concepts.Categories}
+	return narrowTable{Concepts: len(p.concepts.Names), Groups: p.groupColumns(), Classes: classes, Categories: p.concepts.Categories}
 }
 
 func mergeLevels(into, more []levels) {

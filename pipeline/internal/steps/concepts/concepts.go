@@ -3,10 +3,12 @@ package concepts
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/embaudit/embaudit/engine/importance"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
@@ -15,8 +17,9 @@ import (
 type run struct {
 	*task.Runner
 	*Plan
-	input *ingest.Outcome
-	out   Outcome
+	input      *ingest.Outcome
+	nearCopies neighbours.NearCopies
+	out        Outcome
 }
 
 // An Outcome is what the step found.
@@ -24,17 +27,18 @@ type Outcome struct {
 	Tests      *result.Tests
 	Scores     []result.Score
 	Importance []result.Importance
+	Breakdowns []result.Breakdown
 	Placebos   []result.Placebo
 	Evidence   audit.Evidence
 	Warnings   []result.Warning
 }
 
 // Run plays the betting tests and their placebos. The summary may be nil, and a nil plan plays none.
-func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, summary *result.Summary) (Outcome, error) {
+func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, nearCopies neighbours.NearCopies, summary *result.Summary) (Outcome, error) {
 	if p == nil {
 		return Outcome{}, nil
 	}
-	r := &run{Runner: runner, Plan: p, input: in}
+	r := &run{Runner: runner, Plan: p, input: in, nearCopies: nearCopies}
 	r.Begin("concepts")
 	explained, err := r.predict(ctx, p.rowsToExplain(summary))
 	if err != nil {
@@ -56,7 +60,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 		return r.out, err
 	}
 	if p.residual() {
-		r.out.Tests.DistinctRows, r.out.Tests.Groups = contents.Rows, contents.Groups
+		r.out.Tests.DistinctRows, r.out.Tests.Groups, r.out.Tests.EffectiveRows = contents.Rows, contents.Groups, effectiveRows(r.out.Importance, contents.Groups)
 	}
 	r.Begin("placebos")
 	if r.out.Placebos, err = r.countPlacebos(ctx, p.planPlacebos(t, families)); err != nil {
@@ -66,15 +70,39 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	return r.out, nil
 }
 
-func (p *Plan) rowsToExplain(summary *result.Summary) (rows []int64) {
-	if len(p.named) > 0 || p.explainedCount() == 0 {
-		return p.named
+// effectiveRows returns the median over the verdicts of the most telling test, or the number of groups if there are none.
+func effectiveRows(verdicts []result.Importance, groups int) int {
+	for _, test := range []importance.Test{importance.Conditional, importance.Global, importance.Local} {
+		var all []int
+		for _, v := range verdicts {
+			if v.Test == string(test) && v.EffectiveRows != nil {
+				all = append(all, *v.EffectiveRows)
+			}
+		}
+		if slices.Sort(all); all != nil {
+			return all[len(all)/2]
+		}
+	}
+	return groups
+}
+
+// rowsToExplain returns those that are named, and then those that the report shows first.
+func (p *Plan) rowsToExplain(summary *result.Summary) []int64 {
+	rows := slices.Clone(p.named)
+	if summary == nil || !p.runs(importance.Local) {
+		return rows
+	}
+	add := func(row int64) {
+		if !slices.Contains(rows, row) {
+			rows = append(rows, row)
+		}
 	}
 	for _, prototype := range summary.Prototypes[:min(len(summary.Prototypes), explainedByDefault)] {
-		rows = append(rows, prototype.Row)
+		add(prototype.Row)
 	}
-	for _, criticism := range summary.Criticisms[:min(len(summary.Criticisms), explainedByDefault)] {
-		rows = append(rows, criticism.Row)
+	criticisms := slices.SortedStableFunc(slices.Values(summary.Criticisms), func(a, b result.Criticism) int { return cmp.Compare(b.Distance, a.Distance) })
+	for _, criticism := range criticisms[:min(len(criticisms), explainedByDefault)] {
+		add(criticism.Row)
 	}
 	return rows
 }
@@ -96,10 +124,12 @@ func (r *run) playFamilies(ctx context.Context, t narrowTable, families []family
 		if i == 0 {
 			contents = out.Contents
 		}
-		for pending = append(pending, out.Findings...); len(pending) >= t.Concepts; pending = pending[t.Concepts:] {
-			f := families[next]
-			failure = cmp.Or(failure, r.judge(&r.out, f, pending[:t.Concepts], max(1, illustrated/alike[f.Test == importance.Local])))
-			next++
+		for _, found := range out.Findings {
+			if pending = append(pending, found); found.Members == nil && found.Lead == t.Concepts-1 {
+				f := families[next]
+				failure = cmp.Or(failure, r.judge(&r.out, f, pending, max(1, illustrated/alike[f.Test == importance.Local])))
+				pending, next = pending[:0], next+1
+			}
 		}
 	})
 	return contents, cmp.Or(err, failure)

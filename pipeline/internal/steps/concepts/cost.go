@@ -8,7 +8,7 @@ import (
 
 const (
 	findingBytes = 1500 // of a finding with its curves, as stored and as read
-	layoutBytes  = 128  // of a row, while copies and groups are sorted out
+	layoutBytes  = 192  // of a row, while copies and groups are sorted out
 	verdictBytes = 520  // of a verdict in a list that grows
 )
 

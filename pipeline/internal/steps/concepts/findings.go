@@ -3,6 +3,7 @@ package concepts
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/importance"
@@ -27,7 +28,7 @@ type finding struct {
 
 func condense(f importance.Finding, s importance.Settings) finding {
 	c := finding{Finding: f}
-	c.Wealth, c.With, c.Without = nil, nil, nil
+	c.Wealth, c.With, c.Without, c.Set = nil, nil, nil, nil
 	if s.FDR != betting.Greedy {
 		c.Peaks = nil
 	}
@@ -82,33 +83,55 @@ func (p *Plan) describe(v *result.Importance, f finding) {
 		v.AmountPercentile = new(f.Percentile)
 	}
 	if p.residual() {
-		v.EffectLow, v.EffectHigh = new(f.Low), new(f.High)
+		v.EffectLow, v.EffectHigh, v.EffectiveRows = new(f.Low), new(f.High), new(int(math.Ceil(f.Rows)))
 	}
 	if p.residual() && !local {
 		v.OtherEffect = new(f.Other)
 	}
 }
 
+// name returns that of a concept or a set, and a set's members with its lead first.
+func (p *Plan) name(f finding) (name string, members []string) {
+	lead := p.concepts.Names[f.Lead]
+	if f.Members == nil {
+		return lead, nil
+	}
+	for _, j := range f.Members {
+		members = append(members, p.concepts.Names[j])
+	}
+	name = strings.Join(members, " + ")
+	return name, slices.Insert(slices.DeleteFunc(members, func(member string) bool { return member == lead }), 0, lead)
+}
+
+func (p *Plan) breakdown(v result.Importance, b importance.Breakdown) result.Breakdown {
+	described := result.Breakdown{
+		Test: v.Test, Class: v.Class, Concept: v.Concept, LeastEffect: b.Least, Part: b.Part, Reading: b.Reading, Higher: b.Higher,
+		DoubtfulLevel: b.Doubtful, MostShift: b.Most, GivenAwayShare: b.GivenAway,
+	}
+	if b.GivenAway > 0 {
+		described.StandIn = p.concepts.Names[b.StandIn]
+	}
+	return described
+}
+
 // judge adds a family's verdicts to the outcome in order of rank, with the evidence for the top ones.
 func (p *Plan) judge(out *Outcome, f family, findings []finding, top int) error {
-	evidence := make([]betting.Evidence, len(findings))
+	ranked := make([]*importance.Finding, len(findings))
 	for j := range findings {
-		evidence[j] = findings[j].Evidence
+		ranked[j] = &findings[j].Finding
 	}
-	verdicts, err := betting.Decide(evidence, p.Alpha, p.settings.FDR)
-	if err != nil {
+	if err := importance.Judge(ranked, p.Alpha, p.settings.FDR); err != nil {
 		return err
 	}
-	ranked := make([]int, len(verdicts))
-	for j, v := range verdicts {
-		ranked[v.Rank-1] = j
-	}
-	for _, j := range ranked {
-		found, index := findings[j], len(out.Importance)
+	slices.SortFunc(findings, func(a, b finding) int { return a.Rank - b.Rank })
+	for _, found := range findings {
+		index := len(out.Importance)
 		verdict := result.Importance{
-			Test: string(f.Test), Class: f.Name, Concept: p.concepts.Names[j],
-			Rank: verdicts[j].Rank, Status: string(verdicts[j].Status), Effect: found.Effect,
+			Test: string(f.Test), Class: f.Name, Rank: found.Rank, Status: string(found.Status), Effect: found.Effect,
 			EValue: found.EValue, RejectionRate: found.RejectionRate, MeanStop: found.MeanStop,
+		}
+		if verdict.Concept, verdict.Members = p.name(found); found.Breakdown != nil {
+			out.Breakdowns = append(out.Breakdowns, p.breakdown(verdict, *found.Breakdown))
 		}
 		if f.explained != nil {
 			verdict.Row, verdict.ID, verdict.SubsetSize = new(f.explained.Row), f.explained.ID, new(f.SubsetSize)

@@ -3,12 +3,9 @@ package concepts
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/embaudit/embaudit/pipeline/internal/steps/conceptvectors"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
-	"github.com/embaudit/embaudit/storage/table"
 )
 
 const (
@@ -56,34 +53,4 @@ func (l levels) index(column []float64) (names []string) {
 		names = append(names, each.Name)
 	}
 	return names
-}
-
-// A grouping says which rows are not independent: those that agree in a column of
-// text, or else those with the same vector.
-type grouping struct {
-	ByText, ByVector bool
-	Text             int // its index in a batch
-}
-
-// columns is how many the groups take in the narrow table.
-func (g grouping) columns() int {
-	if g.ByText || g.ByVector {
-		return 1
-	}
-	return 0
-}
-
-func (g grouping) appendCodes(codes []float64, batch *table.Batch) []float64 {
-	for i, row := range batch.Rows {
-		var group string
-		if g.ByText {
-			// A row without a group stands alone.
-			group = cmp.Or(batch.Texts[g.Text][i], "\x00"+strconv.FormatInt(row, 10))
-		} else {
-			dims := len(batch.Float64) / len(batch.Rows)
-			group = string(task.Bytes(batch.Float64[i*dims:][:dims]))
-		}
-		codes = append(codes, conceptvectors.Code(group))
-	}
-	return codes
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/conceptvectors"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/storage/table"
@@ -25,17 +26,18 @@ const measureValues = 1 << 20
 // banks are what rows are measured against.
 type banks struct {
 	Concepts, Classes *conceptvectors.Bank
-	Softmax           float64 // its scale, or 0
-	Scored            []int   // the classes whose scores are wanted, ascending
-	Grouping          grouping
+	Softmax           float64   // its scale, or 0
+	Scored            []int     // the classes whose scores are wanted, ascending
+	Grouping          *grouping // or nil
 }
 
 // A measuring names some rows of one part.
 type measuring struct {
 	dataset.Part
-	Rows  []int64 // ascending; skipped ones are passed over
-	Banks task.Ref[banks]
-	Bytes int64 // of the banks
+	Rows       []int64 // ascending; skipped ones are passed over
+	Banks      task.Ref[banks]
+	Bytes      int64                 // of the banks
+	NearCopies neighbours.NearCopies // in the part
 }
 
 // planMeasuring divides ascending rows among tasks, at most so many to each.
@@ -46,7 +48,7 @@ func (r *run) planMeasuring(ctx context.Context, rows []int64, classes []int, mo
 	for _, row := range rows {
 		part := d.Parts[d.PartOf(d.ShardOfRow(row))]
 		if n := len(inputs); n == 0 || inputs[n-1].Part != part || len(inputs[n-1].Rows) == most {
-			inputs = append(inputs, measuring{Part: part, Banks: key, Bytes: r.bankBytes()})
+			inputs = append(inputs, measuring{Part: part, Banks: key, Bytes: r.bankBytes(), NearCopies: r.nearCopies.In(part.Shards)})
 		}
 		inputs[len(inputs)-1].Rows = append(inputs[len(inputs)-1].Rows, row)
 	}
@@ -59,7 +61,7 @@ func measuredRows(rows, dims int) int { return max(1, min(rows, measureValues/ma
 func (p *Plan) bankBytes() int64 { return p.concepts.Size() + p.classes.Size() }
 
 // eachBatch calls use on the task's rows, a shard's at a time.
-func (in measuring) eachBatch(ctx context.Context, env *task.Env, withNames bool, use func(banks, *table.Batch)) error {
+func (in measuring) eachBatch(ctx context.Context, env *task.Env, withNames bool, use func(*dataset.Dataset, banks, *table.Batch) error) error {
 	d, err := in.Open(ctx, env)
 	if err != nil {
 		return err
@@ -71,11 +73,13 @@ func (in measuring) eachBatch(ctx context.Context, env *task.Env, withNames bool
 	for rest := in.Rows; len(rest) > 0; {
 		index := d.ShardOfRow(rest[0])
 		n := sort.Search(len(rest), func(i int) bool { return d.ShardOfRow(rest[i]) > index })
-		batch, err := d.ReadInput(ctx, env, index, rest[:n], withNames)
+		batch, err := d.ReadInput(ctx, env, index, rest[:n], withNames || y.Grouping != nil && y.Grouping.Labelled)
+		if err == nil && len(batch.Rows) > 0 {
+			err = use(d, y, batch)
+		}
 		if err != nil {
 			return err
 		}
-		use(y, batch)
 		rest = rest[n:]
 	}
 	return nil
@@ -89,13 +93,12 @@ type measured struct {
 
 func measureRows(ctx context.Context, env *task.Env, in measuring) (out measured, err error) {
 	var concepts, groups, scores [][]float64
-	err = in.eachBatch(ctx, env, false, func(y banks, batch *table.Batch) {
+	err = in.eachBatch(ctx, env, false, func(d *dataset.Dataset, y banks, batch *table.Batch) error {
 		if concepts == nil {
 			concepts, scores = make([][]float64, len(y.Concepts.Names)), make([][]float64, len(y.Scored))
-			groups, out.Levels = make([][]float64, y.Grouping.columns()), make([]levels, len(y.Concepts.Categories))
-		}
-		for c := range groups {
-			groups[c] = y.Grouping.appendCodes(groups[c], batch)
+			if out.Levels = make([]levels, len(y.Concepts.Categories)); y.Grouping != nil {
+				groups = make([][]float64, groupColumns)
+			}
 		}
 		for c, j := range y.Concepts.Categories {
 			out.Levels[c] = out.Levels[c].merge(levelsOf(y.Concepts.Texts(j, batch)))
@@ -103,6 +106,10 @@ func measureRows(ctx context.Context, env *task.Env, in measuring) (out measured
 		y.Concepts.Measure(concepts, y.Concepts.All(), 0, batch, 0, len(batch.Rows))
 		y.Classes.Measure(scores, y.Scored, y.Softmax, batch, 0, len(batch.Rows))
 		out.Rows = append(out.Rows, batch.Rows...)
+		if y.Grouping == nil {
+			return nil
+		}
+		return in.appendCodes(ctx, env, d, *y.Grouping, groups, batch)
 	})
 	for _, column := range slices.Concat(concepts, groups, scores) {
 		out.Columns = append(out.Columns, column)
@@ -141,7 +148,7 @@ func (r *run) predict(ctx context.Context, rows []int64) ([]explainedRow, error)
 }
 
 func predictClasses(ctx context.Context, env *task.Env, in measuring) (out []explainedRow, err error) {
-	err = in.eachBatch(ctx, env, true, func(y banks, batch *table.Batch) {
+	err = in.eachBatch(ctx, env, true, func(_ *dataset.Dataset, y banks, batch *table.Batch) error {
 		for i, row := range batch.Rows {
 			columns := make([][]float64, len(y.Scored))
 			y.Classes.Measure(columns, y.Scored, y.Softmax, batch, i, i+1)
@@ -153,6 +160,7 @@ func predictClasses(ctx context.Context, env *task.Env, in measuring) (out []exp
 			}
 			out = append(out, p)
 		}
+		return nil
 	})
 	return out, err
 }

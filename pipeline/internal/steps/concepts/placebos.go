@@ -16,8 +16,8 @@ var placebosTask = task.Define("placebos", playPlacebos)
 // test itself, as when a few concepts have very many rows, it gets down to fewestPlacebos.
 const (
 	mostPlacebos, fewestPlacebos = 200, 40
-	placeboSeconds               = 1.0  // for each kind, unless that is less than
-	placeboShare                 = 0.25 // of the test's own time
+	placeboSeconds               = 0.5   // for each kind, unless that is less than
+	placeboShare                 = 0.125 // of the test's own time
 )
 
 func (r *run) countPlacebos(ctx context.Context, batches []placeboBatch) (placebos []result.Placebo, err error) {

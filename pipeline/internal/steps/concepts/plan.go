@@ -23,8 +23,11 @@ const (
 	maxVerdicts      = 500_000
 )
 
-// explainedByDefault is the number of prototypes, and of criticisms, that get local tests.
-const explainedByDefault = 10
+// explainedByDefault prototypes, and as many criticisms, get local tests. The report shows that many at first.
+const explainedByDefault = 30
+
+// The other concepts that a local test holds fixed by default.
+const residualSubset, kdeSubset = 8, 2
 
 // A Plan is a set of concept tests whose settings agree with their
 // banks and with the input's header.
@@ -34,8 +37,8 @@ type Plan struct {
 	concepts, classes *conceptvectors.Bank
 	audited           []int // the classes of the global and conditional tests
 	summarized        bool
-	grouping          grouping
-	claims            []spec.Claim // of the gates
+	grouping          *grouping    // nil under kde
+	claims            []spec.Claim // of must_not_matter
 	named             []int64      // the rows with the ids to explain, after Prepare
 }
 
@@ -46,12 +49,10 @@ func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error
 		Alpha: im.Alpha, MaxSteps: im.MaxSteps, Repeats: im.Repeats, Neff: float64(im.Neff), Seed: uint64(s.Seed),
 		Bettor: betting.Bettor(im.Bettor), Kernel: betting.Kernel(im.Kernel), FDR: betting.FDR(im.FDR), Sampler: importance.Sampler(im.Sampler),
 	}}
-	p.claims = slices.Concat(s.Gates.MustMatter, s.Gates.MustNotMatter)
-	switch {
-	case s.Data.Group != "":
-		p.grouping = grouping{ByText: true, Text: int(data.Group)}
-	case p.residual():
-		p.grouping.ByVector = data.Table.Schema().Dims > 0
+	p.claims = s.Gates.MustNotMatter
+	subsetSize := kdeSubset
+	if p.residual() {
+		p.grouping, subsetSize = &grouping{data.Group, data.Table.Schema().Label != ""}, residualSubset
 	}
 	var err error
 	if p.concepts, err = conceptvectors.Open(ctx, "importance.concepts", im.Concepts, data.Table, columns, maxConcepts); err != nil {
@@ -61,7 +62,7 @@ func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error
 		return nil, err
 	}
 	if len(p.SubsetSizes) == 0 {
-		p.SubsetSizes = []int{min(2, len(p.concepts.Names)-1)}
+		p.SubsetSizes = []int{min(subsetSize, len(p.concepts.Names)-1)}
 	}
 	if p.runs(importance.Global) || p.runs(importance.Conditional) {
 		p.audited = slices.DeleteFunc(p.classes.All(), func(k int) bool {
@@ -162,7 +163,11 @@ func (p *Plan) Verdicts() int {
 	if p == nil {
 		return 0
 	}
-	return len(p.concepts.Names) * len(p.families(make([]explainedRow, p.explainedCount())))
+	m, sets := len(p.concepts.Names), 0
+	if p.runs(importance.Conditional) && p.residual() {
+		sets = m / 2 * len(p.audited)
+	}
+	return sets + m*len(p.families(make([]explainedRow, p.explainedCount())))
 }
 
 // explainedCount is the most rows that get local tests.
@@ -170,8 +175,8 @@ func (p *Plan) explainedCount() int {
 	switch {
 	case !p.runs(importance.Local):
 		return 0
-	case len(p.Explain) == 0 && p.summarized:
-		return 2 * explainedByDefault
+	case p.summarized:
+		return len(p.Explain) + 2*explainedByDefault
 	}
 	return len(p.Explain)
 }
@@ -222,7 +227,7 @@ func (p *Plan) families(explained []explainedRow) (list []family) {
 	return list
 }
 
-// gated returns the concepts that gates name in a test of a class.
+// gated returns the concepts that must_not_matter names in a test of a class.
 func (p *Plan) gated(test importance.Test, class int) (concepts []int) {
 	for _, c := range p.claims {
 		if c.Test == string(test) && c.Class == p.classes.Names[class] {

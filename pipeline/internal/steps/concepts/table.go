@@ -17,7 +17,7 @@ import (
 type narrowTable struct {
 	Key                     string
 	Rows, Concepts, Classes int   // the classes that are stored
-	Groups                  int   // 1 if a column of groups follows the concepts
+	Groups                  int   // the columns that follow the concepts: groupColumns, or none
 	Categories              []int // the concepts whose values are the codes of levels
 	Chunks, ChunkRows       int
 }
@@ -67,11 +67,8 @@ func (t narrowTable) readConcepts(ctx context.Context, env *task.Env) (read impo
 		return read, err
 	}
 	read.Concepts = columns[:t.Concepts]
-	for _, groups := range columns[t.Concepts:] {
-		read.Groups = make([]uint64, len(groups))
-		for i, code := range groups {
-			read.Groups[i] = uint64(code)
-		}
+	if t.Groups > 0 {
+		read.Groups, read.Strata = groupsOf(columns[t.Concepts:])
 	}
 	if len(t.Categories) == 0 {
 		return read, nil

@@ -64,7 +64,7 @@ func (p *Plan) cost(test importance.Test, t narrowTable) importance.Cost {
 // findings do not depend on it.
 func (p *Plan) span(test importance.Test, t narrowTable, seconds float64) int {
 	span := int(math.Ceil(bettingTaskSeconds / seconds))
-	if test == importance.Conditional && p.residual() {
+	if test != importance.Global && p.residual() {
 		return max(span, t.Concepts/8) // each task repeats the work that its concepts share
 	}
 	return span
@@ -105,7 +105,7 @@ func (p *Plan) planGames(t narrowTable, families []family) (batches []gameBatch)
 }
 
 type played struct {
-	Findings []finding
+	Findings []finding           // in the order of the concepts, so a family ends with the last, which leads no set
 	Contents importance.Contents // in the first batch of a family only
 }
 
@@ -123,8 +123,8 @@ func playGames(ctx context.Context, env *task.Env, in gameBatch) (out played, er
 		if err != nil {
 			return out, err
 		}
-		for _, f := range findings {
-			out.Findings = append(out.Findings, condense(f, in.Study.Settings))
+		for _, f := range importance.Family(findings) {
+			out.Findings = append(out.Findings, condense(*f, in.Study.Settings))
 		}
 		if part.Lo == 0 {
 			out.Contents = study.Contents()

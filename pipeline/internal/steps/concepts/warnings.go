@@ -41,6 +41,9 @@ func (p *Plan) warnings(res Outcome, contents importance.Contents, explained int
 		if explained > 0 && rows < reliableRows {
 			warn("small_table", "The local test draws on %d rows. Below %d its sampler is rough, so read its verdicts beside its placebos.", rows, reliableRows)
 		}
+	case 2*res.Tests.EffectiveRows < contents.Groups && res.Tests.EffectiveRows < ampleRows:
+		warn("few_rows", "The %d rows are worth only about %d independent ones: they come in clumps, as the rows of one user or video do. So the concept tests may miss all but strong effects. "+
+			"If a column tells such sources apart, name it in data.group.", rows, res.Tests.EffectiveRows)
 	case contents.Groups >= ampleRows || len(res.Importance) == 0:
 	case contents.Groups < rows:
 		warn("few_rows", "The %d rows are only %d independent ones, since groups and copies count once, so the concept tests may miss all but strong effects.", rows, contents.Groups)

@@ -58,9 +58,6 @@ function bothTests(family, i) {
   return [find("global"), find("conditional")];
 }
 
-/** Tells whether a concept is important, and its interval does not reach across 0. */
-const hasSign = (family, i) => isImportant(family, i) && !(family.interval?.[i]?.[0] < 0 && family.interval[i][1] > 0);
-
 function signDiffers(family, i) {
   const [[alone, a], [held, h]] = bothTests(family, i);
   return hasSign(alone, a) && hasSign(held, h) && alone.effect[a] * held.effect[h] < 0 && full(alone.level?.[a]) === full(held.level?.[h]);

@@ -2,6 +2,8 @@
 
 const verdicts = [["important", ""], ["not shown", "quiet"], ["untestable", "warn"]];
 const isImportant = (family, i) => family?.status[i] === 0;
+/** Tells whether a concept is important, and its interval does not reach across 0. */
+const hasSign = (family, i) => isImportant(family, i) && !(family.interval?.[i]?.[0] < 0 && family.interval[i][1] > 0);
 const conceptOf = (family, i) => data.terms[family.concept[i]];
 const rankOf = (family, concept) => family?.concept.findIndex((term) => full(data.terms[term]) === concept) ?? -1;
 const largest = (effects) => effects.reduce((most, e) => Math.max(most, Math.abs(e)), Number.MIN_VALUE);
@@ -10,7 +12,7 @@ const tone = (family, i) => (!isImportant(family, i) ? "quiet" : family.effect[i
 
 function intervalOf(family, i) {
   const [low, high] = family.interval[i];
-  // No correlation has so wide an interval. A local effect does at a row far from all others.
+  // No correlation has so wide an interval. Some local effects in stored audits do.
   return high - low > 5 ? "size unknown" : `${fixed(low)} to ${fixed(high)}`;
 }
 
@@ -83,7 +85,7 @@ function showRanking(table, family, { key, anchor, flips = () => false }) {
       columns.map(([, classes, cell]) => html("td", { class: classes }, cell(i))));
   }));
   const rest = family.total > buttons.length ? ` The first ${buttons.length} are here, and all` : " All";
-  table.querySelector("[role=status]").textContent = `Important: ${number(family.important)} of ${number(family.total)} concepts.${rest} are in importance.csv.`;
+  table.querySelector("[role=status]").textContent = `Important: ${number(family.important)} of ${number(family.total)}.${rest} are in importance.csv.`;
 }
 
 /** Marks the chosen concept of a ranking, and returns its rank. That is the first if the setting names none of them. */

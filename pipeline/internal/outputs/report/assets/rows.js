@@ -74,18 +74,29 @@ function contrastPlot(family, chosen) {
   };
   const concept = short(conceptOf(family, chosen));
   return {
-    title: `The score with and without ${concept}`,
+    title: `The score with this row's amount of ${concept}, and with a usual one`,
     x: { label: "Score", include: [family.score] },
     mark: family.score === undefined ? undefined : { x: family.score, label: "this row" },
     y: { label: "Share of rows", format: percent },
     series: [
-      { name: "without", points: outline(contrast.without), classes: "area quiet" },
-      { name: `with ${concept}`, points: outline(contrast.with), classes: `area ${family.effect[chosen] < 0 ? "against" : ""}` },
+      { name: "a usual amount", points: outline(contrast.without), classes: "area quiet" },
+      { name: "as this row", points: outline(contrast.with), classes: `area ${family.effect[chosen] < 0 ? "against" : ""}` },
     ],
   };
 }
 
 const explanationsOf = (key) => data.tests.families.filter((family) => String(family.row) === key);
+
+/** Names the few concepts that move a row's score most. */
+function becauseOf(family) {
+  const leaders = family.concept.map((_, i) => i).filter((i) => hasSign(family, i)).slice(0, 3);
+  if (!leaders.length) return ["No concept is known to move this row's score."];
+  return leaders.flatMap((i) => {
+    const concept = html("b", {}, name(conceptOf(family, i)));
+    const has = family.level?.[i] ? ["Its ", concept, ", ", name(family.level[i]), ","] : ["Its ", concept, family.amount?.[i] == null ? "" : ` (${amount(family.amount[i])})`];
+    return [...has, ` ${family.effect[i] < 0 ? "lowers" : "raises"} the score by ${Math.abs(family.effect[i]).toFixed(2)}. `];
+  });
+}
 
 function showConcepts(key, row) {
   const amounts = (row.amounts ?? []).map(([term, percentile]) =>
@@ -108,6 +119,7 @@ function setUpExplanations() {
   watch(() => [view.get("row"), $("size").value], () => {
     if (!current()) return;
     $("explanation").querySelector("h4").replaceChildren("Why it scores as ", name(data.labels[current().class]));
+    $("because").replaceChildren(...becauseOf(current()));
     showRanking($("row-ranking"), current(), { key: "why" });
   });
   watch(() => [view.get("row"), $("size").value, view.get("why")], () => {

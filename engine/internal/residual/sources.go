@@ -1,0 +1,229 @@
+package residual
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/internal/simd"
+)
+
+// Rows that share a source, such as a user or a video, are alike in more than their concepts
+// explain. The product of two variables then varies more than it would over independent rows,
+// by a factor that is its inflation: 1, plus the sum over a row's fellows of the one variable's
+// correlation between the two rows, times the other's.
+//
+// Nothing says which rows are fellows. So the sum is taken over those that are near in the
+// other concepts, and over those that are near in the input.
+
+// Neighbours are not all fellows, and a regression learns much of what sets a source apart. These
+// factors make up for both. They are empirical.
+const (
+	learntFactor = 40 // on the excess in what a full regression leaves
+	nearFactor   = 4  // on any other among neighbours
+	orderFactor  = 2
+	// fullClumping is about the least that tables of a few dozen users show.
+	fullClumping = 0.8
+)
+
+const (
+	// spaceColumns are the most that neighbours are found by. Only linearColumns are regressed on,
+	// since as many as there are sources would explain those away.
+	spaceColumns, linearColumns = 32, 12
+	// Strata count only if they have so many rows on average. Smaller ones would take the sources' offsets with them.
+	stratumRows = 20
+	// probedConcepts stand for all, where a test has no regressions of its own.
+	probedConcepts = 4
+)
+
+// sources measures inflation, on one row each of a sample of the groups.
+type sources struct {
+	probes  []int32 // ascending
+	scale   float64 // the groups that a probe stands for
+	strata  []int32 // of each probe, from 0, or nil
+	order   []shell
+	columns []int    // that neighbours are found by, unless they are under test
+	spaces  sync.Map // of func() *space, by the concepts that it leaves out
+}
+
+// A space has the neighbours by some columns, and the linear regression on the first few.
+type space struct {
+	shells  []shell
+	columns [][]float32 // on the probes
+	factor  cholesky
+}
+
+func (t *Table) newSources() *sources {
+	s := &sources{probes: pick(t.Leaders, spread(len(t.Leaders), mostProbes))}
+	s.scale, s.order = float64(len(t.Leaders))/float64(len(s.probes)), orderShells(pick(t.Rows, s.probes))
+	if t.Strata != nil {
+		numbers := map[uint64]int32{}
+		for _, row := range pick(t.Rows, s.probes) {
+			if _, ok := numbers[t.Strata[row]]; !ok {
+				numbers[t.Strata[row]] = int32(len(numbers))
+			}
+			s.strata = append(s.strata, numbers[t.Strata[row]])
+		}
+		if len(numbers) == 1 || stratumRows*len(numbers) > len(s.probes) {
+			s.strata = nil
+		}
+	}
+	// Each concept gives its first column before any gives its second.
+	depth := make([]int, len(t.columns))
+	for c := 1; c < len(t.columns); c++ {
+		if s.columns = append(s.columns, c); t.owners[c] == t.owners[c-1] {
+			depth[c] = depth[c-1] + 1
+		}
+	}
+	slices.SortStableFunc(s.columns, func(a, b int) int { return depth[a] - depth[b] })
+	s.columns = s.columns[:min(len(s.columns), spaceColumns)]
+	return s
+}
+
+// spaceWithout returns the space of the concepts other than the tested ones.
+func (t *Table) spaceWithout(tested []int) *space {
+	s := t.sources()
+	kept := slices.DeleteFunc(slices.Clone(s.columns), func(c int) bool { return slices.Contains(tested, t.owners[c]) })
+	build, _ := s.spaces.LoadOrStore(fmt.Sprint(kept), sync.OnceValue(func() []shell {
+		if len(kept) == 0 {
+			return nil
+		}
+		probes := gram.Matrix{Dims: len(kept), Data: make([]float32, 0, len(kept)*len(s.probes))}
+		for _, row := range s.probes {
+			for _, c := range kept {
+				probes.Data = append(probes.Data, t.columns[c][row])
+			}
+		}
+		return spaceShells(probes)
+	}))
+	p := &space{shells: build.(func() []shell)()}
+	for _, c := range append([]int{0}, kept[:min(len(kept), linearColumns)]...) {
+		p.columns = append(p.columns, pick(t.columns[c], s.probes))
+		p.factor.add(dots(p.columns[len(p.columns)-1:], p.columns)[0])
+	}
+	return p
+}
+
+// leaves returns what the linear regression leaves of a variable on the probes.
+func (p *space) leaves(v []float32) []float32 {
+	left := slices.Clone(v)
+	simd.AddColumns(left, p.columns, narrow(p.factor.solve(dots([][]float32{v}, p.columns)[0]), -1))
+	return left
+}
+
+// apart returns z and y standardised, and y without its slope on z, since a real effect must not count as likeness.
+func apart(z, y []float32) (a, b []float32) {
+	a, b = standardise(slices.Clone(z)), slices.Clone(y)
+	simd.AddColumns(b, [][]float32{a}, []float32{float32(-simd.Dot(a, b) / float64(len(a)))})
+	return a, standardise(b)
+}
+
+// excess returns the inflation of the product of a and b, less 1, if all in the shells were fellows.
+// Each likeness counts by what it exceeds its floor.
+func (s *sources) excess(shells []shell, a, b []float32, floorA, floorB float64) (sum float64) {
+	for _, each := range shells {
+		if likeA := each.likeness(a) - floorA; likeA > 0 {
+			sum += s.scale * each.rows * likeA * max(each.likeness(b)-floorB, 0)
+		}
+	}
+	return sum
+}
+
+func (s *sources) amongNeighbours(p *space, z, y []float32) float64 {
+	a, b := apart(z, y)
+	return s.excess(p.shells, a, b, 0, 0)
+}
+
+// alongInput is the excess among rows that follow one another. Sorting independent rows makes
+// them alike too. Sorted by a value they are alike far apart, which sets a floor. Sorted by
+// stratum they are not alike within one, so one of the variables must be.
+func (s *sources) alongInput(z, y []float32) float64 {
+	near, far := s.order[:len(s.order)-1], s.order[len(s.order)-1]
+	excess := func(a, b []float32) float64 {
+		return s.excess(near, a, b, far.likeness(a), far.likeness(b))
+	}
+	a, b := apart(z, y)
+	if s.strata == nil {
+		return excess(a, b)
+	}
+	return max(excess(s.withinStrata(a), b), excess(s.withinStrata(b), a))
+}
+
+// withinStrata returns a variable less its mean in each stratum.
+func (s *sources) withinStrata(v []float32) []float32 {
+	if s.strata == nil {
+		return v
+	}
+	count := slices.Max(s.strata) + 1
+	sums, rows, centred := make([]float32, count), make([]float32, count), make([]float32, len(v))
+	for k, stratum := range s.strata {
+		sums[stratum] += v[k]
+		rows[stratum]++
+	}
+	for k, stratum := range s.strata {
+		centred[k] = v[k] - sums[stratum]/rows[stratum]
+	}
+	return centred
+}
+
+// linear is the excess among neighbours in what the linear regression leaves of two variables.
+func (s *sources) linear(p *space, z, y []float32) float64 {
+	return s.amongNeighbours(p, p.leaves(z), p.leaves(y))
+}
+
+// conditionalInflations returns that of each target's product with the last, given their held-out
+// residuals on the probes. What a linear regression leaves shows how large the sources are. But it
+// is also alike wherever a relation is curved, so the full regression must leave some likeness too.
+func (t *Table) conditionalInflations(tested []int, targets, held [][]float32) (inflations []float64) {
+	s, p, last := t.sources(), t.spaceWithout(tested), len(targets)-1
+	for i, z := range targets[:last] {
+		excess := learntFactor * s.amongNeighbours(p, held[i], held[last])
+		if excess > 0 {
+			excess = min(excess, nearFactor*s.linear(p, pick(z, s.probes), pick(targets[last], s.probes)))
+		}
+		inflations = append(inflations, 1+max(excess, orderFactor*s.alongInput(held[i], held[last])))
+	}
+	return inflations
+}
+
+// Inflation returns that of the product of concept j's column z with y, in a global or a local test.
+// Those have no full regression, so the concepts' own show how far the rows come in clumps at all.
+func (t *Table) Inflation(j int, z, y []float32, local bool) float64 {
+	if len(t.Leaders) < fewestGroups {
+		return 1
+	}
+	s := t.sources()
+	z, y = pick(z, s.probes), pick(y, s.probes)
+	var excess float64
+	switch trust := min(math.Pow(t.clumping()/fullClumping, 2), 1); {
+	case trust < 1e-4:
+	case local:
+		excess = trust * nearFactor * s.linear(t.spaceWithout([]int{j}), z, y)
+	default:
+		excess = trust * nearFactor * s.amongNeighbours(t.spaceWithout([]int{j}), s.withinStrata(z), s.withinStrata(y))
+	}
+	return 1 + max(excess, orderFactor*s.alongInput(z, y))
+}
+
+// measureClumping returns the usual excess of a concept's residual with itself, among neighbours.
+func (t *Table) measureClumping() float64 {
+	var variables []*Variable
+	for _, c := range t.concepts[:min(len(t.concepts), linearColumns)] {
+		variables = append(variables, &Variable{Columns: c.Columns[:1]})
+	}
+	few := NewTable(t.Layout, variables)
+	var sum float64
+	probed := spread(len(variables), probedConcepts)
+	for _, j := range probed {
+		w, z, tested := few.borrow(), variables[j], []int{int(j)}
+		models := few.newModels(w, tested, z, z)
+		_ = finish(context.Background(), models[:]) // only a context can fail it
+		held := standardise(few.sumResiduals(w, models, nil).probed[0])
+		sum += few.sources().excess(few.spaceWithout(tested).shells, held, held, 0, 0)
+		few.giveBack(w)
+	}
+	return sum / float64(len(probed))
+}
