@@ -76,6 +76,7 @@ compare: build
 	.venv/bin/python bench/health.py
 	.venv/bin/python bench/neighbours.py
 	.venv/bin/python bench/concepts.py
+	.venv/bin/python bench/slices.py
 	.venv/bin/python bench/usps.py
 	.venv/bin/python bench/betting_wide.py 1
 	.venv/bin/python bench/memory.py

@@ -11,6 +11,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/steps/findings"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/health"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/mistakes"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/reportrows"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/rowtable"
@@ -53,11 +54,21 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	tested, err := p.concepts.Run(ctx, r, rows, searched.NearCopies(), summarized.Summary)
+	erred, err := p.mistakes.Run(ctx, r, mistakes.Input{
+		Rows: rows, Examined: examined.Rows.Dataset, NearCopies: searched.NearCopies(), Prototypes: summarized.Columns, Found: found,
+	})
 	if err != nil {
 		return nil, err
 	}
-	a := p.assemble(rows, drifted, searched, summarized, found, tested)
+	kinds, err := p.name(ctx, rows, drifted, summarized, erred)
+	if err != nil {
+		return nil, err
+	}
+	tested, err := p.concepts.Run(ctx, r, concepts.Input{Rows: rows, NearCopies: searched.NearCopies(), Sides: erred.Sides, Summary: summarized.Summary, Kinds: kinds})
+	if err != nil {
+		return nil, err
+	}
+	a := p.assemble(rows, drifted, searched, summarized, found, erred, tested)
 	a.Result.Health = examined.With(found.Health)
 	listed := reportrows.Listed(a.Result, p.concepts.Named())
 	nearest, err := searched.Graph.Nearest(ctx, r, reportrows.Placed(listed))
@@ -66,7 +77,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	}
 	var tabled rowtable.Outcome
 	if found.Columns.Shards != nil {
-		sets := []columns.Set{summarized.Columns, found.Columns, drifted.Columns, searched.Columns}
+		sets := []columns.Set{summarized.Columns, found.Columns, drifted.Columns, searched.Columns, erred.Columns[0], erred.Columns[1]}
 		if tabled, err = rowtable.Run(ctx, r, rows, p.data.Segment, sets, reportrows.Wanted(listed, nearest, a)); err != nil {
 			return nil, err
 		}
@@ -74,7 +85,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	}
 	r.Begin("reduce")
 	shown, err := reportrows.Run(ctx, r, reportrows.Input{
-		Data: p.spec.Data, Table: p.data.Table, Dataset: rows.Dataset, Listed: listed, Nearest: nearest, Lines: tabled.Lines, Concepts: p.concepts.Concepts(),
+		Data: p.spec.Data, Table: p.data.Table, Dataset: rows.Dataset, Listed: listed, Nearest: nearest, Lines: tabled.Lines, Concepts: tested.Concepts,
 	}, a)
 	if err != nil {
 		return nil, err
@@ -91,12 +102,13 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 }
 
 // assemble joins the outcomes of the steps that look at the rows.
-func (p *producer) assemble(rows *ingest.Outcome, drifted compare.Drifted, searched neighbours.Outcome, summarized summary.Outcome, found findings.Outcome, tested concepts.Outcome) *audit.Audit {
+func (p *producer) assemble(rows *ingest.Outcome, drifted compare.Drifted, searched neighbours.Outcome, summarized summary.Outcome, found findings.Outcome,
+	erred mistakes.Outcome, tested concepts.Outcome) *audit.Audit {
 	return &audit.Audit{
 		Result: &result.Result{
-			Format: result.Format, Name: p.spec.Name, Data: rows.Data, Summary: summarized.Summary, Findings: found.Findings, Drift: drifted.Drift,
+			Format: result.Format, Name: p.spec.Name, Data: rows.Data, Summary: summarized.Summary, Findings: found.Findings, Errors: erred.Errors, Drift: drifted.Drift,
 			Tests: tested.Tests, Scores: tested.Scores, Importance: tested.Importance, Breakdowns: tested.Breakdowns, Placebos: tested.Placebos,
-			Warnings: slices.Concat(rows.Warnings, drifted.Warnings, searched.Warnings, summarized.Warnings, found.Warnings, tested.Warnings),
+			Warnings: slices.Concat(rows.Warnings, drifted.Warnings, searched.Warnings, summarized.Warnings, found.Warnings, erred.Warnings, tested.Warnings),
 		},
 		Sample: rows.Sample, Sketches: rows.Sketches, Prototypes: summarized.Prototypes, Criticisms: summarized.Criticisms,
 		Basis:   audit.Basis{Census: found.Census, VectorColumns: p.data.Table.VectorColumns()},

@@ -42,6 +42,9 @@ type tableLine struct {
 	Leaked           bool     `parquet:"leaked"`
 	LabelConflict    bool     `parquet:"label_conflict"`
 	Keep             bool     `parquet:"keep"`
+
+	Predicted *string `parquet:"predicted"`
+	Slice     *int64  `parquet:"slice"`
 }
 
 // auditRows runs an audit and reads its per-row table.

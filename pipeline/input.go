@@ -10,6 +10,8 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/steps/findings"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/health"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/mistakes"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/names"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/rowtable"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/summary"
@@ -26,6 +28,7 @@ type input struct {
 	neighbours *neighbours.Plan // nil under `findings: false`, or without vectors
 	summary    *summary.Plan    // nil under `summary: false`
 	findings   *findings.Plan   // nil under `findings: false`
+	mistakes   *mistakes.Plan   // nil likewise, or without the model's answers
 	concepts   *concepts.Plan   // nil without concepts and classes
 }
 
@@ -53,13 +56,17 @@ func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 			return nil, err
 		}
 	}
-	return in, nil
+	if !s.Findings.Skip {
+		in.mistakes, err = mistakes.NewPlan(s, data, in.concepts.ClassBank())
+	}
+	return in, err
 }
 
 // costs states what each stage takes, on a dataset of that size.
 func (in *input) costs(size dataset.Size) task.Costs {
 	judging := in.findings.Costs(size, in.summary.PrototypeCount(size.Rows))
-	costs := slices.Concat(task.Costs{in.data.Cost(size)}, compare.Costs(in.spec, size), health.Costs(size), in.neighbours.Costs(size), in.summary.Costs(size), judging, in.concepts.Costs(size))
+	costs := slices.Concat(task.Costs{in.data.Cost(size)}, compare.Costs(in.spec, size), health.Costs(size), in.neighbours.Costs(size), in.summary.Costs(size), judging,
+		in.mistakes.Costs(size), names.Costs(in.data.Table, size), in.concepts.Costs(size))
 	if judging != nil {
 		costs = append(costs, rowtable.Cost(size))
 	}

@@ -12,8 +12,10 @@ import (
 var layers = [][]string{
 	{"outputs/gate", "outputs/report", "tasks/monitor"},
 	{"steps/reportrows"},
-	{"steps/findings", "steps/concepts"},
-	{"steps/summary", "steps/compare", "steps/health", "steps/neighbours", "steps/rowtable"},
+	{"steps/concepts"},
+	{"steps/mistakes"},
+	{"steps/findings"},
+	{"steps/summary", "steps/names", "steps/compare", "steps/health", "steps/neighbours", "steps/rowtable"},
 	{"steps/ingest", "steps/conceptvectors", "outputs/preview", "tasks/forecast"},
 	{"tasks/dataset"},
 	{"tasks/shuffle", "tasks/columns", "tasks/sample"},

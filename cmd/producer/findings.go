@@ -45,7 +45,7 @@ func (l *listing) mixes(s *result.Summary, f *result.Findings) {
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.Prototypes[b].Rows, s.Prototypes[a].Rows) })
 	for _, i := range order[:min(len(order), most)] {
 		p, mix := s.Prototypes[i], f.Prototypes[i].Labels
-		l.line("Prototypes", "%s stands for %s of the rows: %s", named(p.ID, p.Label), percent(p.Share),
+		l.line("Prototypes", "%s stands for %s of the rows%s: %s", named(p.ID, p.Label), percent(p.Share), about(p.Words),
 			firstFew(mix[:min(len(mix), most)], func(c result.LabelCount) string { return percent(c.Share) + " " + orNone(c.Label) }))
 	}
 }

@@ -43,6 +43,9 @@ func printOutcome(w io.Writer, o *pipeline.Outcome) {
 	if f.Table != "" {
 		l.faults(f, r.Health, r.Data.Rows)
 	}
+	if r.Errors != nil {
+		l.errors(r.Errors)
+	}
 	l.concepts(r.Importance)
 	if c := r.Changes; c != nil && c.Baseline == result.BaselineFound {
 		l.changes(r.Drift, c)

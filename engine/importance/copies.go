@@ -3,6 +3,9 @@ package importance
 import (
 	"math"
 	"math/bits"
+	"slices"
+
+	"github.com/embaudit/embaudit/engine/search"
 )
 
 const (
@@ -16,9 +19,13 @@ const (
 //
 // Rows that agree in every concept need not be copies: with three flags there are
 // only eight kinds of row. So a set of equal rows is compared with the number that
-// independent concepts would make equal.
+// independent concepts would make equal. If all have few values no row is a copy,
+// since flags that go together agree far more often than that.
 func originals(concepts [][]float64) []int32 {
 	n := len(concepts[0])
+	if !slices.ContainsFunc(concepts, hasManyValues) {
+		return search.All(n)
+	}
 	hashes := make([]uint64, n)
 	for _, column := range concepts {
 		for i, x := range column {
@@ -65,4 +72,12 @@ func originals(concepts [][]float64) []int32 {
 		}
 	}
 	return first
+}
+
+func hasManyValues(column []float64) bool {
+	seen := map[float64]bool{}
+	return slices.ContainsFunc(column, func(x float64) bool {
+		seen[x] = true
+		return len(seen) > fewValues
+	})
 }

@@ -237,6 +237,10 @@ func TestCopiesCountOnce(t *testing.T) {
 	if rows := must(New(flags, onRows)).Contents().Rows; rows != 3000 {
 		t.Errorf("rows that agree by chance were dropped: %d of 3000 are left", rows)
 	}
+	rare := column(3000, func(i int) float64 { return float64(i / 2850) })
+	if rows := must(New([][]float64{rare, rare, rare, rare}, onRows)).Contents().Rows; rows != 3000 {
+		t.Errorf("rows with the same four words were dropped: %d of 3000 are left", rows)
+	}
 }
 
 func TestResidualOnAwkwardTables(t *testing.T) {

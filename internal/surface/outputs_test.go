@@ -18,10 +18,10 @@ import (
 func writeTable(t *testing.T, path string, kinds int) {
 	const dims = 6
 	values, kind := testenv.Blobs(uint64(kinds), 300, dims, kinds)
-	csv := []string{"label,name,a,b,score,dim_0,dim_1,dim_2,dim_3"}
+	csv := []string{"label,prediction,name,a,b,score,dim_0,dim_1,dim_2,dim_3"}
 	for i := range kind {
 		v := values[i*dims:]
-		csv = append(csv, fmt.Sprintf("%d,n%d,%v,%v,%v,%v,%v,%v,%v", kind[i], kind[i]*(1+i%2), v[4], v[5], v[3+kinds], v[0], v[1], v[2], v[3]))
+		csv = append(csv, fmt.Sprintf("%d,%d,n%d,%v,%v,%v,%v,%v,%v,%v", kind[i], kind[i]*(1-i%2), kind[i]*(1+i%2), v[4], v[5], v[3+kinds], v[0], v[1], v[2], v[3]))
 	}
 	csv = append(csv, csv[1], "1"+csv[2][1:], "0"+csv[2][1:]) // copies, and a wrong label
 	testenv.WriteFile(t, path, strings.Join(csv, "\n"))

@@ -168,7 +168,7 @@ type VerdictChange struct {
 // A Gate is the outcome of one condition in the spec.
 type Gate struct {
 	// The spec's key under `gates`. A list has an outcome for each entry.
-	Name string `json:"name" enum:"fail_on_drift,max_drift_mmd2,max_new_share,max_label_shift,min_rank_agreement,max_copy_share,max_leak_share,must_matter,must_not_matter,fail_on_broken"`
+	Name string `json:"name" enum:"fail_on_drift,max_drift_mmd2,max_new_share,max_label_shift,min_rank_agreement,max_copy_share,max_leak_share,max_slice_error,must_matter,must_not_matter,fail_on_broken"`
 	// Whether the audit may pass: the status is `passed` or `waived`.
 	Passed bool `json:"passed"`
 	// The outcome. A gate that needs a baseline is `waived` on the first night, and

@@ -14,6 +14,10 @@ type Drift struct {
 	NewRows *int64 `json:"new_rows,omitempty"`
 	// Those rows as a share of all, from 0 to 1.
 	NewShare *float64 `json:"new_share,omitempty"`
+	// Up to 3 words or phrases that set their texts apart.
+	Words []string `json:"words,omitempty"`
+	// Up to 3 concepts in which they differ most, as for a slice.
+	Concepts []string `json:"concepts,omitempty"`
 	// The piles of copies that have grown, largest first.
 	Piles []GrownPile `json:"piles,omitempty"`
 	// The unbiased MMD² between up to 4,096 distinct vectors of each audit, or 0 where that is negative.

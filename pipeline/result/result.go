@@ -30,6 +30,8 @@ type Result struct {
 	Summary *Summary `json:"summary,omitempty"`
 	// What the data consists of, and the rows that deserve a look. Absent under `findings: false`.
 	Findings *Findings `json:"findings,omitempty"`
+	// Where the model fails. Absent without predictions, a loss, or classes that are named as the labels.
+	Errors *Errors `json:"errors,omitempty"`
 	// The settings of the concept tests. Absent when they did not run.
 	Tests *Tests `json:"tests,omitempty"`
 	// The mean score of each class that the tests used. Absent when they did not run.

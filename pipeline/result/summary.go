@@ -58,6 +58,10 @@ type Prototype struct {
 	Rows int64 `json:"rows"`
 	// Those rows as a share of all, from 0 to 1.
 	Share float64 `json:"share"`
+	// Up to 3 words or phrases that set their texts apart.
+	Words []string `json:"words,omitempty"`
+	// Up to 3 concepts in which they differ most, as for a slice.
+	Concepts []string `json:"concepts,omitempty"`
 }
 
 // A Criticism is a row that the prototypes represent badly.

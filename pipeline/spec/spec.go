@@ -24,7 +24,7 @@ type Spec struct {
 	// Prototypes and criticisms. `false` skips them.
 	Summary Summary `json:"summary"`
 	// The counts of labels and segments, and for each row whether it is an
-	// outlier, a copy, a leak or wrongly labelled. `false` skips them.
+	// outlier, a copy, a leak, wrongly labelled or in a slice. `false` skips them.
 	Findings Findings `json:"findings"`
 	// Concept tests. They run when concepts and classes are given.
 	Importance Importance `json:"importance"`
@@ -59,8 +59,11 @@ type Data struct {
 	Unlabelled []string `json:"unlabelled,omitzero"`
 	// The column that says which split a row is in, such as train or test. By default `split`, if there is one.
 	Split string `json:"split,omitempty"`
-	// The column with the model's predicted label. By default `prediction`, if there is one.
+	// The column with the model's predicted label or quantity, or its probability of one label. By default `prediction`,
+	// if there is one, or else the top class where the classes are named as the labels.
 	Prediction string `json:"prediction,omitempty"`
+	// A column with a number that is higher where the model does worse. It tells the errors, in place of the predictions.
+	Loss string `json:"loss,omitempty"`
 	// A column that says where a row came from, such as its locale, customer or
 	// camera. Rows are counted by it.
 	Segment string `json:"segment,omitempty"`
@@ -155,6 +158,9 @@ type Holdout struct {
 type Importance struct {
 	// The concepts to test.
 	Concepts Bank `json:"concepts,omitzero"`
+	// Whether the audit chooses up to 32 concepts: among the vectors of `concepts`, or without those among the words
+	// of `data.preview`. They are those that name slices and prototypes, and are tested on rows that did not suggest them.
+	AutoConcepts bool `json:"auto_concepts"`
 	// The classes whose scores are explained.
 	Classes Bank `json:"classes,omitzero"`
 	// The classes for the global and conditional tests. By default, all.
@@ -226,6 +232,8 @@ type Gates struct {
 	MaxCopyShare *float64 `json:"max_copy_share,omitempty"`
 	// The largest share of any split's rows, from 0 to 1, that may repeat or nearly repeat a row of a larger split.
 	MaxLeakShare *float64 `json:"max_leak_share,omitempty"`
+	// The error rate, from 0 to 1, that no slice may be shown to exceed, nor the table as a whole.
+	MaxSliceError *float64 `json:"max_slice_error,omitempty"`
 	// Concepts that must be found important.
 	MustMatter []Claim `json:"must_matter,omitempty"`
 	// Concepts whose effect must be shown to be small.
@@ -268,6 +276,8 @@ func Default() *Spec {
 }
 
 // Enabled reports whether the tests run.
-func (im Importance) Enabled() bool { return im.Concepts.given() && im.Classes.given() }
+func (im Importance) Enabled() bool {
+	return (im.Concepts.given() || im.AutoConcepts) && im.Classes.given()
+}
 
 func (b Bank) given() bool { return b.Path != "" || len(b.Columns) > 0 }

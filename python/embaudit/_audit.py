@@ -118,6 +118,16 @@ class Audit:
         return pandas.DataFrame(self.result.get("findings", {}).get("leaks", []), columns=["split", "from", "rows", "share"])
 
     @property
+    def slices(self) -> DataFrame:
+        """The kinds of row on which the model fails, with their error rates. `rows.slice` holds their positions."""
+        import pandas
+
+        if "errors" not in self.result:
+            raise InvalidError("this audit has no slices: it had no prediction= or loss=, or is from an earlier version")
+        columns = ["rows", "errors", "rate", "low", "high", "words", "concepts", "labels", "confusions", "wrong_label_share"]
+        return pandas.DataFrame(self.result["errors"]["slices"], columns=[*columns, "segment", "examples"])
+
+    @property
     def warnings(self) -> DataFrame:
         """What to know before trusting the rest."""
         return self._frame("warnings", ["code", "message"])

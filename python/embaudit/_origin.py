@@ -33,18 +33,19 @@ class Origin:
         for name, values in self.columns.items():
             if name in table:
                 typed[name] = values.array.take(rows)
-        if "label" in typed and "suggested_label" in table:
+        for name in {"suggested_label", "predicted"}.intersection(table.columns) if "label" in typed else ():
             example = table.drop_duplicates("label").dropna(subset="label").set_index("label")["row"]
-            chosen = table["suggested_label"].map(example).fillna(-1).to_numpy(np.int64)
-            labels = self.columns["label"]
-            typed["suggested_label"] = (labels.convert_dtypes() if (chosen < 0).any() else labels).array.take(
-                chosen, allow_fill=True
-            )
+            chosen = table[name].map(example).fillna(-1).to_numpy(np.int64)
+            if ((chosen < 0) == table[name].isna()).all():  # a prediction that is no label stays text
+                labels = self.columns["label"]
+                typed[name] = (labels.convert_dtypes() if (chosen < 0).any() else labels).array.take(chosen, allow_fill=True)
         for name in self.untyped.intersection(table.columns):
             texts = table[name].dropna()
             if len(texts) and texts.str.fullmatch(WHOLE_NUMBER).all():
-                for column in {name, f"suggested_{name}"}.intersection(table.columns):
-                    typed[column] = table[column].astype("Int64" if table[column].hasnans else "int64").array
+                alike = {name, "suggested_label", "predicted"} if name == "label" else {name}
+                for column in alike.intersection(table.columns):
+                    if table[column].dropna().astype(str).str.fullmatch(WHOLE_NUMBER).all():
+                        typed[column] = table[column].astype("Int64" if table[column].hasnans else "int64").array
         return table.assign(**typed)
 
     def lined_up(self, table: DataFrame) -> DataFrame:

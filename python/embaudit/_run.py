@@ -37,6 +37,7 @@ def audit(
     label: Column | None = None,
     split: Column | None = None,
     prediction: Column | None = None,
+    loss: Column | None = None,
     segment: Column | None = None,
     group: Column | None = None,
     preview: Column | None = None,
@@ -45,8 +46,9 @@ def audit(
     model: Place | Encoder | None = None,
     text: str | None = None,
     image: str | None = None,
-    concepts: Bank | None = None,
+    concepts: Bank | Literal["auto"] | None = None,
     classes: Bank | None = None,
+    vocabulary: Bank | None = None,
     template: str = "{}",
     concept_columns: Sequence[str] | None = None,
     class_columns: Sequence[str] | None = None,
@@ -72,12 +74,14 @@ def audit(
             a subfolder for each label.
         out: The folder or s3:// prefix for the results. By default they last as long as the Audit does.
         vector: The column with the embeddings, if several could be.
-        id, label, split, prediction, segment, group, preview: The name of that column, or its values.
+        id, label, split, prediction, loss, segment, group, preview: The name of that column, or its values.
         metadata: A path or a table with further columns, in the rows' order. To a folder's files it is joined by name.
         on_bad_row: Whether a bad row ends the audit, or is dropped and counted.
         model: A name on the Hugging Face hub, a folder, or an Encoder.
         text, image: The column to embed. Images are paths, bytes, arrays or PIL images.
         concepts, classes: Words for the model to embed, or a phrase or a vector for each name.
+            With concepts="auto" the audit chooses them, and without classes it explains the loss or the predicted probability.
+        vocabulary: Words for "auto" to choose from, which may be thousands. By default, those of the texts.
         template: The phrase around each word, such as "a photo of {}".
         concept_columns, class_columns: Columns that hold the concepts, and the scores to explain.
         prototypes, criticisms: How many to pick.
@@ -113,10 +117,15 @@ def audit(
         "label": label,
         "split": split,
         "prediction": prediction,
+        "loss": loss,
         "segment": segment,
         "group": group,
         "preview": preview,
     }
+    if isinstance(concepts, str) and concepts == "auto":
+        concepts, given = vocabulary, automatic(columns, classes is not None) | given
+    elif vocabulary is not None:
+        raise SpecError('vocabulary= is what concepts="auto" chooses from', key="importance.auto_concepts")
     splits = Splits(data) if is_split(data) else None
     options = {"date": date, "memory": memory, "threads": threads}
 
@@ -188,6 +197,16 @@ def embed(
 
     (folder / "audit.yaml").write_text(yaml.safe_dump(nested, sort_keys=False, allow_unicode=True), encoding="utf-8")
     return folder / "audit.yaml"
+
+
+def automatic(columns: Mapping[str, Column | None], has_classes: bool) -> Settings:
+    """Returns the settings for concepts="auto"."""
+    settings: Settings = {"importance.auto_concepts": True}
+    role = next((role for role in ("loss", "prediction") if columns[role] is not None), None)
+    if role and not has_classes:
+        column = columns[role]
+        settings["importance.classes.columns"] = [str(column) if isinstance(column, str | int) else role]
+    return settings
 
 
 def write_inputs(

@@ -41,6 +41,7 @@ func (t *Table) Shifts(ctx context.Context, tested []int, parts, y *Variable, gl
 	w := fitted.borrow()
 	defer fitted.giveBack(w)
 	odds := 2 * 4 * float64(len(parts.Columns)) / alpha
+	once := 1 / math.Sqrt(alpha) // these odds are enough for one side of one normal estimate, which is read once
 	var shifts []Shift
 	read := func(reading Reading, models [2]*model, band []float32) {
 		s, targets := fitted.sumResiduals(w, models, band), models[0].columns
@@ -62,7 +63,7 @@ func (t *Table) Shifts(ctx context.Context, tested []int, parts, y *Variable, gl
 				scale := shift.Noise / s.sd(part) * float64(slices.Max(column)-slices.Min(column))
 				size, side := math.Abs(g.mean(p)), math.Copysign(1, g.mean(p))
 				shift.Size, shift.Least = scale*side*size, scale*max(size-g.reach(p, -side, odds, 2), 0)
-				shift.Most = scale * max(g.reach(p, side, 1/alpha, 2)+size, g.reach(p, -side, 1/alpha, 2)-size)
+				shift.Most = scale * max(g.reach(p, side, once, 2)+size, g.reach(p, -side, once, 2)-size)
 			}
 			shifts = append(shifts, shift)
 		}

@@ -70,6 +70,7 @@ func TestCluster(t *testing.T) {
 		{"bad rows", badRows},
 		{"input that only the producer reaches", inputOnlyAtProducer},
 		{"drift from a baseline", driftOnWorkers},
+		{"errors on workers", errorsOnWorkers},
 		{"three workers", threeWorkers},
 		{"two audits", twoAudits},
 		{"two producers", twoProducers},

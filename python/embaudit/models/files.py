@@ -30,7 +30,7 @@ JSON = (".json", ".jsonl", ".ndjson")
 TSV = (".tsv", ".tab")
 TABLES = (*BINARY, *JSON, *TSV, ".csv")
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " ", "none": "\n"}
-ROLES = ("id", "label", "segment", "group")
+ROLES = ("id", "label", "segment", "group", "prediction")
 
 Settings = Mapping[str, object]
 

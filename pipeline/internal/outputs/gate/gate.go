@@ -8,10 +8,12 @@ package gate
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/embaudit/embaudit/engine/slicing"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
@@ -43,6 +45,9 @@ func Check(s *spec.Spec, r *result.Result) []result.Gate {
 	}
 	if limit := s.Gates.MaxLeakShare; limit != nil {
 		add("max_leak_share", spec.Claim{}, fewLeaks(r.Findings, *limit))
+	}
+	if limit := s.Gates.MaxSliceError; limit != nil {
+		add("max_slice_error", spec.Claim{}, noBadSlice(r.Errors, *limit))
 	}
 	for _, c := range s.Gates.MustMatter {
 		add("must_matter", c, mustMatter(r, c))
@@ -153,6 +158,24 @@ func fewLeaks(f *result.Findings, limit float64) result.Gate {
 		return outcome(result.GateNotEvaluated, "The search found only %.0f%% of the rows' true neighbours, so it cannot tell how many leaks it missed. Set summary.means: exact.", 100**f.NeighbourRecall)
 	}
 	return g
+}
+
+func noBadSlice(e *result.Errors, limit float64) result.Gate {
+	if e == nil {
+		return outcome(result.GateNotEvaluated, "The model's errors are unknown; check data.prediction or data.loss.")
+	}
+	for i, s := range e.Slices {
+		if s.Low > limit {
+			return judge(false, "Slice %d (%s) has an error rate of at least %.3g, and may have at most %g.", i, s.Name(), s.Low, limit)
+		}
+	}
+	if low, _ := (slicing.Count{Rows: int(e.Rows), Errors: int(math.Round(e.Rate * float64(e.Rows)))}).Interval(0.05); low > limit {
+		return judge(false, "The table as a whole has an error rate of %.3g, and no part may have over %g.", e.Rate, limit)
+	}
+	if e.CannotTell != "" {
+		return outcome(result.GateNotEvaluated, "%s", e.CannotTell)
+	}
+	return judge(true, "No slice is shown to have an error rate over %g.", limit)
 }
 
 // notCompared is the outcome of a gate whose part of the comparison is missing.

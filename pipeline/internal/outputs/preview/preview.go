@@ -137,3 +137,31 @@ func shorten(text string) string {
 	}
 	return string(runes)
 }
+
+// EachText calls use on the whole text of each of the rows that has one. It reads no more than a few pictures.
+func EachText(ctx context.Context, t *table.Table, rows []int64, use func(row int64, text string)) error {
+	if t.Schema().Preview == "" || len(rows) == 0 {
+		return nil
+	}
+	rows = slices.Compact(slices.Sorted(slices.Values(rows)))
+	isText := func(cell table.Preview) bool { return cell.Bytes == nil && !IsPath(cell.Text) }
+	for atOnce := probeRows; len(rows) > 0; {
+		some := rows[:min(atOnce, len(rows))]
+		cells, err := t.Previews(ctx, some)
+		if err != nil {
+			return fmt.Errorf("read previews: %w", err)
+		}
+		bytes, texts := 1, 0
+		for _, row := range some {
+			if cell, ok := cells[row]; ok && isText(cell) {
+				use(row, cell.Text)
+				bytes, texts = bytes+len(cell.Text), texts+1
+			}
+		}
+		if 2*texts < len(cells) {
+			return nil
+		}
+		rows, atOnce = rows[len(some):], max(fetchBytes/2*max(texts, 1)/bytes, 1)
+	}
+	return nil
+}

@@ -48,7 +48,7 @@ func TestKeyboard(t *testing.T) {
 	b.press("#rows li:last-child a", kb.Enter)
 	b.press("#size", kb.ArrowDown)
 	b.wantText("#explanation h4", "Why it scores as class 1")
-	b.wantAll("#contrast .label", "without|with concept 2")
+	b.wantAll("#contrast .label", "a usual amount|as this row")
 	b.press("#row-ranking [aria-pressed=true]", kb.ArrowDown)
 	b.wantSound()
 	b.press("#row-ranking [aria-pressed=true]", kb.End)

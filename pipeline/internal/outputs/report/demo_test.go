@@ -52,7 +52,7 @@ func TestDemo(t *testing.T) {
 		b.wantText("#criticism-1 .badge", "over-represented")
 		b.want(`$$("#plane .faint").length`, 0)
 		b.wantTablesWhole()
-		b.photograph("demo", "#verdict", "#prototypes", "#criticisms", "#map", "#fit", "#faults", "#near-copies", "#concepts", "#ranking", "#rows", "#next")
+		b.photograph("demo", "#verdict", "#prototypes", "#criticisms", "#map", "#fit", "#faults", "#near-copies", "#errors", "#rates", "#concepts", "#ranking", "#rows", "#next")
 
 		b.press("#find", r.Summary.Prototypes[7].ID)
 		b.want(`$$("#gallery > li:not([hidden])").map(e => e.id)`, "prototype-8")
@@ -66,8 +66,8 @@ func TestDemo(t *testing.T) {
 		}
 		b.wantAll("#class-ranking button", strings.Join(concepts, "|"))
 
-		b.click("#criticism-10 a")
 		last := r.Importance[len(r.Importance)-1]
+		b.click(fmt.Sprintf("#pairs [data-row='%d']", *last.Row))
 		b.wantText("#opened-id", last.ID)
 		b.wantText("#explanation h4", "Why it scores as "+last.Class)
 		b.photograph("demo", "#opened")
@@ -78,7 +78,8 @@ func TestDemo(t *testing.T) {
 		b.photograph("demo", "#explanation")
 		b.click("#close")
 
-		b.click("#criticism-11 a")
+		b.want(`/raises|lowers/.test($("#because").textContent)`, true)
+		b.click("#slice-0 a")
 		b.wantVisible("#unexplained, #opened-amounts .badge", 5)
 		b.click("#close")
 		b.wantEveryDotChoosable()

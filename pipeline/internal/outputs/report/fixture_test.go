@@ -57,6 +57,7 @@ func (f fixture) audit() *audit.Audit {
 	}
 	f.addSummary(a)
 	f.addFindings(a)
+	f.addErrors(a)
 	f.addTests(a)
 	f.addChanges(a)
 	f.addShown(a)
@@ -103,6 +104,21 @@ func (f fixture) addFindings(a *audit.Audit) {
 			result.LabelSuspect{Row: int64(i + 2), ID: f.id(i + 2), Label: f.label(i + 2), SuggestedLabel: f.label(i), LabelDoubt: 0.3 * score})
 	}
 	a.Result.Findings = found
+}
+
+func (f fixture) addErrors(a *audit.Audit) {
+	confusions, words := []result.Confusion{{Label: f.label(0), Predicted: f.label(1), Rows: 70}}, []string{f.text("word", 0), f.text("word", 1)}
+	a.Result.Summary.Prototypes[0].Words = words
+	a.Result.Errors = &result.Errors{
+		Source: "probability", PositiveLabels: []string{f.label(1)}, Rows: 12345, Rate: 0.27, Confusions: confusions,
+		Labels:     []result.LabelRate{{Label: f.label(0), Rows: 4115, Rate: 0.6}, {Label: f.label(1), Rows: 4115, Rate: 0.1}},
+		Segments:   []result.SegmentRate{{Segment: f.text("segment", 0), Rows: 12000, Rate: 0.3}, {Rows: 345}},
+		Prototypes: []result.PrototypeRate{{Row: 0, Rows: 50, Rate: 0.5}, {Row: 1, Rows: 60}},
+		Slices: []result.Slice{{
+			Rows: 100, Errors: 80, Rate: 0.8, Low: 0.7, High: 0.9, WrongLabelShare: new(0.6), Words: words, Concepts: []string{"more " + f.text("concept", 0)},
+			Labels: a.Result.Findings.Labels[:1], Confusions: confusions, Examples: []result.Example{{Row: 6, ID: f.id(6), Label: f.label(6), Predicted: f.label(7)}},
+		}},
+	}
 }
 
 // addTests ranks the concepts from a different one in each family: the class's

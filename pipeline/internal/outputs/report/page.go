@@ -21,6 +21,7 @@ type page struct {
 	Breakdowns []breakdown
 	Faults     *faults
 	Alike      *pairs
+	Failures   *failures
 	Gallery    []prototype
 	Pairs      []criticism
 	Explained  []card
@@ -65,6 +66,9 @@ func newPage(a *audit.Audit, run *result.Run) *page {
 			p.addFaults(f)
 			p.addPairs(f)
 		}
+	}
+	if e := a.Result.Errors; e != nil {
+		p.addErrors(e)
 	}
 	if a.Result.Tests != nil {
 		p.addTests()

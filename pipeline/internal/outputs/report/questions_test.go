@@ -13,15 +13,16 @@ import (
 // longNames has ids and labels that differ only after a long prefix.
 var longNames = fixture{prototypes: 12, classes: 3, concepts: 4, prefix: "images/train/2024-06/batch_08/camera_left/", suffix: ".jpg", residual: true}
 
-func TestTheFirstScreenAnswersFiveQuestions(t *testing.T) {
+func TestTheFirstScreenAnswersSixQuestions(t *testing.T) {
 	onEachScreen(t, render(t, small.audit()), func(b *tab) {
 		b.wantOnScreen(".answers")
 		b.wantAll(".answers b", b.eval(`$$("main h2").map(e => e.textContent).join("|")`))
 		b.wantAll(".answers span", "12,345 rows with 3 labels of about equal size. 12 typical rows sum them up."+
 			"|1 doubtful label, 1 outlier and 9 repeated rows."+
+			"|It is wrong on 27% of the rows, and 80% of one kind: “word 0”, “word 1”."+
 			"|Most on “concept 1”, for “class 0”. 6 of 12 concept–class pairs matter."+
 			"|The data has drifted: 40 rows of a new kind. 2 concept verdicts changed."+
-			"|See why fail_on_drift did not pass. Then 7 more steps.")
+			"|See why fail_on_drift did not pass. Then 8 more steps.")
 		b.wantText("#origin", "name 0 · 2026-03-05 · input 0 · against baseline 0")
 		b.wantAll("#about dd:nth-of-type(-n+5)", "s3://data/2026-03-05/input 0|12,345, of 8 dimensions; 2 skipped as bad|model 1|s3://audits/baseline 0|2026-03-06 01:02 UTC, by embaudit v1")
 		b.click(".answers [href='#next']")
@@ -46,6 +47,9 @@ func TestAnswers(t *testing.T) {
 			a.Result.Findings.Labels[0] = result.LabelCount{Label: "class 0", Rows: 9000, Share: 0.9}
 		},
 		"9 repeated rows. No labels were checked.":    func(a *audit.Audit) { a.Result.Findings.WrongLabelRows = nil },
+		"Not looked for: that takes predictions":      func(a *audit.Audit) { a.Result.Errors = nil },
+		"and no kind of row stands out.":              func(a *audit.Audit) { a.Result.Errors.Slices = nil },
+		"They are too few to say where.":              func(a *audit.Audit) { a.Result.Errors.Slices, a.Result.Errors.CannotTell = nil, "Few." },
 		"The rows were not checked.":                  func(a *audit.Audit) { a.Result.Findings = nil },
 		"Not tested: that takes concepts and classes": func(a *audit.Audit) { a.Result.Tests = nil },
 		"“class 0” moves most with “concept 0”.":      func(a *audit.Audit) { only(a, "global") },

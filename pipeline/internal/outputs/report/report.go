@@ -51,6 +51,8 @@ var templates = sync.OnceValue(func() *template.Template {
 		"number":  number,
 		"percent": percent,
 		"plural":  plural,
+		"whole":   whole,
+		"clip":    clip,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 

@@ -55,7 +55,7 @@ func TestSections(t *testing.T) {
 		a := small.audit()
 		c.strip(a)
 		got := strings.Fields(matches(render(t, a), `<section id="(\w+)"`))
-		always := []string{"verdict", "contents", "faults", "concepts", "changes", "next"}
+		always := []string{"verdict", "contents", "faults", "errors", "concepts", "changes", "next"}
 		if want := slices.Concat(always, strings.Fields(c.sections)); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 			t.Errorf("%s: got sections %q, want %q", c.name, got, want)
 		}

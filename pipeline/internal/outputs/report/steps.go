@@ -42,6 +42,13 @@ func (p *page) steps() (steps []step) {
 	if a := p.Alike; a != nil && a.Leaked > 0 {
 		steps = append(steps, step{"warn", "Take " + some(a.Leaked, "leaked row") + " out of your scores", "#leaks", "The model has seen them, or rows very like them. This leaves the others.", "rows[~rows.leaked]"})
 	}
+	if e := p.Errors; e != nil && len(e.Slices) > 0 {
+		s := step{"warn", "Look at " + some(len(e.Slices), "slice") + " where the model fails", "#errors", "Check their labels first. Then look for what they share, and train on more such rows.", ""}
+		if p.Faults != nil {
+			s.Code = "rows[rows.slice == 0]"
+		}
+		steps = append(steps, s)
+	}
 	if f := p.Faults; f != nil {
 		keep := "rows[rows.keep]"
 		if p.Alike == nil { // the table has no such column
@@ -93,6 +100,8 @@ func (p *page) evidenceFor(g result.Gate) string {
 		return "#leaks"
 	case g.Name == "max_leak_share" || g.Name == "max_copy_share" || g.Name == "fail_on_broken":
 		return "#faults"
+	case g.Name == "max_slice_error":
+		return "#errors"
 	case g.Test == "":
 		return "#changes"
 	case g.Test == "local" || g.Status == result.GateNotEvaluated || p.Script.Tests == nil:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/embaudit/embaudit/pipeline/result"
 )
@@ -15,6 +16,15 @@ type prototype struct {
 	Share  float64
 	Bar    float64 // the share, in percent of the largest
 	Mix    []group // the commonest labels among its rows
+	Words  string  // that set those apart, or else the concepts
+}
+
+// Title returns a few words for the prototype's rows.
+func (q prototype) Title() string {
+	if q.Words != "" || q.Mix == nil {
+		return q.Words
+	}
+	return q.Mix[0].Name.Full
 }
 
 type criticism struct {
@@ -55,7 +65,7 @@ func (p *page) addSummary(s *result.Summary) {
 	p.Gallery = make([]prototype, len(s.Prototypes))
 	for i, q := range s.Prototypes {
 		why := role{fmt.Sprint("Prototype ", i+1), fmt.Sprintf("A typical row. It stands for %s of the data.", percent(q.Share)), fmt.Sprint("prototype-", i+1)}
-		p.Gallery[i] = prototype{Card: p.card(q.Row, q.ID, q.Label, why), Number: i + 1, Rows: q.Rows, Share: q.Share}
+		p.Gallery[i] = prototype{Card: p.card(q.Row, q.ID, q.Label, why), Number: i + 1, Rows: q.Rows, Share: q.Share, Words: clip(cmp.Or(strings.Join(q.Words, ", "), strings.Join(q.Concepts[:min(len(q.Concepts), 1)], "")))}
 		if largest > 0 {
 			p.Gallery[i].Bar = round(100*q.Share/largest, 2)
 		}

@@ -16,7 +16,7 @@ type verdict struct {
 	Answers        []answer
 }
 
-// An answer replies to one of the five questions in a line.
+// An answer replies to one of the six questions in a line.
 type answer struct{ Question, Link, Tone, Words string }
 
 // answerWidth is the most characters of a name in an answer, which must fit a phone.
@@ -34,7 +34,7 @@ func (p *page) verdict() verdict {
 		}
 	}
 	v := verdict{Tone: "good", Headline: "Audit complete", Gates: slices.Concat(failed, passed)}
-	v.Answers = []answer{p.whatIsIn(), p.whatIsWrong(), p.whatMatters(), p.whatChanged(), p.whatNext()}
+	v.Answers = []answer{p.whatIsIn(), p.whatIsWrong(), p.whereItFails(), p.whatMatters(), p.whatChanged(), p.whatNext()}
 	switch {
 	case len(p.Breaks) > 0:
 		if v.Tone, v.Headline = "bad", "The table looks broken"; len(failed) > 0 {

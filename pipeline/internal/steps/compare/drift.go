@@ -33,6 +33,7 @@ type Drifted struct {
 	Drift    *result.Drift // nil if the embeddings were not compared
 	Columns  columns.Set
 	New      dataset.Census // of the rows that are new
+	Sample   []int64        // of those
 	Warnings []result.Warning
 }
 

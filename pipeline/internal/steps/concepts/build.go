@@ -22,20 +22,31 @@ var _ = task.MadeBy("narrow", "columns")
 // are, and then joined into chunks.
 func (r *run) buildTable(ctx context.Context, explained []explainedRow) (narrowTable, error) {
 	count := int64(r.SampleRows)
-	if r.input.Data.Rows <= count {
-		count = r.input.InputRows // so that skipped rows take no good row's place
+	heldOut := r.AutoConcepts && r.Sides.Blocks != nil // the search's side has suggested the concepts
+	if heldOut {
+		count *= 2
+	}
+	if r.Rows.Data.Rows <= count {
+		count = r.Rows.InputRows // so that skipped rows take no good row's place
 	}
 	// Added rows change few of these, so nightly audits compare like with like.
-	rows, classes := sample.NewStream(int64(r.settings.Seed), "importance").Positions(0, r.input.InputRows, int(count)), slices.Clone(r.audited)
+	rows, classes := sample.NewStream(int64(r.settings.Seed), "importance").Positions(0, r.Rows.InputRows, int(count)), slices.Clone(r.audited)
 	var wanted []int64
 	for _, e := range explained {
 		wanted, classes = append(wanted, e.Row), append(classes, e.Class)
 	}
 	rows, wanted, classes = distinct(append(rows, wanted...)), distinct(wanted), distinct(classes)
 
-	t := r.newTable(len(classes))
+	t := r.newTable(len(r.concepts.Names), len(classes))
 	t.ChunkRows = t.chunkRows(len(rows))
-	inputs, err := r.planMeasuring(ctx, rows, classes, t.ChunkRows)
+	if err := r.mark(ctx, rows); err != nil {
+		return t, err
+	}
+	y := banks{r.concepts, r.classes, r.softmax(), classes, r.grouping, heldOut, nil}
+	if heldOut {
+		y.Explained = wanted
+	}
+	inputs, err := r.planMeasuring(ctx, rows, y, t.ChunkRows)
 	if err != nil {
 		return t, err
 	}
@@ -96,8 +107,8 @@ func (p *Plan) groupColumns() int {
 	return groupColumns
 }
 
-func (p *Plan) newTable(classes int) narrowTable {
-	return narrowTable{Concepts: len(p.concepts.Names), Groups: p.groupColumns(), Classes: classes, Categories: p.concepts.Categories}
+func (p *Plan) newTable(concepts, classes int) narrowTable {
+	return narrowTable{Concepts: concepts, Groups: p.groupColumns(), Classes: classes, Categories: p.concepts.Categories}
 }
 
 func mergeLevels(into, more []levels) {

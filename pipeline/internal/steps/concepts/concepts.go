@@ -7,23 +7,36 @@ import (
 
 	"github.com/embaudit/embaudit/engine/importance"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/conceptvectors"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/mistakes"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/names"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
+// Input is what earlier steps found.
+type Input struct {
+	Rows       *ingest.Outcome
+	NearCopies neighbours.NearCopies
+	Sides      mistakes.Sides
+	Summary    *result.Summary // or nil
+	Kinds      *names.Kinds
+}
+
 // run holds the state of one execution of the step.
 type run struct {
 	*task.Runner
-	*Plan
-	input      *ingest.Outcome
-	nearCopies neighbours.NearCopies
-	out        Outcome
+	Plan // a copy, since the step may choose the concepts
+	Input
+	terms []string // the concepts that are words
+	out   Outcome
 }
 
 // An Outcome is what the step found.
 type Outcome struct {
+	Concepts   *conceptvectors.Bank // that were tested
 	Tests      *result.Tests
 	Scores     []result.Score
 	Importance []result.Importance
@@ -33,14 +46,23 @@ type Outcome struct {
 	Warnings   []result.Warning
 }
 
-// Run plays the betting tests and their placebos. The summary may be nil, and a nil plan plays none.
-func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, nearCopies neighbours.NearCopies, summary *result.Summary) (Outcome, error) {
+// Run names the kinds of row, and plays the betting tests and their placebos. A nil plan does neither.
+func (p *Plan) Run(ctx context.Context, runner *task.Runner, in Input) (Outcome, error) {
 	if p == nil {
 		return Outcome{}, nil
 	}
-	r := &run{Runner: runner, Plan: p, input: in, nearCopies: nearCopies}
+	r := &run{Runner: runner, Plan: *p, Input: in}
+	p, r.SubsetSizes = &r.Plan, slices.Clone(p.SubsetSizes)
 	r.Begin("concepts")
-	explained, err := r.predict(ctx, p.rowsToExplain(summary))
+	more, err := r.contrast(ctx)
+	if err == nil && p.AutoConcepts {
+		err = r.choose(more)
+	}
+	if err != nil {
+		return r.out, err
+	}
+	r.out.Concepts = r.concepts
+	explained, err := r.predict(ctx, p.rowsToExplain(in.Summary))
 	if err != nil {
 		return r.out, err
 	}

@@ -18,7 +18,7 @@ func (p *Plan) Costs(size dataset.Size) task.Costs {
 		return nil
 	}
 	explained := p.explainedCount()
-	t := p.newTable(min(len(p.audited)+explained, len(p.classes.Names)))
+	t := p.newTable(p.conceptCount(), min(len(p.audited)+explained, len(p.classes.Names)))
 	t.Rows = int(min(size.Rows, int64(p.SampleRows+explained)))
 	t.ChunkRows = t.chunkRows(t.Rows)
 	t.Chunks = (t.Rows + t.ChunkRows - 1) / t.ChunkRows
@@ -55,7 +55,7 @@ func (p *Plan) building(size dataset.Size, t narrowTable) task.Cost {
 	reading := size.Whole(size.ShardRows) + 2*int64(size.ShardRows)*size.Extra + 3*size.Vectors(rows)
 	return task.Cost{
 		Stage: "concepts", Tasks: measuring + t.Chunks, Scratch: 2 * stored, Remedy: "use fewer concepts and classes",
-		Task: 3*p.bankBytes() + max(reading+t.chunk(), 4*t.chunk()), Producer: 3*p.bankBytes() + 64*int64(t.Rows),
+		Task: 3*p.bankBytes() + max(reading+t.chunk(), 4*t.chunk()), Producer: 3*p.bankBytes() + 128*int64(t.Rows) + 1024*int64(len(p.concepts.Names)),
 		Work: task.Work{
 			Pairs: float64(t.Rows) * float64(p.bankBytes()) / float64(max(size.Dims, 1)), // a cosine in float64 costs about 8
 			Moved: 2 * stored, Requests: 2*size.Shards + 2*t.Chunks, RequestsByEach: 1,

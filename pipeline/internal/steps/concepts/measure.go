@@ -1,6 +1,7 @@
 package concepts
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sort"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/conceptvectors"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/mistakes"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
@@ -29,6 +31,9 @@ type banks struct {
 	Softmax           float64   // its scale, or 0
 	Scored            []int     // the classes whose scores are wanted, ascending
 	Grouping          *grouping // or nil
+	// HeldOut passes over the rows that the search for slices could see, unless they are Explained.
+	HeldOut   bool
+	Explained []int64
 }
 
 // A measuring names some rows of one part.
@@ -38,21 +43,26 @@ type measuring struct {
 	Banks      task.Ref[banks]
 	Bytes      int64                 // of the banks
 	NearCopies neighbours.NearCopies // in the part
+	Sides      mistakes.Sides        // likewise, if they count
 }
 
 // planMeasuring divides ascending rows among tasks, at most so many to each.
-func (r *run) planMeasuring(ctx context.Context, rows []int64, classes []int, most int) (inputs []measuring, err error) {
-	d := r.input.Dataset
-	key := task.RefTo[banks]("banks", []any{r.concepts.Identity, r.classes.Identity, r.softmax(), classes, r.grouping})
+func (r *run) planMeasuring(ctx context.Context, rows []int64, y banks, most int) (inputs []measuring, err error) {
+	d := r.Rows.Dataset
+	key := task.RefTo[banks]("banks", []any{y.Concepts.Identity, y.Concepts.Marks, y.Classes.Identity, y.Softmax, y.Scored, y.Grouping, y.HeldOut, y.Explained})
 	most = measuredRows(most, d.Dims)
 	for _, row := range rows {
 		part := d.Parts[d.PartOf(d.ShardOfRow(row))]
 		if n := len(inputs); n == 0 || inputs[n-1].Part != part || len(inputs[n-1].Rows) == most {
-			inputs = append(inputs, measuring{Part: part, Banks: key, Bytes: r.bankBytes(), NearCopies: r.nearCopies.In(part.Shards)})
+			in := measuring{Part: part, Banks: key, Bytes: r.bankBytes(), NearCopies: r.NearCopies.In(part.Shards)}
+			if y.HeldOut {
+				in.Sides = r.Sides.In(part.Shards)
+			}
+			inputs = append(inputs, in)
 		}
 		inputs[len(inputs)-1].Rows = append(inputs[len(inputs)-1].Rows, row)
 	}
-	return inputs, key.Put(ctx, r.Scratch, banks{r.concepts, r.classes, r.softmax(), classes, r.grouping})
+	return inputs, key.Put(ctx, r.Scratch, y)
 }
 
 // measuredRows lowers the rows of one task to what its memory and its payload allow.
@@ -73,7 +83,11 @@ func (in measuring) eachBatch(ctx context.Context, env *task.Env, withNames bool
 	for rest := in.Rows; len(rest) > 0; {
 		index := d.ShardOfRow(rest[0])
 		n := sort.Search(len(rest), func(i int) bool { return d.ShardOfRow(rest[i]) > index })
-		batch, err := d.ReadInput(ctx, env, index, rest[:n], withNames || y.Grouping != nil && y.Grouping.Labelled)
+		wanted, err := in.heldOut(ctx, env, d, index, y, rest[:n])
+		if err != nil {
+			return err
+		}
+		batch, err := d.ReadInput(ctx, env, index, wanted, withNames || y.Grouping != nil && y.Grouping.Labelled)
 		if err == nil && len(batch.Rows) > 0 {
 			err = use(d, y, batch)
 		}
@@ -83,6 +97,19 @@ func (in measuring) eachBatch(ctx context.Context, env *task.Env, withNames bool
 		rest = rest[n:]
 	}
 	return nil
+}
+
+// heldOut returns those of some rows of a shard that may be measured.
+func (in measuring) heldOut(ctx context.Context, env *task.Env, d *dataset.Dataset, index int, y banks, rows []int64) ([]int64, error) {
+	if !y.HeldOut {
+		return rows, nil
+	}
+	numbers, numbersErr := d.Numbers(ctx, env, index)
+	searched, err := in.Sides.Searched(ctx, env, index-in.Shards.From, len(numbers))
+	return slices.DeleteFunc(slices.Clone(rows), func(row int64) bool {
+		offset, ok := slices.BinarySearch(numbers, row)
+		return ok && searched[offset] && !slices.Contains(y.Explained, row)
+	}), cmp.Or(numbersErr, err)
 }
 
 type measured struct {
@@ -130,7 +157,7 @@ func (r *run) predict(ctx context.Context, rows []int64) ([]explainedRow, error)
 	if len(rows) == 0 {
 		return nil, nil
 	}
-	inputs, err := r.planMeasuring(ctx, distinct(slices.Clone(rows)), r.classes.All(), len(rows))
+	inputs, err := r.planMeasuring(ctx, distinct(slices.Clone(rows)), banks{Concepts: r.concepts, Classes: r.classes, Softmax: r.softmax(), Scored: r.classes.All()}, len(rows))
 	if err != nil {
 		return nil, err
 	}

@@ -13,12 +13,14 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage/table"
 )
 
 // Limits, set above real use.
 const (
 	maxConcepts      = 4096
-	maxJointConcepts = 256 // in one regression or density estimate, whose cost is cubic in them
+	maxCandidates    = 16_384 // under importance.auto_concepts
+	maxJointConcepts = 256    // in one regression or density estimate, whose cost is cubic in them
 	maxClasses       = 32_768
 	maxVerdicts      = 500_000
 )
@@ -36,6 +38,8 @@ type Plan struct {
 	settings          importance.Settings
 	concepts, classes *conceptvectors.Bank
 	audited           []int // the classes of the global and conditional tests
+	table             *table.Table
+	gatedNames        []string // the concepts that any gate names
 	summarized        bool
 	grouping          *grouping    // nil under kde
 	claims            []spec.Claim // of must_not_matter
@@ -45,24 +49,31 @@ type Plan struct {
 // NewPlan reads the banks, and finds what faults it can before any long stage.
 func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error) {
 	im, columns := s.Importance, data.Columns()
-	p := &Plan{Importance: im, summarized: !s.Summary.Skip, settings: importance.Settings{
+	p := &Plan{Importance: im, table: data.Table, summarized: !s.Summary.Skip, settings: importance.Settings{
 		Alpha: im.Alpha, MaxSteps: im.MaxSteps, Repeats: im.Repeats, Neff: float64(im.Neff), Seed: uint64(s.Seed),
 		Bettor: betting.Bettor(im.Bettor), Kernel: betting.Kernel(im.Kernel), FDR: betting.FDR(im.FDR), Sampler: importance.Sampler(im.Sampler),
 	}}
 	p.claims = s.Gates.MustNotMatter
+	for _, c := range slices.Concat(s.Gates.MustMatter, s.Gates.MustNotMatter) {
+		p.gatedNames = append(p.gatedNames, c.Concept)
+	}
+	limit := maxConcepts
+	if im.AutoConcepts {
+		limit = maxCandidates
+	}
 	subsetSize := kdeSubset
 	if p.residual() {
 		p.grouping, subsetSize = &grouping{data.Group, data.Table.Schema().Label != ""}, residualSubset
 	}
 	var err error
-	if p.concepts, err = conceptvectors.Open(ctx, "importance.concepts", im.Concepts, data.Table, columns, maxConcepts); err != nil {
+	if p.concepts, err = conceptvectors.Open(ctx, "importance.concepts", im.Concepts, data.Table, columns, limit); err != nil {
 		return nil, err
 	}
 	if p.classes, err = conceptvectors.Open(ctx, "importance.classes", im.Classes, data.Table, columns, maxClasses); err != nil {
 		return nil, err
 	}
 	if len(p.SubsetSizes) == 0 {
-		p.SubsetSizes = []int{min(subsetSize, len(p.concepts.Names)-1)}
+		p.SubsetSizes = []int{min(subsetSize, p.conceptCount()-1)}
 	}
 	if p.runs(importance.Global) || p.runs(importance.Conditional) {
 		p.audited = slices.DeleteFunc(p.classes.All(), func(k int) bool {
@@ -80,12 +91,12 @@ func (p *Plan) Named() []int64 {
 	return p.named
 }
 
-// Concepts returns the concepts to test. A nil plan has none.
-func (p *Plan) Concepts() *conceptvectors.Bank {
+// ClassBank returns those whose scores are explained. A nil plan has none.
+func (p *Plan) ClassBank() *conceptvectors.Bank {
 	if p == nil {
 		return nil
 	}
-	return p.concepts
+	return p.classes
 }
 
 func (p *Plan) runs(test importance.Test) bool {
@@ -108,7 +119,10 @@ func (p *Plan) checkNames(gates spec.Gates) (err error) {
 	}
 	check := func(key string, claims []spec.Claim) {
 		for _, c := range claims {
-			err = cmp.Or(err, known(key, "class", c.Class, p.classes.Names), known(key, "concept", c.Concept, p.concepts.Names))
+			err = cmp.Or(err, known(key, "class", c.Class, p.classes.Names))
+			if !p.AutoConcepts || p.concepts.Vectors != nil { // or else it is a word
+				err = cmp.Or(err, known(key, "concept", c.Concept, p.concepts.Names))
+			}
 			if err == nil && c.Test != string(importance.Local) && len(p.Only) > 0 && !slices.Contains(p.Only, c.Class) {
 				err = task.Refuse(key, "names the class %q, which importance.only leaves out", c.Class)
 			}
@@ -130,12 +144,14 @@ func known(key, what, name string, names []string) error {
 }
 
 func (p *Plan) checkSettings() error {
-	m, local := len(p.concepts.Names), p.runs(importance.Local)
+	m, local := p.conceptCount(), p.runs(importance.Local)
 	largest := min(m, maxJointConcepts) - 1
 	_, invalid := betting.Rules{Alpha: p.Alpha}.Resolve()
 	switch verdicts := p.Verdicts(); {
 	case invalid != nil:
 		return task.Refuse("importance.alpha", "is too small; it must be at least 1e-100")
+	case p.AutoConcepts && p.concepts.Vectors == nil && p.table.Schema().Preview == "":
+		return task.Refuse("importance.auto_concepts", "needs texts in data.preview, or vectors to choose from in importance.concepts")
 	case len(p.classes.Categories) > 0:
 		return task.Refuse("importance.classes.columns", "%q holds text, and a class needs a numeric score", p.classes.Names[p.classes.Categories[0]])
 	case len(p.concepts.Categories) > 0 && !p.residual():
@@ -163,7 +179,7 @@ func (p *Plan) Verdicts() int {
 	if p == nil {
 		return 0
 	}
-	m, sets := len(p.concepts.Names), 0
+	m, sets := p.conceptCount(), 0
 	if p.runs(importance.Conditional) && p.residual() {
 		sets = m / 2 * len(p.audited)
 	}

@@ -22,7 +22,7 @@ import (
 // maxValues bounds a bank of vectors, which is held whole.
 const maxValues = 1 << 24
 
-// A Bank is a list of named vectors, and then of columns of the data.
+// A Bank is a list of named vectors, then of columns of the data, and then of words.
 type Bank struct {
 	Names []string
 	// Identity changes whenever the measurements would.
@@ -32,6 +32,8 @@ type Bank struct {
 	Columns []int         // indices into a batch's columns
 	// Categories are the members whose columns hold text.
 	Categories []int
+	// Marks has, for each row that is measured, a bit for each of the words that its text has.
+	Marks map[int64]uint64
 }
 
 // Open reads the bank that a spec gives under key, for a table that reads the
@@ -127,6 +129,20 @@ func unit(v []float64, batch *table.Batch, i int) []float64 {
 	return v
 }
 
+// With returns the bank with only some of its vectors, and with words.
+func (b *Bank) With(vectors []int, words []string) *Bank {
+	with := &Bank{Identity: b.Identity, Columns: b.Columns}
+	for _, j := range vectors {
+		with.Names, with.Vectors = append(with.Names, b.Names[j]), append(with.Vectors, b.Vectors[j])
+	}
+	for _, j := range b.Categories {
+		with.Categories = append(with.Categories, j-len(b.Vectors)+len(vectors))
+	}
+	with.Names = slices.Concat(with.Names, b.Names[len(b.Vectors):], words)
+	with.Identity = slices.Concat(with.Identity, with.Names)
+	return with
+}
+
 // Size returns the bytes that the bank takes.
 func (b *Bank) Size() int64 {
 	if b.Vectors == nil {
@@ -153,6 +169,10 @@ func (b *Bank) Measure(out [][]float64, members []int, softmaxScale float64, bat
 		out[c] = slices.Grow(out[c], hi-lo)
 		switch {
 		case c < vectors:
+		case j >= len(b.Vectors)+len(b.Columns):
+			for _, row := range batch.Rows[lo:hi] {
+				out[c] = append(out[c], float64(b.Marks[row]>>(j-len(b.Vectors)-len(b.Columns))&1))
+			}
 		case slices.Contains(b.Categories, j):
 			for _, text := range b.Texts(j, batch)[lo:hi] {
 				out[c] = append(out[c], Code(text))

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
@@ -76,9 +77,11 @@ func (p *Plan) Checked() dataset.LabelList {
 type Outcome struct {
 	Findings *result.Findings
 	Health   result.Health // of the labels
-	Census   audit.Census
-	Columns  columns.Set // has none for data without vectors
-	Warnings []result.Warning
+	// LabelKind is what the labels are, even if they could not be checked.
+	LabelKind string
+	Census    audit.Census
+	Columns   columns.Set // has none for data without vectors
+	Warnings  []result.Warning
 }
 
 // run holds the state of one execution of the step.
@@ -98,7 +101,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	if p == nil {
 		return out, nil
 	}
-	out.Findings = &searched.Findings
+	out.Findings, out.LabelKind = &searched.Findings, p.labels.Kind
 	out.Warnings = describeCensus(out.Findings, p.census, in.Data.Rows, p.labels.Kind == quantity)
 	out.Census = audit.Census{Labels: p.census.Labels.Rows, Segments: p.census.Segments.Rows}
 	if in.Data.Dims == 0 {
@@ -146,7 +149,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	out.Columns = columns.Set{Columns: []columns.Column{OutlierScore.Column(), LabelDoubt.Column(), suggested, CopyOf.Column(), LabelConflict.Column(), Keep.Column()}, Shards: blocks}
 	out.Warnings = append(out.Warnings, all.describe(out.Findings, in.Data.Rows, rule.Fence)...)
 	fit.describe(out.Findings, names, p.census.Labels.Rows, all.Checked)
-	if fit.Kind == set || fit.Kind == quantity {
+	if out.LabelKind = cmp.Or(fit.Kind, out.LabelKind); fit.Kind == set || fit.Kind == quantity {
 		withoutErrorRates(out.Findings.Splits)
 	}
 	for i := 0; byPrototype.Shards != nil && i < summarized.Prototypes.Len(); i++ {

@@ -32,6 +32,12 @@ func tagsOf(label string) (tags []string) {
 	return tags
 }
 
+// SameTags reports whether two labels are the same set of tags.
+func SameTags(a, b string) bool {
+	sets, _ := numberTags([]string{a, b})
+	return slices.Equal(sets[0], sets[1])
+}
+
 func isList(label string) bool { return strings.HasPrefix(label, "[") && strings.HasSuffix(label, "]") }
 
 // areSets reports whether some labels have several tags, most of which recur in others.

@@ -22,7 +22,7 @@ type Plan struct {
 	// SameLabel is the chance that two of the first rows have one label.
 	SameLabel float64
 	// The text columns that the spec names.
-	Segment, Group, Fingerprint, Split, Prediction dataset.Text
+	Segment, Group, Fingerprint, Split, Prediction, Loss dataset.Text
 
 	recipe
 	name        string // of its homes
@@ -51,14 +51,14 @@ func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
 		ID: s.Data.ID, Label: s.Data.Label, Preview: s.Data.Preview, CSV: table.CSV(s.Data.CSV),
 		Columns:     slices.Compact(slices.Sorted(slices.Values(columns))),
 		Categorical: len(im.Concepts.Columns) > 0,
-		NoVector:    s.Summary.Skip && im.Enabled() && !cosines && s.Data.Vector == "",
+		NoVector:    s.Summary.Skip && im.Enabled() && !cosines && !im.AutoConcepts && s.Data.Vector == "",
 		NonZero:     s.Data.Normalize || cosines,
 		SkipBadRows: s.Data.OnBadRow == "skip",
 	}}
 	judged := !s.Findings.Skip
 	texts := []textColumn{
-		{&p.Segment, s.Data.Segment, "", true}, {&p.Group, s.Data.Group, "", im.Enabled()}, {&p.Fingerprint, s.Data.Fingerprint, "", judged},
-		{&p.Split, s.Data.Split, "split", judged}, {&p.Prediction, s.Data.Prediction, "prediction", judged},
+		{&p.Segment, s.Data.Segment, "", true}, {&p.Group, s.Data.Group, "", im.Enabled() || judged}, {&p.Fingerprint, s.Data.Fingerprint, "", judged},
+		{&p.Split, s.Data.Split, "split", judged}, {&p.Prediction, s.Data.Prediction, "prediction", judged}, {&p.Loss, s.Data.Loss, "", judged},
 	}
 	if err := p.open(ctx, texts); err != nil {
 		return nil, err

@@ -29,6 +29,9 @@ func Listed(r *result.Result, named []int64) []int64 {
 	rows = appendRows(rows, f.Outliers, func(o result.Outlier) int64 { return o.Row })
 	rows = appendRows(rows, f.LabelSuspects, func(s result.LabelSuspect) int64 { return s.Row })
 	rows = appendRows(rows, f.Piles, func(p result.Pile) int64 { return p.Row })
+	for _, slice := range cmp.Or(r.Errors, new(result.Errors)).Slices {
+		rows = appendRows(rows, slice.Examples, func(e result.Example) int64 { return e.Row })
+	}
 	rows = appendRows(rows, d.Came, func(c result.DriftRow) int64 { return c.Row })
 	rows = appendRows(rows, d.Piles, func(p result.GrownPile) int64 { return p.Row })
 	rows = appendRows(append(rows, named...), s.Criticisms, func(c result.Criticism) int64 { return c.Row })

@@ -79,7 +79,7 @@ func (f file) schema() *parquet.Schema {
 			if c.Few || c.Labels != "" {
 				tag += ",dict"
 			}
-			add(map[reflect.Kind]any{reflect.Int64: int64(0), reflect.Float32: float32(0), reflect.Bool: false, reflect.Int32: ""}[c.Kind], tag)
+			add(map[reflect.Kind]any{reflect.Int64: int64(0), reflect.Float32: float32(0), reflect.Bool: false, reflect.Int32: "", reflect.String: ""}[c.Kind], tag)
 		}
 	}
 	return parquet.NewSchema("rows", parquet.SchemaOf(reflect.New(reflect.StructOf(fields)).Interface()))
@@ -120,7 +120,15 @@ func cellsOf(c columns.Column, block columns.Block, rows int, labels []string) c
 	case block == nil:
 		return texts(nil)
 	case c.Kind == reflect.Int64:
-		return nullable(columns.Of[int64](c.Name).In(block, rows), func(v int64) bool { return v < 0 }, parquet.Int64Value)
+		numbers := columns.Of[int64](c.Name).In(block, rows)
+		for i, number := range numbers {
+			if c.Renumbered != nil && number >= 0 {
+				numbers[i] = c.Renumbered[number]
+			}
+		}
+		return nullable(numbers, func(v int64) bool { return v < 0 }, parquet.Int64Value)
+	case c.Kind == reflect.String:
+		return texts(columns.Text(c.Name).In(block))
 	case c.Kind == reflect.Float32:
 		return nullable(columns.Of[float32](c.Name).In(block, rows), func(v float32) bool { return math.IsNaN(float64(v)) }, parquet.FloatValue)
 	case c.Kind == reflect.Bool:

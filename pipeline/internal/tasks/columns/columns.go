@@ -22,9 +22,11 @@ type Value interface {
 // A Column describes one column of the table.
 type Column struct {
 	Name   string
-	Kind   reflect.Kind       // of its [Value]
+	Kind   reflect.Kind       // of its [Value], or that of a string
 	Few    bool               // it has few distinct values
 	Labels task.Ref[[]string] // what an index stands for
+	// Renumbered, unless nil, has what each number becomes in the table.
+	Renumbered []int64
 }
 
 // Of is the name of a column with values of that type.
@@ -45,6 +47,18 @@ func (c Of[T]) In(b Block, rows int) []T {
 	copy(task.Bytes(values), b[string(c)])
 	return values
 }
+
+// Text is the name of a column of texts with few distinct values. An empty one stands for null.
+type Text string
+
+// Column describes it.
+func (c Text) Column() Column { return Column{Name: string(c), Kind: reflect.String, Few: true} }
+
+// Set puts the column's values into the block.
+func (c Text) Set(b Block, values []string) { b[string(c)] = task.AppendTexts(nil, values...) }
+
+// In returns the column's values in a block, or nil if that lacks it.
+func (c Text) In(b Block) []string { return task.Texts(b[string(c)]) }
 
 // Store stores a task's blocks, and returns a piece for each. An empty block takes no room.
 func Store(ctx context.Context, env *task.Env, blocks ...Block) ([]task.Piece, error) {

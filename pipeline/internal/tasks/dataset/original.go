@@ -29,8 +29,8 @@ func (d *Dataset) ReadInput(ctx context.Context, env *task.Env, index int, wante
 		return nil, err
 	}
 	s := &d.Shards[index]
-	var side [4][]byte
-	if err := task.InOrder([]task.Piece{s.Side.ShortRows, s.Side.Numbers, s.Side.Categories, s.Side.Texts}, len(side),
+	var side [3][]byte
+	if err := task.InOrder([]task.Piece{s.Side.ShortRows, s.Side.Categories, s.Side.Texts}, len(side),
 		func(p task.Piece) ([]byte, error) { return p.Get(ctx, env.Scratch) }, func(i int, data []byte) { side[i] = data }); err != nil {
 		return nil, err
 	}
@@ -46,16 +46,20 @@ func (d *Dataset) ReadInput(ctx context.Context, env *task.Env, index int, wante
 			copy(batch.Float64[i*d.Dims:], short[1:])
 		}
 	}
-	values, categories := task.Values[float64](side[1]), task.Texts(side[2])
+	values, err := d.Columns(ctx, env, index)
+	if err != nil {
+		return nil, err
+	}
+	categories := task.Texts(side[1])
 	batch.Columns, batch.Categories = make([][]float64, len(d.Categorical)), make([][]string, len(d.Categorical))
 	for c, categorical := range d.Categorical {
 		if categorical {
 			batch.Categories[c], categories = cloned(At(categories, offsets)), categories[s.Rows:]
 		} else {
-			batch.Columns[c], values = At(values, offsets), values[s.Rows:]
+			batch.Columns[c] = At(values[c], offsets)
 		}
 	}
-	for column := range slices.Chunk(task.Texts(side[3]), s.Rows) {
+	for column := range slices.Chunk(task.Texts(side[2]), s.Rows) {
 		batch.Texts = append(batch.Texts, cloned(At(column, offsets)))
 	}
 	return batch, nil

@@ -144,6 +144,19 @@ func (d *Dataset) Text(ctx context.Context, env *task.Env, index int, column Tex
 	return task.Texts(data)[int(column)*s.Rows:][:s.Rows], nil
 }
 
+// Columns returns the values in one shard of each concept's and class's column. That of a text is nil.
+func (d *Dataset) Columns(ctx context.Context, env *task.Env, index int) ([][]float64, error) {
+	s := &d.Shards[index]
+	data, err := s.Side.Numbers.Get(ctx, env.Scratch)
+	values, columns := task.Values[float64](data), make([][]float64, len(d.Categorical))
+	for c, categorical := range d.Categorical {
+		if !categorical && err == nil {
+			columns[c], values = values[:s.Rows], values[s.Rows:]
+		}
+	}
+	return columns, err
+}
+
 // Hashes reads [Side.Hashes] or [Side.IDs].
 func Hashes(ctx context.Context, env *task.Env, piece task.Piece) ([]uint64, error) {
 	data, err := piece.Get(ctx, env.Scratch)
