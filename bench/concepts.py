@@ -20,7 +20,9 @@ from harness import audit_table
 
 sys.path.insert(0, str(DATA.parent / "trials"))
 cases = importlib.import_module("dependent_cases")
-ATTRIBUTES = re.findall(r"\S+", "age workclass education_num marital occupation relationship race sex capital_gain capital_loss hours country")
+ATTRIBUTES = re.findall(
+    r"\S+", "age workclass education_num marital occupation relationship race sex capital_gain capital_loss hours country"
+)
 
 
 def conditional(folder: Path, concepts: dict[str, Any], score: Any, seed: int, gated: str = "") -> dict[str, Any]:

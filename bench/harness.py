@@ -149,7 +149,7 @@ def audit_table(folder: Path, columns: dict[str, Any], **settings: object) -> di
     pq.write_table(pa.table(arrays), folder / "table.parquet", compression="none")
     settings = {"data.path": folder / "table.parquet", "out": folder / "out"} | settings
     flags = [f"--set={key}={json.dumps(value, default=str)}" for key, value in settings.items()]
-    command = [BIN / "producer", "run", "--log-level=error", *flags]
+    command = [str(BIN / "producer"), "run", "--log-level=error", *flags]
     if (process := subprocess.run(command, capture_output=True, text=True, check=False)).returncode not in (0, 3):
         raise RuntimeError(process.stderr)
     return dict(json.loads((folder / "out/result.json").read_text()))

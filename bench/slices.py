@@ -74,7 +74,10 @@ def hidden(folder: Path, seeds: range, peers: bool = True) -> None:
                     for intent in (labels == each for each in bad):
                         scores.setdefault(tool, []).append(max((s & intent).sum() / (s | intent).sum() for s in sets))
             medians = ", ".join(f"{tool} {np.median(values):.2f}" for tool, values in scores.items())
-            print(f"{name}, {inside:.0%} against {outside:.0%}: {medians}; {sum(covered)} of {len(covered)} intervals cover", flush=True)
+            print(
+                f"{name}, {inside:.0%} against {outside:.0%}: {medians}; {sum(covered)} of {len(covered)} intervals cover",
+                flush=True,
+            )
 
 
 def shuffled(folder: Path, seeds: range) -> None:

@@ -37,7 +37,9 @@ def test_auto_chooses_among_the_texts_words_or_a_vocabulary(answered):
     others = np.random.default_rng(1).normal(size=(5000, 12))
     vocabulary = {f"word{i}": vector for i, vector in enumerate(others * (np.arange(12) > 0))} | {"first axis": np.eye(12)[0]}
     vectors = np.stack(answered.v)
-    audit = embaudit.audit(vectors, loss=answered.loss.to_numpy(), concepts="auto", vocabulary=vocabulary, prototypes=6, settings=settings)
+    audit = embaudit.audit(
+        vectors, loss=answered.loss.to_numpy(), concepts="auto", vocabulary=vocabulary, prototypes=6, settings=settings
+    )
     assert audit.slices.concepts[0][0] == "more first axis" and audit.importance.concept[0] == "first axis"
 
 
