@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -139,20 +140,21 @@ def audit(data: Path, *flags: str, **summary: float | str) -> Audit:
     return Audit(process, text, json.loads(text)["summary"], stages)
 
 
-def audit_table(folder: Path, columns: dict[str, Any], **settings: object) -> dict[str, Any]:
-    """Audits a table into folder/out, and returns result.json. A column with two axes holds vectors."""
+def audit_table(folder: Path, columns: dict[str, Any], day: date | None = None, /, **settings: object) -> dict[str, Any]:
+    """Audits a table into folder/out, or folder/DAY, and returns result.json. A column with two axes holds vectors."""
     folder.mkdir(parents=True, exist_ok=True)
     arrays = {
         name: pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1]) if np.ndim(values) == 2 else values
         for name, values in columns.items()
     }
     pq.write_table(pa.table(arrays), folder / "table.parquet", compression="none")
-    settings = {"data.path": folder / "table.parquet", "out": folder / "out"} | settings
+    settings = {"data.path": folder / "table.parquet", "out": folder / ("{date}" if day else "out")} | settings
     flags = [f"--set={key}={json.dumps(value, default=str)}" for key, value in settings.items()]
+    flags += [f"--date={day}"] if day else []
     command = [str(BIN / "producer"), "run", "--log-level=error", *flags]
     if (process := subprocess.run(command, capture_output=True, text=True, check=False)).returncode not in (0, 3):
         raise RuntimeError(process.stderr)
-    return dict(json.loads((folder / "out/result.json").read_text()))
+    return dict(json.loads((folder / str(day or "out") / "result.json").read_text()))
 
 
 def kernel_mean(a: Matrix, b: Matrix, gamma: float) -> float:

@@ -50,7 +50,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := p.findings.Run(ctx, r, examined.Rows, searched, summarized, examined.Collapsed())
+	found, err := p.findings.Run(ctx, r, examined.Rows, searched, summarized, examined.Collapsed(), baseline.Stored(rows.Data))
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	}
 	a := p.assemble(rows, drifted, searched, summarized, found, erred, tested)
 	a.Result.Health = examined.With(found.Health)
-	listed := reportrows.Listed(a.Result, p.concepts.Named())
+	listed := reportrows.Listed(a.Result, drifted.Vectors, p.concepts.Named())
 	nearest, err := searched.Graph.Nearest(ctx, r, reportrows.Placed(listed))
 	if err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	compared, err := baseline.Compare(ctx, *a, drifted.New)
+	compared, err := baseline.Compare(ctx, *a, drifted)
 	if err != nil {
 		return nil, err
 	}

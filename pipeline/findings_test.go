@@ -34,6 +34,7 @@ type tableLine struct {
 	CopyOf         *int64   `parquet:"copy_of"`
 	IsNew          *bool    `parquet:"is_new"`
 
+	BaselineDistance *float32 `parquet:"baseline_distance"`
 	Nearest          *int64   `parquet:"nearest"`
 	Similarity       *float32 `parquet:"similarity"`
 	NearestAcross    *int64   `parquet:"nearest_across"`

@@ -101,8 +101,8 @@ func TestLostTrafficAndUnchangedNights(t *testing.T) {
 		rows  []int
 		gates string
 	}{
-		`The data has drifted: some kinds of row have become fewer; the label "kind 1" went from 200 rows to 50.`: {[]int{200, 50, 200, 200}, "failed passed failed"},
-		"No drift was found in the embeddings.": {[]int{390, 400, 410, 400}, "passed passed passed"},
+		`The data has drifted: the label "kind 1" went from 25% of the rows to 7.69%.`: {[]int{200, 50, 200, 200}, "failed passed failed"},
+		"No drift was found in the embeddings.":                                        {[]int{390, 400, 410, 400}, "passed passed passed"},
 	} {
 		s, _ := shopNight(t, 4, c.rows, sizeGates, "baseline="+before.Out)
 		r, lines := auditRows(t, s)

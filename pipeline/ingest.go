@@ -20,7 +20,7 @@ func (p *producer) ingest(ctx context.Context) (*ingest.Outcome, error) {
 	if _, err := p.lease.DropSpare(ctx); err != nil {
 		return nil, err
 	}
-	rows.Sketches, err = rows.Sketch(ctx, p.runner)
+	rows.Sketches, err = rows.Sketch(ctx, p.runner, p.data.Group)
 	return rows, err
 }
 

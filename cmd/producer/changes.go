@@ -24,6 +24,13 @@ func (l *listing) changes(d *result.Drift, c *result.Changes) {
 		}
 		l.line("Drift", "%s (e-value %.3g, MMD² %.3g)", verdict, d.EValue, d.MMD2)
 	}
+	if v := c.Vectors; v != nil {
+		text := fmt.Sprintf("%s keep %s of their neighbours", humanize.Comma(int64(v.PairedRows)), percent(v.NeighbourOverlap))
+		if v.Accuracy != nil {
+			text += fmt.Sprintf("; accuracy %s -> %s (%+.1f to %+.1f points)", percent(*v.BaselineAccuracy), percent(*v.Accuracy), 100**v.GainLow, 100**v.GainHigh)
+		}
+		l.line("Paired rows", "%s", text)
+	}
 	if d != nil && d.NewRows != nil && d.NewShare != nil {
 		l.line("New rows", "%s, a share of %.3g", humanize.Comma(*d.NewRows), *d.NewShare)
 	}

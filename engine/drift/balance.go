@@ -79,7 +79,7 @@ func (p *pool) betOnBalance(partitions [][][]int) float64 {
 // distinct vectors than the other, both in number and as a share. So nothing
 // seems to have gone only because something else came, or because a night is smaller.
 func (p *pool) outnumbered(partitions [][][]int, night int) []bool {
-	const margin, deviations = 0.8, 3
+	const margin, deviations = 0.8, 3.5 // of some 200 cells, one often strays by 3
 	other := 1 - night
 	// The other night's points that one of this night's leads us to expect.
 	expected := margin * min(p.weight(night)/p.weight(other), float64(p.sampled(other))/float64(p.sampled(night)))

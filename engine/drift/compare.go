@@ -47,6 +47,9 @@ type Comparison struct {
 	// Vectors is how many distinct vectors of tonight and of the baseline took part.
 	Vectors [2]int
 
+	// Bursts are piles and clumps of tonight alone that are unusually large, but no sign of drift. The largest is first.
+	Bursts []GrownPile
+
 	// The rest describes drift that was detected, and is empty otherwise.
 
 	// Piles are those that grew.
@@ -74,8 +77,11 @@ func Compare(ctx context.Context, k gram.Kernel, now, before Night, alpha float6
 	if !(alpha > 0 && alpha < 1) {
 		return nil, errors.New("drift: alpha must lie between 0 and 1")
 	}
-	p := newPool(now, before, rng)
-	c := &Comparison{Vectors: [2]int{p.sampled(tonight), p.sampled(baseline)}, New: Regions{Dims: now.Sample.Dims, Centres: gram.Matrix{Dims: p.fold.width}}}
+	p, err := newPool(ctx, now, before, rng)
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{Vectors: [2]int{p.sampled(tonight), p.sampled(baseline)}, New: Regions{Dims: now.Sample.Dims, Origin: p.origin, Centres: gram.Matrix{Dims: p.fold.width}}}
 	goal := math.Log(bettors / alpha) // with which one bettor detects drift alone
 
 	var novelty, balance, overall float64
@@ -104,6 +110,9 @@ func Compare(ctx context.Context, k gram.Kernel, now, before Night, alpha float6
 	}
 	c.settle(alpha, novelty, balance, pile, overall)
 	if !c.Detected {
+		piles = nil
+	}
+	if c.Bursts = p.bursts(piles); !c.Detected {
 		return c, nil
 	}
 
@@ -112,14 +121,13 @@ func Compare(ctx context.Context, k gram.Kernel, now, before Night, alpha float6
 	for _, pile := range piles {
 		if pile.BaselineShare == 0 {
 			p.locate(x, p.groups[pile.group].first)
-			c.New.add(x, 2*p.near)
+			c.New.add(x, 2*p.near+p.groups[pile.group].radius2)
 		}
 	}
 	if err := p.addNewKinds(ctx, &c.New, likelyNew); err != nil {
 		return nil, err
 	}
-	c.describe(p, partitions)
-	return c, nil
+	return c, c.describe(ctx, p, partitions)
 }
 
 func (n Night) check(k gram.Kernel) error {
@@ -170,16 +178,16 @@ func (c *Comparison) settle(alpha float64, logs ...float64) {
 }
 
 // describe fills in Grown and Thinned.
-func (c *Comparison) describe(p *pool, partitions [][][]int) {
-	marked := [2][]bool{p.outnumbered(partitions, tonight), p.outnumbered(partitions, baseline)}
-	x, dist2 := make([]float32, p.fold.width), make([]float32, len(c.New.Radii2))
-	for i, g := range p.groupOf[tonight][:p.nights[tonight].Sample.Len()] {
-		p.locate(x, entry{tonight, int32(i)})
-		marked[tonight][g] = marked[tonight][g] || c.New.holds(x, dist2)
+func (c *Comparison) describe(ctx context.Context, p *pool, partitions [][][]int) error {
+	marked, isNew := [2][]bool{p.outnumbered(partitions, tonight), p.outnumbered(partitions, baseline)}, make([]bool, p.points.Len())
+	err := c.New.markFolded(ctx, p.points, isNew)
+	for g, is := range isNew {
+		marked[tonight][g] = marked[tonight][g] || is
 	}
 	for night, flags := range [2]*[]bool{&c.Grown, &c.Thinned} {
 		for _, g := range p.groupOf[night][:p.nights[night].Sample.Len()] {
 			*flags = append(*flags, marked[night][g])
 		}
 	}
+	return err
 }

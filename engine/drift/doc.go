@@ -11,7 +11,7 @@
 //
 // If the rows of both tables are drawn independently from one distribution, no bet
 // is favourable, so drift is detected with probability at most α. Rows are often
-// not independent. So all bettors but pile count copies and near copies once, and
+// not independent. So all bettors but pile count copies, bursts and the clumps that the baseline shows once, and
 // pile bets only on piles that outgrow those in the baseline. The level under
 // such dependence is measured, not proved.
 //

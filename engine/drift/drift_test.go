@@ -183,3 +183,17 @@ func BenchmarkFullSamples(b *testing.B) {
 		}
 	}
 }
+
+func TestAMassCountsAsItsRowsWould(t *testing.T) {
+	rng, k := rand.New(rand.NewPCG(7, 0)), gram.Kernel{Gamma: 0.1}
+	x, y, stuck := gram.Matrix{Dims: 4}, gram.Matrix{Dims: 4}, []float32{3, 3, 0, 0}
+	for range 4 * 400 {
+		x.Data, y.Data = append(x.Data, float32(rng.NormFloat64())), append(y.Data, float32(rng.NormFloat64()))
+	}
+	got, err := drift.Measure(t.Context(), k, x, y, drift.Mass{Vector: stuck, Shares: [2]float64{0.6, 0}})
+	x.Data = append(x.Data, slices.Repeat(stuck, 600)...)
+	want, wantErr := drift.Measure(t.Context(), k, x, y)
+	if err != nil || wantErr != nil || want.MMD2 < 0.3 || math.Abs(got.MMD2-want.MMD2) > 0.002 {
+		t.Errorf("got %g and %v, want %g and %v", got.MMD2, err, want.MMD2, wantErr)
+	}
+}

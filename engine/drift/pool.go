@@ -2,6 +2,7 @@ package drift
 
 import (
 	"cmp"
+	"context"
 	"math/rand/v2"
 	"slices"
 
@@ -19,11 +20,13 @@ const (
 // sample, then its sketches, and then its repeated vectors.
 type entry struct{ night, index int32 }
 
-// A group is one entry, or those of one pile. The bettors count it as one point.
+// A group is one entry, or those of one pile or clump. The bettors count it as one point.
 type group struct {
 	first   entry    // which gives its place
 	sampled [2]int32 // by night: its entries in the sample or the sketches
 	copies  [2]int64 // by night: the rows of its entries among the repeated vectors
+	loose   int32    // its entries that are no copies of the first
+	radius2 float32  // within which they all lie
 	// side is the night that it counts for: that of one of its sampled entries, drawn
 	// at random. A fair coin would favour the smaller night wherever entries crowd.
 	side int
@@ -35,15 +38,16 @@ type group struct {
 type pool struct {
 	nights  [2]Night
 	fold    fold
-	rounded bool    // the sketches take part, so whole vectors are rounded as they are
-	near    float32 // the squared distance within which vectors are one group
+	rounded bool      // the sketches take part, so whole vectors are rounded as they are
+	origin  []float32 // of the points, since dot products lose the distances far from it
+	near    float32   // the squared distance within which vectors are copies
 
 	groups  []group     // in random order, those with a sampled entry first
 	points  gram.Matrix // of those
 	groupOf [2][]int32  // by night and entry
 }
 
-func newPool(now, before Night, rng *rand.Rand) *pool {
+func newPool(ctx context.Context, now, before Night, rng *rand.Rand) (*pool, error) {
 	p := &pool{nights: [2]Night{now, before}, rounded: now.gainsBySketches() && before.gainsBySketches()}
 	entries, spacing, rounding := p.place(rng)
 	if p.rounded && rounding > spacing/100 { // the rows lie too close for 8 bits, as when they are far from the origin
@@ -52,8 +56,11 @@ func newPool(now, before Night, rng *rand.Rand) *pool {
 	}
 	// A group forms around any one of a pile's rows, so it must reach across the pile: twice its radius.
 	p.near = 4 * max(search.PileRadius2(spacing, p.fold.width), rounding)
-	p.shuffle(p.gather(entries, rng), rng)
-	return p
+	leaders, err := p.clump(ctx, entries)
+	if err == nil {
+		p.shuffle(p.gather(entries, leaders), rng)
+	}
+	return p, err
 }
 
 // sampled returns how many of a night's entries are in its sample or its sketches.
@@ -67,6 +74,7 @@ func (p *pool) sampled(night int) int {
 
 // locate sets x to an entry's place, and returns the expected squared error of its rounding.
 func (p *pool) locate(x []float32, e entry) float32 {
+	defer subtract(x, p.origin)
 	n, i := &p.nights[e.night], int(e.index)
 	var buffer [scaleBytes + sketchDims]byte
 	sketches, at := n.Further, i-n.Sample.Len()
@@ -83,6 +91,12 @@ func (p *pool) locate(x []float32, e entry) float32 {
 	}
 	step := sketches.expand(x, at)
 	return step * step * float32(len(x)) / 12
+}
+
+func subtract(x, origin []float32) {
+	for d, v := range origin {
+		x[d] -= v
+	}
 }
 
 // place puts all entries in p.points, in random order. It returns them, their
@@ -102,41 +116,33 @@ func (p *pool) place(rng *rand.Rand) (entries []entry, spacing, rounding float32
 	size := len(entries) * p.fold.width
 	p.points = gram.Matrix{Data: slices.Grow(p.points.Data[:0], size)[:size], Dims: p.fold.width}
 	errors := make([]float32, len(entries))
+	p.origin = nil
 	for i, e := range entries {
 		errors[i] = p.locate(p.points.Row(i), e)
 	}
+	p.origin = make([]float32, p.fold.width)
+	search.SetMean(p.origin, p.points, count(min(len(entries), 1024)))
+	for i := range entries {
+		subtract(p.points.Row(i), p.origin)
+	}
 	errors = errors[:min(len(errors), 256)]
 	slices.Sort(errors)
-	return entries, search.Spacing(p.points, nil), errors[(len(errors)-1)*3/4]
+	return entries, search.Spacing(p.points, p.origin), errors[(len(errors)-1)*3/4]
 }
 
-// gather forms the groups. In order along a random direction, near copies come
-// close together, so each entry is compared with the latest groups only.
-func (p *pool) gather(entries []entry, rng *rand.Rand) (groups []group) {
-	const latest = 64
-	direction, along := make([]float64, p.fold.width), make([]float64, len(entries))
-	for d := range direction {
-		direction[d] = rng.NormFloat64()
-	}
-	for i := range along {
-		for d, v := range p.points.Row(i) {
-			along[i] += direction[d] * float64(v)
+// gather forms the groups, given each entry's leader.
+func (p *pool) gather(entries []entry, leaders []search.Neighbour) (groups []group) {
+	place := map[int32]int32{}
+	for i, e := range entries {
+		leader := leaders[i]
+		if _, ok := place[leader.Index]; !ok {
+			place[leader.Index], groups = int32(len(groups)), append(groups, group{first: entries[leader.Index]})
 		}
-	}
-	recent := gram.Matrix{Data: make([]float32, latest*p.fold.width), Dims: p.fold.width} // group g is in row g mod latest
-	var recentGroup [latest]int32
-	var dist2 [latest]float32
-	for _, i := range ascending(along) {
-		e, held := entries[i], min(len(groups), latest)
-		gram.Distances(p.points.Row(i), recent.Slice(0, held), dist2[:held])
-		slot := slices.IndexFunc(dist2[:held], func(d float32) bool { return d <= p.near })
-		if slot < 0 {
-			slot = len(groups) % latest
-			copy(recent.Row(slot), p.points.Row(i))
-			recentGroup[slot], groups = int32(len(groups)), append(groups, group{first: e})
+		g := &groups[place[leader.Index]]
+		p.groupOf[e.night][e.index], g.radius2 = place[leader.Index], max(g.radius2, leader.Dist2)
+		if leader.Dist2 > p.near {
+			g.loose++
 		}
-		g := &groups[recentGroup[slot]]
-		p.groupOf[e.night][e.index] = recentGroup[slot]
 		if repeated := int(e.index) - p.sampled(int(e.night)); repeated >= 0 {
 			g.copies[e.night] += p.nights[e.night].Copies[repeated]
 		} else {

@@ -11,12 +11,19 @@ import (
 	"github.com/embaudit/embaudit/engine/search"
 )
 
-// Regions are where tonight has many rows and the baseline none: up to 256 balls
-// in a space of up to 512 dimensions, into which wider rows are folded.
+// Regions are where tonight has many rows and the baseline none, in a space of up to 512
+// dimensions, into which wider rows are folded. They are up to 256 balls, and wherever a
+// weighted sum of kernel values with some supports is over Least.
 type Regions struct {
-	Dims    int         // of the rows
-	Centres gram.Matrix // folded
-	Radii2  []float32   // squared
+	Dims    int       // of the rows
+	Origin  []float32 // folded, and subtracted from the centres and the supports
+	Centres gram.Matrix
+	Radii2  []float32 // squared
+
+	Kernel   gram.Kernel
+	Supports gram.Matrix
+	Weights  []float64
+	Least    float64
 }
 
 const mostBalls = 256
@@ -30,20 +37,35 @@ func (r *Regions) Mark(ctx context.Context, rows gram.Matrix, centre []float32, 
 	if rows.Dims != r.Dims || len(inside) != rows.Len() || centre != nil && len(centre) != r.Dims {
 		return fmt.Errorf("drift: %d marks for %d rows of %d dimensions, and regions of %d", len(inside), rows.Len(), rows.Dims, r.Dims)
 	}
+	const atOnce = 1024
 	f := newFold(r.Dims, r.Centres.Dims)
-	x, shift, dist2 := make([]float32, f.width), make([]float32, f.width), make([]float32, len(r.Radii2))
+	folded, shift := gram.Matrix{Data: make([]float32, min(rows.Len(), atOnce)*f.width), Dims: f.width}, make([]float32, f.width)
 	f.apply(shift, centre)
-	for i := range inside {
-		if i%1024 == 0 && ctx.Err() != nil {
-			return ctx.Err()
+	for d, v := range r.Origin {
+		shift[d] = v - shift[d]
+	}
+	for lo := 0; lo < len(inside); lo += atOnce {
+		some := folded.Slice(0, min(atOnce, len(inside)-lo))
+		for i := range some.Len() {
+			f.apply(some.Row(i), rows.Row(lo+i))
+			subtract(some.Row(i), shift)
 		}
-		f.apply(x, rows.Row(i))
-		for d, v := range shift {
-			x[d] += v
+		if err := r.markFolded(ctx, some, inside[lo:][:some.Len()]); err != nil {
+			return err
 		}
-		inside[i] = r.holds(x, dist2)
 	}
 	return nil
+}
+
+func (r *Regions) markFolded(ctx context.Context, rows gram.Matrix, inside []bool) (err error) {
+	sums, dist2 := make([]float64, rows.Len()), make([]float32, len(r.Radii2))
+	if r.Weights != nil {
+		err = r.Kernel.WeightedSums(ctx, r.Supports, r.Weights, rows, sums)
+	}
+	for i := range inside {
+		inside[i] = sums[i] > r.Least || r.holds(rows.Row(i), dist2)
+	}
+	return cmp.Or(err, ctx.Err())
 }
 
 func (r *Regions) holds(folded, dist2 []float32) bool {
@@ -92,14 +114,15 @@ func (p *pool) addNewKinds(ctx context.Context, r *Regions, likelyNew []int) err
 	}
 	slices.SortStableFunc(balls, func(a, b ball) int { return cmp.Compare(b.points, a.points) })
 	// If there are too many, those that reach new ground come first.
-	dist2 := make([]float32, mostBalls)
+	dist2, piles := make([]float32, mostBalls), len(r.Radii2)
 	for i, b := range balls {
 		x, room := p.points.Row(b.centre), mostBalls-len(r.Radii2)
 		if room > 0 && (len(balls)-i <= room || !r.holds(x, dist2)) {
 			r.add(x, b.radius2+p.near)
 		}
 	}
-	return ctx.Err()
+	kinds := Regions{Centres: r.Centres.Slice(piles, len(r.Radii2)), Radii2: r.Radii2[piles:]}
+	return cmp.Or(ctx.Err(), p.grow(ctx, r, slices.DeleteFunc(all, func(i int) bool { return !p.onlyTonight(i) || !kinds.holds(p.points.Row(i), dist2) })))
 }
 
 func (p *pool) onlyTonight(point int) bool { return p.groups[point].sampled[baseline] == 0 }

@@ -7,17 +7,18 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/internal/ridge"
 	"github.com/embaudit/embaudit/engine/search"
 )
 
 const (
 	refinements = 2
-	// A regression takes four times as many rows as the slice has, within these bounds.
-	fewestSupports, MostSupports = 200, 320
-	ridge                        = 2
+	// MostSupports bounds the rows of a regression, which takes four times as many as the slice has.
+	MostSupports   = 320
+	fewestSupports = 200
+	penalty        = 2
 )
 
 // refine lets a ball follow the shape of its errors, by a kernel ridge regression on the rows around
@@ -42,8 +43,13 @@ func (s *searcher) refine(ctx context.Context, slice Slice, inside, free []int) 
 			break
 		}
 		next.Radius2, next.Kernel, next.Supports = dist2[near[len(near)-1]], gram.Kernel{Gamma: 0.5 / spread}, s.Vectors.Take(near)
-		predicted, ok := s.regress(&next, near)
-		if next.Least = s.threshold(near, predicted); !ok || math.IsNaN(next.Least) {
+		excess := make([]float64, len(near))
+		for k, i := range near {
+			excess[k] = count(s.Wrong[i]) - s.errors/s.rows
+		}
+		var predicted []float64
+		next.Weights, predicted = ridge.Fit(next.Kernel, next.Supports, excess, penalty)
+		if next.Least = s.threshold(near, predicted); math.IsNaN(next.Least) {
 			break
 		}
 		rows := keep(near, func(k, _ int) bool { return predicted[k] > next.Least })
@@ -56,30 +62,6 @@ func (s *searcher) refine(ctx context.Context, slice Slice, inside, free []int) 
 	return slice, inside, err
 }
 
-// regress sets a slice's weights, and returns what it would predict for each support if that were left out.
-func (s *searcher) regress(slice *Slice, near []int) (predicted []float64, ok bool) {
-	n := len(near)
-	kernel, excess, column := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil), make([]float32, n)
-	for a, i := range near {
-		slice.Kernel.Column(slice.Supports.Row(a), slice.Supports.Slice(0, a), column[:a])
-		for b, value := range column[:a] {
-			kernel.SetSym(a, b, float64(value))
-		}
-		kernel.SetSym(a, a, 1+ridge)
-		excess.SetVec(a, count(s.Wrong[i])-s.errors/s.rows)
-	}
-	var factor mat.Cholesky
-	if !factor.Factorize(kernel) || factor.InverseTo(kernel) != nil {
-		return nil, false
-	}
-	slice.Weights = make([]float64, n)
-	mat.NewVecDense(n, slice.Weights).MulVec(kernel, excess)
-	for a, weight := range slice.Weights {
-		predicted = append(predicted, excess.AtVec(a)-weight/kernel.At(a, a))
-	}
-	return predicted, true
-}
-
 // threshold returns the prediction above which the rows gain most, or NaN if none gain. It is the mean of
 // all cuts, each weighted by its odds, since the best alone would follow a few rows' luck.
 func (s *searcher) threshold(near []int, predicted []float64) float64 {
@@ -87,8 +69,8 @@ func (s *searcher) threshold(near []int, predicted []float64) float64 {
 	floats.ArgsortStable(sorted, order)
 	var gains, cuts []float64
 	var errors float64
-	for k := len(order) - 1; k >= 0; k-- {
-		errors += count(s.Wrong[near[order[k]]])
+	for k, i := range slices.Backward(order) {
+		errors += count(s.Wrong[near[i]])
 		if gain := s.gain(float64(len(order)-k), errors); gain > 0 {
 			gains, cuts = append(gains, gain), append(cuts, (sorted[k]+sorted[max(k-1, 0)])/2)
 		}

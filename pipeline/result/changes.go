@@ -9,16 +9,20 @@ type Changes struct {
 	Baseline string `json:"baseline" enum:"found,first,unavailable"`
 	// What changed and where to look, in a sentence. Absent unless a baseline was `found`.
 	Headline string `json:"headline,omitempty"`
+	// Under `previous` and `last_passed`: the date of the oldest audit since a change was last accepted. Drift is tested against that too.
+	Anchor string `json:"anchor,omitempty"`
 	// The table that the baseline audited.
 	BaselineData *Data `json:"baseline_data,omitempty"`
 	// Whether the audits differ in `data.model`, `data.normalize` or the width.
-	// If so, their embeddings are not compared, but their concepts are.
+	// If so, there is no test for drift, but `vectors` and the concepts are compared.
 	EncoderChanged bool `json:"encoder_changed"`
 	// Whether the two audits used different samplers. If so,
 	// their concepts are not compared.
 	MethodChanged bool `json:"method_changed,omitempty"`
 	// The parts that could not be compared, and why.
 	NotCompared []NotCompared `json:"not_compared,omitempty"`
+	// The rows that both audits have, by id. Absent if there are too few.
+	Vectors *VectorChanges `json:"vectors,omitempty"`
 	// The total variation between the labels' shares and the baseline's, from 0 to 1: the
 	// share of rows that would need another label. Absent unless both audits have labels.
 	LabelShift *float64 `json:"label_shift,omitempty"`
@@ -46,7 +50,7 @@ const (
 // NotCompared names a part of the audit that has no counterpart in the baseline.
 type NotCompared struct {
 	// The part.
-	Part string `json:"part" enum:"drift,prototypes,concepts"`
+	Part string `json:"part" enum:"drift,prototypes,concepts,vectors"`
 	// Why, as a sentence.
 	Reason string `json:"reason"`
 }
@@ -168,7 +172,7 @@ type VerdictChange struct {
 // A Gate is the outcome of one condition in the spec.
 type Gate struct {
 	// The spec's key under `gates`. A list has an outcome for each entry.
-	Name string `json:"name" enum:"fail_on_drift,max_drift_mmd2,max_new_share,max_label_shift,min_rank_agreement,max_copy_share,max_leak_share,max_slice_error,must_matter,must_not_matter,fail_on_broken"`
+	Name string `json:"name" enum:"fail_on_drift,max_drift_mmd2,max_new_share,max_label_shift,min_neighbour_overlap,min_rank_agreement,max_copy_share,max_leak_share,max_slice_error,must_matter,must_not_matter,fail_on_broken"`
 	// Whether the audit may pass: the status is `passed` or `waived`.
 	Passed bool `json:"passed"`
 	// The outcome. A gate that needs a baseline is `waived` on the first night, and

@@ -1,10 +1,19 @@
 package result
 
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+)
+
 // Drift is the outcome of the test between this audit's embeddings and the
 // baseline's. Each side is a sample of up to about 16,000 distinct vectors.
 type Drift struct {
-	// Whether the e-value reached 1/α.
+	// Whether the e-value reached 1/α, or a tenth of the rows that both audits have changed their vectors.
 	Detected bool `json:"detected"`
+	// The date of the anchor, if the drift shows against that and not against the baseline. All that is compared is then compared with the anchor.
+	Since string `json:"since,omitempty"`
 	// The mean of the bettors' wealths.
 	EValue float64 `json:"e_value"`
 	// The bettors, and which of them fired.
@@ -20,9 +29,11 @@ type Drift struct {
 	Concepts []string `json:"concepts,omitempty"`
 	// The piles of copies that have grown, largest first.
 	Piles []GrownPile `json:"piles,omitempty"`
-	// The unbiased MMD² between up to 4,096 distinct vectors of each audit, or 0 where that is negative.
+	// Rows that come from a few sources, or are all alike, and are too many for the baseline's habits. They count as no drift. Absent without any.
+	Bursts *Bursts `json:"bursts,omitempty"`
+	// The unbiased MMD² between up to 4,096 distinct vectors of each audit, with the `piles` at their shares, or 0 where that is negative.
 	MMD2 float64 `json:"mmd2"`
-	// The chance of a false alarm.
+	// The chance of a false alarm, against the baseline and the anchor together.
 	Alpha float64 `json:"alpha"`
 	// The γ of the kernel, which is the baseline's.
 	Gamma float64 `json:"gamma"`
@@ -84,4 +95,24 @@ type GrownPile struct {
 	Share float64 `json:"share"`
 	// Their share of the baseline's rows, likewise.
 	BaselineShare float64 `json:"baseline_share"`
+}
+
+// Bursts are groups, or clumps of similar rows, that are much larger than the baseline's.
+type Bursts struct {
+	// How many there are.
+	Count int `json:"count"`
+	// Their rows. In a table of over 4,096 rows it is an estimate.
+	Rows int64 `json:"rows"`
+	// Whether they are values of `data.group`.
+	Groups bool `json:"groups,omitempty"`
+	// A row of each of the 12 largest.
+	Largest []Pile `json:"largest"`
+}
+
+// Sentence says what they are.
+func (b *Bursts) Sentence() string {
+	if b.Groups {
+		return fmt.Sprintf("%s rows came in a burst from %s.", humanize.Comma(b.Rows), english.Plural(b.Count, "group", ""))
+	}
+	return fmt.Sprintf("%s rows came in %s of similar rows.", humanize.Comma(b.Rows), english.Plural(b.Count, "burst", ""))
 }

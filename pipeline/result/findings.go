@@ -45,6 +45,8 @@ type Findings struct {
 	NeighbourRecall *float64 `json:"neighbour_recall,omitempty"`
 	// The number of cells in which each row looked for neighbours. Absent if it met all rows.
 	NeighbourProbes int `json:"neighbour_probes,omitempty"`
+	// For a small batch: the number of the baseline's stored rows that its outliers and labels were judged against, in place of its own rows.
+	BaselineRows int `json:"baseline_rows,omitempty"`
 	// The outlier score beyond which a row stands out from the rest.
 	OutlierFence float64 `json:"outlier_fence"`
 	// The number of rows beyond it.

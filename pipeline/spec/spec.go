@@ -225,6 +225,8 @@ type Gates struct {
 	MaxNewShare *float64 `json:"max_new_share,omitempty"`
 	// The largest total variation, from 0 to 1, between the labels' shares and the baseline's.
 	MaxLabelShift *float64 `json:"max_label_shift,omitempty"`
+	// The least share of its neighbours, from 0 to 1, that a row must keep on average from the baseline. It suits a new encoder.
+	MinNeighbourOverlap *float64 `json:"min_neighbour_overlap,omitempty"`
 	// The least agreement allowed between this audit's concept rankings and
 	// the baseline's, from -1 to 1.
 	MinRankAgreement *float64 `json:"min_rank_agreement,omitempty"`

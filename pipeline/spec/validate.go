@@ -126,6 +126,8 @@ func (s *Spec) validateGates() error {
 		require(g.MaxLabelShift == nil || !s.Findings.Skip, "gates.max_label_shift", "needs findings: true"),
 		between("gates.max_new_share", *cmp.Or(g.MaxNewShare, new(0.0)), 0, 1),
 		between("gates.max_label_shift", *cmp.Or(g.MaxLabelShift, new(0.0)), 0, 1),
+		require(g.MinNeighbourOverlap == nil || s.Baseline != "", "gates.min_neighbour_overlap", needsBaseline),
+		between("gates.min_neighbour_overlap", *cmp.Or(g.MinNeighbourOverlap, new(0.0)), 0, 1),
 		require(g.MinRankAgreement == nil || s.Baseline != "", "gates.min_rank_agreement", needsBaseline),
 		require(g.MinRankAgreement == nil || s.Importance.Enabled(), "gates.min_rank_agreement", "needs concepts and classes"),
 		require(g.MaxCopyShare == nil || !s.Findings.Skip, "gates.max_copy_share", "needs findings: true"),

@@ -47,6 +47,10 @@ type DriftSketches struct {
 	// Piles has a row for each of the vectors that repeat most, and Copies has about how many rows have it.
 	Piles  shard.Rows `json:"-"`
 	Copies []int64    `json:"copies,omitempty"`
+	// Under data.group, Groups has a hash for each row of the sample and then of the sketches, or 0 if it
+	// has no group. PileGroups has about how many groups have each pile's vector.
+	Groups     []uint32 `json:"groups,omitempty"`
+	PileGroups []int64  `json:"pile_groups,omitempty"`
 }
 
 // A Census has the rows of every label and segment, of which the result lists

@@ -37,6 +37,9 @@ func Check(s *spec.Spec, r *result.Result) []result.Gate {
 	if limit := s.Gates.MaxLabelShift; limit != nil {
 		add("max_label_shift", spec.Claim{}, labelsHold(r, *limit))
 	}
+	if limit := s.Gates.MinNeighbourOverlap; limit != nil {
+		add("min_neighbour_overlap", spec.Claim{}, neighboursStay(r, *limit))
+	}
 	if limit := s.Gates.MinRankAgreement; limit != nil {
 		add("min_rank_agreement", spec.Claim{}, ranksAgree(r, *limit))
 	}
@@ -90,7 +93,7 @@ func noDrift(r *result.Result) result.Gate {
 	case d == nil:
 		return notCompared(r, "drift")
 	case d.Detected:
-		return judge(false, "Drift was detected at α = %g, by %s.", d.Alpha, english.WordSeries(d.Fired(), "and"))
+		return judge(false, "%s", cmp.Or(cmp.Or(r.Changes, new(result.Changes)).Headline, "Drift was detected."))
 	default:
 		return judge(true, "No drift was detected at α = %g.", d.Alpha)
 	}
@@ -121,6 +124,14 @@ func labelsHold(r *result.Result, limit float64) result.Gate {
 	default:
 		return judge(*c.LabelShift <= limit, "The labels' shares have shifted by %.4g, and may by at most %g.", *c.LabelShift, limit)
 	}
+}
+
+func neighboursStay(r *result.Result, limit float64) result.Gate {
+	if r.Changes == nil || r.Changes.Vectors == nil {
+		return notCompared(r, "vectors")
+	}
+	v := r.Changes.Vectors
+	return judge(v.NeighbourOverlap >= limit, "On average, %d rows keep a share of %.3g of their neighbours, and must keep %g.", v.PairedRows, v.NeighbourOverlap, limit)
 }
 
 func ranksAgree(r *result.Result, limit float64) result.Gate {

@@ -16,15 +16,43 @@ const (
 )
 
 type comparison struct {
-	NewRows    int
-	Bettors    []bettor
-	Counts     []recount
-	Scores     []scoreChange
-	Piles      []fault
-	Came, Went []card
-	New, Gone  []card
-	Verdicts   []verdictChange
-	Unlisted   int // changed verdicts beyond those
+	NewRows       int
+	Bettors       []bettor
+	Counts        []recount
+	Scores        []scoreChange
+	Piles, Bursts []fault
+	Labels        []labelAccuracy
+	Moved         []movedRow
+	Came, Went    []card
+	New, Gone     []card
+	Verdicts      []verdictChange
+	Unlisted      int // changed verdicts beyond those
+}
+
+type labelAccuracy struct {
+	result.LabelAccuracy
+	Name *name
+}
+
+type movedRow struct {
+	Card        card
+	Before, Now []card
+}
+
+func (p *page) addVectors(c *comparison, v *result.VectorChanges) {
+	for _, l := range v.Labels {
+		c.Labels = append(c.Labels, labelAccuracy{l, p.labels.add(l.Label)})
+	}
+	cards := func(rows []result.NamedRow) (all []card) {
+		for _, r := range rows {
+			all = append(all, p.card(r.Row, r.ID, r.Label))
+		}
+		return all
+	}
+	for _, r := range v.Rows {
+		why := role{"Moved", "It keeps " + percent(r.NeighbourOverlap) + " of its neighbours in the baseline.", "vectors"}
+		c.Moved = append(c.Moved, movedRow{p.card(r.Row, r.ID, r.Label, why), cards(r.BaselineNeighbours), cards(r.Neighbours)})
+	}
 }
 
 type bettor struct {
@@ -105,6 +133,13 @@ func (p *page) addComparison() {
 		recountOf("label", &p.labels, p.Changes.Labels, func(l result.LabelChange) (string, result.CountChange) { return l.Label, l.CountChange }))
 	for _, b := range d.Bettors {
 		c.Bettors = append(c.Bettors, bettor{b, looksFor[b.Name]})
+	}
+	if v := p.Changes.Vectors; v != nil {
+		p.addVectors(c, v)
+	}
+	for _, b := range cmp.Or(d.Bursts, new(result.Bursts)).Largest {
+		why := role{"In a burst", "About " + count(b.Rows) + " rows came with it.", "bursts"}
+		c.Bursts = append(c.Bursts, fault{Card: p.card(b.Row, b.ID, b.Label, why), Figure: count(b.Rows) + " rows"})
 	}
 	if d.Detected {
 		for _, pile := range d.Piles {

@@ -154,14 +154,17 @@ func (p *page) whatChanged() answer {
 		a.Words = "This is the first audit, so there is nothing to compare with."
 	case c.Baseline == result.BaselineUnavailable:
 		a.Tone, a.Words = "warn", "Not compared: the baseline could not be read."
+	case c.EncoderChanged && c.Vectors != nil:
+		a.Tone, a.Words = "warn", "The encoder. Rows keep "+whole(c.Vectors.NeighbourOverlap)+" of their neighbours."
 	case c.EncoderChanged:
 		a.Tone, a.Words = "warn", "The encoder, so the rows cannot be compared."
 	case p.Drift == nil:
 		a.Words = "The rows were not compared."
-	case p.Comparison.NewRows > 0:
-		a.Tone, a.Words = "warn", "The data has drifted: "+plural(p.Comparison.NewRows, "row")+" of a new kind."
 	case p.Drift.Detected:
-		a.Tone, a.Words = "warn", "The data has drifted."
+		first, _, _ := strings.Cut(cmp.Or(c.Headline, "The data has drifted."), ". ")
+		a.Tone, a.Words = "warn", clipTo(strings.TrimSuffix(first, "."), 5*answerWidth)+"."
+	case p.Drift.Bursts != nil:
+		a.Tone, a.Words = "", "No drift was found. "+p.Drift.Bursts.Sentence()
 	case p.Health.Broken():
 		a.Words = "No drift was found, but the table looks broken."
 	default:

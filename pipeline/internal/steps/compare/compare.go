@@ -1,12 +1,13 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -18,46 +19,50 @@ type Outcome struct {
 	Warnings   []result.Warning
 }
 
-// Compare sets an audit whose other steps are finished beside the baseline. Fresh counts its new rows.
-func (b *Baseline) Compare(ctx context.Context, a audit.Audit, fresh dataset.Census) (Outcome, error) {
+// Compare sets an audit whose other steps are finished beside the baseline. If only the anchor shows
+// drift, it takes that in its place.
+func (b *Baseline) Compare(ctx context.Context, a audit.Audit, drifted Drifted) (Outcome, error) {
 	if b == nil {
 		return Outcome{}, nil
 	}
 	a.Result = new(*a.Result) // the comparisons fill in a copy
-	a.Result.Warnings = nil
-	err := b.compare(ctx, &a, fresh)
+	a.Result.Warnings = slices.Clone(b.warnings)
+	err := cmp.Or(drifted.against, b).compare(ctx, &a, drifted)
+	a.Result.Changes.Anchor = cmp.Or(b.anchorDate, b.date)
 	return Outcome{a.Result.Changes, a.Comparison, a.BaselineColours, a.Result.Warnings}, err
 }
 
-func (b *Baseline) compare(ctx context.Context, a *audit.Audit, fresh dataset.Census) error {
+func (b *Baseline) compare(ctx context.Context, a *audit.Audit, drifted Drifted) error {
 	r := a.Result
-	r.Warnings = append(r.Warnings, b.warnings...)
 	switch {
 	case b.lost != "":
 		r.Changes = &result.Changes{Baseline: result.BaselineUnavailable}
 		r.Warnings = append(r.Warnings, result.Warningf("baseline_unavailable", "%s", b.lost))
-		skip(r, b.lost, "drift", "prototypes", "concepts")
+		skip(r, b.lost, "drift", "prototypes", "concepts", "vectors")
 		return nil
 	case !b.found():
 		r.Changes = &result.Changes{Baseline: result.BaselineFirst}
 		return nil
 	}
-	r.Changes = &result.Changes{Baseline: result.BaselineFound, BaselineData: &b.audit.Result.Data}
+	r.Changes = &result.Changes{Baseline: result.BaselineFound, BaselineData: &b.audit.Result.Data, Vectors: drifted.Vectors}
 	a.BaselineColours = b.audit.Colours()
 	if err := b.compareEmbeddings(ctx, a); err != nil {
 		return fmt.Errorf("comparing with the baseline: %w", err)
 	}
 	compareConcepts(a, b.audit)
-	compareCounts(a, b.audit, fresh)
+	compareCounts(a, b.audit, drifted.New)
 	compareScores(r, b.audit.Result)
-	r.Changes.Headline = headline(r.Drift, r.Changes)
+	if drifted.unpaired != "" && (r.Changes.EncoderChanged || b.pairsWanted) {
+		skip(r, drifted.unpaired, "vectors")
+	}
+	r.Changes.Headline = headline(r)
 	return b.illustrate(ctx, a)
 }
 
 func (b *Baseline) compareEmbeddings(ctx context.Context, a *audit.Audit) error {
 	r, before := a.Result, b.audit.Result
 	if change := encoderChange(r.Data, before.Data); change != "" {
-		reason := fmt.Sprintf("The encoder changed (%s), so the embeddings cannot be compared with the baseline's.", change)
+		reason := fmt.Sprintf("The encoder changed (%s), so there is no test for drift.", change)
 		r.Changes.EncoderChanged = true
 		r.Warnings = append(r.Warnings, result.Warningf("encoder_changed", "%s", reason))
 		skip(r, reason, "drift", "prototypes")

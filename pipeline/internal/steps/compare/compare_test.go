@@ -72,17 +72,18 @@ func against(t *testing.T, a, baseline *audit.Audit, fresh ...dataset.Census) *c
 	must(t, err)
 	// Without shards no row is marked. The tests of package pipeline cover that.
 	runner := tasktest.NewRunner(t, compare.Costs(s, dataset.Size{Rows: 120, Dims: 2})...)
-	rows := &ingest.Outcome{Dataset: &dataset.Dataset{Rows: 120}, Data: a.Result.Data, Sample: a.Sample}
+	rows := &ingest.Outcome{Dataset: &dataset.Dataset{Rows: 120, Manifest: dataset.Manifest{Centre: make([]float32, a.Sample.Dims)}}, Data: a.Result.Data, Sample: a.Sample}
 	drifted, err := b.Drift(t.Context(), runner, s, rows, dataset.NoText)
 	must(t, err)
 	a.Result.Drift, a.Result.Warnings = drifted.Drift, drifted.Warnings
-	addChanges(t, b, a, append(fresh, drifted.New)[0])
+	drifted.New = append(fresh, drifted.New)[0]
+	addChanges(t, b, a, drifted)
 	return b
 }
 
-func addChanges(t *testing.T, b *compare.Baseline, a *audit.Audit, fresh dataset.Census) {
+func addChanges(t *testing.T, b *compare.Baseline, a *audit.Audit, drifted compare.Drifted) {
 	t.Helper()
-	out, err := b.Compare(t.Context(), *a, fresh)
+	out, err := b.Compare(t.Context(), *a, drifted)
 	must(t, err)
 	a.Result.Changes, a.Comparison, a.BaselineColours = out.Changes, out.Comparison, out.Colours
 	a.Result.Warnings = append(a.Result.Warnings, out.Warnings...)
@@ -108,7 +109,7 @@ func TestOneBlobReplacesAnother(t *testing.T) {
 	a := blobs(1, 0, 20)
 	against(t, a, blobs(2, 0, -20))
 	d, p := a.Result.Drift, a.Result.Changes.Prototypes
-	if !d.Detected || d.EValue < 100 || len(d.Fired()) == 0 || len(d.Came) != 12 || len(d.Went) != 12 || len(reportrows.Listed(&result.Result{Drift: d}, nil)) != 12 {
+	if !d.Detected || d.EValue < 100 || len(d.Fired()) == 0 || len(d.Came) != 12 || len(d.Went) != 12 || len(reportrows.Listed(&result.Result{Drift: d}, nil, nil)) != 12 {
 		t.Fatalf("drift: %+v", d)
 	}
 	for i := range d.Came {
@@ -138,9 +139,9 @@ func TestWhatCannotBeCompared(t *testing.T) {
 		skipped, warning string
 		gamma            bool
 	}{
-		"model":      {func(a *audit.Audit) { a.Result.Data.Model = "v2" }, "drift prototypes", "encoder_changed", false},
-		"width":      {func(a *audit.Audit) { a.Result.Data.Dims = 3 }, "drift prototypes", "encoder_changed", false},
-		"normalize":  {func(a *audit.Audit) { a.Result.Data.Normalized = true }, "drift prototypes", "encoder_changed", false},
+		"model":      {func(a *audit.Audit) { a.Result.Data.Model = "v2" }, "drift prototypes vectors", "encoder_changed", false},
+		"width":      {func(a *audit.Audit) { a.Result.Data.Dims = 3 }, "drift prototypes vectors", "encoder_changed", false},
+		"normalize":  {func(a *audit.Audit) { a.Result.Data.Normalized = true }, "drift prototypes vectors", "encoder_changed", false},
 		"no vectors": {func(a *audit.Audit) { a.Result.Data.Dims, a.Sample = 0, shard.Rows{} }, "drift prototypes", "", true},
 		"no summary": {func(a *audit.Audit) { a.Result.Summary = nil }, "prototypes", "", true},
 		"gamma":      {func(a *audit.Audit) { a.Result.Summary.Gamma = 5 }, "", "kernel_changed", true},

@@ -31,7 +31,7 @@ func TestTheSegmentsThatChangedMostComeFirst(t *testing.T) {
 		"chance":         {counts{"a": 960, "b": 1030, "c": 210}, nil, "a b c", "embeddings."},
 		"a larger night": {counts{"a": 3000, "b": 3000, "c": 600}, nil, "a b c", "embeddings."},
 		"one lost half":  {counts{"a": 1000, "b": 500, "c": 200}, nil, "b! a c", `, but the segment "b" went from 1,000 rows to 500.`},
-		"one is gone":    {counts{"a": 1000, "b": 1000}, nil, "c! a b", `"c" went from 200 rows to 0.`},
+		"one is gone":    {counts{"a": 1000, "b": 1000}, nil, "c! a b", `"c" is gone.`},
 		"one is new":     {counts{"a": 1000, "b": 1000, "c": 200, "d": 40}, nil, "d! a b c", `"d" went from 0 rows to 40.`},
 		"new rows":       {counts{"a": 940, "b": 1060, "c": 200}, counts{"c": 20}, "c b a", "embeddings."},
 	} {

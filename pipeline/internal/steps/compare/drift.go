@@ -9,7 +9,6 @@ import (
 
 	"github.com/embaudit/embaudit/engine/drift"
 	"github.com/embaudit/embaudit/engine/gram"
-	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/columns"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
@@ -25,8 +24,11 @@ const (
 	driftStream = 0x6472696674 // "drift": keeps the shuffles apart from other uses of the seed
 )
 
-// IsNew is the step's column of the per-row table.
-const IsNew columns.Of[bool] = "is_new"
+// The step's columns of the per-row table.
+const (
+	IsNew            columns.Of[bool]    = "is_new"
+	baselineDistance columns.Of[float32] = "baseline_distance"
+)
 
 // Drifted is what the stage "drift" found.
 type Drifted struct {
@@ -35,76 +37,101 @@ type Drifted struct {
 	New      dataset.Census // of the rows that are new
 	Sample   []int64        // of those
 	Warnings []result.Warning
+
+	Vectors  *result.VectorChanges
+	unpaired string    // why there are none
+	against  *Baseline // the anchor, if the drift shows only against that
 }
 
-// Drift is the stage "drift". It tests the sample against the baseline's, and finds the rows that
-// are of new kinds. If the embeddings cannot be compared it does nothing, and [Baseline.Compare] says why.
-func (b *Baseline) Drift(ctx context.Context, r *task.Runner, s *spec.Spec, in *ingest.Outcome, segment dataset.Text) (Drifted, error) {
-	out := Drifted{Columns: columns.Set{Columns: []columns.Column{IsNew.Column()}}}
-	if !b.found() || encoderChange(in.Data, b.audit.Result.Data) != "" || in.Sample.Len() == 0 || b.audit.Sample.Len() == 0 {
+// Drift is the stage "drift". It pairs the rows that both audits have, tests the sample against the baseline's and the
+// anchor's, and marks each row. If the embeddings cannot be compared it only pairs them, and [Baseline.Compare] says why.
+func (b *Baseline) Drift(ctx context.Context, r *task.Runner, s *spec.Spec, in *ingest.Outcome, segment dataset.Text) (out Drifted, err error) {
+	out.Columns.Columns = []columns.Column{IsNew.Column(), baselineDistance.Column()}
+	if !b.found() || in.Sample.Len() == 0 || b.audit.Sample.Len() == 0 {
 		return out, nil
 	}
 	r.Begin("drift")
-	regions, err := out.test(ctx, s, in, b)
+	sameEncoder := encoderChange(in.Data, b.audit.Result.Data) == ""
+	if out.Vectors, out.unpaired, err = b.pair(ctx, r, in, sameEncoder); err != nil || !sameEncoder {
+		return out, err
+	}
+	regions, err := out.testBoth(ctx, s, in, b)
 	if err != nil {
 		return out, fmt.Errorf("comparing with the baseline: %w", err)
 	}
-	err = out.mark(ctx, r, in.Dataset, regions, segment)
+	var stored *shard.Rows
+	if !s.Findings.Skip { // or else there is no table for the distances
+		stored = &b.audit.Sample
+	}
+	err = out.mark(ctx, r, in.Dataset, regions, stored, segment)
 	return out, err
 }
 
-// nightOf takes nil for the sketches of an audit that has none.
-func nightOf(rows int64, sample *shard.Rows, s *audit.DriftSketches) drift.Night {
-	n := drift.Night{Rows: rows, Distinct: ingest.Distinct(sample, rows), Sample: dataset.Vectors(sample)}
-	if s != nil {
-		n.Further, n.Repeated, n.Copies = s.Sketches, dataset.Vectors(&s.Piles), s.Copies
-	} else {
-		n.UnlistedPile = float64(rows-n.Distinct) / float64(rows)
+// testBoth turns to the anchor if the baseline shows no drift. Each then has half of α.
+func (out *Drifted) testBoth(ctx context.Context, s *spec.Spec, in *ingest.Outcome, b *Baseline) (drift.Regions, error) {
+	anchor, err := b.openAnchor(ctx, in.Data)
+	alpha := s.Drift.Alpha
+	if anchor != nil {
+		alpha /= 2
 	}
-	return n
+	var regions drift.Regions
+	if err == nil {
+		regions, err = out.test(ctx, s, in, b, alpha)
+	}
+	if err != nil {
+		return regions, err
+	}
+	if v := out.Vectors; v != nil && *v.ChangedShare >= result.ManyChanged {
+		out.Drift.Detected = true
+	}
+	if anchor == nil || out.Drift.Detected {
+		return regions, nil
+	}
+	var slow Drifted
+	if regions, err = slow.test(ctx, s, in, anchor, alpha); err == nil && slow.Drift.Detected {
+		out.Drift, out.Warnings, out.against = slow.Drift, nil, anchor
+		out.Drift.Since = anchor.date
+	}
+	return regions, err
 }
 
 // test sets the drift, as yet without new rows, and returns where those lie.
-func (out *Drifted) test(ctx context.Context, s *spec.Spec, in *ingest.Outcome, b *Baseline) (drift.Regions, error) {
-	now, before := dataset.Vectors(&in.Sample), dataset.Vectors(&b.audit.Sample)
+func (out *Drifted) test(ctx context.Context, s *spec.Spec, in *ingest.Outcome, b *Baseline, alpha float64) (drift.Regions, error) {
 	kernel := gram.Kernel{Gamma: b.driftGamma(in.Data)}
-	tonight, then := nightOf(in.Data.Rows, &in.Sample, in.Sketches), nightOf(b.audit.Result.Data.Rows, &b.audit.Sample, b.audit.Sketches)
-	c, err := drift.Compare(ctx, kernel, tonight, then, s.Drift.Alpha, rand.New(rand.NewPCG(uint64(s.Seed), driftStream)))
-	if err != nil {
-		return drift.Regions{}, err
-	}
-	size, err := drift.Measure(ctx, kernel, now, before)
+	now, before := nightOf(in.Data.Rows, &in.Sample, in.Sketches), nightOf(b.audit.Result.Data.Rows, &b.audit.Sample, b.audit.Sketches)
+	c, err := drift.Compare(ctx, kernel, now.Night, before.Night, alpha, rand.New(rand.NewPCG(uint64(s.Seed), driftStream)))
 	if err != nil {
 		return drift.Regions{}, err
 	}
 	d := &result.Drift{
-		Detected: c.Detected, EValue: c.EValue, MMD2: max(size.MMD2, 0), Alpha: s.Drift.Alpha, Gamma: kernel.Gamma, Bets: c.Bets,
+		Detected: c.Detected, EValue: c.EValue, Alpha: s.Drift.Alpha, Gamma: kernel.Gamma, Bets: c.Bets, Bursts: now.bursts(before, c.Bursts, in.Data.Rows),
 		SampleRows: c.Vectors[0], BaselineSampleRows: c.Vectors[1], NewRows: new(int64), NewShare: new(float64),
 	}
 	out.Drift = d
 	for _, bettor := range c.Bettors {
 		d.Bettors = append(d.Bettors, result.Bettor(bettor))
 	}
+	var masses []drift.Mass
 	for _, pile := range c.Piles {
-		rows := &in.Sample
-		if pile.Exact {
-			rows = &in.Sketches.Piles
-		}
-		i := pile.Index
+		rows, i := now.rowOf(pile)
 		d.Piles = append(d.Piles, result.GrownPile{Row: rows.Numbers[i], ID: rows.ID(i), Label: rows.Label(i), Share: pile.Share, BaselineShare: pile.BaselineShare})
-	}
-	if c.Detected {
-		d.Came = strongest(&in.Sample, size.WitnessX, func(i int) bool { return c.Grown[i] })
-		d.Went = strongest(&b.audit.Sample, size.WitnessY, func(i int) bool { return c.Thinned[i] })
-		if d.Came == nil && d.Went == nil && d.Piles == nil { // all rows moved a little, and these most
-			d.Came = strongest(&in.Sample, size.WitnessX, func(i int) bool { return size.WitnessX[i] > 0 })
+		if pile.Exact { // or else the sample has its rows
+			masses = append(masses, drift.Mass{Vector: rows.Vector(i), Shares: [2]float64{pile.Share, pile.BaselineShare}})
 		}
 	}
-	if fewest := min(now.Len(), before.Len()); fewest < powerfulSample && !c.Detected && !slices.Equal(now.Data, before.Data) {
-		out.Warnings = append(out.Warnings, result.Warningf("drift_few_rows",
-			"The drift test can miss even large changes, since one of the audits has too few distinct vectors: %d.", fewest))
+	size, err := drift.Measure(ctx, kernel, now.Sample, before.Sample, masses...)
+	if d.MMD2 = max(size.MMD2, 0); c.Detected {
+		d.Came = strongest(now.sample, size.WitnessX, func(i int) bool { return c.Grown[i] })
+		d.Went = strongest(before.sample, size.WitnessY, func(i int) bool { return c.Thinned[i] })
+		if d.Came == nil && d.Went == nil && d.Piles == nil { // all rows moved a little, and these most
+			d.Came = strongest(now.sample, size.WitnessX, func(i int) bool { return size.WitnessX[i] > 0 })
+		}
 	}
-	return c.New, nil
+	if fewest := min(now.Sample.Len(), before.Sample.Len()); fewest < powerfulSample && !c.Detected && !slices.Equal(now.Sample.Data, before.Sample.Data) {
+		out.Warnings = append(out.Warnings, result.Warningf("drift_few_rows",
+			"The drift test can miss even large changes, since one of the audits has too few distinct vectors or groups: %d.", fewest))
+	}
+	return c.New, err
 }
 
 // powerfulSample is the least number of distinct vectors that draws no warning.

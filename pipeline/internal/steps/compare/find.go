@@ -20,27 +20,36 @@ import (
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage"
+	"github.com/embaudit/embaudit/storage/shard"
 )
 
 // A Baseline is the outcome of looking for the audit to compare with. A nil
 // Baseline stands for a spec that names none.
 type Baseline struct {
-	store    *storage.Store
-	audit    *audit.Audit // nil if none was found
-	lost     string       // why there is none, unless this is the first night
-	warnings []result.Warning
+	store       *storage.Store
+	audit       *audit.Audit // nil if none was found
+	lost        string       // why there is none, unless this is the first night
+	warnings    []result.Warning
+	pairsWanted bool // by a gate
+
+	// These are set for the audits of a schedule.
+	date, anchorDate string
+	anchors          []dated
 }
 
 // Find opens the baseline that s names for a run on the given date.
-func Find(ctx context.Context, s *spec.Spec, date string) (*Baseline, error) {
+func Find(ctx context.Context, s *spec.Spec, date string) (b *Baseline, err error) {
 	switch s.Baseline {
 	case "":
-		return nil, nil
 	case spec.Previous, spec.LastPassed:
-		return findBeside(ctx, s.Out, date, s.Baseline == spec.LastPassed)
+		b, err = findBeside(ctx, s.Out, date, s.Baseline == spec.LastPassed)
 	default:
-		return findNamed(ctx, on(s.Baseline, date), on(s.Out, date))
+		b, err = findNamed(ctx, on(s.Baseline, date), on(s.Out, date))
 	}
+	if b != nil {
+		b.pairsWanted = s.Gates.MinNeighbourOverlap != nil
+	}
+	return b, err
 }
 
 func findNamed(ctx context.Context, location, out string) (*Baseline, error) {
@@ -91,7 +100,7 @@ func findBeside(ctx context.Context, out, date string, mustHavePassed bool) (*Ba
 	b := new(Baseline)
 	var damaged int
 	var failed []*result.Result // newest first
-	for _, night := range nights {
+	for i, night := range nights {
 		store, err := storage.New(night)
 		if err != nil {
 			return nil, err
@@ -105,7 +114,8 @@ func findBeside(ctx context.Context, out, date string, mustHavePassed bool) (*Ba
 			b.audit, err = audit.LoadBasis(ctx, store)
 		}
 		if err == nil {
-			b.store = store
+			b.store, b.date = store, dateOf(out, night)
+			b.findAnchors(out, nights[i+1:])
 			break
 		}
 		switch {
@@ -165,6 +175,14 @@ func (b *Baseline) Audit(data result.Data) *audit.Audit {
 		return nil
 	}
 	return b.audit
+}
+
+// Stored returns the baseline's sample, or nil if there is none or its vectors are another encoder's.
+func (b *Baseline) Stored(data result.Data) *shard.Rows {
+	if b.Audit(data) == nil {
+		return nil
+	}
+	return &b.audit.Sample
 }
 
 // Gamma returns the baseline's gamma, if it has one and that suits the data.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/compare"
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
@@ -75,7 +74,7 @@ func TestFindBesideOut(t *testing.T) {
 			b, err := compare.Find(t.Context(), s, "2026-03-05")
 			must(t, err)
 			a := blobs(1, 0)
-			addChanges(t, b, a, dataset.Census{})
+			addChanges(t, b, a, compare.Drifted{})
 			got := a.Result.Changes.Baseline + " " + strings.TrimPrefix(b.Location(), dir+"/2026-03-") + " " + codes(a)
 			if got = strings.Join(strings.Fields(got), " "); got != want {
 				t.Errorf("%s after %q: got %q, want %q", baseline, c.nights, got, want)
@@ -115,7 +114,7 @@ func TestNamedBaseline(t *testing.T) {
 		b, err := find(dir + "/out/")
 		must(t, err)
 		a := blobs(1, 0)
-		addChanges(t, b, a, dataset.Census{})
+		addChanges(t, b, a, compare.Drifted{})
 		if a.Result.Changes.Baseline != want || codes(a) != "baseline_replaced" {
 			t.Errorf("out as its own baseline: %+v with warnings %q, want %s", a.Result.Changes, codes(a), want)
 		}
@@ -127,7 +126,7 @@ func TestNoBaseline(t *testing.T) {
 	b, err := compare.Find(t.Context(), spec.Default(), "2026-03-05")
 	must(t, err)
 	a := blobs(1, 0)
-	addChanges(t, b, a, dataset.Census{})
+	addChanges(t, b, a, compare.Drifted{})
 	if _, ok := b.Gamma(a.Result.Data); ok || b.Location() != "" || a.Result.Changes != nil {
 		t.Errorf("got %+v", a.Result)
 	}

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/shuffle"
@@ -42,6 +43,11 @@ func (p *Plan) Costs(size dataset.Size, prototypes int) task.Costs {
 		costs = task.Costs{size.Draw(d.most).Plus(size.Gather(d.most)).Plus(fit).As("labels", remedy)}
 		judge.Task += size.Shard() + model + 2*lists*int64(size.ShardRows)
 		judge.Passes, judge.Records, judge.Requests, judge.Moved = 1, 4*size.Rows, judge.Requests+size.Shards, judge.Moved+edgeBytes*size.Rows
+	}
+	if p.besideBaseline && size.Rows <= batchRows {
+		rows := int64(ingest.SampleRows + batchRows)
+		vectors := rows * size.Vectors(1)
+		costs = append(costs, task.Cost{Stage: "batch", Remedy: remedy, Tasks: 1, Unlikely: true, Producer: 3 * vectors, Task: 3*vectors + 2048*rows + 12*768*int64(min(size.Dims, 768))})
 	}
 	partRows := size.Rows/int64(max(size.Parts, 1)) + int64(size.ShardRows)
 	mixed := mixBytes * min(mixes(prototypes, len(p.census.Labels.Rows), size.Rows), maxMixes)

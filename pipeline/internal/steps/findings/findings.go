@@ -13,6 +13,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
+	"github.com/embaudit/embaudit/storage/shard"
 )
 
 // The step's columns of the per-row table.
@@ -31,6 +32,8 @@ type Plan struct {
 	segment, fingerprint dataset.Text
 	labelled             bool
 	unlabelled           []string
+	labelKind            string // as in the spec
+	besideBaseline       bool
 
 	// These are set by Prepare.
 	census dataset.Census
@@ -41,7 +44,7 @@ type Plan struct {
 func NewPlan(s *spec.Spec, data *ingest.Plan) *Plan {
 	return &Plan{
 		seed: s.Seed, segment: data.Segment, fingerprint: data.Fingerprint, labelled: data.Table.Schema().Label != "",
-		unlabelled: s.Data.Unlabelled, labels: labelling{Kind: s.Data.LabelKind},
+		unlabelled: s.Data.Unlabelled, labelKind: s.Data.LabelKind, besideBaseline: s.Baseline != "", labels: labelling{Kind: s.Data.LabelKind},
 	}
 }
 
@@ -96,8 +99,9 @@ type run struct {
 	names task.Ref[[]string]
 }
 
-// Run judges each row, and its label unless the vectors have collapsed. A nil plan finds nothing.
-func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, searched neighbours.Outcome, summarized summary.Outcome, collapsed bool) (out Outcome, err error) {
+// Run judges each row, and its label unless the vectors have collapsed. Stored is the baseline's sample, or nil. A nil plan finds nothing.
+func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome, searched neighbours.Outcome, summarized summary.Outcome, collapsed bool,
+	stored *shard.Rows) (out Outcome, err error) {
 	if p == nil {
 		return out, nil
 	}
@@ -109,30 +113,25 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	}
 	names := p.labels.List.Names
 	r := &run{runner, p, in.Dataset, searched.Graph, p.design(in.Size), task.RefTo[dataset.LabelList]("labels", p.labels.List), task.RefTo[[]string]("checked", names)}
-	if err := r.names.Put(ctx, r.Scratch, names); err != nil { // the search has stored the list
+	var fit fitted
+	var given []judgement
+	rule := newOutlierRule(searched.Sample, in.Size)
+	if isBatch(in.Size, stored) {
+		r.Begin("batch")
+		var batch batchJudged
+		batch, names, err = r.judgeAsBatch(ctx, in, stored)
+		given, rule.Fence, fit, out.Findings.BaselineRows = batch.Rows, batch.Fence, fitted{Kind: batch.Fit.Kind}, stored.Len()
+		if r.names = task.RefTo[[]string]("checked", names); p.labelled && fit.Kind == "" {
+			out.Health = cannotTell("The batch is too small to check its own labels, and the baseline's say too little.")
+		}
+	} else {
+		fit, out.Health, err = r.fitUnlessHopeless(ctx, collapsed)
+	}
+	if err = cmp.Or(err, r.names.Put(ctx, r.Scratch, names)); err != nil { // the search has stored the list
 		return out, err
 	}
-	var fit fitted
-	switch {
-	case !p.labelled:
-	case collapsed:
-		out.Health = cannotTell("The vectors have collapsed, so they say too little of the labels.")
-	case p.census.Labels.TooMany && names == nil:
-		out.Health = cannotTell("The labels are too many to check.")
-	case names == nil:
-		out.Health = cannotTell("Fewer than two labels have several rows, so there is nothing to compare.")
-	default:
-		r.Begin("labels")
-		if fit, err = r.fit(ctx); err != nil {
-			return out, err
-		}
-		if out.Health = fit.health(); out.Health.CannotTell != nil {
-			fit = fitted{}
-		}
-	}
 	r.Begin("findings")
-	rule := newOutlierRule(searched.Sample, in.Size)
-	judged, sets, err := r.judgeAll(ctx, fit.Model, rule, in.Size, searched.RowsInSets)
+	judged, sets, err := r.judgeAll(ctx, fit.Model, rule, given, in.Size, searched.RowsInSets)
 	if err != nil {
 		return out, err
 	}
@@ -157,6 +156,27 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 		out.Findings.Prototypes = append(out.Findings.Prototypes, result.LabelMix{Row: row, Labels: listLabels(*all.mixOf(row), listedMix)})
 	}
 	return out, r.graph.Name(ctx, r.Runner, out.Findings)
+}
+
+// fitUnlessHopeless returns no model if the labels cannot be checked, and then says why.
+func (r *run) fitUnlessHopeless(ctx context.Context, collapsed bool) (fitted, result.Health, error) {
+	switch names := r.labels.List.Names; {
+	case !r.labelled:
+		return fitted{}, result.Health{}, nil
+	case collapsed:
+		return fitted{}, cannotTell("The vectors have collapsed, so they say too little of the labels."), nil
+	case r.census.Labels.TooMany && names == nil:
+		return fitted{}, cannotTell("The labels are too many to check."), nil
+	case names == nil:
+		return fitted{}, cannotTell("Fewer than two labels have several rows, so there is nothing to compare."), nil
+	}
+	r.Begin("labels")
+	fit, err := r.fit(ctx)
+	health := fit.health()
+	if health.CannotTell != nil {
+		fit = fitted{}
+	}
+	return fit, health, err
 }
 
 // withoutErrorRates drops them, for labels that a good prediction need not spell alike.

@@ -27,10 +27,11 @@ type judgement struct {
 const judgementBytes = 32
 
 // judgeAll is the pass over all rows. It returns the judgements of each shard, and the sets of each part's rows.
-func (r *run) judgeAll(ctx context.Context, fitted task.Ref[model], rule outlierRule, size dataset.Size, rowsInSets int64) (judgements []task.Piece, sets []shuffle.Partition, err error) {
+// Given has those of a batch, or is nil.
+func (r *run) judgeAll(ctx context.Context, fitted task.Ref[model], rule outlierRule, given []judgement, size dataset.Size, rowsInSets int64) (judgements []task.Piece, sets []shuffle.Partition, err error) {
 	inputs, partitions := make([]judging, len(r.data.Parts)), setPartitions(rowsInSets)
 	for i, part := range r.data.Parts {
-		inputs[i] = judging{part, r.graph.Shards[part.Shards.From:part.Shards.To], rule, fitted, r.modelBytes(size), r.list, r.fingerprint, partitions}
+		inputs[i] = judging{part, r.graph.Shards[part.Shards.From:part.Shards.To], rule, fitted, r.modelBytes(size), r.list, r.fingerprint, partitions, task.Bytes(given)}
 	}
 	var shares shuffle.Shuffle
 	if err := judgeTask.Collect(ctx, r.Runner, inputs, func(_ int, out judged) {
@@ -52,6 +53,7 @@ type judging struct {
 	Labels      task.Ref[dataset.LabelList]
 	Fingerprint dataset.Text
 	Partitions  int
+	Given       []byte // the judgements of all rows of a batch
 }
 
 type judged struct {
@@ -72,7 +74,9 @@ func judgeRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in judgin
 		for i, node := range lists.Nodes {
 			rows[i] = judgement{Outlier: in.Outliers.score(node), Doubt: float32(math.NaN()), Suggested: doubt.None}
 		}
-		if in.Model != "" {
+		if len(in.Given) > 0 {
+			copy(task.Bytes(rows), in.Given[d.Position(index, 0)*judgementBytes:])
+		} else if in.Model != "" {
 			err = in.judgeLabels(ctx, env, d, index, lists, rows)
 		}
 		if err == nil && slices.ContainsFunc(lists.Nodes, func(n neighbours.Node) bool { return n.Copied }) {

@@ -123,26 +123,36 @@ func fitModel(ctx context.Context, env *task.Env, in fitting) (out fitted, err e
 	if err := cmp.Or(rowsErr, err); err != nil {
 		return out, err
 	}
-	// A row that has a copy or a twin in the sample is left out, or they would vouch for each other.
-	m := model{Members: map[uint32]int32{}, LabelRows: s.LabelRows, Loose: s.Labelling.Kind == set || s.Labelling.Kind == quantity}
-	sample := doubt.Sample{Vectors: gram.Matrix{Data: rows.Vectors[:0], Dims: rows.Dims}, LabelRows: s.LabelRows}
-	var uniform doubt.Sample
+	ordered := make([]neighbours.Vertex, len(s.Rows.Positions))
 	for i, position := range s.Rows.Positions {
-		v := vertices[position]
-		if member, votes := m.evidence(nil, s.Labels[i], v.Node, v.List); member == doubt.None {
-			m.Members[v.Node.First], sample.Labels = int32(len(sample.Labels)), append(sample.Labels, s.Labels[i])
-			sample.Vectors.Data, sample.Votes = append(sample.Vectors.Data, rows.Vector(i)...), append(sample.Votes, votes)
-		}
-		if i < s.Uniform {
-			uniform = sample
-		}
+		ordered[i] = vertices[position]
 	}
-	if out, err = m.fit(s.Labelling, sample, uniform); err != nil {
+	m, out, err := s.fit(dataset.Vectors(rows), ordered)
+	if err != nil {
 		return out, err
 	}
 	// Named by its contents, so that later tasks never meet another attempt's.
 	out.Model = task.Ref[model](env.Beside("%016x.model", xxh3.HashString(fmt.Sprint(out.Agreement))))
 	return out, out.Model.Put(ctx, env.Scratch, m)
+}
+
+// fit takes the sample's vectors, which it overwrites, and their vertices.
+func (s drawnSample) fit(vectors gram.Matrix, vertices []neighbours.Vertex) (model, fitted, error) {
+	// A row that has a copy or a twin in the sample is left out, or they would vouch for each other.
+	m := model{Members: map[uint32]int32{}, LabelRows: s.LabelRows, Loose: s.Labelling.Kind == set || s.Labelling.Kind == quantity}
+	sample := doubt.Sample{Vectors: gram.Matrix{Data: vectors.Data[:0], Dims: vectors.Dims}, LabelRows: s.LabelRows}
+	var uniform doubt.Sample
+	for i, v := range vertices[:vectors.Len()] {
+		if member, votes := m.evidence(nil, s.Labels[i], v.Node, v.List); member == doubt.None {
+			m.Members[v.Node.First], sample.Labels = int32(len(sample.Labels)), append(sample.Labels, s.Labels[i])
+			sample.Vectors.Data, sample.Votes = append(sample.Vectors.Data, vectors.Row(i)...), append(sample.Votes, votes)
+		}
+		if i < s.Uniform {
+			uniform = sample
+		}
+	}
+	out, err := m.fit(s.Labelling, sample, uniform)
+	return m, out, err
 }
 
 // fit takes the whole sample, and the part of it in which no label has more than its share.

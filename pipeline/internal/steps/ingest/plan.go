@@ -57,7 +57,7 @@ func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
 	}}
 	judged := !s.Findings.Skip
 	texts := []textColumn{
-		{&p.Segment, s.Data.Segment, "", true}, {&p.Group, s.Data.Group, "", im.Enabled() || judged}, {&p.Fingerprint, s.Data.Fingerprint, "", judged},
+		{&p.Segment, s.Data.Segment, "", true}, {&p.Group, s.Data.Group, "", true}, {&p.Fingerprint, s.Data.Fingerprint, "", judged},
 		{&p.Split, s.Data.Split, "split", judged}, {&p.Prediction, s.Data.Prediction, "prediction", judged}, {&p.Loss, s.Data.Loss, "", judged},
 	}
 	if err := p.open(ctx, texts); err != nil {

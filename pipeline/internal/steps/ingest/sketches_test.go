@@ -10,6 +10,7 @@ import (
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/spec"
 )
 
@@ -24,7 +25,7 @@ func sketchesOf(t *testing.T, rows, shardRows int, value func(row int) int) (*Ou
 	testenv.WriteNPY(t, s.Data.Path, values, 2)
 	p, r := start(t, s)
 	out := must(p.Run(t.Context(), r))
-	return out, must(out.Sketch(t.Context(), r))
+	return out, must(out.Sketch(t.Context(), r, dataset.NoText))
 }
 
 func TestTheSketchesHaveWhatTheSampleLacks(t *testing.T) {

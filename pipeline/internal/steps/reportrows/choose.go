@@ -22,8 +22,8 @@ const (
 	mostCandidates = 2048
 )
 
-// Listed returns the rows that a result lists, each once. Named are further ones.
-func Listed(r *result.Result, named []int64) []int64 {
+// Listed returns the rows that a result lists, each once. The changed vectors, which may be nil, are not yet in it. Named are further ones.
+func Listed(r *result.Result, vectors *result.VectorChanges, named []int64) []int64 {
 	var rows []int64
 	f, d, s := cmp.Or(r.Findings, new(result.Findings)), cmp.Or(r.Drift, new(result.Drift)), cmp.Or(r.Summary, new(result.Summary))
 	rows = appendRows(rows, f.Outliers, func(o result.Outlier) int64 { return o.Row })
@@ -34,10 +34,14 @@ func Listed(r *result.Result, named []int64) []int64 {
 	}
 	rows = appendRows(rows, d.Came, func(c result.DriftRow) int64 { return c.Row })
 	rows = appendRows(rows, d.Piles, func(p result.GrownPile) int64 { return p.Row })
+	rows = appendRows(rows, cmp.Or(d.Bursts, new(result.Bursts)).Largest, func(p result.Pile) int64 { return p.Row })
 	rows = appendRows(append(rows, named...), s.Criticisms, func(c result.Criticism) int64 { return c.Row })
 	rows = appendRows(rows, s.Prototypes, func(p result.Prototype) int64 { return p.Row })
 	for p := range f.Pairs() {
 		rows = append(rows, p.Row, p.OtherRow)
+	}
+	for _, moved := range cmp.Or(vectors, new(result.VectorChanges)).Rows {
+		rows = appendRows(append(rows, moved.Row), slices.Concat(moved.Neighbours, moved.BaselineNeighbours), func(n result.NamedRow) int64 { return n.Row })
 	}
 	return distinct(nil, rows)
 }

@@ -24,11 +24,14 @@ type LabelIndex struct {
 	values []float64
 }
 
+// Index returns that of the list.
+func (l LabelList) Index() LabelIndex { return LabelIndex{IndexOf[int32](l.Names), l.Values} }
+
 // IndexLabels returns the index of some stored labels, which is shared.
 func IndexLabels(ctx context.Context, env *task.Env, labels task.Ref[LabelList]) (LabelIndex, error) {
 	return cache.Value(env.Cache, env.Scratch.Location(string(labels)+".index"), 0, func() (LabelIndex, error) {
 		list, err := labels.Get(ctx, env.Scratch)
-		return LabelIndex{IndexOf[int32](list.Names), list.Values}, err
+		return list.Index(), err
 	})
 }
 
