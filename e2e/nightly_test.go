@@ -44,7 +44,7 @@ func (n nightlyTable) csv(seed int) string {
 	for d := range n.dims {
 		fmt.Fprintf(&b, ",dim_%d", d)
 	}
-	for range 400 {
+	for range 3000 { // enough to show that an effect is small
 		fur, grass := rng.NormFloat64(), rng.NormFloat64()
 		score := fur
 		if n.byGrass {
