@@ -39,16 +39,21 @@ func Clean(ctx context.Context, s *spec.Spec, opts Options) error {
 
 // tidy removes the leftovers of earlier runs from out, which the caller has locked.
 func tidy(ctx context.Context, out *storage.Store) error {
-	var current []string
 	res, err := audit.LoadResult(ctx, out)
 	if _, unreadable := errors.AsType[*audit.UnreadableError](err); unreadable {
 		return nil // it may be from a newer version, and need anything here
-	} else if err == nil {
-		current = []string{res.Audit, cmp.Or(res.Findings, new(result.Findings)).Table}
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	return tidyAround(ctx, out, res)
+}
 
+// tidyAround is [tidy] for a caller that knows the result in out, which is nil if there is none.
+func tidyAround(ctx context.Context, out *storage.Store, res *result.Result) error {
+	var current []string
+	if res != nil {
+		current = []string{res.Audit, cmp.Or(res.Findings, new(result.Findings)).Table}
+	}
 	folders, err := out.Folders(ctx, "audit")
 	if err != nil {
 		return err

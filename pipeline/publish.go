@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -81,7 +82,9 @@ func store(ctx context.Context, lease *lock.Run, log *slog.Logger, files map[str
 	// What result.json does not name is the earlier audit's or, after a failure, this one's.
 	held, release, untidy := lease.WhileHeld(ctx)
 	defer release()
-	if untidy == nil {
+	if stored, unknown := result.Parse(files[audit.ResultKey]); cmp.Or(untidy, err, unknown) == nil {
+		untidy = tidyAround(held, out, stored)
+	} else if untidy == nil {
 		untidy = tidy(held, out)
 	}
 	if untidy != nil && err == nil {

@@ -75,10 +75,12 @@ func TestShownRowsAgreeWithTheData(t *testing.T) {
 		for k, other := range row.Near[:4] {
 			near(t, "a neighbour's distance", distance(other), distances[k+1], 1e-4)
 		}
-		for _, a := range row.Amounts[:concepts] {
-			less := floats.Count(func(x float64) bool { return x < amounts[a.Concept][row.Row] }, amounts[a.Concept])
-			if want := 100 * float64(less) / rows; math.Abs(float64(a.Percentile)-want) > 7 { // it comes from 500 rows
-				t.Errorf("row %d has %+v, want the percentile %.1f", row.Row, a, want)
+		for concept := range concepts {
+			less := floats.Count(func(x float64) bool { return x < amounts[concept][row.Row] }, amounts[concept])
+			want, at := 100*float64(less)/rows, slices.IndexFunc(row.Amounts, func(a audit.Amount) bool { return a.Concept == concept })
+			// Percentiles come from 500 rows. Those within 10 of either end are listed.
+			if tail := min(want, 100-want); at < 0 && tail < 5 || at >= 0 && (tail > 15 || math.Abs(float64(row.Amounts[at].Percentile)-want) > 7) {
+				t.Errorf("row %d has %+v, want the percentile %.1f for concept %d", row.Row, row.Amounts, want, concept)
 			}
 		}
 	}

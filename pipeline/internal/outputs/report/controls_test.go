@@ -202,7 +202,7 @@ func TestThousandPrototypesAndClasses(t *testing.T) {
 		b.click("#overview tbody tr:last-child a:last-child")
 		b.wantOnScreen("#class")
 		b.wantText("#chosen", "“concept 11” for “class 999”")
-		b.wantText("#class-ranking [role=status]", "Important: 2 of 30 concepts. The first 9 are here, and all are in importance.csv.")
+		b.wantText("#class-ranking [role=status]", "Important: 2 of 30. The first 9 are here, and all are in importance.csv.")
 		b.wantSound()
 	})
 }

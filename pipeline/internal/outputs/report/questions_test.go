@@ -21,7 +21,7 @@ func TestTheFirstScreenAnswersSixQuestions(t *testing.T) {
 			"|1 doubtful label, 1 outlier and 9 repeated rows."+
 			"|It is wrong on 27% of the rows, and 80% of one kind: “word 0”, “word 1”."+
 			"|Most on “concept 1”, for “class 0”. 6 of 12 concept–class pairs matter."+
-			"|The data has drifted: 40 rows of a new kind. 2 concept verdicts changed."+
+			"|The data has drifted 0. 2 concept verdicts changed."+
 			"|See why fail_on_drift did not pass. Then 8 more steps.")
 		b.wantText("#origin", "name 0 · 2026-03-05 · input 0 · against baseline 0")
 		b.wantAll("#about dd:nth-of-type(-n+5)", "s3://data/2026-03-05/input 0|12,345, of 8 dimensions; 2 skipped as bad|model 1|s3://audits/baseline 0|2026-03-06 01:02 UTC, by embaudit v1")

@@ -162,7 +162,8 @@ func (p *page) whatChanged() answer {
 		a.Words = "The rows were not compared."
 	case p.Drift.Detected:
 		first, _, _ := strings.Cut(cmp.Or(c.Headline, "The data has drifted."), ". ")
-		a.Tone, a.Words = "warn", clipTo(strings.TrimSuffix(first, "."), 5*answerWidth)+"."
+		first, _, _ = strings.Cut(first, " (") // the figures are below
+		a.Tone, a.Words = "warn", clipTo(strings.TrimSuffix(first, "."), 2*answerWidth)+"."
 	case p.Drift.Bursts != nil:
 		a.Tone, a.Words = "", "No drift was found. "+p.Drift.Bursts.Sentence()
 	case p.Health.Broken():

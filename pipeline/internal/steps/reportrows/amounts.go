@@ -15,6 +15,8 @@ import (
 const (
 	// notable is how many concepts are named for a row: those that it has most unusual amounts of.
 	notable = 4
+	// Only an amount within so many percent of either end stands out.
+	notableTail = 10
 	// usualRows of the sample say what amount is usual.
 	usualRows = 500
 )
@@ -54,6 +56,6 @@ func addAmounts(s *audit.Shown, vectors, sample gram.Matrix, concepts *conceptve
 		})
 		tail := func(a audit.Amount) float32 { return min(a.Percentile, 100-a.Percentile) }
 		slices.SortFunc(all, func(a, b audit.Amount) int { return cmp.Or(cmp.Compare(tail(a), tail(b)), a.Concept-b.Concept) })
-		s.Rows[i].Amounts = slices.Clone(all[:min(notable, len(all))])
+		s.Rows[i].Amounts = slices.DeleteFunc(slices.Clone(all[:min(notable, len(all))]), func(a audit.Amount) bool { return tail(a) > notableTail })
 	}
 }
