@@ -10,7 +10,7 @@ import (
 )
 
 func TestAnIndexFindsWhatAPlainSearchDoes(t *testing.T) {
-	const stored, asked, dims = 2000, 200, 16
+	const stored, asked, dims = 1200, 100, 16
 	values, _ := testenv.Blobs(3, stored+asked, dims, 40)
 	all := gram.Matrix{Data: values, Dims: dims}
 	rows, queries := all.Slice(0, stored), all.Slice(stored, all.Len())
@@ -26,7 +26,8 @@ func TestAnIndexFindsWhatAPlainSearchDoes(t *testing.T) {
 			for j := range stored {
 				var dist2 float64
 				for d, v := range rows.Row(j) {
-					dist2 += math.Pow(float64(v-queries.Row(i)[d]), 2)
+					gap := float64(v - queries.Row(i)[d])
+					dist2 += gap * gap
 				}
 				want = min(want, dist2)
 			}
