@@ -80,7 +80,9 @@ func TestDemo(t *testing.T) {
 
 		b.want(`/raises|lowers/.test($("#because").textContent)`, true)
 		b.click("#slice-0 a")
-		b.wantVisible("#unexplained, #opened-amounts .badge", 5)
+		b.wantVisible("#unexplained", 1)
+		amounts := int(b.number(`JSON.parse($("#audit").textContent).rows[$("#slice-0 a").dataset.row].amounts.length`)) // an empty list is left out
+		b.wantVisible("#opened-amounts .badge", amounts)
 		b.click("#close")
 		b.wantEveryDotChoosable()
 		b.want(`(({rows, map}) => map.row.filter(row => !rows[row].image && !$('[data-row="' + row + '"] img[src]')))(JSON.parse($("#audit").textContent))`, "")
