@@ -237,3 +237,29 @@ func TestANewEncoderIsJudgedByItsNeighbours(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsThatStrayTogetherRankBeforeALoneOne(t *testing.T) {
+	t.Parallel()
+	before, rows := baselineOf(t, arrivals(1, 600)), arrivals(2, 20)
+	for i := range rows[:6] {
+		copy(rows[i].vector[1:], around(rand.New(rand.NewPCG(uint64(i), 3)), make([]float32, trafficDims-1), 0.5))
+		rows[i].vector[3] += 4.5
+	}
+	rows[5].vector[3], rows[5].vector[4] = 0, -5.2
+	r, lines := auditRows(t, traffic(t, rows, before))
+	if *lines[5].BaselineDistance < *lines[0].BaselineDistance || lines[5].OutlierScore > lines[0].OutlierScore || r.Findings.OutlierRows != 0 {
+		t.Errorf("the lone row is %+v at %g, another %+v at %g, and %d are outliers", lines[5], *lines[5].BaselineDistance, lines[0], *lines[0].BaselineDistance, r.Findings.OutlierRows)
+	}
+}
+
+func TestAStuckEncoderHasALargeMMD(t *testing.T) {
+	t.Parallel()
+	rows := arrivals(2, 300, 300)
+	for i := range rows[:540] {
+		rows[i].vector = make([]float32, trafficDims)
+	}
+	r := summarize(t, traffic(t, rows, baselineOf(t, arrivals(1, 300, 300))))
+	if !r.Drift.Detected || r.Drift.MMD2 < 0.1 {
+		t.Errorf("%s %+v", r.Changes.Headline, r.Drift)
+	}
+}

@@ -71,18 +71,12 @@ func newClumper(ctx context.Context, points gram.Matrix, rounded bool) (*clumper
 	err := c.set.MeetEachOther(ctx, search.All(points.Len()))
 	for i := range c.lists {
 		for _, found := range c.set.Lists.Nearest(int32(i)) { // whose distances are too rough to tell copies
-			c.lists[i] = append(c.lists[i], search.Neighbour{Index: int32(found.ID()), Dist2: c.dist2(i, int(found.ID()))})
+			c.lists[i] = append(c.lists[i], search.Neighbour{Index: int32(found.ID()), Dist2: gram.Dist2(points.Row(i), points.Row(int(found.ID())))})
 		}
 		slices.SortStableFunc(c.lists[i], func(a, b search.Neighbour) int { return cmp.Compare(a.Dist2, b.Dist2) })
 	}
 	c.set.Lists = nil
 	return c, err
-}
-
-func (c *clumper) dist2(i, j int) float32 {
-	var d [1]float32
-	gram.Distances(c.points.Row(i), c.points.Slice(j, j+1), d[:])
-	return d[0]
 }
 
 // spacing returns the median squared distance to the fourth neighbour, where that is no copy.
@@ -94,6 +88,10 @@ func (c *clumper) spacing(near float32) float32 {
 		}
 	}
 	slices.Sort(all)
+	// Where many entries are in bursts, theirs lie far below the rest, and would pull the median down.
+	if crowded, _ := slices.BinarySearch(all, all[len(all)*17/20]/3); 4*crowded > len(all) {
+		all = all[crowded:]
+	}
 	return all[len(all)/2]
 }
 

@@ -10,12 +10,12 @@ import (
 
 const (
 	growths                  = 4
-	newSupports, oldSupports = 192, 320
+	newSupports, oldSupports = 256, 512
 	growthPenalty            = 0.3
 	// leastNew is under a half, since the points at a new kind's edge are not yet among its supports.
 	leastNew = 0.4
 	// At most this share of the points that it takes in are expected to be of old kinds.
-	mostOld = 0.1
+	mostOld = 0.05
 )
 
 // grow extends the regions to the rest of the new points' kinds. The balls stop at the first of the baseline's

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/embaudit/embaudit/engine/gram"
 )
@@ -66,13 +67,14 @@ func (p *pool) betOnPiles(goal float64) (log float64, piles []GrownPile) {
 	for i, g := range p.groups {
 		now, before := p.rowShare(g, tonight), p.rowShare(g, baseline)
 		usual := max(before, usualPile)
-		if now >= leastLoose && p.remoteness(g) == 1 { // as blanks are: the baseline's piles say nothing of it
+		remoteness := sync.OnceValue(func() float64 { return p.remoteness(g) })
+		if now >= leastLoose && remoteness() == 1 { // as blanks are: the baseline's piles say nothing of it
 			usual = before
 		}
 		if now < leastGrown || now*(1-usual) <= pileGrowth*usual*(1-now) {
 			continue
 		}
-		if loose := 2*int64(g.loose) > max(int64(g.sampled[tonight]), g.copies[tonight]); (now <= tail || loose && now < leastLoose) && p.remoteness(g) < 0.97 {
+		if loose := 2*int64(g.loose) > max(int64(g.sampled[tonight]), g.copies[tonight]); (now <= tail || loose && now < leastLoose) && remoteness() < 0.97 {
 			continue
 		}
 		c := now * rows[tonight]
@@ -121,11 +123,13 @@ func (p *pool) tailLimit() float64 {
 	if shares = shares[max(from, len(shares)-16):]; len(shares) < 3 {
 		return 0
 	}
-	var exponent float64 // Hill's estimate
+	var excess float64
 	for _, share := range shares[1:] {
-		exponent += math.Log(share/shares[0]) / float64(len(shares)-1)
+		excess += math.Log(share / shares[0])
 	}
-	limit := shares[0] * math.Pow(100*float64(len(shares)), exponent)
+	// So few piles leave the law's exponent uncertain, and this quantile allows for that.
+	n := float64(len(shares))
+	limit := shares[0] * math.Exp(min(excess*(math.Pow(100*n, 1/(n-1))-1), 50))
 	return min(limit/(1+limit), 0.5)
 }
 

@@ -21,6 +21,13 @@ func Distances(x []float32, b Matrix, dist2 []float32) {
 	}
 }
 
+// Dist2 is [Distances] for one pair.
+func Dist2(x, y []float32) float32 {
+	var dist2 [1]float32
+	Distances(x, Matrix{y, len(y)}, dist2[:])
+	return dist2[0]
+}
+
 // Column sets out[j] to k(x,b_j). It works as [Distances] does, so copies give
 // exactly 1.
 func (k Kernel) Column(x []float32, b Matrix, out []float32) {

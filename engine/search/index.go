@@ -50,9 +50,8 @@ func (x *Index) Nearest(ctx context.Context, queries gram.Matrix) (_ []Neighbour
 			candidates = append(candidates, int(found.ID()))
 		}
 		for k, row := range candidates {
-			var dist2 [1]float32
-			if gram.Distances(queries.Row(i), x.rows.Slice(row, row+1), dist2[:]); k == 0 || dist2[0] < nearest[i].Dist2 {
-				nearest[i] = Neighbour{int32(row), dist2[0]}
+			if dist2 := gram.Dist2(queries.Row(i), x.rows.Row(row)); k == 0 || dist2 < nearest[i].Dist2 {
+				nearest[i] = Neighbour{int32(row), dist2}
 			}
 		}
 	}

@@ -35,12 +35,10 @@ func compareNeighbours(ctx context.Context, now *shard.Rows, before gram.Matrix)
 	labels := map[string]result.LabelAccuracy{}
 	for i, list := range lists {
 		// Of rows at one distance, as copies are, any may be listed.
-		var dist2 [1]float32
 		edge := earlier[i][len(earlier[i])-1].Index
-		gram.Distances(before.Row(i), before.Slice(int(edge), int(edge)+1), dist2[:])
-		bar, count := dist2[0]*(1+1e-4), 0
+		bar, count := gram.Dist2(before.Row(i), before.Row(int(edge)))*(1+1e-4), 0
 		for _, n := range list {
-			if gram.Distances(before.Row(i), before.Slice(int(n.Index), int(n.Index)+1), dist2[:]); dist2[0] <= bar {
+			if gram.Dist2(before.Row(i), before.Row(int(n.Index))) <= bar {
 				count++
 			}
 		}

@@ -75,12 +75,11 @@ func (b *Baseline) pair(ctx context.Context, r *task.Runner, in *ingest.Outcome,
 func changedShare(now, before gram.Matrix, centre []float32) float64 {
 	changed, spacing := 0, search.Spacing(before, centre)
 	for i := range now.Len() {
-		var dist2 [1]float32
 		var rounding float32
 		for d, x := range before.Row(i) {
 			rounding += 1e-12 * (x*x + centre[d]*centre[d])
 		}
-		if gram.Distances(now.Row(i), before.Slice(i, i+1), dist2[:]); dist2[0] > changedShare2*spacing+rounding {
+		if gram.Dist2(now.Row(i), before.Row(i)) > changedShare2*spacing+rounding {
 			changed++
 		}
 	}

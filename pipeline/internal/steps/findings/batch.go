@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -95,6 +96,12 @@ func judgeBatch(ctx context.Context, env *task.Env, in batching) (out batchJudge
 		nodes[i] = vertices[i].Node
 	}
 	rule := newOutlierRule(nodes, b.Size)
+	for _, v := range vertices[b.Stored:] {
+		out.Rows = append(out.Rows, judgement{Outlier: rule.score(v.Node), Doubt: float32(math.NaN()), Suggested: doubt.None})
+	}
+	out.Fence = rule.Fence
+	raiseKindred(ctx, out.Rows, vectors, vertices, rule.Fence) // before the fit, which overwrites the stored vectors
+
 	var m model
 	if b.Labelling.List.Names != nil {
 		s := drawnSample{Labels: labels, Uniform: b.Stored, LabelRows: b.LabelRows, Labelling: b.Labelling}
@@ -102,15 +109,10 @@ func judgeBatch(ctx context.Context, env *task.Env, in batching) (out batchJudge
 			out.Fit = fitted{}
 		}
 	}
-	for i := b.Stored; i < len(vertices) && err == nil; i++ {
-		j := judgement{Outlier: rule.score(vertices[i].Node), Doubt: float32(math.NaN()), Suggested: doubt.None}
-		if out.Fit.Kind != "" {
-			member, votes := m.evidence(nil, labels[i], vertices[i].Node, vertices[i].List)
-			doubted, suggested := m.judge(vectors.Row(i), b.Labels[i], labels[i], member, votes)
-			j.Doubt, j.Suggested = doubted, int64(suggested)
-		}
-		out.Rows = append(out.Rows, j)
+	for i := b.Stored; i < len(vertices) && err == nil && out.Fit.Kind != ""; i++ {
+		member, votes := m.evidence(nil, labels[i], vertices[i].Node, vertices[i].List)
+		doubted, suggested := m.judge(vectors.Row(i), b.Labels[i], labels[i], member, votes)
+		out.Rows[i-b.Stored].Doubt, out.Rows[i-b.Stored].Suggested = doubted, int64(suggested)
 	}
-	out.Fence = rule.Fence
-	return out, err
+	return out, cmp.Or(err, ctx.Err())
 }
