@@ -1,23 +1,26 @@
 """Checks that awkward audits keep within --memory, or are refused with a figure that works.
 
-usage: memory.py [CASE ...]
+usage: memory.py [CASE | SEED | FIRST-LAST] ...
 
-Each case runs under a tight bound. If it is refused, it runs again with the memory that the
-message names. The figure is the peak resident size as a share of the bound. Linux only.
+Each case runs under a tight bound, and a seed draws a shape with one. If it is refused, it runs again with the
+memory that the message names. The figure is the peak resident size as a share of the bound. Linux only.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from harness import BIN, MIB, save_mixture, timed
+from harness import BIN, MIB, peak_memory, save_mixture, timed
+from shapes import Shape, draw, save
 
 Flags = list[str | Path]
 
@@ -77,25 +80,64 @@ CASES: dict[str, tuple[int, Callable[[Path], Flags]]] = {
     "labels": (128, many_labels),
     "landmarks": (128, many_landmarks),
 }
+SHAPES = {
+    "pictures": Shape(1500, 64, 256, picture=200_000),
+    "segments": Shape(30_000, 16, 256, segment=2000, distinct=10**9),
+    "long-labels": Shape(30_000, 16, 256, label=2000, distinct=10**9),
+    "widest": Shape(600, 16_384, 128, "npy"),
+    "per-label": Shape(1_500_000, 2, 160, label=1, distinct=5000, settings={"summary.per_label": True, "data.shard_rows": 1000}),
+}
 
 
-def check(name: str, folder: Path) -> None:
-    bound, prepare = CASES[name]
-    command = [BIN / "producer", "run", "--log-level", "error", "--out", folder / "out", *prepare(folder)]
-    try:
-        finished, outcome = timed(*command, "--memory", f"{bound}MiB"), "ran"
-    except subprocess.CalledProcessError:
-        refusal = subprocess.run([*command, "--memory", f"{bound}MiB"], capture_output=True, text=True, check=False)
-        needed = re.search(r"needs (\d+)MiB", refusal.stderr)
-        if refusal.returncode != 2 or not needed:
-            raise
-        outcome, bound = f"refused under {bound} MiB, and ran", int(needed[1])
-        finished = timed(*command, "--memory", f"{bound}MiB")
-    peak = finished.memory / MIB
-    print(f"{name:10} {outcome} under {bound} MiB: peak {peak:.0f} MiB, {peak / bound:.2f} of the bound", flush=True)
+def prepare(name: str, folder: Path) -> tuple[int, Flags, object]:
+    if name in CASES:
+        return CASES[name][0], CASES[name][1](folder), ""
+    shape, flags = SHAPES.get(name) or draw(int(name)), list[str | Path]()
+    if shape.baseline:
+        timed(BIN / "producer", "run", "--log-level=error", "--out", folder / "baseline", *save(shape, folder, 1))
+        flags = [f"--set=baseline={folder / 'baseline'}"]
+    return shape.memory, [*flags, *save(shape, folder, 0)], shape
+
+
+def watch(command: Flags) -> tuple[float, str, str]:
+    """Returns the peak in MiB, the stage that reached it, and any error."""
+    with tempfile.TemporaryFile() as events:
+        process, peak, written = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=events), 0, 0
+        while process.poll() is None:
+            if (now := peak_memory(process.pid)) > peak:
+                peak, written = now, os.fstat(events.fileno()).st_size
+            time.sleep(0.005)
+        events.seek(0)
+        text = events.read().decode()
+    stages = re.findall(r'"event":"progress","stage":"(\w+)"', text[:written])
+    error = "" if process.returncode in (0, 3) else text.strip().splitlines()[-1]
+    return peak / MIB, stages[-1] if stages else "the start", error
+
+
+def keeps_its_bound(name: str, folder: Path) -> bool:
+    bound, flags, shape = prepare(name, folder)
+    command, outcome = [BIN / "producer", "run", "--log-format=events", "--out", folder / "out", *flags], ""
+    peak, stage, error = watch([*command, f"--memory={bound}MiB"])
+    if peak <= bound and (needed := re.search(r"needs (\d+)MiB", error)):
+        outcome, bound = f", after a refusal under {bound}", int(needed[1])
+        peak, stage, error = watch([*command, f"--memory={bound}MiB"])
+    kept = peak <= bound and not error
+    details = "" if kept else f" FAILED {shape} {error}"
+    print(f"{name}: {peak:.0f} of {bound} MiB ({peak / bound:.2f}) in {stage}{outcome}{details}", flush=True)
+    return kept
+
+
+def main() -> None:
+    names = []
+    for name in sys.argv[1:] or [*CASES, *SHAPES, "1000-1099"]:
+        seeds = re.fullmatch(r"(\d+)-(\d+)", name)
+        names += [str(seed) for seed in range(int(seeds[1]), int(seeds[2]) + 1)] if seeds else [name]
+    failed = 0
+    for name in names:
+        with tempfile.TemporaryDirectory() as scratch:
+            failed += not keeps_its_bound(name, Path(scratch))
+    sys.exit(f"{failed} of {len(names)} failed" if failed else None)
 
 
 if __name__ == "__main__":
-    for case in sys.argv[1:] or CASES:
-        with tempfile.TemporaryDirectory() as scratch:
-            check(case, Path(scratch))
+    main()

@@ -18,7 +18,7 @@ import (
 type LoadOptions struct {
 	// CopyTo is a folder or S3 prefix that gets a copy, in place of any audit there.
 	CopyTo string
-	// SkipRows leaves the per-row table, which may be large, out of the copy.
+	// SkipRows leaves the per-row table, which may be large, out of the check and the copy.
 	SkipRows bool
 }
 
@@ -30,33 +30,29 @@ func Load(ctx context.Context, s *spec.Spec, opts LoadOptions) (*Outcome, error)
 	if err != nil {
 		return nil, err
 	}
-	run, err := storedRun(ctx, out)
+	run, runFile, err := a.LoadRun(ctx, out)
+	if err != nil {
+		return nil, err
+	}
+	if !opts.SkipRows {
+		if a.Table, err = a.StoredTable(ctx, out); err != nil && (opts.CopyTo != "" || !errors.Is(err, audit.ErrNoTable)) {
+			return nil, err
+		}
+	}
+	if opts.CopyTo == "" {
+		err = a.Table.Check(ctx)
+	} else {
+		err = copyAudit(ctx, a, run, runFile, opts.CopyTo)
+	}
 	if err != nil {
 		return nil, err
 	}
 	run.Out = out.Location("")
-	if opts.CopyTo != "" {
-		if err := copyAudit(ctx, out, a, run, opts); err != nil {
-			return nil, err
-		}
-	}
 	return &Outcome{a.Result, run}, nil
 }
 
-// storedRun reads run.json. If that was not kept, the run is blank.
-func storedRun(ctx context.Context, out *storage.Store) (*result.Run, error) {
-	data, err := out.Get(ctx, audit.RunKey)
-	if errors.Is(err, fs.ErrNotExist) {
-		return new(result.Run), nil
-	} else if err != nil {
-		return nil, err
-	}
-	run, err := result.ParseRun(data)
-	if err != nil {
-		return nil, &audit.UnreadableError{Location: out.Location(""), Reason: err.Error()}
-	}
-	return run, nil
-}
+// An UnreadableError reports a stored audit that is damaged, or from a later version.
+type UnreadableError = audit.UnreadableError
 
 // latest returns the last finished audit in s.Out, and where it is.
 func latest(ctx context.Context, s *spec.Spec) (*storage.Store, *audit.Audit, error) {
@@ -81,28 +77,26 @@ func latest(ctx context.Context, s *spec.Spec) (*storage.Store, *audit.Audit, er
 }
 
 // copyAudit writes a copy as a run writes its results: under the lock, and result.json last.
-func copyAudit(ctx context.Context, from *storage.Store, a *audit.Audit, run *result.Run, opts LoadOptions) (err error) {
-	files, table, err := audit.StoredFiles(ctx, from, a.Result, !opts.SkipRows)
+// The report has no checksum, so it is made again.
+func copyAudit(ctx context.Context, a *audit.Audit, run *result.Run, runFile []byte, to string) (err error) {
+	files, err := a.StoredFiles()
 	if err != nil {
 		return err
 	}
-	if files[audit.ReportKey] == nil {
-		if files[audit.ReportKey], err = report.Render(a, run); err != nil {
+	if files[audit.ReportKey], err = report.Render(a, run); err != nil {
+		return err
+	}
+	if runFile == nil { // so that none of an earlier audit stays
+		if runFile, err = a.MarshalRun(&result.Run{Format: result.Format}); err != nil {
 			return err
 		}
 	}
+	files[audit.RunKey] = runFile
 
-	lease, ctx, err := lock.Begin(ctx, opts.CopyTo, (&spec.Spec{Out: opts.CopyTo}).WorkDir(), time.Now())
+	lease, ctx, err := lock.Begin(ctx, to, (&spec.Spec{Out: to}).WorkDir(), time.Now())
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, lease.End(ctx, err, false)) }()
-	return store(ctx, lease, orSilent(nil), files, func(ctx context.Context, to *storage.Store) error {
-		if files[audit.RunKey] == nil { // that of an audit which this one replaces
-			if err := to.Delete(ctx, audit.RunKey); err != nil {
-				return err
-			}
-		}
-		return table.Copy(ctx, to)
-	})
+	return store(ctx, lease, orSilent(nil), files, a.Table.Copy)
 }

@@ -45,7 +45,7 @@ func (p *producer) publish(ctx context.Context, a *audit.Audit) error {
 	if err != nil {
 		return err
 	}
-	if files[audit.RunKey], err = p.describeRun(); err != nil {
+	if files[audit.RunKey], err = p.describeRun(a); err != nil {
 		return err
 	}
 	if files[audit.ReportKey], err = report.Render(a, p.run); err != nil {
@@ -94,7 +94,7 @@ func store(ctx context.Context, lease *lock.Run, log *slog.Logger, files map[str
 }
 
 // describeRun completes p.run and returns it as run.json.
-func (p *producer) describeRun() (_ []byte, err error) {
+func (p *producer) describeRun(a *audit.Audit) (_ []byte, err error) {
 	run, schema := p.run, p.data.Table.Schema()
 	if run.Spec, err = json.Marshal(p.spec.Absolute()); err != nil {
 		return nil, err
@@ -108,5 +108,5 @@ func (p *producer) describeRun() (_ []byte, err error) {
 		run.Workers = append(run.Workers, result.Worker(w))
 	}
 	run.Stages, run.Finished = p.runner.Stages(), time.Now().UTC()
-	return run.Marshal()
+	return a.MarshalRun(run)
 }

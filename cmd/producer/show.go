@@ -26,6 +26,6 @@ gates said.`,
 		return nil
 	})
 	cmd.Flags().StringVar(&opts.CopyTo, "copy-to", "", "also copy the audit to this `path`, a folder or s3:// prefix, in place of any audit there")
-	cmd.Flags().BoolVar(&opts.SkipRows, "skip-rows", false, "leave the per-row table out of the copy")
+	cmd.Flags().BoolVar(&opts.SkipRows, "skip-rows", false, "leave the per-row table out of the check and the copy")
 	return cmd
 }

@@ -43,10 +43,10 @@ type Kernel struct {
 	Gamma float64
 }
 
-// CPUPath names the instruction set in use: avx512, avx2, neon or generic. It
-// is the fastest that the CPU has, unless the environment variable EMBAUDIT_SIMD
+// CPUPath names the instruction set in use: avx512, avx2, neon or generic, and
+// avx512-plain or neon-plain without the extension that multiplies bytes. It is the fastest that the CPU has, unless the environment variable EMBAUDIT_SIMD
 // names another. The error tells that the variable could not be honoured.
-func CPUPath() (string, error) { return string(simd.Active()), simd.Err() }
+func CPUPath() (string, error) { return simd.Name(), simd.Err() }
 
 func (k Kernel) check() error {
 	if !(k.Gamma >= 0) || math.IsInf(k.Gamma, 1) {

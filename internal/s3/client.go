@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
@@ -31,6 +32,7 @@ const (
 // A Client makes requests for s3://bucket/key locations. It is safe for concurrent use.
 type Client struct {
 	connection func() (*connection, error)
+	conditions atomic.Int32 // how the server takes them, as far as is known
 }
 
 // clients holds a Client for each set of variables, so that a process shares
@@ -43,7 +45,7 @@ func FromEnvironment() *Client {
 	settings := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return !strings.HasPrefix(pair, "AWS_") && !strings.HasPrefix(pair, "EMBAUDIT_S3_")
 	})
-	client, _ := clients.LoadOrStore(strings.Join(settings, "\x00"), &Client{sync.OnceValues(func() (*connection, error) {
+	client, _ := clients.LoadOrStore(strings.Join(settings, "\x00"), &Client{connection: sync.OnceValues(func() (*connection, error) {
 		c, err := connect()
 		if err != nil {
 			return nil, configError{err}
@@ -106,23 +108,6 @@ func (c *Client) Put(ctx context.Context, location string, data []byte, checksum
 	return c.put(ctx, location, data, minio.PutObjectOptions{DisableContentSha256: checksummed})
 }
 
-// Replace writes an object only if its ETag is etag or, for an empty etag,
-// only if there is none. Otherwise the error matches ErrChanged, as it may also
-// when the write succeeded and its reply was lost.
-func (c *Client) Replace(ctx context.Context, location string, data []byte, etag string) error {
-	var opts minio.PutObjectOptions
-	if etag == "" {
-		opts.SetMatchETagExcept("*")
-	} else {
-		opts.SetMatchETag(etag)
-	}
-	err := c.put(ctx, location, data, opts)
-	if errors.Is(err, fs.ErrNotExist) {
-		return &fs.PathError{Op: "write", Path: location, Err: ErrChanged}
-	}
-	return err
-}
-
 func (c *Client) put(ctx context.Context, location string, data []byte, opts minio.PutObjectOptions) error {
 	// An upload in parts drops its conditions, and leaves unseen parts behind when killed.
 	opts.DisableMultipart = int64(len(data)) <= maxSinglePut
@@ -141,10 +126,16 @@ func (c *Client) Copy(ctx context.Context, location, from string) error {
 	if err != nil {
 		return err
 	}
-	return c.do(ctx, "copy "+from+" to", location, func(s session, bucket, key string) error {
+	err = c.do(ctx, "copy "+from+" to", location, func(s session, bucket, key string) error {
 		_, err := s.Client.CopyObject(ctx, minio.CopyDestOptions{Bucket: bucket, Object: key}, minio.CopySrcOptions{Bucket: fromBucket, Object: fromKey})
 		return err
 	})
+	if errors.Is(err, ErrConfig) { // older Ceph denies the copy of a missing object
+		if _, absent := c.Stat(ctx, from); errors.Is(absent, fs.ErrNotExist) {
+			return absent
+		}
+	}
+	return err
 }
 
 var contentTypes = map[string]string{

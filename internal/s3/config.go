@@ -1,15 +1,11 @@
 package s3
 
 import (
-	"cmp"
 	"context"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -40,7 +36,7 @@ func connect() (c *connection, err error) {
 		return nil, err
 	}
 	c.region = settings.Region
-	if c.endpoint, err = parseEndpoint(cmp.Or(endpointOf(settings, "S3"), "https://s3.amazonaws.com")); err != nil {
+	if c.addressing, err = addressingOf(settings); err != nil {
 		return nil, err
 	}
 	c.keys.load = func() (aws.CredentialsProvider, error) { return loadProvider(settings) }
@@ -71,29 +67,4 @@ func loadSettings(options ...func(*config.LoadOptions) error) (aws.Config, error
 		return settings, fmt.Errorf("reading the AWS_* variables and the AWS profile: %w", err)
 	}
 	return settings, nil
-}
-
-// endpointOf returns the address that the variables, or else the profile, give for a service.
-func endpointOf(settings aws.Config, service string) string {
-	var variables, profile string
-	for _, source := range settings.ConfigSources {
-		switch s := source.(type) {
-		case config.EnvConfig:
-			own, _, _ := s.GetServiceBaseEndpoint(context.Background(), service)
-			variables = cmp.Or(own, s.BaseEndpoint)
-		case config.SharedConfig:
-			own, _, _ := s.GetServiceBaseEndpoint(context.Background(), service)
-			profile = cmp.Or(own, s.BaseEndpoint)
-		}
-	}
-	return cmp.Or(variables, profile)
-}
-
-// parseEndpoint never quotes its argument, which may hold a password.
-func parseEndpoint(text string) (*url.URL, error) {
-	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {
-		return nil, errors.New("AWS_ENDPOINT_URL must be http://HOST[:PORT] or https://HOST[:PORT], without a user, password or path")
-	}
-	return &url.URL{Scheme: u.Scheme, Host: u.Host}, nil
 }

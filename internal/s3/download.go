@@ -61,8 +61,8 @@ func (c *Client) Range(ctx context.Context, location string, object Object, off,
 	return &download{ctx: ctx, client: c, location: location, etag: object.ETag, size: object.Size, off: off, end: off + n}
 }
 
-// A download asks again for the rest whenever its connection is cut. Naming
-// the ETag keeps it from splicing two versions.
+// A download asks again for the rest whenever its connection is cut. It compares each
+// response's ETag, so it never splices two versions. If-Match would do that too, but some stores get it wrong.
 type download struct {
 	ctx      context.Context
 	client   *Client
@@ -97,11 +97,7 @@ func (d *download) Read(p []byte) (n int, err error) {
 
 func (d *download) request(s session, bucket, key string) (io.ReadCloser, error) {
 	var opts minio.GetObjectOptions
-	err := opts.SetRange(d.off, d.end-1)
-	if d.etag != "" {
-		err = errors.Join(err, opts.SetMatchETag(d.etag))
-	}
-	if err != nil {
+	if err := opts.SetRange(d.off, d.end-1); err != nil {
 		return nil, configError{err}
 	}
 	body, info, header, err := s.get(d.ctx, bucket, key, opts)

@@ -18,6 +18,10 @@ var (
 	ErrChanged = errors.New("the object was changed by someone else")
 	// ErrAway matches a request that was retried for as long as allowed.
 	ErrAway = errors.New("gave up on S3")
+
+	// errConflict tells that another write was under way, whether or not that landed.
+	errConflict       = fmt.Errorf("%w", ErrChanged)
+	errNotImplemented = fmt.Errorf("%w", ErrConfig)
 )
 
 // configError matches ErrConfig. It hides its cause, so that a missing
@@ -64,8 +68,10 @@ func (c *connection) explain(err error, bucket string, keys keys) (transient boo
 		return false, fs.ErrNotExist
 	case code == minio.NoSuchBucket:
 		return false, configErrorf("%s has no bucket %q: create it, or check the name and AWS_ENDPOINT_URL", endpoint, bucket)
-	case status == http.StatusPreconditionFailed, status == http.StatusRequestedRangeNotSatisfiable, code == "ConditionalRequestConflict":
+	case status == http.StatusPreconditionFailed, status == http.StatusRequestedRangeNotSatisfiable:
 		return false, ErrChanged
+	case code == "ConditionalRequestConflict":
+		return false, errConflict
 	case isExpired(response):
 		return false, configErrorf("%s: the session token has expired; sign in again, or set new credentials", said)
 	case isUnknownKey(response) && keys.token != "":
@@ -76,8 +82,8 @@ func (c *connection) explain(err error, bucket string, keys keys) (transient boo
 		return false, fmt.Errorf("%s: set this machine's clock", said)
 	case status == http.StatusForbidden, status == http.StatusUnauthorized, code == minio.AccessDenied, isUnknownKey(response):
 		return false, configErrorf("%s: check the credentials, and that they may list, read, write and delete here", said)
-	case status == http.StatusNotImplemented:
-		return false, configErrorf("%s: the server must support ListObjectsV2 and conditional writes", said)
+	case status == http.StatusNotImplemented, code == minio.NotImplemented:
+		return false, fmt.Errorf("%w: %s: the server must support ListObjectsV2, copies and deletion in batches", errNotImplemented, said)
 	case strings.Contains(response.Message, "HTTP request to an HTTPS server"):
 		return false, configErrorf("%s speaks only TLS: start AWS_ENDPOINT_URL with https://", endpoint)
 	default:

@@ -56,7 +56,7 @@ func TestThrottlingAndStallsAreRiddenOut(t *testing.T) {
 		case 2:
 			serveObject(stalling{w, r.Context()}, r, text)
 		default:
-			if got := r.Header.Get("Range") + r.Header.Get("If-Match"); got != `bytes=10-22"1"` {
+			if got := r.Header.Get("Range"); got != "bytes=10-22" {
 				t.Errorf("resumed with %s", got)
 			}
 			serveObject(w, r, text)

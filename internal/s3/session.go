@@ -3,7 +3,6 @@ package s3
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,7 +14,7 @@ import (
 
 // A connection is what a process knows of its S3 server.
 type connection struct {
-	endpoint  *url.URL
+	addressing
 	transport *http.Transport
 	region    string // as configured; if empty, minio-go asks
 	keys      keySource
@@ -70,11 +69,12 @@ func (c *connection) session(ctx context.Context, bucket string) (session, error
 	}
 	if s.Core == nil || s.keys != keys {
 		s.keys = keys
-		s.Core, err = minio.NewCore(c.endpoint.Host, &minio.Options{
-			Creds:     credentials.NewStaticV4(keys.id, keys.secret, keys.token),
-			Secure:    c.endpoint.Scheme == "https",
-			Transport: c.transport,
-			Region:    s.region,
+		s.Core, err = minio.NewCore(c.host(s.region), &minio.Options{
+			Creds:        credentials.NewStaticV4(keys.id, keys.secret, keys.token),
+			Secure:       c.endpoint.Scheme == "https",
+			Transport:    c.transport,
+			Region:       s.region,
+			BucketLookup: c.lookup,
 			// minio-go gives up within seconds and retries neither a cut body nor
 			// the look-up of a bucket's region, so all retrying is done here.
 			MaxRetries: 1,
@@ -82,7 +82,7 @@ func (c *connection) session(ctx context.Context, bucket string) (session, error
 		if err != nil {
 			return session{}, configError{err}
 		}
-		s.SetS3EnableDualstack(false) // private endpoints in a VPC serve only the plain names
+		s.SetS3EnableDualstack(c.dualStack) // not by default: private endpoints in a VPC serve only the plain names
 		c.sessions[bucket] = s
 	}
 	return s, nil

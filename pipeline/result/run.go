@@ -17,6 +17,10 @@ type Run struct {
 	Finished time.Time `json:"finished"`
 	// Whether it took up the work of an interrupted run.
 	Resumed bool `json:"resumed"`
+	// The `audit` of the result that it describes.
+	Audit string `json:"audit,omitempty"`
+	// That of this file, by which readers notice damage.
+	Checksum string `json:"checksum,omitempty"`
 	// Where the results went, with the date filled in.
 	Out string `json:"out"`
 	// What `{date}` stood for.

@@ -8,7 +8,7 @@ audit.rows.nlargest(20, "label_doubt")
 
 from ._audit import Audit, load
 from ._encoder import Encoder
-from ._errors import AuditError, GateError, InputError, InvalidError, RunError, SpecError
+from ._errors import AuditError, GateError, InputError, InvalidError, RunError, SpecError, UnreadableError
 from ._run import audit, embed
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "InvalidError",
     "RunError",
     "SpecError",
+    "UnreadableError",
     "audit",
     "embed",
     "load",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 import os
+import re
 import weakref
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _scratch
 from ._binary import Ending, call
-from ._errors import GateError, InvalidError
+from ._errors import GateError, InvalidError, UnreadableError
 from ._origin import Origin
 from ._progress import Progress
 
@@ -42,7 +43,12 @@ class Audit:
     @_scratch.naming_tmpdir()
     def __init__(self, out: Place) -> None:
         self._make_folder()
-        ending = copy(out, self._copy)
+        try:
+            ending = copy(out, self._copy)
+        except UnreadableError as error:
+            if not re.fullmatch(r"audit/rows-\w+", error.file or ""):
+                raise
+            ending = copy(out, self._copy, "--skip-rows")  # none of the table is there, so only `rows` and `save` fail
         place = ending.result["out"]
         self._source: str = place if "://" in place else os.path.abspath(place)
         self._digest = ending.printed.rstrip()
@@ -96,7 +102,10 @@ class Audit:
             raise InvalidError(
                 "this audit has no per-row table: it had no vectors or `findings: false`, or is from an earlier version"
             )
-        return self._origin.lined_up(read(self._copy / table))
+        rows = read(self._copy / table) if (self._copy / table).is_dir() else None
+        if rows is None or len(rows) != self.result["data"]["rows"]:
+            raise UnreadableError(f"the per-row table of the audit in {self.out} is missing, in whole or in part", file=table)
+        return self._origin.lined_up(rows)
 
     @property
     def gates(self) -> DataFrame:
@@ -166,8 +175,8 @@ class Audit:
         return f'<iframe title="embaudit report" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
-def copy(out: Place, to: Place) -> Ending:
-    return call(["show", f"--out={os.path.expanduser(out)}", f"--copy-to={os.path.expanduser(to)}"], Progress(False))
+def copy(out: Place, to: Place, *flags: str) -> Ending:
+    return call(["show", f"--out={os.path.expanduser(out)}", f"--copy-to={os.path.expanduser(to)}", *flags], Progress(False))
 
 
 def read(table: Path) -> DataFrame:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from . import _scratch
-from ._errors import AuditError, InputError, InvalidError, RunError, SpecError
+from ._errors import AuditError, InputError, InvalidError, RunError, SpecError, UnreadableError
 from ._progress import Progress
 from ._signals import ctrl_c, stoppable
 
@@ -118,4 +118,6 @@ def failure(ending: Ending, code: int) -> AuditError:
             cause = "crashed, which is a bug in embaudit"
         return RunError(f"the embaudit binary {cause}\n{''.join(ending.stray[:40])}".strip())
     kind = ERRORS.get(ending.error["kind"], InvalidError if code == EXIT_INVALID else RunError)
+    if kind is InvalidError and "file" in ending.error:
+        kind = UnreadableError
     return kind(ending.error["msg"], **{key: value for key, value in ending.error.items() if key in kind.__annotations__})

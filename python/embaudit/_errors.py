@@ -31,6 +31,12 @@ class SpecError(InvalidError):
     key: str | None = None
 
 
+class UnreadableError(InvalidError):
+    """A stored audit is damaged, or from a later version. `file` is the one at fault, within the audit."""
+
+    file: str | None = None
+
+
 class RunError(AuditError):
     """The run failed or was stopped. Running it again may succeed."""
 

@@ -1,9 +1,7 @@
 package table
 
 import (
-	"encoding/hex"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
 	"github.com/embaudit/embaudit/storage/table/internal/input"
@@ -69,6 +67,9 @@ func (b *buffer) number(first, n int64) {
 // assemble makes a Batch of the cells read for b, and deals with its bad rows.
 func (s *scanner) assemble(b *buffer) error {
 	s.collect(b)
+	for i := range b.cells {
+		spell(&b.cells[i])
+	}
 	vector, rest := b.cells[:len(s.vector)], b.cells[len(s.vector):]
 	switch {
 	case len(vector) == 0:
@@ -81,13 +82,13 @@ func (s *scanner) assemble(b *buffer) error {
 	b.Columns, b.Categories, b.Texts = b.Columns[:0], b.Categories[:0], b.Texts[:0]
 	for _, c := range columns {
 		if b.Columns = append(b.Columns, c.Float64s); s.options.Categorical {
-			b.Categories = append(b.Categories, printable(c.Texts))
+			b.Categories = append(b.Categories, c.Texts)
 		}
 	}
 	for _, c := range texts {
-		b.Texts = append(b.Texts, printable(c.Texts))
+		b.Texts = append(b.Texts, c.Texts)
 	}
-	b.IDs, b.Labels = printable(rest[0].Texts), printable(rest[1].Texts)
+	b.IDs, b.Labels = rest[0].Texts, rest[1].Texts
 	if s.keys != nil {
 		if err := s.checkKeys(b.Rows, rest[2].Texts, rest[3].Texts); err != nil {
 			return err
@@ -188,14 +189,4 @@ func dropRows[T any](values []T, bad []*Error) []T {
 		}
 	}
 	return kept
-}
-
-// printable spells in hexadecimal those ids or labels that are bytes, not text.
-func printable(texts []string) []string {
-	for i, text := range texts {
-		if !utf8.ValidString(text) {
-			texts[i] = hex.EncodeToString([]byte(text))
-		}
-	}
-	return texts
 }

@@ -102,7 +102,7 @@ func sameKey(a, b string) bool {
 		return true
 	}
 	a, b = strings.TrimSpace(a), strings.TrimSpace(b)
-	if texts := printable([]string{a, b}); a == "" || b == "" || texts[0] == texts[1] {
+	if a == "" || b == "" || a == b {
 		return true
 	}
 	x, _, errX := big.ParseFloat(a, 10, 256, big.ToNearestEven)

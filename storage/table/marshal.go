@@ -12,7 +12,7 @@ import (
 )
 
 // encodingVersion changes whenever the types below, or those in them, do.
-const encodingVersion = 4
+const encodingVersion = 5
 
 type encodedTable struct {
 	Version                  int

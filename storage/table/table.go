@@ -126,6 +126,9 @@ func Open(ctx context.Context, location string, opts Options) (*Table, error) {
 	if err := t.findCategories(ctx); err != nil {
 		return nil, err
 	}
+	if err := t.findHex(ctx); err != nil {
+		return nil, err
+	}
 	if t.metadata != nil && t.data.counted() {
 		if err := t.metadata.countText(ctx); err != nil {
 			return nil, err

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/embaudit/embaudit/pipeline"
 	"github.com/embaudit/embaudit/pipeline/spec"
 	"github.com/embaudit/embaudit/storage/table"
 )
@@ -107,6 +108,7 @@ func (e *EventStream) fail(err error, code int, interrupted bool) {
 	kind, place := "failed", []any{}
 	input, ofInput := errors.AsType[*table.Error](err)
 	setting, ofSetting := errors.AsType[*spec.Error](err)
+	stored, ofStored := errors.AsType[*pipeline.UnreadableError](err)
 	switch {
 	case code == exitGate:
 		kind = "gate"
@@ -115,6 +117,8 @@ func (e *EventStream) fail(err error, code int, interrupted bool) {
 	case code == exitFailed:
 	case ofInput:
 		kind, place = "input", placeOf(input)
+	case ofStored:
+		kind, place = "invalid", []any{"file", stored.Key}
 	case ofSetting && setting.Key != "":
 		kind, place = "spec", []any{"key", setting.Key}
 	case ofSetting:

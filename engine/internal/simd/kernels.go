@@ -1,7 +1,5 @@
 package simd
 
-import "golang.org/x/sys/cpu"
-
 //go:generate go run -C gen ./gram
 
 // kernels is one path's implementation of the inner loops.
@@ -60,7 +58,7 @@ func current() *kernels {
 // lacks the extension that multiplies bytes.
 func currentForCodes() *kernels {
 	switch {
-	case active == AVX512 && !cpu.X86.HasAVX512VNNI:
+	case active == AVX512 && noExtension:
 		return assembly(AVX2)
 	case !CodesPay():
 		return &twins
@@ -69,7 +67,7 @@ func currentForCodes() *kernels {
 }
 
 // CodesPay is false where vectors have assembly and codes have none.
-func CodesPay() bool { return active != NEON || cpu.ARM64.HasASIMDDP }
+func CodesPay() bool { return active != NEON || !noExtension }
 
 var twins = kernels{
 	rows: twinRows, cols: twinCols, lanes: 1, blockBytes: 128 << 10,

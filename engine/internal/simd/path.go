@@ -11,6 +11,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/cpu"
 )
@@ -26,7 +27,32 @@ const (
 	Generic Path = "generic"
 )
 
-var active, errChoice = choose(os.Getenv("EMBAUDIT_SIMD"), Available())
+// plainSuffix marks a path that does without the extension which multiplies bytes. Its sums round differently.
+const plainSuffix = "-plain"
+
+var (
+	asked, askedPlain = cutPlain(os.Getenv("EMBAUDIT_SIMD"))
+	active, errChoice = choose(asked, Available())
+	// noExtension is whether AVX512 or NEON must do without it.
+	noExtension = askedPlain || !cpu.X86.HasAVX512VNNI && !cpu.ARM64.HasASIMDDP
+)
+
+func cutPlain(name string) (path string, plain bool) {
+	if path, plain = strings.CutSuffix(name, plainSuffix); Path(path) == AVX512 || Path(path) == NEON {
+		return path, plain
+	}
+	return name, false
+}
+
+// Name spells the active path as EMBAUDIT_SIMD would. Each name stands for one arithmetic.
+func Name() string { return nameOf(active, noExtension) }
+
+func nameOf(p Path, noExtension bool) string {
+	if noExtension && (p == AVX512 || p == NEON) {
+		return string(p) + plainSuffix
+	}
+	return string(p)
+}
 
 // Active returns the path in use.
 func Active() Path { return active }

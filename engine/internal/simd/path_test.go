@@ -37,3 +37,24 @@ func TestEveryPathHasItsOwnKernels(t *testing.T) {
 		}
 	}
 }
+
+func TestEachArithmeticHasOneName(t *testing.T) {
+	defer func(p Path, without bool) { active, noExtension = p, without }(active, noExtension)
+	type arithmetic struct {
+		floats, codes *kernels
+		pays          bool
+	}
+	named := map[string]arithmetic{}
+	for _, active = range []Path{AVX512, AVX2, NEON, Generic} {
+		for _, noExtension = range []bool{false, true} {
+			now := arithmetic{current(), currentForCodes(), CodesPay()}
+			if before, met := named[Name()]; met && before != now {
+				t.Errorf("%s names two arithmetics", Name())
+			}
+			named[Name()] = now
+			if path, plain := cutPlain(Name()); Path(path) != active || nameOf(active, plain) != Name() {
+				t.Errorf("EMBAUDIT_SIMD=%s chooses %s, and plain is %v", Name(), path, plain)
+			}
+		}
+	}
+}

@@ -22,6 +22,8 @@ type Audit struct {
 	Display
 	// Table is the per-row table, on its way to being stored. [Load] leaves it empty.
 	Table Table
+
+	stored stored
 }
 
 // Basis is what a later audit needs of this one, beside the result and the vectors.

@@ -34,7 +34,7 @@ func (d details) sketches() *DriftSketches {
 
 func readFormat1(ctx context.Context, out *storage.Store, folder string) (map[string][]byte, error) {
 	if _, err := out.Stat(ctx, path.Join(folder, detailsFile)); errors.Is(err, fs.ErrNotExist) {
-		return nil, unreadable(out, "%s/%s is missing; copy the whole folder, not result.json alone", folder, manifestFile)
+		return nil, missing(out, path.Join(folder, manifestFile))
 	}
 	contents := map[string][]byte{}
 	read := func(digest string, sortedNames ...string) (err error) {
@@ -46,7 +46,7 @@ func readFormat1(ctx context.Context, out *storage.Store, folder string) (map[st
 			all = append(fmt.Appendf(all, "%s %d\n", name, len(contents[name])), contents[name]...)
 		}
 		if digestOf(all) != digest {
-			return unreadable(out, "the files in %s do not match their digest", folder)
+			return unreadable(out, folder, "the files in %s do not match their digest", folder)
 		}
 		return nil
 	}

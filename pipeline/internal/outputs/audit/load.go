@@ -14,30 +14,57 @@ import (
 )
 
 // An UnreadableError reports an audit that is damaged or too new. Trying again will not help.
-type UnreadableError struct{ Location, Reason string }
+type UnreadableError struct {
+	Location string
+	Key      string // of the file or folder at fault
+	Reason   string
+}
 
 func (e *UnreadableError) Error() string {
 	return fmt.Sprintf("the audit in %s cannot be read: %s", e.Location, e.Reason)
 }
 
-func unreadable(out *storage.Store, format string, args ...any) error {
-	return &UnreadableError{out.Location(""), fmt.Sprintf(format, args...)}
+func unreadable(out *storage.Store, key, format string, args ...any) error {
+	return &UnreadableError{out.Location(""), key, fmt.Sprintf(format, args...)}
 }
 
-// LoadResult reads result.json alone. If there is none, the error matches [fs.ErrNotExist].
+func missing(out *storage.Store, key string) error {
+	return unreadable(out, key, "%s is missing; copy the whole folder, not result.json alone", key)
+}
+
+func altered(out *storage.Store, key string) error {
+	return unreadable(out, key, "%s does not match its checksum; restore it from a copy, or run the audit again", key)
+}
+
+// LoadResult reads result.json alone, without a check of its sum. If there is none, the error matches [fs.ErrNotExist].
 func LoadResult(ctx context.Context, out *storage.Store) (*result.Result, error) {
+	r, _, err := readResult(ctx, out)
+	return r, err
+}
+
+func readResult(ctx context.Context, out *storage.Store) (*result.Result, []byte, error) {
 	data, err := out.Get(ctx, ResultKey)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	r, err := result.Parse(data)
 	if err != nil {
-		return nil, unreadable(out, "%v", err)
+		return nil, nil, unreadable(out, ResultKey, "%v", err)
 	}
-	return r, nil
+	return r, data, nil
 }
 
-// Load reads and checks an audit, but for its per-row table.
+// stored is an audit as it was read.
+type stored struct {
+	result   []byte
+	folder   map[string][]byte // by name
+	manifest *manifest         // nil in format 1
+}
+
+// sealed reports whether result.json and run.json have checksums.
+func (s stored) sealed() bool { return s.manifest != nil && s.manifest.Result != "" }
+
+// Load reads and checks an audit, but for run.json and its per-row table.
 func Load(ctx context.Context, out *storage.Store) (*Audit, error) { return load(ctx, out, "") }
 
 // LoadBasis is Load for a baseline. It may leave the Display empty.
@@ -46,21 +73,27 @@ func LoadBasis(ctx context.Context, out *storage.Store) (*Audit, error) {
 }
 
 func load(ctx context.Context, out *storage.Store, without string) (*Audit, error) {
-	r, err := LoadResult(ctx, out)
+	r, data, err := readResult(ctx, out)
 	if err != nil {
 		return nil, err
 	}
-	contents, _, err := readFolder(ctx, out, r.Audit, without)
+	contents, m, err := readFolder(ctx, out, r.Audit, without)
 	if err != nil {
 		return nil, err
 	}
-	a := &Audit{Result: r}
+	a := &Audit{Result: r, stored: stored{data, contents, m}}
+	if a.stored.sealed() && m.Result != sumOf(data, r.Audit) {
+		return nil, altered(out, ResultKey)
+	}
 	if err := a.decode(contents); err != nil {
-		return nil, unreadable(out, "%v", err)
+		return nil, unreadable(out, r.Audit, "%v", err)
+	}
+	if without != "" { // a baseline is never copied
+		a.stored = stored{}
 	}
 	summary := cmp.Or(r.Summary, new(result.Summary))
 	if len(summary.Prototypes) != a.Prototypes.Len() || len(summary.Criticisms) != a.Criticisms.Len() || a.Sample.Dims != r.Data.Dims {
-		return nil, unreadable(out, "result.json does not agree with the files in %s", r.Audit)
+		return nil, unreadable(out, ResultKey, "result.json does not agree with the files in %s", r.Audit)
 	}
 	return a, nil
 }
@@ -85,7 +118,7 @@ func (a *Audit) decode(contents map[string][]byte) error {
 // readFolder returns the checked files of an audit's folder but one, by name, and the manifest if it has any.
 func readFolder(ctx context.Context, out *storage.Store, folder, without string) (contents map[string][]byte, m *manifest, err error) {
 	if !folderPattern.MatchString(folder) {
-		return nil, nil, unreadable(out, "result.json names %q, which is no audit folder", folder)
+		return nil, nil, unreadable(out, ResultKey, "result.json names %q, which is no audit folder", folder)
 	}
 	data, err := out.Get(ctx, path.Join(folder, manifestFile))
 	switch {
@@ -95,9 +128,9 @@ func readFolder(ctx context.Context, out *storage.Store, folder, without string)
 	case err != nil:
 		return nil, nil, err
 	case digestOf(data) != path.Base(folder) || json.Unmarshal(data, &m) != nil || m == nil:
-		return nil, nil, unreadable(out, "%s/%s does not match its digest", folder, manifestFile)
+		return nil, nil, altered(out, path.Join(folder, manifestFile))
 	case m.Format > format:
-		return nil, nil, unreadable(out, "%s has format %d; upgrade embaudit", manifestFile, m.Format)
+		return nil, nil, unreadable(out, path.Join(folder, manifestFile), "%s has format %d; upgrade embaudit", manifestFile, m.Format)
 	}
 	contents = map[string][]byte{manifestFile: data}
 	for _, f := range m.Files {
@@ -115,7 +148,7 @@ func readFolder(ctx context.Context, out *storage.Store, folder, without string)
 func (f File) read(ctx context.Context, out *storage.Store) ([]byte, error) {
 	data, err := required(ctx, out, f.Key)
 	if err == nil && fileOf(f.Key, data) != f {
-		return nil, unreadable(out, "%s does not match its checksum", f.Key)
+		return nil, altered(out, f.Key)
 	}
 	return data, err
 }
@@ -123,31 +156,17 @@ func (f File) read(ctx context.Context, out *storage.Store) ([]byte, error) {
 func required(ctx context.Context, out *storage.Store, key string) ([]byte, error) {
 	data, err := out.Get(ctx, key)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, unreadable(out, "%s is missing; copy the whole folder, not result.json alone", key)
+		return nil, missing(out, key)
 	}
 	return data, err
 }
 
-// StoredFiles returns the files of the audit in out by key, and with rows, its per-row table.
-// The result's own tables are made again, so they have today's columns. The
-// report and run.json are left out if out lacks them.
-func StoredFiles(ctx context.Context, out *storage.Store, r *result.Result, rows bool) (files map[string][]byte, table Table, err error) {
-	contents, m, err := readFolder(ctx, out, r.Audit, "")
-	if err != nil {
-		return nil, table, err
+// StoredFiles is [Audit.Files] for an audit that [Load] has read. Those that were checked stay
+// as they are. The result's own tables are made again, so they are whole and have today's columns.
+func (a *Audit) StoredFiles() (map[string][]byte, error) {
+	files, err := withTables(a.Result, a.stored.folder)
+	if err == nil {
+		files[ResultKey] = a.stored.result
 	}
-	if files, err = withTables(r, contents); err != nil {
-		return nil, table, err
-	}
-	for _, key := range []string{RunKey, ReportKey, ResultKey} {
-		if data, err := out.Get(ctx, key); err == nil {
-			files[key] = data
-		} else if key == ResultKey || !errors.Is(err, fs.ErrNotExist) {
-			return nil, table, err
-		}
-	}
-	if rows && r.Findings != nil && r.Findings.Table != "" {
-		table, err = storedTable(ctx, out, r.Findings.Table, m)
-	}
-	return files, table, err
+	return files, err
 }

@@ -44,8 +44,9 @@ var folderPattern = regexp.MustCompile(`^audit/[0-9a-f]{24}$`)
 // A manifest lists every other file of an audit under audit/.
 type manifest struct {
 	Format int    `json:"format"`
-	Files  []File `json:"files"`           // beside the manifest
-	Table  []File `json:"table,omitempty"` // in the folder that the result names as findings.table
+	Result string `json:"result,omitempty"` // the checksum of result.json, by [sumOf]
+	Files  []File `json:"files"`            // beside the manifest
+	Table  []File `json:"table,omitempty"`  // in the folder that the result names as findings.table
 }
 
 // A File is a name or a key, and what is stored under it.
@@ -96,7 +97,12 @@ func (a *Audit) Files() (map[string][]byte, error) {
 			return nil, err
 		}
 	}
-	m := manifest{Format: format, Table: a.Table.listed()}
+	a.Result.Audit = "audit/pending"
+	text, err := a.Result.Marshal()
+	if err != nil {
+		return nil, err
+	}
+	m := manifest{Format: format, Result: sumOf(text, a.Result.Audit), Table: a.Table.listed()}
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
 		m.Files = append(m.Files, fileOf(name, contents[name]))
 	}

@@ -53,13 +53,13 @@ func TestDamageIsNamed(t *testing.T) {
 	out, _ := storage.New(t.TempDir())
 	folder := save(t, out, "").Result.Audit
 	for want, damage := range map[string]func() error{
-		"is missing":                  func() error { return out.Delete(t.Context(), folder+"/sample.arrow") },
-		"manifest.json is missing":    func() error { return out.Delete(t.Context(), folder+"/manifest.json") },
-		"sketches.bin does not match": func() error { return out.Put(t.Context(), folder+"/sketches.bin", []byte{1}) },
-		"report.json does not match":  func() error { return out.Put(t.Context(), folder+"/report.json", []byte("{}")) },
-		"match its digest":            func() error { return out.Put(t.Context(), folder+"/manifest.json", []byte("{}")) },
-		"no audit folder":             func() error { return out.Put(t.Context(), audit.ResultKey, []byte(`{"format": 1, "audit": "../x"}`)) },
-		"does not agree": func() error {
+		"is missing":                                func() error { return out.Delete(t.Context(), folder+"/sample.arrow") },
+		"manifest.json is missing":                  func() error { return out.Delete(t.Context(), folder+"/manifest.json") },
+		"sketches.bin does not match":               func() error { return out.Put(t.Context(), folder+"/sketches.bin", []byte{1}) },
+		"report.json does not match":                func() error { return out.Put(t.Context(), folder+"/report.json", []byte("{}")) },
+		"manifest.json does not match its checksum": func() error { return out.Put(t.Context(), folder+"/manifest.json", []byte("{}")) },
+		"no audit folder":                           func() error { return out.Put(t.Context(), audit.ResultKey, []byte(`{"format": 1, "audit": "../x"}`)) },
+		"result.json does not match its checksum": func() error {
 			return out.Put(t.Context(), audit.ResultKey, []byte(`{"format": 1, "audit": "`+folder+`"}`))
 		},
 	} {
@@ -87,4 +87,4 @@ func TestABaselineDoesWithoutWhatOnlyTheReportShows(t *testing.T) {
 	}
 }
 
-var alike = []cmp.Option{cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(audit.Table{})}
+var alike = []cmp.Option{cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(audit.Table{}), cmpopts.IgnoreUnexported(audit.Audit{})}

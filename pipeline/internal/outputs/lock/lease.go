@@ -118,6 +118,9 @@ func (l *lease) check(ctx context.Context) error {
 
 // isExclusive makes two writes that a store must refuse. Should they land, they only renew the lease.
 func (l *lease) isExclusive(ctx context.Context) (bool, error) {
+	if err := l.check(ctx); err != nil { // which finds out whether the store takes a condition that holds
+		return false, err
+	}
 	l.renewing.Lock()
 	defer l.renewing.Unlock()
 	for _, etag := range []string{"", "0123456789abcdef0123456789abcdef"} {

@@ -3,6 +3,7 @@ package lock
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"maps"
@@ -41,6 +42,27 @@ func (r *Run) Replace(ctx context.Context, files map[string][]byte, last string)
 	defer cancel()
 	_ = out.Clear(ctx, s.folder) // or the next holder of the lock does
 	return err
+}
+
+// Amend replaces one file of a finished audit in out, and holds the lock on out from before
+// that file is made. It leaves any run's record and scratch alone.
+func Amend(ctx context.Context, out, key string, contents func(context.Context) ([]byte, error)) (err error) {
+	if out, err = normalize(out); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	r := &Run{owner: &owner{place: place{out: out}, claim: claim{Holder: rand.Text()}, lost: cancel}, record: Record{Out: out}}
+	if r.outLock, err = r.lockOut(ctx, out); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, release(ctx, r.outLock)) }()
+	r.own = r.outLock
+	data, err := contents(ctx)
+	if err != nil {
+		return err
+	}
+	return r.Replace(ctx, map[string][]byte{key: data}, key)
 }
 
 // undo puts the earlier files back after a failed install, unless out is now another producer's.

@@ -70,6 +70,22 @@ func TestS3(t *testing.T) {
 	})
 }
 
+func TestLeasesLastAndExpireOnOtherStores(t *testing.T) {
+	testenv.Slow(t)
+	server := testserver.StartMinIO(t, testserver.Options{})
+	setBeat(t, 400*time.Millisecond)
+	for name, quirk := range testserver.Quirks {
+		t.Run(name, func(t *testing.T) {
+			testserver.Setenv(t, server.EnvWith(t, quirk)...)
+			s := site{t, "s3://" + testserver.Bucket + "/" + digest(name)}
+			r, ctx := s.begin(evening)
+			wantError(t, s.try("work", evening), ErrBusy)
+			check(t, r.End(ctx, nil, false))
+			testKilled(s)
+		})
+	}
+}
+
 func setBeat(t *testing.T, d time.Duration) {
 	old := beat
 	beat = d

@@ -25,6 +25,7 @@ type Request struct {
 	List   bool // a cell is a list, which becomes the text of a JSON array
 	Width  int  // numbers in a cell; 0 to learn it from the faults
 
+	Hex      bool // its bytes are no text, and are spelt in hexadecimal
 	Trim     bool // in a text file, the spaces round a cell are not part of it
 	Optional bool // if a file lacks the column, the table does without it
 }

@@ -7,6 +7,7 @@ type Field struct {
 	Name        string
 	Kind        Kind
 	List        bool           // a cell is a flat list, whose items can be read as text
+	Bytes       bool           // its values may be text or not
 	Dims        int            // of a vector, if the header tells
 	FitsFloat32 bool           // float32 holds its numbers exactly
 	Shape       string         // of a vector that is stored with several axes, in words

@@ -73,6 +73,7 @@ func (s Scalar) Numeric() bool { return s.Class >= ClassFloat && s.Class <= clas
 // Field describes a column that holds one s in a row, or a list of them.
 func (s Scalar) Field(name string, list bool) Field {
 	f := Field{Name: name, FitsFloat32: s.Numeric() && s.Class != classDecimal && (s.Size <= 2 || s.Class == ClassFloat && s.Size == 4)}
+	f.Bytes = !list && (s.Class == ClassBinary || s.Class == ClassPadded)
 	f.List = list && s.Class != ClassOther && s.Class != ClassBinary
 	switch {
 	case list && s.Numeric() && s.Size > 0:

@@ -75,14 +75,12 @@ func openLines(f *input.File, p packing, from, expected int64) (*lines, error) {
 	buffered := bufio.NewReaderSize(stream, room)
 	var r io.Reader = buffered
 	var err error
-	decoder := unicode.BOMOverride(encoding.UTF8Validator)
+	decoder := transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator)
 	switch {
 	case from > 0:
 		var skipped int64
 		skipped, err = skipLine(buffered)
-		if start, decoder = start+skipped, encoding.UTF8Validator; p == markedUTF8 {
-			decoder = transform.Nop // as BOMOverride has it
-		}
+		start, decoder = start+skipped, encoding.UTF8Validator
 	case p == markedUTF8:
 		start = int64(len(utf8Mark))
 	case p == gzippedText:
