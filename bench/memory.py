@@ -100,7 +100,7 @@ def prepare(name: str, folder: Path) -> tuple[int, Flags, object]:
 
 
 def watch(command: Flags) -> tuple[float, str, str]:
-    """Returns the peak in MiB, the stage that reached it, and any error."""
+    """Returns the peak in MiB, the stage that reached it or failed, and any error."""
     with tempfile.TemporaryFile() as events:
         process, peak, written = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=events), 0, 0
         while process.poll() is None:
@@ -109,19 +109,20 @@ def watch(command: Flags) -> tuple[float, str, str]:
             time.sleep(0.005)
         events.seek(0)
         text = events.read().decode()
-    stages = re.findall(r'"event":"progress","stage":"(\w+)"', text[:written])
     error = "" if process.returncode in (0, 3) else text.strip().splitlines()[-1]
+    stages = re.findall(r'"event":"progress","stage":"(\w+)"', text if error else text[:written])
     return peak / MIB, stages[-1] if stages else "the start", error
 
 
 def keeps_its_bound(name: str, folder: Path) -> bool:
     bound, flags, shape = prepare(name, folder)
     command, outcome = [BIN / "producer", "run", "--log-format=events", "--out", folder / "out", *flags], ""
-    peak, stage, error = watch([*command, f"--memory={bound}MiB"])
+    late, (peak, stage, error) = False, watch([*command, f"--memory={bound}MiB"])
     if peak <= bound and (needed := re.search(r"needs (\d+)MiB", error)):
-        outcome, bound = f", after a refusal under {bound}", int(needed[1])
+        late = stage != "the start"
+        outcome, bound = f", after a {'late ' * late}refusal under {bound}", int(needed[1])
         peak, stage, error = watch([*command, f"--memory={bound}MiB"])
-    kept = peak <= bound and not error
+    kept = peak <= bound and not error and not late
     details = "" if kept else f" FAILED {shape} {error}"
     print(f"{name}: {peak:.0f} of {bound} MiB ({peak / bound:.2f}) in {stage}{outcome}{details}", flush=True)
     return kept

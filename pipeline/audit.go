@@ -90,7 +90,7 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	if err != nil {
 		return nil, err
 	}
-	compared, err := baseline.Compare(ctx, *a, drifted)
+	compared, err := baseline.Compare(ctx, *a, drifted, r)
 	if err != nil {
 		return nil, err
 	}

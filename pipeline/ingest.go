@@ -33,14 +33,12 @@ func (p *producer) readAndCheck(ctx context.Context) (*ingest.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Costs = p.costs(rows.Size) // no longer an estimate
-	if err = fits(r.Costs, p.resources, !r.Remote); err == nil && p.summary != nil {
+	if err = p.recost(rows); err == nil && p.summary != nil {
 		err = p.summary.Prepare(ctx, r, rows)
 	}
 	if err == nil && p.findings != nil {
 		if rows, err = p.findings.Prepare(ctx, r, rows); err == nil {
-			r.Costs = p.costs(rows.Size) // many labels take a larger sample
-			err = fits(r.Costs, p.resources, !r.Remote)
+			err = p.recost(rows) // many labels take a larger sample
 		}
 	}
 	if err == nil && p.concepts != nil {
@@ -52,4 +50,10 @@ func (p *producer) readAndCheck(ctx context.Context) (*ingest.Outcome, error) {
 	warnings, err := rows.CheckIDs(ctx, r)
 	rows.Warnings = append(rows.Warnings, warnings...)
 	return rows, err
+}
+
+// recost replaces estimates by what is now known, and refuses a memory bound that the producer could not keep.
+func (p *producer) recost(rows *ingest.Outcome) error {
+	p.runner.Costs = p.costs(rows.Size)
+	return p.runner.Costs.OfProducer(!p.runner.Remote).Check(p.resources, "--memory")
 }

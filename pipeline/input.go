@@ -64,19 +64,30 @@ func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 
 // costs states what each stage takes, on a dataset of that size.
 func (in *input) costs(size dataset.Size) task.Costs {
+	if in.findings == nil { // so nothing counts them
+		size.Labels, size.Segments = dataset.Distinct{}, dataset.Distinct{}
+	}
 	judging := in.findings.Costs(size, in.summary.PrototypeCount(size.Rows))
-	costs := slices.Concat(task.Costs{in.data.Cost(size)}, compare.Costs(in.spec, size), health.Costs(size), in.neighbours.Costs(size), in.summary.Costs(size), judging,
+	costs := slices.Concat(task.Costs{in.data.Cost(size).Plus(in.findings.CensusCost(size))}, compare.Costs(in.spec, size), health.Costs(size), in.neighbours.Costs(size), in.summary.Costs(size), judging,
 		in.mistakes.Costs(size), names.Costs(in.data.Table, size), in.concepts.Costs(size))
 	if judging != nil {
 		costs = append(costs, rowtable.Cost(size))
 	}
 	costs[0].Kept += compare.Kept(in.spec, size, in.concepts.Verdicts())
-	return append(costs, reduceCost(size, in.concepts.Verdicts()))
+	return append(costs, reduceCost(in.data.Table, size, in.concepts.Verdicts()))
 }
 
-// fits refuses a memory bound that the producer could not keep.
-func fits(costs task.Costs, r task.Resources, doesTasks bool) error {
-	return costs.OfProducer(doesTasks).Check(r, "--memory")
+// estimate returns the size of the dataset before ingest. Where memory is tight, it looks beyond the
+// first rows, so that a refusal comes at the start and names a figure that works.
+func (in *input) estimate(ctx context.Context, r task.Resources, doesTasks bool) dataset.Size {
+	margin := int64(1) // a cluster's producer is to read little
+	if doesTasks {
+		margin = 4
+	}
+	if margin*in.costs(in.data.Size()).OfProducer(doesTasks).Bytes > r.Room() {
+		in.data.Survey(ctx)
+	}
+	return in.data.Size()
 }
 
 func (in *input) describe(log *slog.Logger) {

@@ -79,6 +79,7 @@ func Plan(ctx context.Context, s *spec.Spec, opts PlanOptions) (*Estimate, error
 	}
 	resources.CacheSize = cmp.Or(resources.CacheSize, cache.DefaultDiskSize(cmp.Or(resources.CacheDir, os.TempDir())))
 	m := &forecast.Machines{Workers: opts.Workers, Resources: resources, Input: opts.linkTo(s.Data.Path), Scratch: opts.linkTo(s.WorkDir())}
+	in.data.Survey(ctx)
 	size := in.data.Size()
 	var counted int64
 	if counted, m.RowSeconds, err = taste(ctx, in.data.Table); err != nil {

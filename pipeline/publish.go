@@ -11,12 +11,14 @@ import (
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/lock"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/preview"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/report"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage"
+	"github.com/embaudit/embaudit/storage/table"
 )
 
 const (
@@ -24,15 +26,21 @@ const (
 	verdictBytes = 1600
 	// listedRows is about how many rows are gathered for the report.
 	listedRows = 64
+	// The texts of about so many rows, and so many labels and segments, are encoded so many times over.
+	shownRows, listedNames, encodings = 2500, 2000, 6
 	// publishRequests is about how many it takes to hold the lock, and to check, stage and move the files in out.
 	publishRequests = 100
 )
 
 // reduceCost is that of the last stage, in which the producer compares and publishes.
-func reduceCost(size dataset.Size, verdicts int) task.Cost {
+func reduceCost(t *table.Table, size dataset.Size, verdicts int) task.Cost {
 	sample, tables := ingest.SampleBytes(size), int64(verdicts)*verdictBytes
-	cost := size.Gather(listedRows).Plus(task.Cost{Producer: 2*sample + tables}).As("reduce", "")
-	if tables > sample {
+	texts := encodings * (min(size.Rows, shownRows)*(size.Text+size.Roles) + size.Census(listedNames))
+	writing := 2*sample + tables + texts + 3*size.Census(dataset.MaxNames)
+	cost := size.Gather(listedRows).Plus(task.Cost{Producer: max(writing, sample+texts/encodings+preview.Bytes(t))}).As("reduce", "")
+	if _, pages := t.LargePages(); pages > writing {
+		cost.Remedy = ingest.SmallerPages
+	} else if tables > sample {
 		cost.Remedy = "name fewer classes in importance.only"
 	}
 	cost.Records, cost.Requests, cost.MovedByEach = 64*int64(verdicts), cost.Requests+publishRequests, sample+tables/3

@@ -58,7 +58,8 @@ func run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := fits(in.costs(in.data.Size()), resources, opts.Redis == ""); err != nil {
+	costs := in.costs(in.estimate(ctx, resources, opts.Redis == ""))
+	if err := costs.OfProducer(opts.Redis == "").Check(resources, "--memory"); err != nil {
 		return nil, err
 	}
 	in.describe(opts.Log)

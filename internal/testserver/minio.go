@@ -27,10 +27,14 @@ type MinIO struct {
 	Client *minio.Client // an administrator's
 }
 
-// StartMinIO starts minio, or skips the test if it is not installed.
+// StartMinIO starts minio, or skips the test if it is not installed. If EMBAUDIT_TEST_WEED
+// has the path of SeaweedFS's program, that stands in for it wherever no options are given.
 func StartMinIO(t testing.TB, opts Options) *MinIO {
 	t.Helper()
-	program := testenv.Program(t, "minio")
+	weed := os.Getenv("EMBAUDIT_TEST_WEED")
+	if opts != (Options{}) {
+		weed = ""
+	}
 	opts.User, opts.Password = cmp.Or(opts.User, "test-access-key"), cmp.Or(opts.Password, "test-secret-key")
 	m := &MinIO{Addr: FreeAddr(t), Options: opts}
 	certs, transport := t.TempDir(), &http.Transport{}
@@ -43,11 +47,27 @@ func StartMinIO(t testing.TB, opts Options) *MinIO {
 		Secure: opts.TLS, Transport: transport, Region: cmp.Or(opts.Region, "us-east-1"), MaxRetries: 1,
 	})
 	must(t, err)
+	if weed != "" {
+		m.startWeed(t, weed)
+		return m
+	}
 	m.Process = Run(t,
-		[]string{program, "server", "--quiet", "--address", m.Addr, "--certs-dir", certs, t.TempDir()},
+		[]string{testenv.Program(t, "minio"), "server", "--quiet", "--address", m.Addr, "--certs-dir", certs, t.TempDir()},
 		[]string{"MINIO_ROOT_USER=" + opts.User, "MINIO_ROOT_PASSWORD=" + opts.Password, "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_SITE_REGION=" + opts.Region},
 		m.makeBucket)
 	return m
+}
+
+func (m *MinIO) startWeed(t testing.TB, program string) {
+	port := func(addr string) string { return addr[strings.LastIndex(addr, ":")+1:] }
+	argv := []string{
+		program, "server", "-dir=" + t.TempDir(), "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=256",
+		"-volume.max=64", "-s3", "-s3.port=" + port(m.Addr), "-s3.port.grpc=" + port(FreeAddr(t)), "-s3.port.iceberg=0",
+	}
+	for _, part := range []string{"master", "volume", "filer"} {
+		argv = append(argv, "-"+part+".port="+port(FreeAddr(t)), "-"+part+".port.grpc="+port(FreeAddr(t)))
+	}
+	m.Process = Run(t, argv, []string{"AWS_ACCESS_KEY_ID=" + m.User, "AWS_SECRET_ACCESS_KEY=" + m.Password}, m.makeBucket)
 }
 
 func (m *MinIO) makeBucket() error {

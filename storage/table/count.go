@@ -39,7 +39,7 @@ func (s *source) countText(ctx context.Context) error {
 		counts[p] = append(counts[p], &count{part: p, from: from, to: format.ToEnd})
 		all = append(all, counts[p]...)
 	}
-	_ = concurrently(len(all), s.readers(), func(i int) error { all[i].run(ctx, s); return nil })
+	_ = concurrently(len(all), s.readers(0), func(i int) error { all[i].run(ctx, s); return nil })
 	for _, p := range s.parts {
 		ranges := counts[p]
 		if i := slices.IndexFunc(ranges, func(c *count) bool { return c.err != nil }); i >= 0 {

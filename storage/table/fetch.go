@@ -49,13 +49,31 @@ func (t *Table) Previews(ctx context.Context, rows []int64) (map[int64]Preview, 
 			p.Text = b.cells[0].Texts[i]
 		}
 		if t.previewBytes.source != nil && b.cells[1].Texts[i] != "" {
-			p.Bytes = []byte(b.cells[1].Texts[i])
+			p.Bytes, b.cells[1].Texts[i] = []byte(b.cells[1].Texts[i]), ""
 		}
 		if p.Text != "" || p.Bytes != nil {
 			previews[row] = p
 		}
 	}
 	return previews, nil
+}
+
+// LargePages returns the memory that a scan, and [Table.Previews], take beyond the usual few megabytes.
+// It goes by the first file. A table that has been marshalled no longer knows.
+func (t *Table) LargePages() (scan, previews int64) {
+	for _, s := range t.sources() {
+		held := func(bindings ...binding) (bytes int64) {
+			for _, b := range bindings {
+				if b.source == s {
+					bytes += s.held[b.Name]
+				}
+			}
+			return bytes
+		}
+		each := held(t.previewText, t.previewBytes)
+		scan, previews = scan+held(t.scanned()...), previews+each*int64(s.readers(each))
+	}
+	return scan, previews
 }
 
 // gather reads the given rows, each once and in ascending order.
@@ -113,7 +131,11 @@ func (w *walker) pickConcurrently(rows []int64) error {
 	}
 	groups := s.group(rows)
 	picked := make([][]*columnar.Cells, len(groups))
-	err := concurrently(len(groups), s.readers(), func(i int) error {
+	var held int64
+	for _, c := range w.cells {
+		held += s.held[c.Name]
+	}
+	err := concurrently(len(groups), s.readers(held), func(i int) error {
 		group := groups[i]
 		picked[i] = convert(w.cells, func(c *columnar.Cells) *columnar.Cells { return &columnar.Cells{Request: c.Request} })
 		own := s.walk(w.ctx, s.between(group[0], group[len(group)-1]+1), picked[i])

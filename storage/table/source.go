@@ -28,6 +28,8 @@ type source struct {
 	first   string // the first file that has rows
 	lookup         // of its fields
 	guesses string // about that file: see [format.Guesser]
+	// held has what its columns with large pages take to read: see [format.Pager]. It is not marshalled.
+	held map[string]int64
 	// agree checks that another file's fields go with those.
 	agree func([]columnar.Field) error
 }
@@ -87,6 +89,12 @@ func (s *source) readLayouts(ctx context.Context, requests []columnar.Request) e
 		}
 		o.part.needsFloat64 = slices.ContainsFunc(stored, func(c format.Column) bool { return c.Form == columnar.AsFloat32 && !o.fields[c.Field].FitsFloat32 })
 		o.part.Layout, err = o.reader.Layout(o.File, stored)
+		if pager, ok := o.reader.(format.Pager); ok && err == nil && o.Location == s.first {
+			s.held = map[string]int64{}
+			for _, c := range stored {
+				s.held[c.Name] = pager.Held(o.File, c)
+			}
+		}
 		return err
 	}
 
@@ -152,12 +160,13 @@ func concurrently(n, limit int, step func(i int) error) error {
 	return cmp.Or(errs...)
 }
 
-// readers returns how many stretches of rows to read at once. Each takes a few megabytes.
-func (s *source) readers() int {
+// readers returns how many stretches of rows to read at once. Each takes a few megabytes, and holds so many in large pages.
+func (s *source) readers(held int64) int {
+	most := int64(4)
 	if s.parts[0].remote() {
-		return 16
+		most = 16
 	}
-	return 4
+	return int(min(most, 1+(24<<20)/(held+1)))
 }
 
 // number finds the first row of each file, if all are counted.

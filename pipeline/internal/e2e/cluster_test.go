@@ -38,11 +38,12 @@ func TestCluster(t *testing.T) {
 			})
 		}
 	}
-	start(newBucket(t, everyTest), append([]scenario{ // the longest first
+	start(newBucket(t, everyTest), []scenario{ // the longest first
 		{"worker killed in every stage", killWorkerInEveryStage},
 		{"every task twice", deliverTwice},
 		{"one worker", oneWorker},
-	}, soakScenarios(t)...))
+	})
+	start(soakBucket(t), soakScenarios(t))
 	start(newBucket(t, oneTest), []scenario{
 		{"worker killed in every Nystrom stage", killWorkerInNystromStages},
 		{"worker killed in every per_label stage", killWorkerInPerLabelStages},

@@ -18,6 +18,7 @@ import (
 
 	"github.com/embaudit/embaudit/internal/testenv"
 	"github.com/embaudit/embaudit/internal/testserver"
+	"github.com/embaudit/embaudit/pipeline/result"
 )
 
 // soakScenarios has a random schedule of faults for each seed in EMBAUDIT_SOAK, such as 1-50.
@@ -32,6 +33,42 @@ func soakScenarios(t *testing.T) (scenarios []scenario) {
 		}})
 	}
 	return scenarios
+}
+
+// soakBucket has a night with every step: a new kind against a baseline, the search by cells, a failing slice, names and concepts.
+func soakBucket(t *testing.T) *bucket {
+	b := emptyBucket(t)
+	values, kinds := testenv.Blobs(1, 2*siteRows, siteDims, 8)
+	earlier := filepath.Join(t.TempDir(), "earlier")
+	data := testenv.WriteNPY(t, earlier+".npy", values[siteRows*siteDims:], siteDims)
+	startDaemon(t, "producer", nil, "run", "--data", data, "--out", earlier, "--set", "summary=false").awaitExit(0)
+
+	answers := "id,label,prediction,split,user,preview\n"
+	for row, kind := range kinds[:siteRows] {
+		predicted := kind
+		if kind == 3 && row%5 > 0 || row%19 == 0 {
+			predicted++
+		}
+		if row%30 == 7 {
+			values[row*siteDims] += 50
+		}
+		answers += fmt.Sprintf("r%d,%d,%d,%d,u%d,about kind%d\n", row, kind%2, predicted%2, row/1500, row/2, kind)
+	}
+	copy(values[(siteRows-10)*siteDims:siteRows*siteDims], values)
+	testenv.WriteNPY(t, b.file(t, "rows.npy"), values[:siteRows*siteDims], siteDims)
+	testenv.WriteFile(t, b.file(t, "answers.csv"), answers)
+	testenv.WriteNPY(t, b.file(t, "concepts.npy"), values[siteDims:4*siteDims], siteDims)
+	testenv.WriteNPY(t, b.file(t, "classes.npy"), values[4*siteDims:5*siteDims], siteDims)
+	b.publish(t, `
+data: {path: IN/rows.npy, metadata: IN/answers.csv, segment: user, shard_rows: 200}
+baseline: `+earlier+`
+summary: {prototypes: 12, criticisms: 4, means: nystrom, landmarks: 64}
+importance: {concepts: {path: IN/concepts.npy}, classes: {path: IN/classes.npy}, max_steps: 20, repeats: 1}
+`)
+	if r, err := result.Parse(b.want); err != nil || !r.Drift.Detected || len(r.Errors.Slices) == 0 || len(r.Importance) == 0 {
+		t.Fatalf("the night has too little in it: %s, %v", b.want, err)
+	}
+	return b
 }
 
 // A soak is one audit under a series of faults. Most of them last, so they add up.
@@ -73,7 +110,7 @@ var mishaps = []struct {
 }
 
 func (s *soak) run() {
-	const faults, widestGap = 6, 60 // in starts of tasks, of which an audit has over 200
+	const faults, widestGap = 6, 110 // in starts of tasks, of which an audit has over 350
 	next := func() *breakpoint {
 		return s.tap.set(&breakpoint{nth: 1 + s.random.IntN(widestGap), matches: func(sentTask) bool { return true }})
 	}

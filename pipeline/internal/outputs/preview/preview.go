@@ -3,14 +3,11 @@
 package preview
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/storage/table"
@@ -24,12 +21,33 @@ const (
 	// under 3 MB, or their own images took decodedBytes, which is a second or two of work.
 	keptBytes, decodedBytes = 1500 << 10, 48 << 20
 	// Cells are fetched about fetchBytes at a time, as judged from the first probeRows.
-	fetchBytes, probeRows = 32 << 20, 8
+	fetchBytes, probeRows = 12 << 20, 8
 	// batchRows previews are made between two looks at those limits.
 	batchRows = 32
 )
 
 var extensions = []string{".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+
+// TextBytes returns the memory that [EachText] takes.
+func TextBytes(t *table.Table) int64 {
+	schema := t.Schema()
+	if schema.Preview == "" {
+		return 0
+	}
+	_, pages := t.LargePages()
+	if schema.Rows >= 0 {
+		return pages + min(2*fetchBytes, schema.Bytes+schema.Rows<<14)
+	}
+	return pages + 2*fetchBytes
+}
+
+// Bytes returns the memory that [Load] takes, at least.
+func Bytes(t *table.Table) int64 {
+	if t.Schema().Preview == "" {
+		return 0
+	}
+	return TextBytes(t) + leastRoom
+}
 
 // IsPath reports whether a text cell is taken as the path of an image.
 func IsPath(text string) bool { return slices.Contains(extensions, strings.ToLower(path.Ext(text))) }
@@ -42,7 +60,8 @@ func IsPath(text string) bool { return slices.Contains(extensions, strings.ToLow
 //
 // An image that is missing, damaged, too large or outside root is no error:
 // its row shows the path, or has no entry if the cell held bytes.
-func Load(ctx context.Context, t *table.Table, root string, rows, extra []int64, least int) (_ map[int64]audit.Preview, taken int, err error) {
+// One that does not fit in memory is an error, since memory must not change an audit.
+func Load(ctx context.Context, t *table.Table, root string, rows, extra []int64, least int, memory Memory) (_ map[int64]audit.Preview, taken int, err error) {
 	previews, all := map[int64]audit.Preview{}, slices.Concat(rows, extra)
 	if t.Schema().Preview == "" || len(all) == 0 {
 		return previews, len(extra), nil
@@ -52,17 +71,19 @@ func Load(ctx context.Context, t *table.Table, root string, rows, extra []int64,
 		return nil, 0, fmt.Errorf("read previews: %w", err)
 	}
 	var cells map[int64]table.Preview
+	d := newDecoder(root, memory)
 	var done, kept, decoded int
 	for batch := range slices.Chunk(all, batchRows) {
 		if done >= len(rows)+least && (kept > keptBytes || decoded > decodedBytes) {
 			break
 		}
 		if done%atOnce == 0 {
+			clear(cells) // or two fetches would be held
 			if cells, err = t.Previews(ctx, all[done:min(done+atOnce, len(all))]); err != nil {
 				return nil, 0, fmt.Errorf("read previews: %w", err)
 			}
 		}
-		made, err := convertAll(ctx, root, batch, cells, len(rows)-done)
+		made, err := d.convertAll(ctx, batch, cells, len(rows)-done)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -90,42 +111,6 @@ func rowsPerFetch(ctx context.Context, t *table.Table, rows []int64) (int, error
 		size += (len(cell.Text) + len(cell.Bytes)) / len(cells)
 	}
 	return max(fetchBytes/size/batchRows, 1) * batchRows, err
-}
-
-type converted struct {
-	audit.Preview
-	fileBytes int // of the image that it was made from
-}
-
-// convertAll makes thumbnails of the full size for the first so many rows.
-func convertAll(ctx context.Context, root string, rows []int64, cells map[int64]table.Preview, full int) ([]converted, error) {
-	made := make([]converted, len(rows))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(readers)
-	for i, row := range rows {
-		size := side
-		if i >= full {
-			size = extraSide
-		}
-		group.Go(func() (err error) {
-			if ctx.Err() == nil {
-				made[i], err = convert(ctx, cells[row], root, size)
-			}
-			return cmp.Or(err, ctx.Err())
-		})
-	}
-	return made, group.Wait()
-}
-
-func convert(ctx context.Context, cell table.Preview, root string, side int) (_ converted, err error) {
-	data := cell.Bytes
-	if len(data) == 0 && IsPath(cell.Text) {
-		data, err = read(ctx, root, cell.Text)
-	}
-	if small := thumbnail(data, side); small.Image != nil {
-		return converted{small, len(data)}, nil
-	}
-	return converted{Preview: audit.Preview{Text: shorten(cell.Text)}}, err
 }
 
 // shorten returns the start of text. Invalid bytes become U+FFFD.
@@ -161,7 +146,7 @@ func EachText(ctx context.Context, t *table.Table, rows []int64, use func(row in
 		if 2*texts < len(cells) {
 			return nil
 		}
-		rows, atOnce = rows[len(some):], max(fetchBytes/2*max(texts, 1)/bytes, 1)
+		rows, atOnce = rows[len(some):], max(fetchBytes*max(texts, 1)/bytes, 1)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package preview
 
 import (
 	"bytes"
+	"fmt"
 	"image"
 	"image/color"
 	"image/gif"
@@ -13,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -150,7 +152,7 @@ func TestPathsStayInsideRoot(t *testing.T) {
 		root + "-private/c.png": false, "out.png": false, "abs.png": false, "up/secret.png": false,
 		"file://" + top + "/secret.png": false, "s3://bucket/a.png": false,
 	} {
-		got, err := convert(t.Context(), table.Preview{Text: name}, root, side)
+		got, err := newDecoder(root, plenty).convert(t.Context(), table.Preview{Text: name}, side)
 		must(t, err)
 		if (got.Image != nil) != want || !want && got.Text != name {
 			t.Errorf("%q: got text %q and %d bytes of image; want an image: %v", name, got.Text, len(got.Image), want)
@@ -197,7 +199,7 @@ func TestLoad(t *testing.T) {
 	}))
 	rows, err := table.Open(t.Context(), file, table.Options{})
 	must(t, err)
-	previews, _, err := Load(t.Context(), rows, filepath.Dir(file), []int64{3, 0, 2}, nil, 0)
+	previews, _, err := Load(t.Context(), rows, filepath.Dir(file), []int64{3, 0, 2}, nil, 0, plenty)
 	must(t, err)
 	if got := slices.Sorted(maps.Keys(previews)); !slices.Equal(got, []int64{0, 3}) {
 		t.Fatalf("got previews of rows %v", got)
@@ -243,7 +245,7 @@ func TestExtraRowsTakeTheRoomThatIsLeft(t *testing.T) {
 
 	const fit = keptBytes / (4 * maxRunes)
 	for least, want := range map[int]int{10: fit, 1500: 1500, 2000: rows - listed} {
-		previews, taken, err := Load(t.Context(), data, dir, numbers[:listed], numbers[listed:], least)
+		previews, taken, err := Load(t.Context(), data, dir, numbers[:listed], numbers[listed:], least, plenty)
 		must(t, err)
 		if taken < want-listed || taken > want+batchRows || len(previews) != listed+taken {
 			t.Errorf("at least %d: took %d extra rows and has %d previews, want about %d", least, taken, len(previews), want)
@@ -251,5 +253,21 @@ func TestExtraRowsTakeTheRoomThatIsLeft(t *testing.T) {
 		if a, b := decode(t, previews[listed-1].Image).Bounds().Dx(), decode(t, previews[listed].Image).Bounds().Dx(); a != side || b != extraSide {
 			t.Errorf("the thumbnails are %d and %d wide", a, b)
 		}
+	}
+}
+
+type spare int64
+
+const plenty spare = 1 << 30
+
+func (s spare) Spare() int64                    { return int64(s) }
+func (spare) Lacks(bytes int64, _ string) error { return fmt.Errorf("%d", bytes) }
+
+func TestAnImageBeyondTheMemoryNamesWhatItLacks(t *testing.T) {
+	cell := table.Preview{Bytes: encodePNG(t, blank{image.Rect(0, 0, 3000, 2000)})}
+	_, err := newDecoder("", spare(0)).convert(t.Context(), cell, side)
+	lacking, _ := strconv.ParseInt(fmt.Sprint(err), 10, 64)
+	if got, again := newDecoder("", spare(lacking)).convert(t.Context(), cell, side); lacking == 0 || again != nil || got.Image == nil {
+		t.Errorf("%v, and then %v", err, again)
 	}
 }

@@ -42,19 +42,19 @@ func Root(ctx context.Context, data spec.Data) (string, error) {
 
 // read returns the file that name leads to, relative to root or in full, or
 // nil if that is outside root, missing, unreadable or too large. Only an outage
-// is an error, since it must not change the audit.
-func read(ctx context.Context, root, name string) ([]byte, error) {
+// is an error, since it must not change the audit. It calls admit with the size before it reads.
+func read(ctx context.Context, root, name string, admit func(size int64)) ([]byte, error) {
 	if !storage.IsS3(root) {
-		return readFile(root, name), nil
+		return readFile(root, name, admit), nil
 	}
-	data, err := readObject(ctx, root, name)
+	data, err := readObject(ctx, root, name, admit)
 	if errors.Is(err, s3.ErrAway) {
 		return nil, err
 	}
 	return data, nil
 }
 
-func readFile(root, name string) []byte {
+func readFile(root, name string, admit func(int64)) []byte {
 	if filepath.IsAbs(name) {
 		folder, err := filepath.Abs(root)
 		if err != nil {
@@ -79,11 +79,11 @@ func readFile(root, name string) []byte {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	data, _ := readAll(file, info.Size())
+	data, _ := readAll(file, info.Size(), admit)
 	return data
 }
 
-func readObject(ctx context.Context, root, name string) ([]byte, error) {
+func readObject(ctx context.Context, root, name string, admit func(int64)) ([]byte, error) {
 	key, ok := objectKey(root, name)
 	if !ok {
 		return nil, nil
@@ -97,7 +97,7 @@ func readObject(ctx context.Context, root, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return readAll(io.NewSectionReader(file, 0, file.Size()), file.Size())
+	return readAll(io.NewSectionReader(file, 0, file.Size()), file.Size(), admit)
 }
 
 // objectKey returns name as a key below the S3 prefix root. The key has no dot
@@ -111,10 +111,11 @@ func objectKey(root, name string) (key string, ok bool) {
 	return key, key != "." && fs.ValidPath(key) && !strings.Contains(key, `\`)
 }
 
-func readAll(r io.Reader, size int64) ([]byte, error) {
+func readAll(r io.Reader, size int64, admit func(int64)) ([]byte, error) {
 	if size > maxBytes {
 		return nil, nil
 	}
+	admit(size)
 	data := make([]byte, size)
 	if _, err := io.ReadFull(r, data); err != nil {
 		return nil, err

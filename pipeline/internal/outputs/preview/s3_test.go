@@ -22,7 +22,7 @@ func TestPathsInS3(t *testing.T) {
 		"sub/a b.png": true, top + "/data/sub/a b.png": true, "missing.png": false,
 		"../secret.png": false, "%2e%2e/secret.png": false, top + "/secret.png": false, top + "/data-private/c.png": false,
 	} {
-		if got, err := convert(t.Context(), table.Preview{Text: name}, top+"/data", side); err != nil || (got.Image != nil) != want {
+		if got, err := newDecoder(top+"/data", plenty).convert(t.Context(), table.Preview{Text: name}, side); err != nil || (got.Image != nil) != want {
 			t.Errorf("%q: got %+v, %v; want an image: %v", name, got, err, want)
 		}
 	}
@@ -33,7 +33,7 @@ func TestAnOutageIsNotAMissingImage(t *testing.T) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
 		defer server.Close()
 		testserver.Setenv(t, append(testserver.S3Env(server.URL), "EMBAUDIT_S3_AUTH=anonymous", "EMBAUDIT_S3_TIMEOUT=10ms", "AWS_REGION=us-east-1")...)
-		if _, err := convert(t.Context(), table.Preview{Text: "a.png"}, "s3://bucket/data", side); (err != nil) != outage {
+		if _, err := newDecoder("s3://bucket/data", plenty).convert(t.Context(), table.Preview{Text: "a.png"}, side); (err != nil) != outage {
 			t.Errorf("status %d: got %v", status, err)
 		}
 	}

@@ -3,6 +3,7 @@ package preview
 import (
 	"bytes"
 	"image"
+	"image/color"
 	_ "image/gif" // decoder
 	"image/jpeg"
 	"image/png"
@@ -24,9 +25,6 @@ const (
 	maxBytes  = 32 << 20
 )
 
-// large lets only one large image be in memory at a time.
-var large sync.Mutex
-
 // pngEncoder reuses its compressors, each of which is far larger than a thumbnail.
 var pngEncoder = png.Encoder{BufferPool: new(bufferPool)}
 
@@ -39,16 +37,34 @@ func (p *bufferPool) Get() *png.EncoderBuffer {
 
 func (p *bufferPool) Put(buffer *png.EncoderBuffer) { p.pool.Put(buffer) }
 
+// decodingBytes returns the memory that it takes to decode an image, or 0 if that is not to be tried.
+func decodingBytes(data []byte) int64 {
+	size, format, err := image.DecodeConfig(bytes.NewReader(data))
+	if err != nil || size.Width <= 0 || size.Height <= 0 || size.Width > maxPixels/size.Height {
+		return 0
+	}
+	perPixel := 4
+	switch size.ColorModel {
+	case color.YCbCrModel:
+		perPixel = 3
+	case color.RGBA64Model, color.NRGBA64Model, color.CMYKModel:
+		perPixel = 8
+	}
+	const progressive, interlacedAt = "\xff\xc2", 28
+	switch {
+	case format == "jpeg" && bytes.Contains(data, []byte(progressive)): // every coefficient is held
+		perPixel *= 5
+	case format == "png" && data[interlacedAt] != 0, format == "tiff", format == "webp":
+		perPixel *= 2
+	}
+	return int64(perPixel*size.Width*size.Height) + 1
+}
+
 // thumbnail returns the image in data, upright, shrunk and encoded afresh so that
 // none of the user's bytes reach a browser. It is empty if data is no usable image.
 func thumbnail(data []byte, side int) audit.Preview {
-	size, _, err := image.DecodeConfig(bytes.NewReader(data))
-	if err != nil || size.Width <= 0 || size.Height <= 0 || size.Width > maxPixels/size.Height {
+	if decodingBytes(data) == 0 {
 		return audit.Preview{}
-	}
-	if size.Width*size.Height > maxPixels/readers {
-		large.Lock()
-		defer large.Unlock()
 	}
 	picture, format, err := image.Decode(bytes.NewReader(data))
 	if err != nil || picture.Bounds().Empty() {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/preview"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
@@ -21,18 +22,18 @@ type Outcome struct {
 
 // Compare sets an audit whose other steps are finished beside the baseline. If only the anchor shows
 // drift, it takes that in its place.
-func (b *Baseline) Compare(ctx context.Context, a audit.Audit, drifted Drifted) (Outcome, error) {
+func (b *Baseline) Compare(ctx context.Context, a audit.Audit, drifted Drifted, memory preview.Memory) (Outcome, error) {
 	if b == nil {
 		return Outcome{}, nil
 	}
 	a.Result = new(*a.Result) // the comparisons fill in a copy
 	a.Result.Warnings = slices.Clone(b.warnings)
-	err := cmp.Or(drifted.against, b).compare(ctx, &a, drifted)
+	err := cmp.Or(drifted.against, b).compare(ctx, &a, drifted, memory)
 	a.Result.Changes.Anchor = cmp.Or(b.anchorDate, b.date)
 	return Outcome{a.Result.Changes, a.Comparison, a.BaselineColours, a.Result.Warnings}, err
 }
 
-func (b *Baseline) compare(ctx context.Context, a *audit.Audit, drifted Drifted) error {
+func (b *Baseline) compare(ctx context.Context, a *audit.Audit, drifted Drifted, memory preview.Memory) error {
 	r := a.Result
 	switch {
 	case b.lost != "":
@@ -56,7 +57,7 @@ func (b *Baseline) compare(ctx context.Context, a *audit.Audit, drifted Drifted)
 		skip(r, drifted.unpaired, "vectors")
 	}
 	r.Changes.Headline = headline(r)
-	return b.illustrate(ctx, a)
+	return b.illustrate(ctx, a, memory)
 }
 
 func (b *Baseline) compareEmbeddings(ctx context.Context, a *audit.Audit) error {

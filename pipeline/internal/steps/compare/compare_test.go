@@ -12,6 +12,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/reportrows"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task/tasktest"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/pipeline/spec"
@@ -83,7 +84,7 @@ func against(t *testing.T, a, baseline *audit.Audit, fresh ...dataset.Census) *c
 
 func addChanges(t *testing.T, b *compare.Baseline, a *audit.Audit, drifted compare.Drifted) {
 	t.Helper()
-	out, err := b.Compare(t.Context(), *a, drifted)
+	out, err := b.Compare(t.Context(), *a, drifted, tasktest.NewRunner(t, task.Cost{Stage: "reduce"}))
 	must(t, err)
 	a.Result.Changes, a.Comparison, a.BaselineColours = out.Changes, out.Comparison, out.Colours
 	a.Result.Warnings = append(a.Result.Warnings, out.Warnings...)

@@ -26,7 +26,7 @@ func Kept(s *spec.Spec, size dataset.Size, verdicts int) int64 {
 	if s.Baseline == "" {
 		return 0
 	}
-	kept := ingest.SampleBytes(size) + int64(verdicts)*verdictBytes
+	kept := ingest.SampleBytes(size) + int64(verdicts)*verdictBytes + 2*size.Census(dataset.MaxNames)
 	if s.Baseline == spec.Previous || s.Baseline == spec.LastPassed {
 		return 2 * kept // with the anchor
 	}

@@ -16,7 +16,7 @@ import (
 // fetchPreviews reads previews of rows in the baseline's sample from its input.
 // That may have been rewritten since, so a row counts only if it still has the
 // sampled vector. Unlike a check of the files' versions, this outlives an append.
-func (b *Baseline) fetchPreviews(ctx context.Context, rows []int64) (map[int64]audit.Preview, error) {
+func (b *Baseline) fetchPreviews(ctx context.Context, rows []int64, memory preview.Memory) (map[int64]audit.Preview, error) {
 	data, ok, err := b.input(ctx)
 	if !ok {
 		return nil, err
@@ -44,7 +44,7 @@ func (b *Baseline) fetchPreviews(ctx context.Context, rows []int64) (map[int64]a
 	if err != nil {
 		return nil, err
 	}
-	previews, _, err := preview.Load(ctx, t, root, unchanged, nil, 0)
+	previews, _, err := preview.Load(ctx, t, root, unchanged, nil, 0, memory)
 	return previews, err
 }
 

@@ -6,7 +6,9 @@ import (
 
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/preview"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
+	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -21,7 +23,7 @@ func numbers(rows []result.DriftRow) []int64 {
 // illustrate copies into a the previews of the baseline's rows that it names.
 // The baseline has those of its prototypes; others come from its input, or else
 // prototypes stand in for them.
-func (b *Baseline) illustrate(ctx context.Context, a *audit.Audit) error {
+func (b *Baseline) illustrate(ctx context.Context, a *audit.Audit, memory preview.Memory) error {
 	a.BaselinePreviews = map[int64]audit.Preview{}
 	// keep copies the stored previews and returns the rows that have none.
 	keep := func(rows ...int64) (missing []int64) {
@@ -48,7 +50,10 @@ func (b *Baseline) illustrate(ctx context.Context, a *audit.Audit) error {
 		return nil
 	}
 	// Old inputs are often deleted or out of reach, which is no reason to fail an audit.
-	fetched, _ := b.fetchPreviews(ctx, missing)
+	fetched, err := b.fetchPreviews(ctx, missing, memory)
+	if task.IsShortage(err) {
+		return err
+	}
 	maps.Copy(a.BaselinePreviews, fetched)
 	if bare := len(missing) - len(fetched); 2*bare > len(d.Went) {
 		a.StandIns = b.standIns(a)

@@ -36,8 +36,9 @@ type Plan struct {
 	besideBaseline       bool
 
 	// These are set by Prepare.
-	census dataset.Census
-	labels labelling
+	prepared bool
+	census   dataset.Census
+	labels   labelling
 }
 
 // NewPlan returns the plan for an input that has been opened.
@@ -51,7 +52,8 @@ func NewPlan(s *spec.Spec, data *ingest.Plan) *Plan {
 // Prepare is the end of the ingest stage. It counts the labels and segments, and sees what kind
 // the labels are. It returns the rows without the labels that stand for none.
 func (p *Plan) Prepare(ctx context.Context, r *task.Runner, in *ingest.Outcome) (_ *ingest.Outcome, err error) {
-	if p.census, err = in.Dataset.Census(ctx, r, p.segment); err != nil || !p.labelled {
+	p.census, err = in.Dataset.Census(ctx, r, p.segment)
+	if in.Size.Labels, in.Size.Segments = p.census.Labels.Distinct(), p.census.Segments.Distinct(); err != nil || !p.labelled {
 		return in, err
 	}
 	none := p.unlabelled
@@ -64,6 +66,7 @@ func (p *Plan) Prepare(ctx context.Context, r *task.Runner, in *ingest.Outcome) 
 	}
 	if err == nil {
 		p.labels = newLabelling(p.labels.Kind, p.census.Labels, in.Size, &in.Sample)
+		p.prepared = true
 	}
 	return in, err
 }

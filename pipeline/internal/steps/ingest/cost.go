@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/embaudit/embaudit/engine/drift"
@@ -13,30 +14,39 @@ const (
 	readerMemory, columnMemory = 18 << 20, 2 << 20
 )
 
-// Size estimates the dataset from the headers and the first rows.
+// SmallerPages is the remedy for an input whose pages take much memory.
+const SmallerPages = "save the Parquet file with smaller pages, as pyarrow does with write_batch_size=16"
+
+// Size estimates the dataset from the headers and the first rows, or those of a survey.
 func (p *Plan) Size() dataset.Size {
-	s := dataset.Size{Dims: p.Table.Schema().Dims, ShardRows: p.shardRows(), Text: p.text, Extra: p.extra}
+	seen := cmp.Or(p.surveyed, &p.head)
+	s := dataset.Size{Dims: p.Table.Schema().Dims, Text: seen.mean(seen.text), Extra: seen.mean(seen.extra), Roles: seen.mean(seen.roles)}
+	s.ShardRows = int(min(int64(p.ShardRows), 1+dataset.SideBytes/max(1, s.Text+s.Extra)))
 	for _, split := range p.splits() {
 		s.Rows += split.Rows
 		s.Shards += int((split.Rows + int64(s.ShardRows) - 1) / int64(s.ShardRows))
 	}
 	s.Parts = min(s.Shards, dataset.MaxParts)
+	if p.surveyed != nil { // memory is tight, so allow for longer texts, and for shards of more rows with shorter ones
+		s.Text, s.Extra, s.Roles, s.ShardRows = s.Text*9/8, s.Extra*9/8, s.Roles*9/8, min(p.ShardRows, s.ShardRows*9/8)
+	}
+	s.Labels, s.Segments = seen.labels.distinct(s.Rows-seen.rows), seen.segments.distinct(s.Rows-seen.rows)
 	return s
 }
 
-// shardRows is how many usual rows fill a shard.
-func (p *Plan) shardRows() int {
-	return int(min(int64(p.ShardRows), 1+dataset.SideBytes/max(1, p.text+p.extra)))
-}
-
+// sizeOf follows from the data alone, since tasks are cut by it. Only its labels and segments are still estimates.
 func (p *Plan) sizeOf(d *dataset.Dataset) dataset.Size {
-	s := dataset.Size{Rows: d.Rows, Dims: d.Dims, Shards: len(d.Shards), Parts: len(d.Parts), Extra: p.extra}
-	var text int64
+	guess := p.Size()
+	s := dataset.Size{Rows: d.Rows, Dims: d.Dims, Shards: len(d.Shards), Parts: len(d.Parts), Labels: guess.Labels, Segments: guess.Segments}
+	var text, roles, categories int64
 	for _, shard := range d.Shards {
 		s.ShardRows = max(s.ShardRows, shard.Rows)
 		text += int64(shard.Columns["id"].Size + shard.Columns["label"].Size)
+		roles, categories = roles+shard.Side.Texts.Size, categories+shard.Side.Categories.Size
 	}
-	s.Text = max(p.text, text/d.Rows) // the first rows may have had the shorter ids
+	// The first rows may have had the shorter texts.
+	s.Text, s.Roles = max(p.head.mean(p.head.text), text/d.Rows), max(p.head.mean(p.head.roles), roles/d.Rows)
+	s.Extra = s.Roles + max(p.head.mean(p.head.extra-p.head.roles), categories/d.Rows)
 	return s
 }
 
@@ -66,8 +76,11 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 	filling := int64(math.Ceil(math.Min(2, float64(largest)/float64(size.ShardRows))))
 	shard := size.Whole(size.ShardRows) + int64(size.ShardRows)*size.Extra
 	reading := min(readerMemory, 4<<20+2*largestBytes) + columns + (filling+1)*shard + 2*share
+	pages, _ := p.Table.LargePages()
 	var remedy string
-	if (filling+1)*shard > sample {
+	if reading += pages; 2*pages > reading {
+		remedy = SmallerPages
+	} else if (filling+1)*shard > sample {
 		remedy = "lower data.shard_rows"
 	}
 	c := task.Cost{Tasks: len(splits), Task: reading, Producer: sample + sample/2, Kept: size.Manifest(), Scratch: size.Stored() + min(4*sample, size.Stored())}

@@ -19,18 +19,17 @@ type Plan struct {
 	Table *table.Table
 	// Streamed is set if later steps expect to read the shards only a few times, as they do beside a compact copy.
 	Streamed bool
-	// SameLabel is the chance that two of the first rows have one label.
-	SameLabel float64
 	// The text columns that the spec names.
 	Segment, Group, Fingerprint, Split, Prediction, Loss dataset.Text
 
 	recipe
-	name        string // of its homes
-	options     table.Options
-	spec        *spec.Spec
-	texts       int   // how many text columns have a role
-	sampled     bool  // it feeds the drift sample
-	text, extra int64 // as in dataset.Size
+	name     string // of its homes
+	options  table.Options
+	spec     *spec.Spec
+	texts    int  // how many text columns have a role
+	sampled  bool // it feeds the drift sample
+	head     profile
+	surveyed *profile // or nil
 }
 
 // A recipe says how rows become shards.
@@ -73,7 +72,7 @@ func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
 
 // Beside returns the plan for another table, whose shards will be in the same coordinates.
 func (p *Plan) Beside(ctx context.Context, name string, t *table.Table, options table.Options) (*Plan, error) {
-	other := &Plan{Table: t, recipe: p.recipe, name: name, options: options, spec: p.spec}
+	other := &Plan{Table: t, recipe: p.recipe, name: name, options: options, spec: p.spec, Segment: dataset.NoText}
 	other.KeepShort = false
 	_, err := other.readHead(ctx)
 	return other, err
@@ -115,27 +114,16 @@ func (p *Plan) Remote() bool { return storage.IsS3(p.spec.Data.Path) }
 
 // readHead returns the first vectors, and measures the other columns beside them.
 func (p *Plan) readHead(ctx context.Context) (vectors []float32, err error) {
-	var rows, text, extra, sameLabel int64
-	labels := map[string]int64{}
 	for batch, err := range p.Table.Scan(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		n := min(len(batch.Rows), headRows-int(rows))
+		n := min(len(batch.Rows), headRows-int(p.head.rows))
 		vectors = appendVectors(vectors, batch, dataset.Stretch{To: n}, p.Table.Schema().Dims, p.Normalize, nil)
-		for i := range n {
-			rowText, rowExtra := sideBytes(batch, i)
-			text, extra = text+rowText, extra+rowExtra
-			if batch.Labels != nil {
-				sameLabel += labels[batch.Labels[i]]
-				labels[batch.Labels[i]]++
-			}
-		}
-		if rows += int64(n); rows == headRows {
+		if p.head.add(batch, n, p.Segment); p.head.rows == headRows {
 			break
 		}
 	}
-	p.text, p.extra, p.SameLabel = text/max(rows, 1), extra/max(rows, 1), float64(2*sameLabel)/float64(max(rows*(rows-1), 1))
 	return vectors, nil
 }
 

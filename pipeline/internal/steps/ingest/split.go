@@ -162,15 +162,16 @@ func (w *splitWriter) add(ctx context.Context, batch *table.Batch) error {
 
 // sideBytes returns the memory of a row's id and label, and of its other columns.
 func sideBytes(batch *table.Batch, i int) (text, extra int64) {
-	size := func(columns ...[]string) (bytes int64) {
-		for _, column := range columns {
-			if len(column) > 0 {
-				bytes += int64(16 + len(column[i]))
-			}
+	return textBytes(i, batch.IDs, batch.Labels), int64(8*len(batch.Columns)) + textBytes(i, batch.Texts...) + textBytes(i, batch.Categories...)
+}
+
+func textBytes(row int, columns ...[]string) (bytes int64) {
+	for _, column := range columns {
+		if len(column) > 0 {
+			bytes += int64(16 + len(column[row]))
 		}
-		return bytes
 	}
-	return size(batch.IDs, batch.Labels), int64(8*len(batch.Columns)) + size(batch.Texts...) + size(batch.Categories...)
+	return bytes
 }
 
 // emptyShard has room for the rows that are expected, and little more, since the cache may hold it.

@@ -25,7 +25,7 @@ func (p *Plan) Costs(size dataset.Size) task.Costs {
 	sizes := sampleSizes(size)
 	rows := int(min(size.Rows/2+1, int64(sizes[0]+sizes[1])))
 	// The samples, and the counts of labels, segments and confusions.
-	kept := min(size.Rows, surveyedRows+slicing.MostSlices*heldOutRows)*(96+size.Text) + min(size.Rows, 3*dataset.MaxNames)*(64+size.Text)
+	kept := min(size.Rows, surveyedRows+slicing.MostSlices*heldOutRows)*(96+size.Text) + min(size.Rows, 3*dataset.MaxNames)*(64+size.Text+size.Segments.Bytes)
 	pass := size.Pass(slicing.MostSlices+slicing.MostSupports/8, false)
 	pass.Tasks, pass.Records, pass.Requests = 2*size.Parts, 12*size.Rows, 10*size.Shards
 	pass.Task = 2*size.Shard() + size.Names() + 256*min(size.Rows, int64(size.ShardRows)) + sliceBytes(size) + kept

@@ -75,7 +75,7 @@ func Costs(t *table.Table, size dataset.Size) task.Costs {
 		return nil
 	}
 	rows := min(size.Rows, 8192)
-	return task.Costs{{Stage: "names", Producer: rowBytes * rows, Work: task.Work{Records: 200 * rows}}}
+	return task.Costs{{Stage: "names", Producer: rowBytes*rows + preview.TextBytes(t), Work: task.Work{Records: 200 * rows}}}
 }
 
 // Run gives each kind its words, if the table's previews are texts. Where the input has changed since

@@ -51,7 +51,7 @@ func Run(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (out Out
 		return out, err
 	}
 	r.Local.Forget(time.Now()) // no task is left, and the previews need the memory
-	previews, taken, err := in.previews(ctx, c)
+	previews, taken, err := in.previews(ctx, c, r)
 	switch _, damaged := errors.AsType[*table.Error](err); {
 	case errors.Is(err, table.ErrChanged):
 		out.Warnings = append(out.Warnings, result.Warningf("no_previews",
@@ -78,7 +78,7 @@ func Run(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (out Out
 	return out, err
 }
 
-func (in Input) previews(ctx context.Context, c *choice) (_ map[int64]audit.Preview, taken int, err error) {
+func (in Input) previews(ctx context.Context, c *choice, memory preview.Memory) (_ map[int64]audit.Preview, taken int, err error) {
 	if in.Table.Schema().Preview == "" {
 		return nil, 0, nil
 	}
@@ -86,7 +86,7 @@ func (in Input) previews(ctx context.Context, c *choice) (_ map[int64]audit.Prev
 	if err != nil {
 		return nil, 0, err
 	}
-	return preview.Load(ctx, in.Table, root, c.listed, c.extra, c.least)
+	return preview.Load(ctx, in.Table, root, c.listed, c.extra, c.least, memory)
 }
 
 func (in Input) describe(ctx context.Context, c *choice, previews map[int64]audit.Preview, sample gram.Matrix) (*audit.Shown, error) {

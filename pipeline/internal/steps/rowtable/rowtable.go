@@ -62,16 +62,16 @@ func (l Line) Decode(to any) error {
 
 // Cost states what the stage "table" takes. The steps count the reading of their own columns.
 func Cost(size dataset.Size) task.Cost {
-	rows, lineBytes := max(1, min(size.Rows, max(rowsInFile(size), int64(size.ShardRows)))), valueBytes+size.Text/2
+	rows, lineBytes := max(1, min(size.Rows, max(rowsInFile(size), int64(size.ShardRows)))), valueBytes+(size.Text+size.Roles)/2
 	files := int((size.Rows-1)/rows + 1)
 	c := task.Cost{Stage: "table", Remedy: "set findings: false", Tasks: files, Rounds: 1, Scratch: lineBytes * size.Rows}
-	c.Task = 2*rows*lineBytes + size.Names() + min(encoderBytes, 1<<20+128*size.Rows) + 256*int64(size.ShardRows)
+	c.Task = 2*rows*(lineBytes+size.Text+size.Roles) + size.Names() + min(encoderBytes, 1<<20+128*size.Rows) + 256*int64(size.ShardRows)
 	c.Records, c.Moved = size.Rows, (2*lineBytes+size.Text)*size.Rows
 	c.Requests = 4*files + size.Shards*int(min(size.Text, 1))
 	return c
 }
 
-func rowsInFile(size dataset.Size) int64 { return min(fileRows, fileText/max(size.Text, 1)) }
+func rowsInFile(size dataset.Size) int64 { return min(fileRows, fileText/max(size.Text+size.Roles, 1)) }
 
 // Run writes the table, and returns the lines of the wanted rows.
 func Run(ctx context.Context, r *task.Runner, in *ingest.Outcome, segment dataset.Text, sets []columns.Set, wanted []int64) (out Outcome, err error) {

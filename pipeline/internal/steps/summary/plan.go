@@ -29,7 +29,7 @@ func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error
 		return nil, task.Refuse("summary.per_label", "needs labels; set data.label or data.metadata")
 	}
 	if p.PerLabel {
-		p.related = data.SameLabel
+		p.related = data.SameLabel()
 	}
 	var err error
 	if schema.Rows >= 0 {

@@ -58,6 +58,15 @@ func (c *Counts) Unlabel(none []string) {
 	}
 }
 
+// Distinct describes the names.
+func (c Counts) Distinct() Distinct {
+	var bytes int64
+	for name := range c.Rows {
+		bytes += int64(len(name))
+	}
+	return Distinct{int64(len(c.Rows)), bytes / int64(max(len(c.Rows), 1))}
+}
+
 // Largest returns up to so many names, those with the most rows first.
 func (c Counts) Largest(most int) []string {
 	names := slices.SortedFunc(maps.Keys(c.Rows), func(a, b string) int {

@@ -12,8 +12,20 @@ type Size struct {
 	Parts     int
 	// The bytes of a usual row's id and label, and of its other columns.
 	Text, Extra int64
+	// Roles is the part of Extra that is segments, groups and other texts with a role.
+	Roles int64
+	// Labels and Segments say how many distinct ones are counted.
+	Labels, Segments Distinct
 	// Scaled says that tasks copy each shard that they read: see [Dataset.Scaled].
 	Scaled bool
+}
+
+// Distinct says how many different values a text column has, and how long a usual one is.
+type Distinct struct{ Count, Bytes int64 }
+
+// Census returns the memory of the counts of labels and segments, of at most so many each.
+func (s Size) Census(most int64) int64 {
+	return min(s.Labels.Count, most)*(64+s.Labels.Bytes) + min(s.Segments.Count, most)*(64+s.Segments.Bytes)
 }
 
 const (

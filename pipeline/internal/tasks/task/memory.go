@@ -118,6 +118,14 @@ func (w *Worker) reserve(ctx context.Context, claim reservation) (threads int, r
 	}, nil
 }
 
+// Spare returns the memory that no stage has claimed, while no task runs and the cache is empty.
+func (r *Runner) Spare() int64 { return r.Local.resources.Room() - r.Local.aside.Load() }
+
+// Lacks returns the refusal of a stage that turns out to need so much more than [Runner.Spare].
+func (r *Runner) Lacks(bytes int64, remedy string) error {
+	return Need{r.cost.Stage, r.Local.resources.Room() + bytes, remedy}.Check(r.Local.resources, "--memory")
+}
+
 // setAside keeps so many bytes for the producer from now on. No task may be running.
 func (w *Worker) setAside(bytes int64) {
 	bytes = min(bytes, w.resources.Room())

@@ -31,6 +31,12 @@ type Reader interface {
 	Open(f *input.File, columns []Column, s Span) (Cursor, error)
 }
 
+// A Pager is a reader that must hold whole pages, whose size the file's writer chose.
+type Pager interface {
+	// Held returns about the most memory that a cursor takes for a column, or 0 if that is only a few megabytes.
+	Held(f *input.File, c Column) int64
+}
+
 // A Cursor moves forward through the rows of a file.
 type Cursor interface {
 	// Next passes at most n rows and returns how many: 0 only at the end. With

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"runtime/debug"
 	"slices"
 
 	"github.com/embaudit/embaudit/storage/table/internal/refusal"
@@ -214,10 +215,14 @@ func (w *Window) slide(off, n int64) (err error) {
 
 // Resize returns a slice of length n with any contents, reusing s if it can.
 func Resize[T any](s []T, n int) []T {
-	if cap(s) < n {
-		return make([]T, n, n+n/8)
+	if cap(s) >= n {
+		return s[:n]
 	}
-	return s[:n]
+	// The collector would free the last buffer of this size only after this one had been filled.
+	if large := 16 << 20; n >= large {
+		debug.FreeOSMemory()
+	}
+	return make([]T, n, n+n/8)
 }
 
 // Scale returns n*part/whole, without overflow.

@@ -38,6 +38,9 @@ func unpackPage(codec spec.CompressionCodec, buf *[]byte, packed []byte, size in
 	if size/cmp.Or(bestRatios[codec], 256) > len(packed) {
 		return nil, fmt.Errorf("a page of %d bytes cannot decompress to the %d that its header says", len(packed), size)
 	}
+	if cap(*buf) < size {
+		*buf = nil // so that it can go before its successor comes
+	}
 	*buf = input.Resize(*buf, size)
 	data = *buf
 	n := 0

@@ -144,7 +144,9 @@ func (r *pageReader) read(skip int64) (skipped int64, err error) {
 	if h.Type == spec.DictionaryPage {
 		data, err := unpackPage(r.chunk.Codec, &p.unpacked, packed, int(h.Size))
 		if err == nil {
-			r.stored = p
+			if r.stored = p; len(packed) > usualHeld {
+				p.packed = nil
+			}
 			r.dictionary, err = p.decoder.plain(r.leaf, data, int(h.Dictionary.Values))
 		}
 		return 0, err
