@@ -45,7 +45,7 @@ def draw(seed: int) -> Shape:
     rng = np.random.default_rng(seed)
 
     def spread(low: float, high: float, chance: float = 1) -> int:
-        return round(np.exp(rng.uniform(np.log(low), np.log(max(low, high))))) * int(rng.random() < chance)
+        return int(round(np.exp(rng.uniform(np.log(low), np.log(max(low, high)))))) * int(rng.random() < chance)
 
     dims = spread(2, 16_384)
     most = min(150_000, 12_000_000 // dims)

@@ -71,21 +71,21 @@ func (p *producer) audit(ctx context.Context) (*audit.Audit, error) {
 	a := p.assemble(rows, drifted, searched, summarized, found, erred, tested)
 	a.Result.Health = examined.With(found.Health)
 	listed := reportrows.Listed(a.Result, drifted.Vectors, p.concepts.Named())
-	nearest, err := searched.Graph.Nearest(ctx, r, reportrows.Placed(listed))
+	nearest, err := searched.Graph.Nearest(ctx, r, reportrows.Placed(listed, found.Review))
 	if err != nil {
 		return nil, err
 	}
 	var tabled rowtable.Outcome
 	if found.Columns.Shards != nil {
 		sets := []columns.Set{summarized.Columns, found.Columns, drifted.Columns, searched.Columns, erred.Columns[0], erred.Columns[1]}
-		if tabled, err = rowtable.Run(ctx, r, rows, p.data.Segment, sets, reportrows.Wanted(listed, nearest, a)); err != nil {
+		if tabled, err = rowtable.Run(ctx, r, rows, p.data.Segment, sets, reportrows.Wanted(listed, found.Review, nearest, a)); err != nil {
 			return nil, err
 		}
 		a.SetTable(tabled.Table)
 	}
 	r.Begin("reduce")
 	shown, err := reportrows.Run(ctx, r, reportrows.Input{
-		Data: p.spec.Data, Table: p.data.Table, Dataset: rows.Dataset, Listed: listed, Nearest: nearest, Lines: tabled.Lines, Concepts: tested.Concepts,
+		Data: p.spec.Data, Table: p.data.Table, Dataset: rows.Dataset, Listed: listed, Review: found.Review, Nearest: nearest, Lines: tabled.Lines, Concepts: tested.Concepts,
 	}, a)
 	if err != nil {
 		return nil, err

@@ -74,7 +74,7 @@ func (in *input) costs(size dataset.Size) task.Costs {
 		costs = append(costs, rowtable.Cost(size))
 	}
 	costs[0].Kept += compare.Kept(in.spec, size, in.concepts.Verdicts())
-	return append(costs, reduceCost(in.data.Table, size, in.concepts.Verdicts()))
+	return append(costs, reduceCost(in.data.Table, size, in.concepts.Verdicts(), judging != nil))
 }
 
 // estimate returns the size of the dataset before ingest. Where memory is tight, it looks beyond the

@@ -13,6 +13,7 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/lock"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/preview"
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/report"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/findings"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/ingest"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
@@ -28,14 +29,19 @@ const (
 	listedRows = 64
 	// The texts of about so many rows, and so many labels and segments, are encoded so many times over.
 	shownRows, listedNames, encodings = 2500, 2000, 6
+	// reviewedBytes is what a row for review takes beside its id and label.
+	reviewedBytes = 2 << 10
 	// publishRequests is about how many it takes to hold the lock, and to check, stage and move the files in out.
 	publishRequests = 100
 )
 
 // reduceCost is that of the last stage, in which the producer compares and publishes.
-func reduceCost(t *table.Table, size dataset.Size, verdicts int) task.Cost {
+func reduceCost(t *table.Table, size dataset.Size, verdicts int, reviewed bool) task.Cost {
 	sample, tables := ingest.SampleBytes(size), int64(verdicts)*verdictBytes
 	texts := encodings * (min(size.Rows, shownRows)*(size.Text+size.Roles) + size.Census(listedNames))
+	if reviewed { // the lists, the rows that those repeat, and neighbours
+		texts += min(size.Rows, 12*int64(findings.ReviewRows(size))) * (reviewedBytes + encodings*size.Text/2 + size.Roles)
+	}
 	writing := 2*sample + tables + texts + 3*size.Census(dataset.MaxNames)
 	cost := size.Gather(listedRows).Plus(task.Cost{Producer: max(writing, sample+texts/encodings+preview.Bytes(t))}).As("reduce", "")
 	if _, pages := t.LargePages(); pages > writing {

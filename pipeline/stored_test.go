@@ -21,7 +21,7 @@ import (
 
 const storedAudit, storedWithSupplement = "testdata/format-1", "testdata/format-1-supplement"
 
-var storedAudits = []string{storedAudit, storedWithSupplement, "testdata/format-1-shown", "testdata/format-2"}
+var storedAudits = []string{storedAudit, storedWithSupplement, "testdata/format-1-shown", "testdata/format-2", "testdata/format-2-checksums"}
 
 // keptOf returns the parts of got that want has too, since later versions may add fields.
 func keptOf(got, want any) any {

@@ -17,7 +17,8 @@ func (l *listing) composition(f *result.Findings, unlabelled []string) {
 	if f.LabelKind == "quantity" {
 		l.line("Labels", "numbers, checked as a quantity")
 	} else if len(f.Labels) > 0 {
-		l.line("Labels", "%s: %s", humanize.Comma(int64(f.DistinctLabels)),
+		_, named := f.NamedLabels()
+		l.line("Labels", "%s: %s", humanize.Comma(int64(named)),
 			fewOf(f.DistinctLabels, f.Labels, func(c result.LabelCount) string { return counted(c.Label, c.Rows, c.Share) }))
 	}
 	if f.LabelKind == "set" {

@@ -130,7 +130,8 @@ func (c *Client) Copy(ctx context.Context, location, from string) error {
 		_, err := s.Client.CopyObject(ctx, minio.CopyDestOptions{Bucket: bucket, Object: key}, minio.CopySrcOptions{Bucket: fromBucket, Object: fromKey})
 		return err
 	})
-	if errors.Is(err, ErrConfig) { // older Ceph denies the copy of a missing object
+	// For a missing source, older Ceph answers 403 and SeaweedFS 400.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrAway) {
 		if _, absent := c.Stat(ctx, from); errors.Is(absent, fs.ErrNotExist) {
 			return absent
 		}

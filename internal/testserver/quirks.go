@@ -28,15 +28,20 @@ var Quirks = map[string]Quirk{
 	"no conditional writes": func(_ *MinIO, r *http.Request) (int, string) {
 		return when(r.Header.Get("If-Match")+r.Header.Get("If-None-Match") != "", http.StatusNotImplemented), "NotImplemented"
 	},
-	"a missing source is denied": func(m *MinIO, r *http.Request) (int, string) {
+	"a missing source is denied":  missingSource(http.StatusForbidden, "AccessDenied"),
+	"a missing source is invalid": missingSource(http.StatusBadRequest, "InvalidArgument"),
+}
+
+func missingSource(status int, code string) Quirk {
+	return func(m *MinIO, r *http.Request) (int, string) {
 		source, _ := url.PathUnescape(r.Header.Get("X-Amz-Copy-Source"))
 		bucket, key, isCopy := strings.Cut(strings.TrimPrefix(source, "/"), "/")
 		if !isCopy {
 			return 0, ""
 		}
 		_, err := m.Client.StatObject(r.Context(), bucket, key, minio.StatObjectOptions{})
-		return when(err != nil, http.StatusForbidden), "AccessDenied"
-	},
+		return when(err != nil, status), code
+	}
 }
 
 func when(refused bool, status int) int {

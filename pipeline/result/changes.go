@@ -189,6 +189,8 @@ type Gate struct {
 	Concept string `json:"concept,omitempty"`
 	// The test, likewise.
 	Test string `json:"test,omitempty" enum:"global,conditional,local"`
+	// The bound of a `must_not_matter`.
+	MaxEffect *float64 `json:"max_effect,omitempty"`
 }
 
 // Values of [Gate.Status].

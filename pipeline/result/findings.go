@@ -2,6 +2,7 @@ package result
 
 import (
 	"iter"
+	"slices"
 	"strconv"
 )
 
@@ -9,7 +10,7 @@ import (
 type Findings struct {
 	// The 2,000 largest labels, largest first. Absent without labels, or with more than 32,768.
 	Labels []LabelCount `json:"labels,omitempty"`
-	// The number of distinct labels, listed or not. Absent when `labels` is.
+	// The number of distinct labels, listed or not, with one more if some rows have none. Absent when `labels` is.
 	DistinctLabels int `json:"distinct_labels,omitempty"`
 	// What the labels were checked as. Absent if they were not.
 	LabelKind string `json:"label_kind,omitempty" enum:"class,set,quantity"`
@@ -61,6 +62,12 @@ type Findings struct {
 	OverlappingLabels []Overlap `json:"overlapping_labels,omitempty"`
 	// The 20 rows with the most doubt for which another label is likelier. They need not look wrong.
 	LabelSuspects []LabelSuspect `json:"label_suspects,omitempty"`
+}
+
+// NamedLabels returns the listed labels and their number, less the entry for rows that have none.
+func (f *Findings) NamedLabels() (listed []LabelCount, distinct int) {
+	listed = slices.DeleteFunc(slices.Clone(f.Labels), func(c LabelCount) bool { return c.Label == "" })
+	return listed, f.DistinctLabels - (len(f.Labels) - len(listed))
 }
 
 // MoreAreWrong reports whether the estimate of the wrong labels is clearly above their count.

@@ -6,6 +6,7 @@ audit = embaudit.audit(frame, label="category")
 audit.rows.nlargest(20, "label_doubt")
 """
 
+from ._apply import apply
 from ._audit import Audit, load
 from ._encoder import Encoder
 from ._errors import AuditError, GateError, InputError, InvalidError, RunError, SpecError, UnreadableError
@@ -21,6 +22,7 @@ __all__ = [
     "RunError",
     "SpecError",
     "UnreadableError",
+    "apply",
     "audit",
     "embed",
     "load",

@@ -172,7 +172,8 @@ class Audit:
         # Without a base of its own, a link within the report would load the notebook into the frame.
         page = self.report.replace("<head>", '<head><base href="about:srcdoc">', 1)
         style = "width: 100%; height: 80vh; min-height: 30rem; border: 0"
-        return f'<iframe title="embaudit report" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+        sandbox = "allow-scripts allow-downloads"
+        return f'<iframe title="embaudit report" sandbox="{sandbox}" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
 def copy(out: Place, to: Place, *flags: str) -> Ending:

@@ -8,6 +8,8 @@ type Shown struct {
 	Candidates int `json:"candidates"`
 	// Concepts are those that an [Amount] can refer to.
 	Concepts []string `json:"concepts,omitempty"`
+	// Review is nil without findings, and in earlier audits. Rows has all that it names.
+	Review *Review `json:"review,omitempty"`
 }
 
 // A ShownRow is one row, with what is known of it.
@@ -17,6 +19,9 @@ type ShownRow struct {
 	Label string `json:"label,omitempty"`
 	// Preview is absent if the result lists the row, since [Basis].Previews then has a larger one.
 	Preview Preview `json:"preview,omitzero"`
+	// ForReview says that only the review needs it, and Bare that there was no room to read its preview.
+	ForReview bool `json:"for_review,omitempty"`
+	Bare      bool `json:"bare,omitempty"`
 	// Near has the row numbers of its neighbours, nearest first.
 	Near []int64 `json:"near,omitempty"`
 	// NearAmongAll says that those are the nearest of all rows, and not only of the candidates.

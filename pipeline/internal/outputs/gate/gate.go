@@ -23,6 +23,9 @@ func Check(s *spec.Spec, r *result.Result) []result.Gate {
 	var gates []result.Gate
 	add := func(name string, c spec.Claim, g result.Gate) {
 		g.Name, g.Class, g.Concept, g.Test = name, c.Class, c.Concept, c.Test
+		if name == "must_not_matter" {
+			g.MaxEffect = cmp.Or(c.MaxEffect, new(defaultMaxEffect))
+		}
 		gates = append(gates, g)
 	}
 	if s.Gates.FailOnDrift {

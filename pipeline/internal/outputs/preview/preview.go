@@ -62,6 +62,15 @@ func IsPath(text string) bool { return slices.Contains(extensions, strings.ToLow
 // its row shows the path, or has no entry if the cell held bytes.
 // One that does not fit in memory is an error, since memory must not change an audit.
 func Load(ctx context.Context, t *table.Table, root string, rows, extra []int64, least int, memory Memory) (_ map[int64]audit.Preview, taken int, err error) {
+	return load(ctx, t, newDecoder(root, memory), rows, extra, least, 1)
+}
+
+// LoadMore is [Load] for extra rows alone, which get twice the room and time.
+func LoadMore(ctx context.Context, t *table.Table, root string, extra []int64, memory Memory) (_ map[int64]audit.Preview, taken int, err error) {
+	return load(ctx, t, newDecoder(root, memory), nil, extra, 0, 2)
+}
+
+func load(ctx context.Context, t *table.Table, d *decoder, rows, extra []int64, least, allowances int) (_ map[int64]audit.Preview, taken int, err error) {
 	previews, all := map[int64]audit.Preview{}, slices.Concat(rows, extra)
 	if t.Schema().Preview == "" || len(all) == 0 {
 		return previews, len(extra), nil
@@ -71,10 +80,9 @@ func Load(ctx context.Context, t *table.Table, root string, rows, extra []int64,
 		return nil, 0, fmt.Errorf("read previews: %w", err)
 	}
 	var cells map[int64]table.Preview
-	d := newDecoder(root, memory)
 	var done, kept, decoded int
 	for batch := range slices.Chunk(all, batchRows) {
-		if done >= len(rows)+least && (kept > keptBytes || decoded > decodedBytes) {
+		if done >= len(rows)+least && (kept > allowances*keptBytes || decoded > allowances*decodedBytes) {
 			break
 		}
 		if done%atOnce == 0 {

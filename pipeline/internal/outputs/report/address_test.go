@@ -68,7 +68,7 @@ func TestAnAddressRevealsACard(t *testing.T) {
 		b.visit("#ranking?class=class+1")
 		b.wantOnScreen("#class")
 		b.visit("#none?test=x&class=y&concept=z&row=constructor&point=-1&show=many&order=%zz&label=w&theme=pink&size=9")
-		b.wantText("#chosen", "“concept 1” for “class 0”")
+		b.wantText("#chosen", "“z” for “y”")
 		b.wantVisible("#gallery > li, dialog", 12)
 	})
 }

@@ -1,7 +1,10 @@
 package report
 
 import (
+	"cmp"
+	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/storage/shard"
@@ -35,7 +38,7 @@ func (p *page) addAtlas() {
 			}
 			vectors, m.Row, m.Label = append(vectors, rows.Vector(i)), append(m.Row, rows.Numbers[i]), append(m.Label, label)
 			if a.Shown == nil { // a stored audit may hold no more of a sampled row
-				p.row(keyOf(rows.Numbers[i]), rows.ID(i), rows.Label(i), audit.Preview{})
+				p.row(keyOf(rows.Numbers[i]), rows.ID(i), rows.Label(i), audit.Preview{}).Blank = false
 			}
 		}
 	}
@@ -51,4 +54,23 @@ func (p *page) addAtlas() {
 // Faint returns the number of points on the map whose rows the page has no room for.
 func (p *page) Faint() int {
 	return len(slices.DeleteFunc(slices.Clone(p.Script.Map.Row), func(row int64) bool { return p.Script.Rows[keyOf(row)] != nil }))
+}
+
+// hues is the number of colours in the style sheet. Only the first [audit.Hues] last from night to night.
+const hues = 24
+
+// addSpareHues gives the others to the map's commonest labels that have none.
+func (p *page) addSpareHues() {
+	points := map[int]int{}
+	for _, label := range cmp.Or(p.Script.Map, new(atlas)).Label {
+		if label >= 0 && p.Script.Hues[label] == "" {
+			points[label]++
+		}
+	}
+	waiting := slices.SortedFunc(maps.Keys(points), func(a, b int) int { return cmp.Or(points[b]-points[a], a-b) })
+	for i, label := range waiting[:min(len(waiting), hues-audit.Hues)] {
+		n := p.labels.list[label]
+		n.Hue = "hue" + strconv.Itoa(audit.Hues+i)
+		p.Script.Hues[label] = n.Hue
+	}
 }

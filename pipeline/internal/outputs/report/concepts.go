@@ -22,6 +22,7 @@ var statuses = []string{"important", "not_shown", "untestable"}
 
 type tests struct {
 	Alpha    float64          `json:"alpha"`
+	EBH      bool             `json:"ebh"` // decides what is important
 	Families []*family        `json:"families"`
 	Checks   map[string]check `json:"checks"` // by test
 	Kinds    []string         `json:"-"`      // the tests that ran on classes, the strictest first
@@ -54,10 +55,12 @@ type family struct {
 	Other    []float64         `json:"other,omitempty"`
 	Level    []*name           `json:"level,omitempty"`
 	Amount   []*float64        `json:"amount,omitempty"` // a percentile
+	Bound    []*float64        `json:"bound,omitempty"`  // of a gate
 	Wealth   [][]audit.Curve   `json:"wealth,omitempty"`
 	Contrast []*audit.Contrast `json:"contrast,omitempty"`
 
-	first int // the index of its first verdict in the result
+	first    int   // the index of its first verdict in the result
+	verdicts []int // and those of all that are shown
 }
 
 type placebo struct {
@@ -67,7 +70,7 @@ type placebo struct {
 }
 
 func (p *page) addTests() {
-	t := &tests{Alpha: p.Tests.Alpha, Checks: map[string]check{}}
+	t := &tests{Alpha: p.Tests.Alpha, EBH: p.Tests.FDR == "ebh", Checks: map[string]check{}}
 	for _, c := range p.Placebos {
 		if c.Tests == 0 {
 			continue
@@ -89,15 +92,20 @@ func (p *page) addTests() {
 	t.Families = p.families()
 	ranked := min(max(maxVerdicts/len(t.Families), fewestRanked), mostRanked)
 	for _, f := range t.Families {
-		for _, v := range p.Importance[f.first:][:min(ranked, f.Total)] {
+		for i, v := range p.Importance[f.first:][:f.Total] {
+			gated, bound := p.gateOn(v)
+			if i >= ranked && !gated {
+				continue
+			}
+			f.verdicts, f.Bound = append(f.verdicts, f.first+i), append(f.Bound, bound)
 			f.Concept = append(f.Concept, p.terms.add(v.Concept).index)
 			f.Status = append(f.Status, slices.Index(statuses, v.Status))
-			f.Effect = append(f.Effect, round(v.Effect, 3))
-			f.EValue = append(f.EValue, round(v.EValue, 2))
+			f.Effect = append(f.Effect, precise(v.Effect))
+			f.EValue = append(f.EValue, round(v.EValue, 3))
 			f.addMeasures(v, &p.terms)
 		}
 		f.Interval, f.Other, f.Level, f.Amount = unlessBlank(f.Interval), unlessBlank(f.Other), unlessBlank(f.Level), unlessBlank(f.Amount)
-		if f.Interval != nil { // which the tables show in their place
+		if f.Bound = unlessBlank(f.Bound); f.Interval != nil { // which the tables show in their place
 			f.Rate, f.Stop = nil, nil
 		}
 	}
@@ -110,11 +118,24 @@ func (p *page) addTests() {
 	p.addEvidence(p.audit)
 }
 
+// gateOn reports whether a gate judges a verdict, and returns the tightest bound that one sets.
+func (p *page) gateOn(v result.Importance) (gated bool, bound *float64) {
+	for _, g := range p.Gates {
+		if g.Test != v.Test || g.Class != v.Class || g.Concept != v.Concept && !slices.Contains(v.Members, g.Concept) {
+			continue
+		}
+		if gated = true; g.MaxEffect != nil && (bound == nil || *g.MaxEffect < *bound) {
+			bound = g.MaxEffect
+		}
+	}
+	return gated, bound
+}
+
 // addMeasures adds what only some verdicts have.
 func (f *family) addMeasures(v result.Importance, terms *nameSet) {
 	var interval *[2]float64
 	if v.EffectLow != nil && v.EffectHigh != nil {
-		interval = &[2]float64{round(*v.EffectLow, 3), round(*v.EffectHigh, 3)}
+		interval = &[2]float64{precise(*v.EffectLow), precise(*v.EffectHigh)}
 	}
 	var amount *float64
 	if v.AmountPercentile != nil {

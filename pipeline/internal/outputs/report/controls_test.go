@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/embaudit/embaudit/internal/testenv"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
 	"github.com/embaudit/embaudit/pipeline/result"
 )
 
@@ -43,7 +44,7 @@ func TestKeyboard(t *testing.T) {
 	b.press("#class-ranking [aria-pressed=true]", kb.ArrowDown)
 	b.wantAll("#class-ranking tr:has(:focus) > *", "concept 2|−0.40|importantsign differs|100%|12|1,000")
 	b.wantText("#wealth .label", "concept 2")
-	b.wantText("#wealth .dashes", "enough for one test: 20")
+	b.wantText("#wealth .dashes", "enough among 4: 40")
 
 	b.press("#rows li:last-child a", kb.Enter)
 	b.press("#size", kb.ArrowDown)
@@ -87,7 +88,7 @@ func TestOnlyRowsThatLookWrongAreInView(t *testing.T) {
 	a := small.audit()
 	b := open(t, render(t, a))
 	const inView = `$$("#faults li q").filter(e => e.checkVisibility()).map(e => e.textContent.at(-1))`
-	b.want(`$$("#faults h4").map(e => e.textContent).join("|")`, "1 doubtful label|1 outlier|9 repeated rows, 0.073% of all")
+	b.want(`$$("#faults h4").map(e => e.textContent).join("|")`, "Your decisions|1 doubtful label|1 outlier|9 repeated rows, 0.073% of all")
 	b.want(inView, "2,0,4")
 	b.click("#outliers summary")
 	b.want(inView, "2,0,1,4")
@@ -96,6 +97,7 @@ func TestOnlyRowsThatLookWrongAreInView(t *testing.T) {
 
 	f := a.Result.Findings
 	f.Piles, f.CopyShare, f.OutlierFence, f.OutlierRows, f.WrongLabelRows, f.LabelSuspects = nil, 0, 4, 0, new(int64(0)), f.LabelSuspects[1:]
+	a.Shown.Review = new(audit.Review)
 	b = open(t, render(t, a))
 	b.want(`$$("#faults h4").map(e => e.textContent).join("|")`, "No label looks wrong|No row stands out|No row repeats another")
 	b.want(inView, "")
@@ -202,7 +204,7 @@ func TestThousandPrototypesAndClasses(t *testing.T) {
 		b.click("#overview tbody tr:last-child a:last-child")
 		b.wantOnScreen("#class")
 		b.wantText("#chosen", "“concept 11” for “class 999”")
-		b.wantText("#class-ranking [role=status]", "Important: 2 of 30. The first 9 are here, and all are in importance.csv.")
+		b.wantText("#class-ranking [role=status]", "Important: 2 of 30. 9 of them are here, and all are in importance.csv.")
 		b.wantSound()
 	})
 }

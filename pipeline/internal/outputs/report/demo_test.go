@@ -84,6 +84,10 @@ func TestDemo(t *testing.T) {
 		amounts := int(b.number(`JSON.parse($("#audit").textContent).rows[$("#slice-0 a").dataset.row].amounts.length`)) // an empty list is left out
 		b.wantVisible("#opened-amounts .badge", amounts)
 		b.click("#close")
+		b.click("#suspects [data-review]")
+		b.wantVisible("#opened-preview img, #opened-near img", 5)
+		b.photograph("demo-review", "#opened")
+		b.click("#close")
 		b.wantEveryDotChoosable()
 		b.want(`(({rows, map}) => map.row.filter(row => !rows[row].image && !$('[data-row="' + row + '"] img[src]')))(JSON.parse($("#audit").textContent))`, "")
 		b.wantSound()

@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
@@ -13,8 +14,8 @@ func (p *page) addEvidence(a *audit.Audit) {
 	families := p.Script.Tests.Families
 	find := func(verdict int) (f *family, place int, shown bool) {
 		f = families[sort.Search(len(families)-1, func(i int) bool { return families[i+1].first > verdict })]
-		place = verdict - f.first
-		return f, place, 0 <= place && place < len(f.Concept)
+		place, shown = slices.BinarySearch(f.verdicts, verdict)
+		return f, place, shown
 	}
 	for _, w := range a.Wealth {
 		if f, place, shown := find(w.Importance); shown && len(w.Curves) > 0 {

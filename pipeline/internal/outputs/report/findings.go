@@ -12,6 +12,7 @@ import (
 type breakdown struct {
 	Kind     string
 	Distinct int
+	Named    int // without the rows that have none
 	Groups   []group
 }
 
@@ -38,14 +39,19 @@ func groups(names *nameSet, counts []result.LabelCount, most int) (groups []grou
 func (p *page) addBreakdowns(f *result.Findings) {
 	const most = 200
 	if len(f.Labels) > 0 {
-		p.Breakdowns = append(p.Breakdowns, breakdown{"label", f.DistinctLabels, groups(&p.labels, f.Labels, most)})
+		_, named := f.NamedLabels()
+		p.Breakdowns = append(p.Breakdowns, breakdown{"label", f.DistinctLabels, named, groups(&p.labels, f.Labels, most)})
 	}
 	if len(f.Segments) > 0 {
 		var counts []result.LabelCount
+		named := f.DistinctSegments
 		for _, c := range f.Segments {
+			if c.Segment == "" {
+				named--
+			}
 			counts = append(counts, result.LabelCount{Label: c.Segment, Rows: c.Rows, Share: c.Share})
 		}
-		p.Breakdowns = append(p.Breakdowns, breakdown{"segment", f.DistinctSegments, groups(&p.terms, counts, most)})
+		p.Breakdowns = append(p.Breakdowns, breakdown{"segment", f.DistinctSegments, named, groups(&p.terms, counts, most)})
 	}
 	for i, mix := range f.Prototypes[:min(len(f.Prototypes), len(p.Gallery))] {
 		common := slices.DeleteFunc(slices.Clone(mix.Labels), func(c result.LabelCount) bool { return c.Share < 0.05 })
@@ -69,6 +75,7 @@ type shortlist struct {
 	ID, Noun      string
 	Rows          int // in the whole table
 	Flagged, Next []fault
+	List          *list // or nil
 }
 
 type fault struct {
@@ -112,5 +119,6 @@ func (p *page) addFaults(f *result.Findings) {
 		why := role{"Repeated", count(pile.Rows) + " rows have this vector, or nearly so.", "piles"}
 		all.Piles.add(fault{Card: p.card(pile.Row, pile.ID, pile.Label, why), Figure: count(pile.Rows) + " rows, " + percent(pile.Share)}, true)
 	}
-	p.Faults, p.Script.Fence = all, round(f.OutlierFence, 4)
+	all.Suspects.List, all.Outliers.List, all.Piles.List = p.List("suspects"), p.List("outliers"), p.List("piles")
+	p.Faults, p.Script.Fence = all, precise(f.OutlierFence)
 }

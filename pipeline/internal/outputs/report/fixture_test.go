@@ -190,6 +190,11 @@ func (f fixture) addChanges(a *audit.Audit) {
 // addShown gives each row the next two as neighbours. Row 2 has every finding, and the rows from 190 are left out.
 func (f fixture) addShown(a *audit.Audit) {
 	a.Shown = &audit.Shown{Candidates: 190, Concepts: []string{f.text("concept", 0), f.text("concept", 1)}}
+	a.Shown.Review = &audit.Review{
+		audit.Suspects: {Rows: 1, Entries: []audit.Entry{{Row: 2, Other: -1}}},
+		audit.Outliers: {Rows: 1, Entries: []audit.Entry{{Row: 0, Other: -1}}},
+		audit.Copies:   {Rows: 9, Entries: []audit.Entry{{Row: 20, Other: 4, First: 4, Copies: 10}, {Row: 21, Other: 4, First: 4, Copies: 10}}},
+	}
 	for row := range 190 {
 		shown := audit.ShownRow{
 			Row: int64(row), ID: f.id(row), Label: f.label(row), Near: []int64{int64(row + 1), int64(row + 2)},

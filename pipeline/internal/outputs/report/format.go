@@ -19,6 +19,18 @@ func round(x float64, digits int) float64 {
 	return rounded
 }
 
+// precise keeps four digits of a figure that the scripts round again. It never ends
+// in 0 or 5 unless x does, so the two roundings give what one would.
+func precise(x float64) float64 {
+	text := strconv.FormatFloat(x, 'e', 3, 64)
+	rounded, mantissa := round(x, 4), text[:max(strings.IndexByte(text, 'e'), 0)]
+	if rounded == x || !strings.HasSuffix(mantissa, "0") && !strings.HasSuffix(mantissa, "5") {
+		return rounded
+	}
+	unit := math.Pow(10, math.Floor(math.Log10(math.Abs(x)))-3)
+	return round(rounded+math.Copysign(unit, x-rounded), 4)
+}
+
 func roundAll(values []float64) []float64 {
 	rounded := make([]float64, len(values))
 	for i, v := range values {

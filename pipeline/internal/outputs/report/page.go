@@ -37,6 +37,7 @@ type page struct {
 	ids, labels, terms nameSet
 	audit              *audit.Audit
 	extra              []*row // sampled rows without a card, the most needed first
+	reviewBytes        int    // of the rows that only the review shows
 }
 
 // script is the JSON that the scripts read.
@@ -47,6 +48,7 @@ type script struct {
 	Terms      []*name         `json:"terms"`
 	Candidates int             `json:"candidates"`      // the rows among which neighbours were sought
 	Fence      float64         `json:"fence,omitempty"` // of the outlier score
+	Review     *review         `json:"review,omitempty"`
 	Curves     *curves         `json:"curves,omitempty"`
 	Map        *atlas          `json:"map,omitempty"`
 	Tests      *tests          `json:"tests,omitempty"`
@@ -55,6 +57,14 @@ type script struct {
 
 func newPage(a *audit.Audit, run *result.Run) *page {
 	p := &page{Result: a.Result, Origin: originOf(a.Result, run), audit: a, Script: script{Rows: map[string]*row{}, Hues: map[int]string{}}}
+	p.Previews = len(a.Previews)
+	for _, shown := range a.Previews {
+		if preview.IsPath(shown.Text) {
+			p.Unread++
+		} else if shown.Text != "" {
+			p.Wordy = true
+		}
+	}
 	if h := a.Result.Health; h != nil {
 		p.Breaks = h.Faults
 	}
@@ -63,6 +73,7 @@ func newPage(a *audit.Audit, run *result.Run) *page {
 	}
 	if f := a.Result.Findings; f != nil {
 		if p.addBreakdowns(f); f.Table != "" {
+			p.addReview(f)
 			p.addFaults(f)
 			p.addPairs(f)
 		}
@@ -87,17 +98,9 @@ func newPage(a *audit.Audit, run *result.Run) *page {
 			p.Script.Hues[n.index] = n.Hue
 		}
 	}
+	p.addSpareHues()
 	p.Steps = p.steps()
 	p.Verdict = p.verdict()
-
-	p.Previews = len(a.Previews)
-	for _, shown := range a.Previews {
-		if preview.IsPath(shown.Text) {
-			p.Unread++
-		} else if shown.Text != "" {
-			p.Wordy = true
-		}
-	}
 	return p
 }
 

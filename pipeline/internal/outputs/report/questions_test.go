@@ -17,7 +17,7 @@ func TestTheFirstScreenAnswersSixQuestions(t *testing.T) {
 	onEachScreen(t, render(t, small.audit()), func(b *tab) {
 		b.wantOnScreen(".answers")
 		b.wantAll(".answers b", b.eval(`$$("main h2").map(e => e.textContent).join("|")`))
-		b.wantAll(".answers span", "12,345 rows with 3 labels of about equal size. 12 typical rows sum them up."+
+		b.wantAll(".answers span", "12,345 rows with 3 labels of about equal size, such as “class 0”, “class 1” and “class 2”."+
 			"|1 doubtful label, 1 outlier and 9 repeated rows."+
 			"|It is wrong on 27% of the rows, and 80% of one kind: “word 0”, “word 1”."+
 			"|Most on “concept 1”, for “class 0”. 6 of 12 concept–class pairs matter."+
@@ -43,7 +43,7 @@ func TestAnswers(t *testing.T) {
 		a.Result.Importance, a.Evidence = kept, audit.Evidence{}
 	}
 	for want, change := range map[string]func(*audit.Audit){
-		"of which “class 0” has 90%": func(a *audit.Audit) {
+		"most often “class 0” (90%)": func(a *audit.Audit) {
 			a.Result.Findings.Labels[0] = result.LabelCount{Label: "class 0", Rows: 9000, Share: 0.9}
 		},
 		"9 repeated rows. No labels were checked.":    func(a *audit.Audit) { a.Result.Findings.WrongLabelRows = nil },

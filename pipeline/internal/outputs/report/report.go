@@ -19,6 +19,7 @@ import (
 )
 
 // maxBytes is the size that the page keeps within, as far as showing fewer sampled rows can bring that about.
+// The rows that only the review shows come on top.
 const maxBytes = 2_900_000
 
 var (
@@ -42,7 +43,7 @@ func join(names ...string) (text string) {
 
 var templates = sync.OnceValue(func() *template.Template {
 	style := join("style.css")
-	script := join("dom.js", "address.js", "chart.js", "ranking.js", "rows.js", "summary.js", "map.js", "concepts.js", "start.js")
+	script := join("dom.js", "address.js", "chart.js", "ranking.js", "rows.js", "csv.js", "review.js", "summary.js", "map.js", "concepts.js", "start.js")
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"style":   func() template.CSS { return template.CSS(style) },
 		"script":  func() template.JS { return template.JS(script) },
@@ -51,6 +52,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"number":  number,
 		"percent": percent,
 		"plural":  plural,
+		"size":    func(l *list) string { return count(int64(len(l.Entries))) },
 		"whole":   whole,
 		"clip":    clip,
 	}).ParseFS(templateFiles, "templates/*.html"))
@@ -65,7 +67,7 @@ func Render(a *audit.Audit, run *result.Run) ([]byte, error) {
 		if err := templates().ExecuteTemplate(&html, "page.html", p); err != nil {
 			return nil, fmt.Errorf("render the report: %w", err)
 		}
-		if !p.shed(html.Len() - maxBytes) {
+		if !p.shed(html.Len() - p.reviewBytes - maxBytes) {
 			return html.Bytes(), nil
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"html/template"
+	"slices"
 	"strconv"
 
 	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/result"
 )
 
 // A row is all that the page knows of one row of the data. Any row can be opened.
@@ -17,6 +19,9 @@ type row struct {
 	Text  string `json:"text,omitempty"`
 	// Image is a data URL. It is empty once a card has it, so that the page holds each image once.
 	Image string `json:"image,omitempty"`
+	// Blank says that it has no text where the others do, and Bare that its preview was not read.
+	Blank bool   `json:"blank,omitempty"`
+	Bare  bool   `json:"bare,omitempty"`
 	Roles []role `json:"roles,omitempty"`
 
 	Near         []int64      `json:"near,omitempty"`
@@ -60,6 +65,9 @@ func (c card) Pictured() bool { return c.pictured }
 // LabelName returns the row's label, or nil.
 func (c card) LabelName() *name { return c.label }
 
+// Doubtful reports whether the row's label looks wrong.
+func (c card) Doubtful() bool { return c.Doubt != nil && *c.Doubt > result.WrongLabelDoubt }
+
 // Role returns the name of the row's first role, or "".
 func (c card) Role() string {
 	if len(c.Roles) == 0 {
@@ -74,6 +82,7 @@ func (p *page) row(key, id, label string, shown audit.Preview) *row {
 		return r
 	}
 	r := &row{Key: key, ID: p.ids.add(id), Text: shown.Text, pictured: shown.Image != nil}
+	r.Blank = p.Wordy && r.Text == "" && !r.pictured && key[0] != 'b'
 	if label != "" {
 		r.label = p.labels.add(label)
 		r.Label = &r.label.index
@@ -112,9 +121,10 @@ func (p *page) addShown(s *audit.Shown) {
 		key := keyOf(shown.Row)
 		_, listed := p.Script.Rows[key]
 		r := p.row(key, shown.ID, shown.Label, shown.Preview)
-		if r.Near, r.NearAmongAll = shown.Near, shown.NearAmongAll; !listed {
+		if r.Near, r.NearAmongAll = shown.Near, shown.NearAmongAll; !listed && !shown.ForReview {
 			p.extra = append(p.extra, r)
 		}
+		r.Bare, r.Blank = shown.Bare, r.Blank && !shown.Bare
 		for _, a := range shown.Amounts {
 			r.Amounts = append(r.Amounts, [2]float64{float64(p.terms.add(s.Concepts[a.Concept]).index), round(float64(a.Percentile), 3)})
 		}
@@ -122,7 +132,7 @@ func (p *page) addShown(s *audit.Shown) {
 		if f == nil {
 			continue
 		}
-		r.Outlier, r.IsNew = new(round(float64(f.OutlierScore), 4)), f.IsNew
+		r.Outlier, r.IsNew = new(precise(float64(f.OutlierScore))), f.IsNew
 		if r.NearCopyOf, r.Conflict = f.NearCopyOf, f.LabelConflict; f.Leaked {
 			r.LeakOf = f.NearestAcross
 		}
@@ -140,6 +150,14 @@ func (p *page) addShown(s *audit.Shown) {
 		}
 		if f.Suggested != "" && f.Suggested != shown.Label {
 			r.Suggested = &p.labels.add(f.Suggested).index
+		}
+	}
+	needed := p.reviewedKeys()
+	p.extra = slices.DeleteFunc(p.extra, func(r *row) bool { return needed[r.Key] })
+	for _, shown := range s.Rows {
+		if shown.ForReview {
+			text, _ := json.Marshal(p.Script.Rows[keyOf(shown.Row)]) // rendering reports any fault
+			p.reviewBytes += len(text)
 		}
 	}
 }

@@ -46,7 +46,7 @@ func TestIdsAreCopiedWhole(t *testing.T) {
 	onEachScreen(t, render(t, f.audit()), func(b *tab) {
 		b.eval(`navigator.clipboard.writeText = async (text) => { window.copied = text }`)
 		b.press("#find", "class 1")
-		for list, rows := range map[string][]int{"gallery": {1, 4, 7, 10}, "pairs": {13, 12, 14}, "suspects": {2}, "outliers": {0}, "piles": {4}, "came": {1}, "went": {1}} {
+		for list, rows := range map[string][]int{"gallery": {1, 4, 7, 10}, "pairs": {13, 12, 14}, "suspects": {2}, "outliers": {0}, "piles": {20, 21}, "came": {1}, "went": {1}} {
 			var ids []string
 			for _, row := range rows {
 				ids = append(ids, f.id(row))

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/embaudit/embaudit/pipeline/result"
@@ -26,7 +27,7 @@ func (p *page) steps() (steps []step) {
 	}
 	for _, g := range p.Gates {
 		if !g.Passed && (g.Name != "fail_on_broken" || g.Status != result.GateFailed) {
-			steps = append(steps, step{"bad", "See why " + g.Name + " did not pass", p.evidenceFor(g), g.Message, ""})
+			steps = append(steps, step{"bad", "See why " + g.Name + " did not pass", p.EvidenceFor(g), g.Message, ""})
 		}
 	}
 	if n := len(p.Warnings); n > 0 {
@@ -93,8 +94,8 @@ func some(n int, noun string) string {
 	return "the " + plural(n, noun)
 }
 
-// evidenceFor returns the address of what a gate was judged on.
-func (p *page) evidenceFor(g result.Gate) string {
+// EvidenceFor returns the address of what a gate was judged on.
+func (p *page) EvidenceFor(g result.Gate) string {
 	switch {
 	case g.Name == "max_leak_share" && len(p.Findings.Splits) > 1:
 		return "#leaks"
@@ -104,8 +105,14 @@ func (p *page) evidenceFor(g result.Gate) string {
 		return "#errors"
 	case g.Test == "":
 		return "#changes"
-	case g.Test == "local" || g.Status == result.GateNotEvaluated || p.Script.Tests == nil:
+	}
+	i := slices.IndexFunc(p.Importance, func(v result.Importance) bool {
+		return v.Test == g.Test && v.Class == g.Class && v.Concept == g.Concept
+	})
+	if i < 0 {
 		return "#concepts"
+	} else if row := p.Importance[i].Row; row != nil {
+		return "#rows?" + url.Values{"row": {keyOf(*row)}, "why": {g.Concept}}.Encode()
 	}
 	return linkTo("ranking", g.Test, g.Class, g.Concept)
 }

@@ -37,6 +37,8 @@ type criticism struct {
 // unusual is the percentile of distance from which a criticism is far from every prototype.
 const unusual = 90
 
+const ordinary = "An ordinary row. "
+
 // reasonFor says why a row is a criticism. Far from all prototypes the witness is
 // near 0 and its sign means little, so the distance comes first.
 func reasonFor(c result.Criticism) (kind, reason string) {
@@ -47,7 +49,7 @@ func reasonFor(c result.Criticism) (kind, reason string) {
 	case c.Witness > 0:
 		return "under-represented", "The data has more rows like it than the prototypes suggest."
 	default:
-		return "over-represented", "An ordinary row. The prototypes give its kind too much weight."
+		return "over-represented", ordinary + "The prototypes give its kind too much weight."
 	}
 }
 
@@ -72,7 +74,9 @@ func (p *page) addSummary(s *result.Summary) {
 	}
 	for i, c := range s.Criticisms {
 		pair := criticism{Criticism: c, Number: i + 1}
-		pair.Kind, pair.Reason = reasonFor(c)
+		if pair.Kind, pair.Reason = reasonFor(c); p.Wordy && p.audit.Previews[c.Row].Text == "" && p.audit.Previews[c.Row].Image == nil {
+			pair.Reason = "Its text is blank. " + strings.TrimPrefix(pair.Reason, ordinary)
+		}
 		pair.Card = p.card(c.Row, c.ID, c.Label, role{fmt.Sprint("Criticism ", i+1), pair.Reason, fmt.Sprint("criticism-", i+1)})
 		if nearest := p.Script.Rows[keyOf(c.NearestPrototype)]; nearest != nil {
 			pair.Nearest, pair.Card.Prototype = nearest.card(), &c.NearestPrototype
@@ -99,4 +103,27 @@ func (p *page) Gain() float64 {
 		return 0
 	}
 	return round(random[len(random)-1]/p.Summary.MMD2, 2)
+}
+
+// largest returns the prototypes, those that stand for the most rows first.
+func (p *page) largest() []prototype {
+	return slices.SortedStableFunc(slices.Values(p.Gallery), func(a, b prototype) int { return cmp.Compare(b.Rows, a.Rows) })
+}
+
+// Typical returns a few of the largest prototypes that have a preview, of different labels as far as there are any.
+func (p *page) Typical() []card {
+	const few = 8
+	var first, again []card
+	met := map[*name]bool{}
+	for _, q := range p.largest() {
+		switch c := (card{row: q.Card.row}); {
+		case !c.Pictured() && c.Text == "":
+		case met[c.label]:
+			again = append(again, c)
+		default:
+			first, met[c.label] = append(first, c), true
+		}
+	}
+	all := append(first, again...)
+	return all[:min(len(all), few)]
 }

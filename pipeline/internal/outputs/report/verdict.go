@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/embaudit/embaudit/pipeline/result"
 )
@@ -59,19 +60,47 @@ func (p *page) verdict() verdict {
 }
 
 func (p *page) whatIsIn() answer {
-	words := plural(int(p.Data.Rows), "row")
-	if f := p.Findings; f != nil && len(f.Labels) > 1 && f.LabelKind != "quantity" {
-		words += " with " + plural(f.DistinctLabels, "label")
-		if largest, smallest := f.Labels[0], f.Labels[len(f.Labels)-1]; len(f.Labels) == f.DistinctLabels && 2*largest.Rows <= 3*smallest.Rows {
-			words += " of about equal size"
-		} else {
-			words += fmt.Sprintf(", of which %s has %s", quoted(orNone(largest.Label)), percent(largest.Share))
+	words, f := plural(int(p.Data.Rows), "row"), cmp.Or(p.Findings, new(result.Findings))
+	labels, distinct := f.NamedLabels()
+	var kinds []string
+	if distinct > 1 && f.LabelKind != "quantity" {
+		words += " with " + plural(distinct, "label")
+		even := len(labels) == distinct && 2*labels[0].Rows <= 3*labels[distinct-1].Rows
+		for _, c := range labels[:min(len(labels), 3)] {
+			if kinds = append(kinds, quoted(c.Label)); !even {
+				kinds[len(kinds)-1] += " (" + percent(c.Share) + ")"
+			}
 		}
+		words += map[bool]string{true: " of about equal size, such as ", false: ", most often "}[even]
+	} else if kinds = p.largestKinds(); kinds != nil {
+		words += ", most often about "
 	}
-	if words += "."; len(p.Gallery) > 1 {
+	// A phone has room for about so many characters.
+	for len(kinds) > 1 && utf8.RuneCountInString(words+inWords(kinds)) > 90 {
+		kinds = kinds[:len(kinds)-1]
+	}
+	if words += inWords(kinds) + "."; kinds == nil && len(p.Gallery) > 1 {
 		words += " " + plural(len(p.Gallery), "typical row") + " sum them up."
 	}
 	return answer{"What is in my data?", "#contents", "", words}
+}
+
+// largestKinds returns the first words of the largest prototypes.
+func (p *page) largestKinds() (kinds []string) {
+	for _, q := range p.largest() {
+		if word, _, _ := strings.Cut(q.Words, ", "); word != "" && len(kinds) < 3 && !slices.Contains(kinds, quoted(word)) {
+			kinds = append(kinds, quoted(word))
+		}
+	}
+	return kinds
+}
+
+// inWords writes "a, b and c".
+func inWords(items []string) string {
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
 }
 
 func (p *page) whatIsWrong() answer {
@@ -95,11 +124,9 @@ func (p *page) whatIsWrong() answer {
 		}
 	}
 	checked := p.Findings.WrongLabelRows != nil
-	switch last := len(found) - 1; {
-	case last > 0:
-		a.Words = strings.Join(found[:last], ", ") + " and " + found[last] + "."
-	case last == 0:
-		a.Words = found[0] + "."
+	switch {
+	case found != nil:
+		a.Words = inWords(found) + "."
 	case checked:
 		a.Tone, a.Words = "good", "No doubtful label, outlier or repeated row was found."
 	default:

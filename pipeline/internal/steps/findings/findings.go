@@ -86,6 +86,7 @@ type Outcome struct {
 	// LabelKind is what the labels are, even if they could not be checked.
 	LabelKind string
 	Census    audit.Census
+	Review    *audit.Review
 	Columns   columns.Set // has none for data without vectors
 	Warnings  []result.Warning
 }
@@ -142,8 +143,12 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in *ingest.Outcome,
 	if out.Findings.Labels != nil && mixes(summarized.Prototypes.Len(), out.Findings.DistinctLabels, in.Data.Rows) <= maxMixes {
 		byPrototype = summarized.Columns
 	}
-	blocks, all, err := r.settleAll(ctx, rule.Fence, judged, sets, byPrototype)
-	if err != nil {
+	shared := settling{Fence: rule.Fence, Summary: byPrototype, Reviewed: ReviewRows(in.Size)}
+	if len(out.Findings.Splits) > 1 {
+		shared.Leaks = searched.Columns
+	}
+	blocks, all, review, err := r.settleAll(ctx, shared, judged, sets)
+	if out.Review = review; err != nil {
 		return out, err
 	}
 	suggested := SuggestedLabel.Column()

@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"github.com/embaudit/embaudit/engine/doubt"
+	"github.com/embaudit/embaudit/pipeline/internal/outputs/audit"
+	"github.com/embaudit/embaudit/pipeline/internal/steps/neighbours"
 	"github.com/embaudit/embaudit/pipeline/internal/steps/summary"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/columns"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
@@ -18,34 +20,38 @@ var settleTask = dataset.Define("settle", settleRows)
 // settling is the last task on a part, which knows the copies of its rows.
 type settling struct {
 	dataset.Part
-	Labels  task.Ref[[]string]
-	Fence   float32
-	Judged  []task.Piece // by shard
-	Sets    shuffle.Partition
-	Summary columns.Set // null unless the labels are to be counted by prototype
+	Labels   task.Ref[[]string]
+	Fence    float32
+	Judged   []task.Piece // by shard
+	Sets     shuffle.Partition
+	Summary  columns.Set // null unless the labels are to be counted by prototype
+	Leaks    columns.Set // null without splits
+	Reviewed int         // the most rows in a list
 }
 
 type settled struct {
 	Blocks  []task.Piece
 	Notable notable
+	Picked  picked
 }
 
-// settleAll returns the block of columns for each shard.
-func (r *run) settleAll(ctx context.Context, fence float32, judged []task.Piece, sets []shuffle.Partition, summary columns.Set) (blocks []task.Piece, all notable, err error) {
-	tasks := make([]settling, len(r.data.Parts))
+// settleAll returns the block of columns for each shard. The model is what all tasks share.
+func (r *run) settleAll(ctx context.Context, model settling, judged []task.Piece, sets []shuffle.Partition) (blocks []task.Piece, all notable, _ *audit.Review, err error) {
+	tasks, picks := make([]settling, len(r.data.Parts)), newPicker(model.Reviewed)
 	for i, part := range r.data.Parts {
 		from, to := part.Shards.From, part.Shards.To
-		tasks[i] = settling{part, r.names, fence, judged[from:to], sets[i], summary.Slice(from, to)}
+		tasks[i] = settling{part, r.names, model.Fence, judged[from:to], sets[i], model.Summary.Slice(from, to), model.Leaks.Slice(from, to), model.Reviewed}
 	}
 	outputs, err := settleTask.Run(ctx, r.Runner, tasks)
 	if err != nil {
-		return nil, all, err
+		return nil, all, nil, err
 	}
 	err = task.ReadAll(ctx, r.Scratch, outputs, task.Window(mixBytes*min(maxMixes, r.data.Rows/int64(len(tasks)))), func(_ int, out settled) {
 		blocks = append(blocks, out.Blocks...)
 		all.merge(out.Notable)
+		picks.merge(out.Picked)
 	})
-	return blocks, all, err
+	return blocks, all, picks.review(), err
 }
 
 // A settler turns judgements into findings.
@@ -55,10 +61,11 @@ type settler struct {
 	labels  []string
 	sets    map[uint64]pile
 	notable notable
+	picker  *picker
 }
 
 func settleRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in settling) (out settled, err error) {
-	s := &settler{settling: in, data: d}
+	s := &settler{settling: in, data: d, picker: newPicker(in.Reviewed)}
 	if s.labels, err = in.Labels.Cached(ctx, env, 64*mostClasses); err != nil {
 		return out, err
 	}
@@ -74,7 +81,7 @@ func settleRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in settl
 	if err == nil {
 		out.Blocks, err = columns.Store(ctx, env, blocks...)
 	}
-	out.Notable = s.notable
+	out.Notable, out.Picked = s.notable, s.picker.picked()
 	return out, err
 }
 
@@ -83,17 +90,23 @@ func (s *settler) settleShard(ctx context.Context, env *task.Env, nth int) (colu
 	rows, err := s.data.WithoutVectors(ctx, env, s.Shards.From+nth)
 	data, judgedErr := s.Judged[nth].Get(ctx, env.Scratch)
 	summarized, summaryErr := s.Summary.Read(ctx, env, nth)
-	if err := cmp.Or(err, judgedErr, summaryErr); err != nil {
+	searched, leaksErr := s.Leaks.Read(ctx, env, nth)
+	if err := cmp.Or(err, judgedErr, summaryErr, leaksErr); err != nil {
 		return nil, err
 	}
 	n := rows.Len()
 	outliers, doubts, suggested, copyOf := make([]float32, n), make([]float32, n), make([]int32, n), make([]int64, n)
 	conflict, keep := make([]bool, n), make([]bool, n)
+	leaked, leakOf := neighbours.Leaked.In(searched, n), neighbours.NearestAcross.In(searched, n)
 	for i, j := range task.Values[judgement](data) {
 		f := s.settle(j, rows.Numbers[i], rows.Label(i))
 		outliers[i], doubts[i], suggested[i], copyOf[i] = f.outlier, f.doubt, f.suggested, f.copyOf
 		conflict[i], keep[i] = f.conflict, f.kept == rows.Numbers[i]
 		s.notable.note(f, rows, i, s.labels, s.Fence)
+		if !leaked[i] {
+			leakOf[i] = -1
+		}
+		s.picker.note(f, rows.Numbers[i], leakOf[i], s.Fence)
 	}
 	if summarized != nil {
 		s.notable.countMixes(summary.Prototype.In(summarized, n), rows.Labels)

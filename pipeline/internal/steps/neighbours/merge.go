@@ -51,7 +51,7 @@ func (r *run) mergeAll(ctx context.Context, records []shuffle.Partition, labelle
 	}
 	out.Graph = &Graph{Dataset: r.data}
 	out.Columns.Columns = []columns.Column{
-		nearestColumn.Column(), similarityColumn.Column(), nearestAcrossColumn.Column(), similarityAcrossColumn.Column(), nearCopyColumn.Column(), leakedColumn.Column(),
+		nearestColumn.Column(), similarityColumn.Column(), NearestAcross.Column(), similarityAcrossColumn.Column(), nearCopyColumn.Column(), Leaked.Column(),
 	}
 	all := newCounts(r.splits)
 	err = mergeTask.Collect(ctx, r.Runner, inputs, func(_ int, m merged) {
@@ -164,10 +164,10 @@ func (m *merger) conclude(ctx context.Context, env *task.Env, k int) (columns.Bl
 	b := columns.Block{}
 	nearestColumn.Set(b, nearest)
 	similarityColumn.Set(b, similarity)
-	nearestAcrossColumn.Set(b, across)
+	NearestAcross.Set(b, across)
 	similarityAcrossColumn.Set(b, similarityAcross)
 	nearCopyColumn.Set(b, nearCopyOf)
-	leakedColumn.Set(b, leaked)
+	Leaked.Set(b, leaked)
 	return b, lists, err
 }
 

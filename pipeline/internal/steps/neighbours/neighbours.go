@@ -16,10 +16,10 @@ import (
 const (
 	nearestColumn          columns.Of[int64]   = "nearest"
 	similarityColumn       columns.Of[float32] = "similarity"
-	nearestAcrossColumn    columns.Of[int64]   = "nearest_across"
+	NearestAcross          columns.Of[int64]   = "nearest_across"
 	similarityAcrossColumn columns.Of[float32] = "similarity_across"
 	nearCopyColumn         columns.Of[int64]   = "near_copy_of"
-	leakedColumn           columns.Of[bool]    = "leaked"
+	Leaked                 columns.Of[bool]    = "leaked"
 )
 
 // A Plan is the search in one input.

@@ -47,7 +47,7 @@ func addAmounts(s *audit.Shown, vectors, sample gram.Matrix, concepts *conceptve
 		slices.Sort(amounts)
 	}
 	all := make([]audit.Amount, len(s.Concepts))
-	for i := range s.Rows {
+	for i := range vectors.Len() {
 		cosines(vectors.Row(i), func(j int, cosine float32) {
 			less, _ := slices.BinarySearch(usual[j], cosine)
 			upTo, _ := slices.BinarySearch(usual[j], math.Nextafter32(cosine, 2))

@@ -46,12 +46,14 @@ func Listed(r *result.Result, vectors *result.VectorChanges, named []int64) []in
 	return distinct(nil, rows)
 }
 
-// Placed returns those of the listed rows whose true neighbours are wanted.
-func Placed(listed []int64) []int64 { return head(listed, mostPlaced) }
+// Placed returns those of the listed rows, and of the review, whose true neighbours are wanted.
+func Placed(listed []int64, review *audit.Review) []int64 {
+	return distinct(nil, slices.Concat(head(listed, mostPlaced), neighboured(review)))
+}
 
 // Wanted returns the rows whose lines of the per-row table the report may show, given those neighbours.
-func Wanted(listed []int64, nearest map[int64][]int64, a *audit.Audit) []int64 {
-	return slices.Concat(listed, neighboursOf(Placed(listed), nearest), head(a.Sample.Numbers, mostSampled))
+func Wanted(listed []int64, review *audit.Review, nearest map[int64][]int64, a *audit.Audit) []int64 {
+	return slices.Concat(listed, neighboursOf(head(listed, mostPlaced), nearest), head(a.Sample.Numbers, mostSampled), reviewed(review, nearest))
 }
 
 func neighboursOf(rows []int64, nearest map[int64][]int64) (all []int64) {
@@ -82,7 +84,7 @@ type choice struct {
 func choose(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (*choice, error) {
 	c := &choice{listed: in.Listed, known: index(&a.Sample, &a.Prototypes, &a.Criticisms)}
 	var positions []int64
-	near := neighboursOf(Placed(c.listed), in.Nearest)
+	near := neighboursOf(head(c.listed, mostPlaced), in.Nearest)
 	for _, row := range distinct(nil, slices.Concat(c.listed, near)) {
 		if line, ok := in.Lines[row]; ok && c.known[row].Rows == nil {
 			positions = append(positions, line.Position)

@@ -8,6 +8,7 @@ package reportrows
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,6 +31,7 @@ type Input struct {
 	Table    *table.Table
 	Dataset  *dataset.Dataset
 	Listed   []int64                 // see [Listed]
+	Review   *audit.Review           // or nil
 	Nearest  map[int64][]int64       // the true neighbours of the [Placed] rows, if they are known
 	Lines    map[int64]rowtable.Line // of the [Wanted] rows, if there is a per-row table
 	Concepts *conceptvectors.Bank    // or nil
@@ -51,16 +53,18 @@ func Run(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (out Out
 		return out, err
 	}
 	r.Local.Forget(time.Now()) // no task is left, and the previews need the memory
-	previews, taken, err := in.previews(ctx, c, r)
-	switch _, damaged := errors.AsType[*table.Error](err); {
-	case errors.Is(err, table.ErrChanged):
-		out.Warnings = append(out.Warnings, result.Warningf("no_previews",
-			"The input was replaced or removed after its rows were read. The audit is of those rows, but has no previews."))
-	case damaged:
+	var root string
+	var previews map[int64]audit.Preview
+	var taken int
+	if in.Table.Schema().Preview != "" {
+		if root, err = preview.Root(ctx, in.Data); err == nil {
+			previews, taken, err = preview.Load(ctx, in.Table, root, c.listed, c.extra, c.least, r)
+		}
+	}
+	if why := in.unreadable(err); why != "" {
 		r.Log.Warn("cannot read the previews", "error", err)
-		out.Warnings = append(out.Warnings, result.Warningf("no_previews",
-			"The column %q is damaged, so the audit has no previews. Write the input again to get them.", in.Table.Schema().Preview))
-	case err != nil:
+		out.Warnings = append(out.Warnings, result.Warningf("no_previews", "%s", why))
+	} else if err != nil {
 		return out, err
 	}
 	if previews != nil { // which limit the rows
@@ -72,43 +76,54 @@ func Run(ctx context.Context, r *task.Runner, in Input, a *audit.Audit) (out Out
 			out.Previews[row] = p
 		}
 	}
-	if a.Sample.Dims > 0 {
-		out.Shown, err = in.describe(ctx, c, previews, dataset.Vectors(&a.Sample))
+	if a.Sample.Dims == 0 {
+		return out, nil
+	}
+	more, err := in.reviewRows(ctx, slices.Concat(c.extra, c.listed), root, previews != nil, r)
+	if err == nil {
+		out.Shown, err = in.describe(ctx, c, previews, more, dataset.Vectors(&a.Sample))
 	}
 	return out, err
 }
 
-func (in Input) previews(ctx context.Context, c *choice, memory preview.Memory) (_ map[int64]audit.Preview, taken int, err error) {
-	if in.Table.Schema().Preview == "" {
-		return nil, 0, nil
+// unreadable says why there are no previews, if another attempt would have none either.
+func (in Input) unreadable(err error) string {
+	switch _, damaged := errors.AsType[*table.Error](err); {
+	case errors.Is(err, table.ErrChanged):
+		return "The input was replaced or removed after its rows were read. The audit is of those rows, but has no previews."
+	case damaged:
+		return fmt.Sprintf("The column %q is damaged, so the audit has no previews. Write the input again to get them.", in.Table.Schema().Preview)
 	}
-	root, err := preview.Root(ctx, in.Data)
-	if err != nil {
-		return nil, 0, err
-	}
-	return preview.Load(ctx, in.Table, root, c.listed, c.extra, c.least, memory)
+	return ""
 }
 
-func (in Input) describe(ctx context.Context, c *choice, previews map[int64]audit.Preview, sample gram.Matrix) (*audit.Shown, error) {
-	s, vectors := new(audit.Shown), gram.Matrix{Dims: sample.Dims}
+// findingsOf returns nil if there is no per-row table.
+func (in Input) findingsOf(row int64) (*audit.RowFindings, error) {
+	line, ok := in.Lines[row]
+	if !ok {
+		return nil, nil
+	}
+	found := &audit.RowFindings{Prototype: -1, LabelDoubt: -1, CopyOf: -1}
+	return found, line.Decode(found)
+}
+
+func (in Input) describe(ctx context.Context, c *choice, previews map[int64]audit.Preview, more []audit.ShownRow, sample gram.Matrix) (_ *audit.Shown, err error) {
+	s, vectors := &audit.Shown{Review: in.Review}, gram.Matrix{Dims: sample.Dims}
 	for i, row := range slices.Concat(c.extra, c.listed) {
 		at, ok := c.known[row]
 		if !ok {
 			continue
 		}
 		shown := audit.ShownRow{Row: row, ID: at.ID(at.i), Label: at.Label(at.i)}
-		if line, ok := in.Lines[row]; ok {
-			shown.Findings = &audit.RowFindings{Prototype: -1, LabelDoubt: -1, CopyOf: -1}
-			if err := line.Decode(shown.Findings); err != nil {
-				return nil, err
-			}
+		if shown.Findings, err = in.findingsOf(row); err != nil {
+			return nil, err
 		}
 		if i < len(c.extra) {
 			shown.Preview = previews[row]
 		}
 		s.Rows, vectors.Data = append(s.Rows, shown), append(vectors.Data, at.Vector(at.i)...)
 	}
-	s.Candidates = min(len(s.Rows), mostCandidates)
+	s.Candidates, s.Rows = min(len(s.Rows), mostCandidates), append(s.Rows, more...)
 	if err := in.addNeighbours(ctx, s, vectors); err != nil {
 		return nil, err
 	}
@@ -126,7 +141,7 @@ func (in Input) addNeighbours(ctx context.Context, s *audit.Shown, vectors gram.
 		shown[row.Row] = true
 	}
 	found, err := search.Nearest(ctx, vectors, vectors.Slice(0, s.Candidates), few+1)
-	for i, list := range found {
+	for i, list := range append(found, make([][]search.Neighbour, len(s.Rows)-len(found))...) {
 		row := &s.Rows[i]
 		if near := in.Nearest[row.Row]; near != nil && !slices.ContainsFunc(near, func(other int64) bool { return !shown[other] }) {
 			row.Near, row.NearAmongAll = near, true

@@ -36,8 +36,19 @@ function go(changes, { anchor = view.anchor, replace = false } = {}) {
     else settings.set(key, value);
   }
   const hash = `#${anchor}${settings.size ? "?" : ""}${settings}`;
-  history[replace || hash === location.hash ? "replaceState" : "pushState"]({}, "", location.href.split("#")[0] + hash);
+  // The steps within one opening of a row share a visit.
+  const visit = settings.has("row") ? (history.state?.visit ?? Math.random()) : undefined;
+  history[replace || hash === location.hash ? "replaceState" : "pushState"]({ visit }, "", location.href.split("#")[0] + hash);
   follow();
+}
+
+const noRow = { row: null, why: null, review: null };
+const closedVisits = new Set();
+
+/** Closes the open row for good: Back does not open it again, nor any that led to it. */
+function closeRow() {
+  closedVisits.add(history.state?.visit ?? NaN);
+  go(noRow, { replace: true });
 }
 
 function reveal() {
@@ -49,9 +60,9 @@ function reveal() {
 }
 
 /** Ties a control to a setting. Changing it also moves the anchor, so that a shared address leads there. */
-function bind(control, key, anchor, also = {}) {
+function bind(control, key, anchor) {
   const isText = control.tagName === "INPUT";
-  control.addEventListener(isText ? "input" : "change", () => go({ [key]: control.value, ...also }, { anchor, replace: isText && view.has(key) }));
+  control.addEventListener(isText ? "input" : "change", () => go({ [key]: control.value }, { anchor, replace: isText && view.has(key) }));
   watchers.push(() => {
     const value = view.get(key) ?? "";
     if (control.value !== value) control.value = value;

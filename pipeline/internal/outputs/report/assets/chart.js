@@ -92,13 +92,13 @@ function chart(element, { readout = false } = {}) {
 }
 
 /** Returns the plot of betting games, which are series with a wealth in place of points. */
-function gamePlot(title, alpha, games) {
+function gamePlot(title, rule, games) {
   const points = ({ bets, log10 }) => log10.map((w, i) => [bets[i], 10 ** w]);
   return {
     title,
     x: { label: "Bets", whole: true },
-    y: { label: "Wealth", log: true, include: [1.1 / alpha] },
-    rule: { y: 1 / alpha, label: `enough for one test: ${number(1 / alpha)}` },
+    y: { label: "Wealth", log: true, include: [1.1 * rule.y] },
+    rule,
     series: games.map((game) => ({ ...game, points: points(game.wealth) })),
   };
 }

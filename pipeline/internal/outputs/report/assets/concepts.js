@@ -4,7 +4,8 @@ function wealthPlot(family, chosen) {
   if (!family.wealth?.[chosen]) return null;
   const concept = short(conceptOf(family, chosen));
   const classes = family.effect[chosen] < 0 ? "against" : "";
-  return gamePlot(`Wealth by bet for ${concept}`, data.tests.alpha, [
+  const bar = barOf(family, chosen);
+  return gamePlot(`Wealth by bet for ${concept}`, { y: bar, label: `${data.tests.ebh ? `enough among ${number(family.total)}` : "enough for one test"}: ${number(bar)}` }, [
     ...family.wealth.flatMap((curves, i) => (curves && i !== chosen ? [{ wealth: curves[0], classes: "backdrop" }] : [])),
     ...family.wealth[chosen].map((wealth, i) => ({ wealth, classes, name: i === 0 ? concept : undefined })),
   ]);
@@ -12,14 +13,24 @@ function wealthPlot(family, chosen) {
 
 const settingsOf = (family, i) => ({ class: full(data.labels[family.class]), concept: full(conceptOf(family, i)) });
 
+const withLevel = (family, i) => full(conceptOf(family, i)) + (family.level?.[i] ? ` = ${full(family.level[i])}` : "");
+const signedTone = (family, i) => (isImportant(family, i) && !hasSign(family, i) ? "warn" : tone(family, i));
+
+/** Returns a grid's cell for a verdict. A category's sign is only that of one level, so it has none. */
+function markOf(family, i) {
+  if (!isImportant(family, i)) return family.status[i] === 2 ? "?" : "";
+  if (!hasSign(family, i) || family.level?.[i]) return "•";
+  return family.effect[i] < 0 ? "−" : "+";
+}
+
 /** Returns the head and body of a table of every class against every concept. */
 function matrixOf(families, concepts) {
   const most = largest(families.flatMap((f) => f.effect));
   const cell = (family, concept) => {
     const i = family.concept.indexOf(concept);
-    if (i < 0) return html("td");
-    const title = `${full(data.terms[concept])} for ${full(data.labels[family.class])}: ${verdicts[family.status[i]][0]}, effect ${fixed(family.effect[i])}`;
-    const td = html("td", { class: tone(family, i), title }, isImportant(family, i) ? (family.effect[i] < 0 ? "−" : "+") : "");
+    if (i < 0) return html("td", { title: "Not on this page: see importance.csv" }, "…");
+    const title = `${withLevel(family, i)} for ${full(data.labels[family.class])}: ${verdicts[family.status[i]][0]}, effect ${fixed(family.effect[i])}`;
+    const td = html("td", { class: markOf(family, i) === "•" ? "warn" : tone(family, i), title }, markOf(family, i));
     td.addEventListener("click", () => {
       go(settingsOf(family, i), { anchor: "ranking" });
       $("ranking").scrollIntoView({ block: "nearest" });
@@ -33,7 +44,8 @@ function matrixOf(families, concepts) {
 /** Returns the head and body of a table of each class's leading concepts. */
 function leadersOf(families) {
   const leaders = (family) => [0, 1, 2].filter((i) => isImportant(family, i)).map((i) =>
-    html("a", { class: `badge ${tone(family, i)}`, href: linkTo("ranking", settingsOf(family, i)) }, name(conceptOf(family, i)), ` ${fixed(family.effect[i])}`));
+    html("a", { class: `badge ${signedTone(family, i)}`, href: linkTo("ranking", settingsOf(family, i)) }, name(conceptOf(family, i)),
+      family.level?.[i] ? [" = ", name(family.level[i])] : [], hasSign(family, i) ? ` ${fixed(family.effect[i])}` : ", in no one direction"));
   return [["Leading concepts"], families.map((family) => [html("td", {}, family.important ? leaders(family) : "None was shown to matter")])];
 }
 
@@ -43,7 +55,7 @@ function showOverview(families) {
   const [head, body] = fits ? matrixOf(families, concepts) : leadersOf(families);
   $("overview").hidden = families.length < 2;
   $("overview").querySelector(".check").replaceChildren(...checkOf(families[0].test));
-  $("overview-key").textContent = fits ? "Deeper colours are larger effects. Blank cells were not shown to matter." : "Up to three are listed for each class.";
+  $("overview-key").textContent = fits ? "• matters, as a category or in no one direction. ? could not be tested. Blank cells were not shown to matter. Deeper colours are larger effects." : "Up to three are listed for each class.";
   fill($("overview").querySelector("table"), { class: fits ? "matrix" : "leaders" }, []).replaceChildren(
     html("thead", {}, html("tr", {}, ["Class", ...head].map((heading) => html("th", { scope: "col" }, heading)))),
     html("tbody", {}, families.map((family, k) => html("tr", {}, html("th", { scope: "row" }, name(data.labels[family.class])), body[k]))));
@@ -63,6 +75,17 @@ function signDiffers(family, i) {
   return hasSign(alone, a) && hasSign(held, h) && alone.effect[a] * held.effect[h] < 0 && full(alone.level?.[a]) === full(held.level?.[h]);
 }
 
+/** Says why a concept is not important, where its figures seem to say that it is. */
+function whyNotShown(family, i) {
+  if (family.status[i] !== 1 || !data.tests.ebh) return [];
+  const [low, high] = family.interval?.[i] ?? [0, 0];
+  const alone = family.evalue[i] >= 1 / data.tests.alpha;
+  if (!alone && low * high <= 0) return [];
+  return html("p", { id: "short" },
+    alone ? `Its wealth of ${number(family.evalue[i])} would do for one test alone.` : `Its interval leaves out 0, but the verdict goes by its wealth of ${number(family.evalue[i])}.`,
+    ` With ${number(family.total)} tested together, some look good by luck, so it takes ${number(barOf(family, i))}.`);
+}
+
 function readingOf(family, i) {
   const [[alone, a], [held, h]] = bothTests(family, i);
   const sentence = (opening, f, k) => {
@@ -78,6 +101,8 @@ function readingOf(family, i) {
     ][f.status[k]]);
   };
   const words = [sentence("With the other concepts held fixed,", held, h), sentence("On its own,", alone, a)].flat();
+  words.push(...[whyNotShown(family, i)].flat());
+  if (family.bound?.[i] != null) words.push(html("p", { id: "bound" }, `A gate allows it an effect of at most ±${number(family.bound[i])}, in all rows and at each level. `, html("a", { href: "#checks" }, "See what it found"), "."));
   if (signDiffers(family, i)) {
     words.push(html("p", { id: "flip" }, badge("warn", "sign differs"),
       ` Rows that have it tend to have other concepts that ${alone.effect[a] < 0 ? "lower" : "raise"} the score, and those outweigh it. For its own part, go by the first figure.`));
@@ -91,22 +116,35 @@ function setUpClasses() {
   const plot = chart($("wealth"));
   const peers = () => data.tests.families.filter((f) => f.test === $("test").value);
   const current = () => peers().find((f) => full(data.labels[f.class]) === $("class").value) ?? peers()[0];
+  let shown = "";
   $("class").append(...peers().map((f) => option(data.labels[f.class])));
   bind($("test"), "test", "concepts");
-  bind($("class"), "class", "ranking", { concept: null });
+  $("class").addEventListener("change", () => view.has("concept") || view.set("concept", shown)); // so that it stays chosen
+  bind($("class"), "class", "ranking");
+  bind($("find-concept"), "match", "ranking");
+  bind($("rank-by"), "by", "ranking");
 
   watch(() => $("test").value, (test) => {
     for (const note of $("concepts").querySelectorAll("[data-test]")) note.hidden = note.dataset.test !== test;
     showOverview(peers());
   });
-  watch(() => [$("test").value, $("class").value], () => {
+  const listing = () => [$("test").value, $("class").value, $("find-concept").value, $("rank-by").value];
+  watch(listing, () => {
     const family = current();
     peers().forEach((f, k) => $("overview").querySelector("tbody").rows[k].classList.toggle("chosen", f === family));
-    showRanking($("class-ranking"), family, { key: "concept", anchor: "ranking", flips: (i) => signDiffers(family, i) });
+    const ranks = ranksOf(family, $("find-concept").value, $("rank-by").value);
+    showRanking($("class-ranking"), family, { key: "concept", anchor: "ranking", flips: (i) => signDiffers(family, i), ranks, evidence: $("reading").parentNode });
   });
-  watch(() => [$("test").value, $("class").value, view.get("concept")], () => {
+  watch(() => [listing(), ["test", "class", "concept"].map((key) => view.get(key))], () => {
     const family = current();
     const i = markChosen($("class-ranking"), family, "concept");
+    const absent = i < 0 || ["test", "class"].some((key) => view.has(key) && view.get(key) !== $(key).value);
+    $("wealth").hidden = $("wealth").nextElementSibling.hidden = absent;
+    if (absent) {
+      $("chosen").replaceChildren("“", name(view.get("concept") ?? "Any concept"), "” for “", name(view.get("class") ?? data.labels[family.class]), "”");
+      return $("reading").replaceChildren(html("p", {}, "This page has no such verdict. If it was tested, it is in importance.csv."));
+    }
+    shown = full(conceptOf(family, i));
     $("chosen").replaceChildren("“", name(conceptOf(family, i)), "” for “", name(data.labels[family.class]), "”");
     $("reading").replaceChildren(...readingOf(family, i));
     plot(wealthPlot(family, i));
@@ -114,4 +152,4 @@ function setUpClasses() {
 }
 
 if ($("test")) setUpClasses();
-if (data.drift) chart($("drift"))(gamePlot("Wealth by bet in the drift test", data.drift.alpha, [data.drift]));
+if (data.drift) chart($("drift"))(gamePlot("Wealth by bet in the drift test", { y: 1 / data.drift.alpha, label: `enough for one test: ${number(1 / data.drift.alpha)}` }, [data.drift]));

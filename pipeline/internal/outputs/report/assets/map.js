@@ -23,7 +23,10 @@ function setUpMap({ x, y, row, label: labels, sampled, prototypes }) {
   }
 
   const isDim = (i) => $("highlight").value !== "" && full(data.labels[labels[i]]) !== $("highlight").value;
-  const highlight = () => shapes.forEach((element, i) => element.classList.toggle("dim", isDim(i)));
+  function highlight() {
+    plane.classList.toggle("highlighting", $("highlight").value !== "");
+    shapes.forEach((element, i) => element.classList.toggle("dim", isDim(i)));
+  }
 
   function showChosen() {
     const i = chosen();
@@ -88,8 +91,13 @@ function setUpMap({ x, y, row, label: labels, sampled, prototypes }) {
   let pressed;
   plane.addEventListener("pointerdown", (event) => (pressed = pointAt(event)));
   plane.addEventListener("click", () => choose(pressed, false));
-  const byKeyboard = [...choosable.filter((i) => i >= sampled), ...choosable.filter((i) => i < sampled)];
-  onArrows(plane, () => 0, () => byKeyboard.length - 1, () => byKeyboard.indexOf(chosen()), (k) => choose(byKeyboard[k], true));
+  const byKeyboard = () => [...choosable.filter((i) => i >= sampled), ...choosable.filter((i) => i < sampled)].filter((i) => !isDim(i));
+  onArrows(plane, () => 0, () => byKeyboard().length - 1, () => byKeyboard().indexOf(chosen()), (k) => choose(byKeyboard()[k], true));
+  plane.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || chosen() === undefined) return;
+    event.preventDefault();
+    go({ row: row[chosen()] });
+  });
 }
 
 if (data.map) setUpMap(data.map);

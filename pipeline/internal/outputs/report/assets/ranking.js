@@ -10,6 +10,9 @@ const largest = (effects) => effects.reduce((most, e) => Math.max(most, Math.abs
 const fixed = (x, digits = 2) => (x < 0 ? "−" : "+") + Math.abs(x).toFixed(digits);
 const tone = (family, i) => (!isImportant(family, i) ? "quiet" : family.effect[i] < 0 ? "against" : "");
 
+/** Returns the e-value from which a concept is important. Under e-BH it falls as more of its family are. */
+const barOf = (family, i) => (data.tests.ebh ? family.total / (family.important + !isImportant(family, i)) : 1) / data.tests.alpha;
+
 function intervalOf(family, i) {
   const [low, high] = family.interval[i];
   // No correlation has so wide an interval. Some local effects in stored audits do.
@@ -40,6 +43,7 @@ function effectCell(family, i, most) {
   return html("span", { class: `effect ${tone(family, i)}` },
     svg("svg", { "aria-hidden": true },
       svg("line", { x1: at(0), x2: at(0), y1: 0, y2: 14 }),
+      (family.bound?.[i] == null ? [] : [-1, 1]).map((side) => svg("line", { class: "bound", x1: at(side * family.bound[i]), x2: at(side * family.bound[i]), y1: 0, y2: 14 })),
       svg("line", { class: "interval", x1: at(low), x2: at(high), y1: 7, y2: 7 }),
       svg("circle", { cx: at(family.effect[i]), cy: 7, r: 3.5 })),
     fixed(family.effect[i], clamp(1 - Math.floor(Math.log10(most)), 2, 6)),
@@ -48,11 +52,12 @@ function effectCell(family, i, most) {
 
 /** Lists the columns of a ranking after the concept: a heading, a class, and a cell for each rank. */
 function columnsOf(family, flips) {
-  const most = largest(family.effect);
+  const most = largest([...family.effect, ...(family.bound ?? [])]);
   const level = (i) => (family.level?.[i] ? name(family.level[i]) : "");
   const verdict = (i) => [
     badge(verdicts[family.status[i]][1], verdicts[family.status[i]][0]),
     family.other?.[i] > Math.abs(family.effect[i]) ? badge("quiet", "curved") : [],
+    family.bound?.[i] == null ? [] : badge("quiet", `bound ±${number(family.bound[i])}`),
     flips(i) ? badge("warn", "sign differs") : [],
   ];
   const local = family.test === "local";
@@ -67,33 +72,49 @@ function columnsOf(family, flips) {
   ].filter(Boolean);
 }
 
-/** Fills a ranking table, whose chosen concept is the setting with that key. */
-function showRanking(table, family, { key, anchor, flips = () => false }) {
+/** Returns the ranks of the concepts whose names hold a text, in some order. */
+function ranksOf(family, query = "", order = "rank") {
+  const text = (i) => full(conceptOf(family, i));
+  const compare = {
+    rank: () => 0,
+    effect: (a, b) => family.effect[b] - family.effect[a],
+    name: (a, b) => text(a).localeCompare(text(b), "en", { numeric: true }),
+  }[order];
+  return [...family.concept.keys()].filter((i) => text(i).toLowerCase().includes(query.trim().toLowerCase())).sort(compare);
+}
+
+/** Fills a ranking table, whose chosen concept is the setting with that key. A click brings its evidence into view. */
+function showRanking(table, family, { key, anchor, evidence, flips = () => false, ranks = ranksOf(family) }) {
   const columns = columnsOf(family, flips);
   const choose = (i, replace) => go({ [key]: full(conceptOf(family, i)) }, { anchor, replace });
-  const buttons = family.concept.map((_, i) => html("button", { class: "plain", type: "button" }, name(conceptOf(family, i))));
+  const buttons = ranks.map((i) => html("button", { class: "plain", type: "button", "data-rank": i }, name(conceptOf(family, i))));
+  const click = (i) => {
+    choose(i, false);
+    if (evidence.getBoundingClientRect().top >= table.getBoundingClientRect().bottom) evidence.scrollIntoView({ block: "nearest" });
+  };
 
   table.querySelector(".check").replaceChildren(...checkOf(family.test));
   table.querySelector("thead").replaceChildren(html("tr", {}, [["Concept", ""], ...columns].map(([heading, classes]) => html("th", { class: classes }, heading))));
-  table.querySelector("tbody").replaceChildren(...buttons.map((button, i) => {
-    onArrows(button, () => 0, () => buttons.length - 1, () => i, (next) => {
-      choose(next, true);
+  table.querySelector("tbody").replaceChildren(...buttons.map((button, k) => {
+    onArrows(button, () => 0, () => buttons.length - 1, () => k, (next) => {
+      choose(ranks[next], true);
       buttons[next].focus();
     });
-    return html("tr", { click: () => choose(i, false) },
+    return html("tr", { click: () => click(ranks[k]) },
       html("th", { scope: "row" }, button),
-      columns.map(([, classes, cell]) => html("td", { class: classes }, cell(i))));
+      columns.map(([, classes, cell]) => html("td", { class: classes }, cell(ranks[k]))));
   }));
-  const rest = family.total > buttons.length ? ` The first ${buttons.length} are here, and all` : " All";
+  const rest = family.total > buttons.length ? ` ${number(buttons.length)} of them are here, and all` : " All";
   table.querySelector("[role=status]").textContent = `Important: ${number(family.important)} of ${number(family.total)}.${rest} are in importance.csv.`;
 }
 
-/** Marks the chosen concept of a ranking, and returns its rank. That is the first if the setting names none of them. */
+/** Marks the chosen concept of a ranking, and returns its rank. That is the first if none is chosen, and -1 if the page lacks it. */
 function markChosen(table, family, key) {
-  const chosen = Math.max(rankOf(family, view.get(key)), 0);
-  const buttons = table.querySelectorAll("tbody button");
-  buttons.forEach((button, i) => fill(button, { "aria-pressed": i === chosen, tabindex: i === chosen ? 0 : -1 }, []));
-  const [box, line] = [table.querySelector(".ranking"), buttons[chosen].closest("tr")];
-  if (line.offsetTop < box.scrollTop || line.offsetTop + line.offsetHeight > box.scrollTop + box.clientHeight) box.scrollTop = line.offsetTop - box.clientHeight / 2;
+  const chosen = view.has(key) ? rankOf(family, view.get(key)) : 0;
+  const buttons = [...table.querySelectorAll("tbody button")];
+  const pressed = buttons.find((button) => Number(button.dataset.rank) === chosen);
+  for (const button of buttons) fill(button, { "aria-pressed": button === pressed, tabindex: button === (pressed ?? buttons[0]) ? 0 : -1 }, []);
+  const [box, line] = [table.querySelector(".ranking"), pressed?.closest("tr")];
+  if (line && (line.offsetTop < box.scrollTop || line.offsetTop + line.offsetHeight > box.scrollTop + box.clientHeight)) box.scrollTop = line.offsetTop - box.clientHeight / 2;
   return chosen;
 }

@@ -9,21 +9,22 @@ for (const image of document.querySelectorAll("[data-row] img:not([src])")) imag
 
 function previewOf(row) {
   if (row.image) return [html("img", { src: row.image, alt: "" })];
-  return row.text ? [html("q", { dir: "auto" }, row.text)] : [];
+  if (row.text) return [html("q", { dir: "auto" }, row.text)];
+  return row.blank || row.bare ? [html("i", {}, row.blank ? "(blank text)" : "(no room for its preview)")] : [];
 }
 
 function cardOf(key) {
   const row = rowOf(key);
   return html("a", { class: "row", href: linkTo("", { row: key }), "data-row": key },
-    previewOf(row), row.label === undefined ? [] : label(row.label), html("small", {}, name(row.id)));
+    previewOf(row), row.label === undefined ? [] : label(row.label), row.doubt > 0.5 ? html("i", { class: "doubted" }, "doubtful label") : [], html("small", {}, name(row.id)));
 }
 
 // Ids are copied as JSON, which Python and YAML read too, and which no spreadsheet runs.
 for (const button of document.querySelectorAll("[data-copy]")) {
   button.addEventListener("click", () => {
     const place = $(button.dataset.copy);
-    const list = place.matches("ol") ? place : place.querySelector(".strip");
-    const ids = [...list.children].filter((item) => !item.hidden).map((item) => full(rowIn(item).id));
+    const inView = () => [...(place.matches("ol") ? place : place.querySelector(".strip")).children].filter((item) => !item.hidden).map(rowIn);
+    const ids = (data.review?.lists[place.id]?.entries.map((entry) => rowOf(entry.row)) ?? inView()).map((row) => full(row.id));
     copy(button, JSON.stringify(ids), `Copied ${number(ids.length)}`);
   });
 }
@@ -120,7 +121,7 @@ function setUpExplanations() {
     if (!current()) return;
     $("explanation").querySelector("h4").replaceChildren("Why it scores as ", name(data.labels[current().class]));
     $("because").replaceChildren(...becauseOf(current()));
-    showRanking($("row-ranking"), current(), { key: "why" });
+    showRanking($("row-ranking"), current(), { key: "why", evidence: $("contrast") });
   });
   watch(() => [view.get("row"), $("size").value, view.get("why")], () => {
     if (current()) plot(contrastPlot(current(), markChosen($("row-ranking"), current(), "why")));
@@ -129,12 +130,11 @@ function setUpExplanations() {
 
 function setUpDialog() {
   const dialog = $("opened");
-  const close = () => go({ row: null, why: null });
-  $("close").addEventListener("click", close);
-  dialog.addEventListener("close", () => rowOf(view.get("row")) && !dialog.open && close()); // as by Escape
+  $("close").addEventListener("click", closeRow);
+  dialog.addEventListener("close", () => rowOf(view.get("row")) && !dialog.open && closeRow()); // as by Escape
   dialog.addEventListener("click", (event) => {
     const box = dialog.getBoundingClientRect();
-    if (event.target === dialog && (event.x < box.left || event.x > box.right || event.y < box.top || event.y > box.bottom)) close();
+    if (event.target === dialog && (event.x < box.left || event.x > box.right || event.y < box.top || event.y > box.bottom)) closeRow();
   });
   $("copy-id").addEventListener("click", () => copy($("copy-id"), full(rowOf(view.get("row")).id), "Copied"));
 

@@ -24,15 +24,18 @@ document.addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const { anchor, settings } = parse(link.getAttribute("href"));
-  go({ row: null, why: null, ...Object.fromEntries(settings) }, { anchor: anchor || view.anchor });
+  const list = link.closest("#suspects, #outliers, #piles, #conflicts, #leaks")?.id;
+  const review = settings.has("row") ? (list ?? view.get("review")) : null;
+  go({ ...noRow, review, ...Object.fromEntries(settings) }, { anchor: anchor || view.anchor });
   if (anchor) reveal();
 });
 
 /** Follows an address that the browser went to. One that was visited before has a state, and gets its old scroll position from the browser. */
 function arrive() {
   follow();
+  if (closedVisits.has(history.state?.visit)) closeRow();
   if (history.state) return;
-  history.replaceState({}, "", location.href);
+  history.replaceState({ visit: view.has("row") ? Math.random() : undefined }, "", location.href);
   reveal();
 }
 addEventListener("popstate", arrive);

@@ -1,11 +1,25 @@
 // The prototypes, the criticisms, and the curves of how well the prototypes fit.
 
+const wordsOf = (row) => [row.text, full(data.labels[row.label] ?? ""), full(row.id)].join("\n").toLowerCase();
+
+/** Lists the rows that match and are no prototypes, with any whose id is the very text first. */
+function showOthersFound(query, prototypes) {
+  const most = 24;
+  const isExact = (key) => full(rowOf(key).id).toLowerCase() === query;
+  const keys = query ? Object.keys(data.rows).filter((key) => !key.startsWith("b") && !prototypes.has(rowOf(key)) && wordsOf(rowOf(key)).includes(query)) : [];
+  $("found").hidden = !query;
+  $("found").querySelector("h4").textContent = keys.length
+    ? `Other rows on this page: ${number(Math.min(keys.length, most))} of ${number(keys.length)} found`
+    : "No other row on this page matches. The page holds only some of the table's rows.";
+  $("found").querySelector("ul").replaceChildren(...keys.sort((a, b) => isExact(b) - isExact(a)).slice(0, most).map((key) => html("li", {}, cardOf(key))));
+}
+
 function setUpGallery() {
   const page = document.body.classList.contains("wordy") || innerWidth < 600 ? 12 : 30;
   const cards = [...$("gallery").children];
   const rows = new Map(cards.map((card) => [card, rowIn(card)]));
   const labelOf = (card) => full(data.labels[rows.get(card).label] ?? "");
-  const words = cards.map((card) => [rows.get(card).text, labelOf(card), full(rows.get(card).id)].join("\n").toLowerCase());
+  const words = cards.map((card) => wordsOf(rows.get(card)));
   const orders = {
     picked: () => 0,
     share: (a, b) => b.dataset.rows - a.dataset.rows,
@@ -20,6 +34,7 @@ function setUpGallery() {
   watch(() => [$("find").value, $("order").value, limit(), wanted()?.id], () => {
     const query = $("find").value.trim().toLowerCase();
     found = cards.filter((card, i) => words[i].includes(query) || card === wanted()).sort(orders[$("order").value]);
+    showOthersFound(query, new Set(rows.values()));
     for (const card of cards) card.hidden = true;
     // Those beyond the limit are hidden on screens only, so that printing has them all.
     for (const [i, card] of found.entries()) {
