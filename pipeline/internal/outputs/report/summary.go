@@ -124,6 +124,6 @@ func (p *page) Typical() []card {
 			first, met[c.label] = append(first, c), true
 		}
 	}
-	all := append(first, again...)
+	all := slices.Concat(first, again)
 	return all[:min(len(all), few)]
 }
