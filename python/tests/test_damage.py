@@ -10,7 +10,7 @@ def test_a_damaged_audit_is_refused(tmp_path):
     part = next((out / result["findings"]["table"]).iterdir())
     for file in part, out / "result.json", out / "run.json":
         whole = file.read_bytes()
-        at = whole.rindex(b"1")
+        at = whole.rindex(b"2", 0, len(whole) // 2)
         file.write_bytes(whole[:at] + b"3" + whole[at + 1 :])
         with pytest.raises(embaudit.UnreadableError) as raised:
             embaudit.load(out)
