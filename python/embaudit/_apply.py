@@ -70,7 +70,7 @@ def read(file: Place) -> list[Decision]:
         lines = [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
     except csv.Error as error:
         raise refusal(str(error), reader.line_num) from error
-    header = [name.strip() for name in lines[0][1]] if lines else []
+    header = [name.strip().lower() for name in lines[0][1]] if lines else []
     if not set(COLUMNS) <= set(header):
         raise refusal(f"the header must have the columns {', '.join(COLUMNS)}, as the file that the report saves does")
 
@@ -172,7 +172,7 @@ def label_column(frame: DataFrame, decisions: list[Decision], given: Hashable | 
     labels = {d.row: d.label for d in decisions if d.label}
     fitting = [name for name in holding(frame, labels, spells) if name is not None]
     usual = [name for name in fitting if str(name).lower() in ("label", "labels")]
-    chosen = [name for name in fitting if name == given] if given is not None else usual or fitting
+    chosen = [name for name in fitting if name == given] if given is not None else usual or (fitting if labels else [])
     if len(chosen) != 1:
         raise InputError(f"name the column of labels in label=; those that fit {file} are {fitting}", file=file)
     return chosen[0]

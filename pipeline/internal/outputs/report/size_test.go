@@ -94,3 +94,27 @@ func BenchmarkSize(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkFullReview opens the report of 30,000 photographs with thousands of wrong labels, copies, conflicts and leaks.
+func BenchmarkFullReview(b *testing.B) {
+	const rows, dims, copies, photographs = 30_000, 32, 3000, 20
+	dir, rng := b.TempDir(), rand.New(rand.NewPCG(1, 2))
+	for i := range photographs {
+		testenv.WriteFile(b, filepath.Join(dir, fmt.Sprint(i, ".jpg")), photograph(b, rng))
+	}
+	values, blobs := testenv.Blobs(1, rows, dims, 10)
+	copy(values[(rows-copies)*dims:], values)
+	lines := []byte("id,label,split,preview\n")
+	for i, blob := range blobs {
+		lines = fmt.Appendf(lines, "images/train/2024-06/batch_08/IMG_%07d.jpg,kind %d,%d,%d.jpg\n", i, blob, i/(rows-copies), i%photographs)
+	}
+	html, _ := produce(b, "--data", testenv.WriteNPY(b, filepath.Join(dir, "rows.npy"), values, dims),
+		"--set", "data.metadata="+testenv.WriteFile(b, filepath.Join(dir, "rows.csv"), string(lines)))
+	var tab *tab
+	for b.Loop() {
+		tab = open(b, html)
+	}
+	b.ReportMetric(float64(len(html))/1e6, "MB")
+	b.ReportMetric(tab.number("performance.getEntriesByType('navigation')[0].duration"), "ms-to-open")
+	b.ReportMetric(tab.number(`Object.values(JSON.parse($("#audit").textContent).review.lists).flatMap(l => l.entries).length`), "listed")
+}

@@ -17,7 +17,8 @@ function readCSV(text, columns) {
     lines.at(-1).push((quoted?.replaceAll('""', '"') ?? bare).replace(/^'/, ""));
     if (end !== delimiter) lines.push([]);
   }
-  const [header = [], ...rest] = lines.filter((line) => line.some((value) => value.trim()));
+  const [first = [], ...rest] = lines.filter((line) => line.some((value) => value.trim()));
+  const header = first.map((name) => name.trim().toLowerCase());
   if (!columns.every((column) => header.includes(column))) return null;
   return rest.map((line) => Object.fromEntries(columns.map((column) => [column, line[header.indexOf(column)] ?? ""])));
 }
