@@ -90,6 +90,7 @@ function matesOf(key) {
 }
 
 function setUpReview() {
+  for (const id of Object.keys(data.review.lists)) if (!$(id)?.querySelector("[data-review]")) delete data.review.lists[id]; // its panel cannot tell
   const listed = () => (Object.hasOwn(data.review.lists, view.get("review")) ? data.review.lists[view.get("review")] : { entries: [] });
   const place = () => listed().entries.findIndex((entry) => String(entry.row) === view.get("row"));
   const step = (by) => place() >= 0 && listed().entries[place() + by] && go({ row: listed().entries[place() + by].row, why: null }, { replace: true });

@@ -49,10 +49,10 @@ function factsOf(key, row) {
     row.conflict && ["Conflict", [badge("warn", "yes"), " A copy of it has another label."]],
     row.copyOf === undefined && row.nearCopyOf !== undefined && ["Near copy", [badge("warn", "yes"), " It nearly repeats ", other(row.nearCopyOf), "."]],
     row.leakOf !== undefined && ["Leaked", [badge("warn", "yes"), " A larger split has ", other(row.leakOf), "."]],
-    row.nearest && ["Most alike", ["Of all rows, ", other(row.nearest[0]), `, at a similarity of ${row.nearest[1]}.`], "aside"],
+    row.nearest && ["Most alike", ["Of all rows, ", other(row.nearest[0]), `, at a similarity of ${row.nearest[1]}.`]],
     row.isNew && ["New", [badge("warn", "yes"), " The baseline has no rows of its kind."]],
-    row.prototype !== undefined && String(row.prototype) !== key && ["Nearest", other(row.prototype, rowOf(row.prototype).roles[0].name), "aside"],
-    ["Row", key.startsWith("b") ? `${key.slice(1)} of the baseline's input` : `${key} of the input, counted from 0`, "aside"],
+    row.prototype !== undefined && String(row.prototype) !== key && ["Nearest", other(row.prototype, rowOf(row.prototype).roles[0].name)],
+    ["Row", key.startsWith("b") ? `${key.slice(1)} of the baseline's input` : `${key} of the input, counted from 0`],
   ].filter(Boolean);
 }
 
@@ -143,7 +143,7 @@ function setUpDialog() {
     if (!row) return dialog.close();
     $("opened-id").replaceChildren(name(full(row.id)));
     $("opened-preview").replaceChildren(...previewOf(row));
-    $("opened-facts").replaceChildren(...factsOf(key, row).flatMap(([term, words, kind = ""]) => [html("dt", { class: kind }, term), html("dd", { class: kind }, words)]));
+    $("opened-facts").replaceChildren(...factsOf(key, row).flatMap(([term, words]) => [html("dt", {}, term), html("dd", {}, words)]));
     showNeighbours(key, row);
     if (data.tests) showConcepts(key, row);
     if (!dialog.open) dialog.showModal();
