@@ -161,7 +161,8 @@ def test_an_audit_of_the_first_format_opens():
 
 def test_a_notebook_shows_the_report_apart_from_its_own_page(frame):
     audit = embaudit.audit(frame.assign(label='"><script>alert(1)</script>'))
-    shown = re.fullmatch(r'<iframe [^<>]*sandbox="allow-scripts"[^<>]* srcdoc="([^"<>]*)"></iframe>', audit._repr_html_())
+    framed = r'<iframe [^<>]*sandbox="allow-scripts allow-downloads"[^<>]* srcdoc="([^"<>]*)"></iframe>'
+    shown = re.fullmatch(framed, audit._repr_html_())
     assert html.unescape(shown[1]).replace('<base href="about:srcdoc">', "") == audit.report
 
 
