@@ -44,7 +44,8 @@ type Kernel struct {
 }
 
 // CPUPath names the instruction set in use: avx512, avx2, neon or generic, and
-// avx512-plain or neon-plain without the extension that multiplies bytes. It is the fastest that the CPU has, unless the environment variable EMBAUDIT_SIMD
+// avx512-plain or neon-plain without the extension that multiplies bytes.
+// It is the fastest that the CPU has, unless the environment variable EMBAUDIT_SIMD
 // names another. The error tells that the variable could not be honoured.
 func CPUPath() (string, error) { return simd.Name(), simd.Err() }
 

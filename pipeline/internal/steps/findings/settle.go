@@ -35,12 +35,12 @@ type settled struct {
 	Picked  picked
 }
 
-// settleAll returns the block of columns for each shard. The model is what all tasks share.
-func (r *run) settleAll(ctx context.Context, model settling, judged []task.Piece, sets []shuffle.Partition) (blocks []task.Piece, all notable, _ *audit.Review, err error) {
-	tasks, picks := make([]settling, len(r.data.Parts)), newPicker(model.Reviewed)
+// settleAll returns the block of columns for each shard. Of shared, it takes the fields that are the same for all tasks.
+func (r *run) settleAll(ctx context.Context, shared settling, judged []task.Piece, sets []shuffle.Partition) (blocks []task.Piece, all notable, _ *audit.Review, err error) {
+	tasks, picks := make([]settling, len(r.data.Parts)), newPicker(shared.Reviewed)
 	for i, part := range r.data.Parts {
 		from, to := part.Shards.From, part.Shards.To
-		tasks[i] = settling{part, r.names, model.Fence, judged[from:to], sets[i], model.Summary.Slice(from, to), model.Leaks.Slice(from, to), model.Reviewed}
+		tasks[i] = settling{part, r.names, shared.Fence, judged[from:to], sets[i], shared.Summary.Slice(from, to), shared.Leaks.Slice(from, to), shared.Reviewed}
 	}
 	outputs, err := settleTask.Run(ctx, r.Runner, tasks)
 	if err != nil {
