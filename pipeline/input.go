@@ -32,9 +32,12 @@ type input struct {
 	concepts   *concepts.Plan   // nil without concepts and classes
 }
 
-// openInput takes a valid spec, whose input has its date filled in.
-func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
+// openInput takes a valid spec, whose input has its date filled in. With inPlace, no other process will read the shards.
+func openInput(ctx context.Context, s *spec.Spec, inPlace bool) (*input, error) {
 	data, err := ingest.NewPlan(ctx, s)
+	if err == nil && inPlace {
+		err = data.LeaveInPlace()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +47,8 @@ func openInput(ctx context.Context, s *spec.Spec) (*input, error) {
 			return nil, err
 		}
 	}
-	data.Streamed = in.summary.ExpectsCompact(data.Size()) || in.summary == nil && !s.Summary.AllPairs(data.Size().Rows)
+	data.Rounded = in.summary.ExpectsCompact(data.Size())
+	data.Streamed = data.Rounded || in.summary == nil && !s.Summary.AllPairs(data.Size().Rows)
 	if !s.Findings.Skip {
 		in.findings = findings.NewPlan(s, data)
 		if in.neighbours, err = neighbours.NewPlan(s, data); err != nil {

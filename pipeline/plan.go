@@ -73,7 +73,7 @@ func Plan(ctx context.Context, s *spec.Spec, opts PlanOptions) (*Estimate, error
 	if err := cmp.Or(s.Validate(), checkDate(s)); err != nil {
 		return nil, err
 	}
-	in, err := openInput(ctx, withInputOf(s, s.Date))
+	in, err := openInput(ctx, withInputOf(s, s.Date), opts.Workers == 0)
 	if err != nil {
 		return nil, err
 	}

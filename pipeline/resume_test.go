@@ -41,7 +41,7 @@ func everyStage(t *testing.T) *spec.Spec {
 		labels[10*i] = "small"
 	}
 	return specOver(t, values, 9, labels, "data.shard_rows=100",
-		"summary={prototypes: 30, criticisms: 14, per_label: true, means: nystrom, landmarks: 200}")
+		"summary={prototypes: 30, criticisms: 14, per_label: true, polish: true, means: nystrom, landmarks: 200}")
 }
 
 // interrupt runs an audit until a stage has done the given share of its work.
@@ -89,7 +89,7 @@ func TestARerunResumes(t *testing.T) {
 	s := everyStage(t)
 	summarize(t, s)
 	want, files := resultBytes(t, s), len(listFiles(t, s.Out))
-	for _, stage := range []string{"copies", "check", "cells", "neighbours", "gamma", "landmarks", "nystrom", "tiles", "means", "prototypes", "criticisms", "refine", "coverage", "labels", "findings", "table"} {
+	for _, stage := range []string{"copies", "check", "cells", "neighbours", "gamma", "landmarks", "nystrom", "tiles", "means", "prototypes", "polish", "criticisms", "coverage", "labels", "findings", "table"} {
 		interrupt(t, s, stage, 0.6)
 		if resultBytes(t, s) != want {
 			t.Fatalf("a run interrupted in %s touched the earlier result", stage)

@@ -54,7 +54,7 @@ func run(ctx context.Context, s *spec.Spec, opts Options) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	in, err := openInput(ctx, withInputOf(s, date))
+	in, err := openInput(ctx, withInputOf(s, date), opts.Redis == "" && !opts.KeepScratch)
 	if err != nil {
 		return nil, err
 	}

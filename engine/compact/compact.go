@@ -72,6 +72,9 @@ type Probes struct{ codes simd.Probes }
 // NewProbes rounds the vectors.
 func NewProbes(m gram.Matrix) Probes { return Probes{simd.NewProbes(m.Data, m.Dims)} }
 
+// Join returns the probes followed by more. As with append, p's memory may be reused.
+func (p Probes) Join(more Probes) Probes { return Probes{p.codes.Join(more.codes)} }
+
 // Len returns the number of probes.
 func (p Probes) Len() int { return p.codes.Len() }
 

@@ -98,15 +98,17 @@ type Place struct {
 // Places finds the place of each of the vectors, of which r is the rounded form.
 // Rounding has no effect on Nearest and Dist2: it only rules out the centres that
 // cannot be the nearest, and the others are measured in float32.
-func Places(ctx context.Context, k gram.Kernel, centres, vectors gram.Matrix, r Rows) ([]Place, error) {
+// It adds to centreSums what [Sums] would.
+func Places(ctx context.Context, k gram.Kernel, centres, vectors gram.Matrix, r Rows, centreSums []float64) ([]Place, error) {
 	mustMatch("vectors", vectors.Len(), r.Len())
+	mustMatch("sums", len(centreSums), centres.Len())
 	p := NewProbes(centres)
 	s := getScratch(p, r)
 	defer s.release()
 	s.decay.Reset(k.Gamma)
 	moved, norm2 := slices.Max(p.codes.Moved), slices.Max(p.codes.Norm2)
-	size := r.codes.PanelLen() * max(1, 64/r.codes.PanelLen())
-	places, reach, sums := make([]Place, r.Len()), make([]float32, size), make([]float64, size)
+	const size = 192 // whole panels on every CPU path
+	places, reach, sums, ones := make([]Place, r.Len()), make([]float32, size), make([]float64, size), slices.Repeat([]float32{1}, size)
 	for lo, hi := range s.windows(r, size) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -117,11 +119,19 @@ func Places(ctx context.Context, k gram.Kernel, centres, vectors gram.Matrix, r 
 			simd.Distances(vectors.Row(lo+j), centres.Row(int(i)), dist2[:])
 			return dist2[0]
 		}
-		s.dist2 = slices.Grow(s.dist2[:0], p.Len()*n)[:p.Len()*n]
+		s.dist2 = slices.Grow(s.dist2[:0], p.Len()*n+size)[:p.Len()*n]
 		s.Distances(p.codes, s.dist2)
 		for j := range some {
-			i := least(s.dist2[j:], n)
-			some[j] = Place{Nearest: i, Dist2: measure(i, j)}
+			reach[j] = math.MaxFloat32
+		}
+		for i := range int32(p.Len()) {
+			row := s.dist2[int(i)*n:]
+			for j := range simd.Within(row[:n], reach) {
+				some[j].Nearest, reach[j] = i, row[j]
+			}
+		}
+		for j := range some {
+			some[j].Dist2 = measure(some[j].Nearest, j)
 			// By the triangle inequality, with room for float32's own rounding.
 			far := float32(math.Sqrt(float64(some[j].Dist2))) + r.codes.Moved[r.lo+lo+j] + moved
 			reach[j] = far*far + 1e-5*(r.codes.Norm2[r.lo+lo+j]+norm2)
@@ -129,8 +139,8 @@ func Places(ctx context.Context, k gram.Kernel, centres, vectors gram.Matrix, r 
 		clear(sums)
 		for i := range int32(p.Len()) {
 			row := s.dist2[int(i)*n:][:n]
-			for j, limit := range reach[:n] {
-				if row[j] > limit || i == some[j].Nearest {
+			for j := range simd.Within(row, reach) {
+				if i == some[j].Nearest {
 					continue
 				}
 				if d := measure(i, j); d < some[j].Dist2 || d == some[j].Dist2 && i < some[j].Nearest {
@@ -139,21 +149,11 @@ func Places(ctx context.Context, k gram.Kernel, centres, vectors gram.Matrix, r 
 			}
 			s.decay.Apply(row)
 			simd.Accumulate(sums, row)
+			centreSums[i] += simd.Dot(row, ones)
 		}
 		for j := range some {
 			some[j].Sum = sums[j]
 		}
 	}
 	return places, nil
-}
-
-// least returns the index of the least among every stride-th of the values.
-func least(values []float32, stride int) (index int32) {
-	best := values[0]
-	for i, at := int32(1), stride; at < len(values); i, at = i+1, at+stride {
-		if values[at] < best {
-			best, index = values[at], i
-		}
-	}
-	return index
 }

@@ -29,6 +29,7 @@ type Settings struct {
 	Regularizer  Regularizer
 	LogDetWeight float64 // the multiple in LogDet, not negative; the paper's is 1
 	UnderOnly    bool    // score the witness itself, not its magnitude
+	Given        Given   // rows that count as prototypes already; each [Shard] must be told by [Shard.Give]
 }
 
 // Rows are some or all of the data.
@@ -54,7 +55,7 @@ type Pick struct {
 	Group    int
 	Vector   []float32
 	Mean     float64 // the kernel mean
-	Sum      float64 // the sum of kernel values with the prototypes picked before
+	Sum      float64 // the sum of kernel values with the given rows, and the prototypes picked before
 	Score    float64 // what the round maximised; always finite
 }
 

@@ -224,7 +224,7 @@ func TestShortlist(t *testing.T) {
 		want := slices.Concat(
 			first(k, func(j int64) float64 { return -math.Abs(o.witness(j, prototypes)) }),
 			first(k, func(j int64) float64 { return o.mean([]int64{j}, o.all()) }))
-		got := critic.NewShard(means).Shortlist(h, rows, k)
+		got := critic.NewShard(means).Shortlist(h, rows, k, nil)
 		if want = slices.DeleteFunc(slices.Clone(rows.Numbers), func(j int64) bool { return !slices.Contains(want, j) }); !slices.Equal(numbers(got), want) {
 			t.Errorf("k = %d: rows %v, want %v", k, numbers(got), want)
 		}

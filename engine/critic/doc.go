@@ -13,4 +13,6 @@
 // and [History.Add] the one that [Pick.Beats] the others. Given the same means,
 // the picks do not depend on how the rows are split. A shard can also work on
 // [Rows.Compact], of which it reads a quarter as much.
+//
+// [Polish] then trades a little MMD for prototypes that lie nearer to their rows.
 package critic

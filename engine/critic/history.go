@@ -3,7 +3,6 @@ package critic
 import (
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/gram"
@@ -16,8 +15,8 @@ type History struct {
 	decay    simd.Decay
 	settings Settings
 	picks    []Pick
-	probes   []func() compact.Probes // of each pick, for compact rows
-	factors  map[int]*factor         // under LogDet, of each group's criticisms
+	probes   compact.Probes  // the picks, for compact rows
+	factors  map[int]*factor // under LogDet, of each group's criticisms
 }
 
 // NewHistory returns a history with no picks.
@@ -36,22 +35,29 @@ func (h *History) Add(p Pick) {
 		}
 		h.factors[p.Group].add(&h.decay, p.Vector)
 	}
-	h.picks, h.probes = append(h.picks, p), append(h.probes, lazyProbes(p.Vector, len(p.Vector)))
+	h.picks, h.probes = append(h.picks, p), h.probes.Join(probeOf(p.Vector))
 }
 
-// lazyProbes rounds the vectors when they are first needed.
-func lazyProbes(vectors []float32, dims int) func() compact.Probes {
-	return sync.OnceValue(func() compact.Probes { return compact.NewProbes(gram.Matrix{Data: vectors, Dims: dims}) })
+func probeOf(vector []float32) compact.Probes {
+	return compact.NewProbes(gram.Matrix{Data: vector, Dims: len(vector)})
 }
 
-// column sets k to the kernel values of pick t with a span of the rows.
-func (h *History) column(t int, rows Rows, sp span, k []float32) {
+// columns returns the kernel values of pick t with a span of the rows, in the buffer. Compact rows
+// get those of the next few picks too, one after another, since a tile computes several as fast as one.
+func (h *History) columns(t int, rows Rows, sp span, buffer []float32) []float32 {
+	n := sp.hi - sp.lo
 	if rows.Compact == nil {
-		h.decay.Column(h.picks[t].Vector, rows.Vectors.Slice(sp.lo, sp.hi).Data, k)
-		return
+		h.decay.Column(h.picks[t].Vector, rows.Vectors.Slice(sp.lo, sp.hi).Data, buffer[:n])
+		return buffer[:n]
 	}
-	compact.Distances(h.probes[t](), rows.Compact.Slice(sp.lo, sp.hi), k)
+	end := t + 1
+	for end < min(h.summed(), t+picksTogether) && h.picks[end].Group == sp.group {
+		end++
+	}
+	k := buffer[:(end-t)*n]
+	compact.Distances(h.probes.Slice(t, end), rows.Compact.Slice(sp.lo, sp.hi), k)
 	h.decay.Apply(k)
+	return k
 }
 
 // Picks returns the prototypes and then the criticisms, in order of selection.
@@ -62,11 +68,12 @@ func (h *History) Picks() []Pick { return slices.Clip(h.picks) }
 // prototypes, given the mean of all the rows' kernel means. None is below 0.
 func (h *History) MMD2(meanOfMeans float64) []float64 {
 	curve := make([]float64, len(h.prototypes()))
-	var means, pairs float64
+	given := h.settings.Given
+	means, pairs := given.Means, given.Pairs
 	for i, p := range h.prototypes() {
 		means += p.Mean
 		pairs += 1 + 2*p.Sum
-		m := float64(i + 1)
+		m := float64(given.Rows + i + 1)
 		curve[i] = max(0, meanOfMeans-2*means/m+pairs/(m*m))
 	}
 	return curve
@@ -76,7 +83,7 @@ func (h *History) MMD2(meanOfMeans float64) []float64 {
 // positive where they under-represent the data, negative where they
 // over-represent it.
 func (h *History) Witness(p Pick) float64 {
-	return p.Mean - p.Sum/float64(max(len(h.prototypes()), 1))
+	return p.Mean - p.Sum/float64(max(h.settings.Given.Rows+len(h.prototypes()), 1))
 }
 
 func (h *History) prototypes() []Pick { return h.picks[:min(len(h.picks), h.settings.Prototypes)] }
@@ -94,7 +101,7 @@ func (h *History) summed() int {
 
 // witnessScore returns the function that scores a criticism before LogDet.
 func (h *History) witnessScore() witnessScore {
-	return witnessScore{1 / float64(max(h.summed(), 1)), h.settings.UnderOnly}
+	return witnessScore{1 / float64(max(h.settings.Given.Rows+h.summed(), 1)), h.settings.UnderOnly}
 }
 
 type witnessScore struct {
@@ -110,10 +117,10 @@ func (w witnessScore) of(mean, sum float64) float64 {
 	return math.Abs(f)
 }
 
-// prototypeSum returns the sum that a shard held for x after the prototypes.
-func (h *History) prototypeSum(x []float32, group int) (sum float64) {
+// criticismSum returns what the criticisms have added to a shard's sum for x.
+func (h *History) criticismSum(x []float32, group int) (sum float64) {
 	k := make([]float32, 1)
-	for _, p := range h.prototypes() {
+	for _, p := range h.picks[len(h.prototypes()):h.summed()] {
 		if p.Group == group {
 			h.decay.Column(p.Vector, x, k)
 			sum += float64(k[0])

@@ -16,10 +16,10 @@ const minRemainder = 1e-6
 
 // A factor is the Cholesky factor L of the Gram matrix of some criticisms.
 type factor struct {
-	vectors []float32             // the criticisms, row-major
-	rows    [][]float64           // the rows of L, left of the diagonal
-	inverse []float64             // 1 over its diagonal
-	probes  func() compact.Probes // of the vectors
+	vectors []float32      // the criticisms, row-major
+	rows    [][]float64    // the rows of L, left of the diagonal
+	inverse []float64      // 1 over its diagonal
+	probes  compact.Probes // of the vectors
 }
 
 // A projection is the scratch of [factor.remainder].
@@ -33,7 +33,7 @@ type projection struct {
 }
 
 // together is how many compact rows meet the criticisms at once.
-const together = 16
+const together = 48
 
 // remainder returns that of row j, which lies in the span.
 func (f *factor) remainder(decay *simd.Decay, rows Rows, sp span, j int, p *projection) float64 {
@@ -46,7 +46,7 @@ func (f *factor) remainder(decay *simd.Decay, rows Rows, sp span, j int, p *proj
 	if j < p.held.lo || j >= p.held.hi {
 		p.held = span{lo: j, hi: min(j-j%together+together, sp.hi)}
 		p.dist2 = slices.Grow(p.dist2[:0], n*together)[:n*(p.held.hi-j)]
-		compact.Distances(f.probes(), rows.Compact.Slice(j, p.held.hi), p.dist2)
+		compact.Distances(f.probes, rows.Compact.Slice(j, p.held.hi), p.dist2)
 	}
 	for i := range p.k {
 		p.k[i] = p.dist2[i*(p.held.hi-p.held.lo)+j-p.held.lo]
@@ -77,7 +77,7 @@ func (f *factor) add(decay *simd.Decay, x []float32) {
 	decay.Column(x, f.vectors, p.k)
 	if rest := f.project(&p); rest > 0 {
 		f.vectors = append(f.vectors, x...)
-		f.probes = lazyProbes(f.vectors, len(x))
+		f.probes = f.probes.Join(probeOf(x))
 		f.rows = append(f.rows, p.c)
 		f.inverse = append(f.inverse, 1/math.Sqrt(rest))
 	}

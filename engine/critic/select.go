@@ -60,6 +60,8 @@ func validate(rows Rows, s Settings, criticisms int) error {
 	switch {
 	case rows.Compact != nil:
 		return errors.New("critic: exact means need the rows' vectors, not compact rows")
+	case s.Given != Given{}:
+		return errors.New("critic: given rows need a Shard")
 	case s.Prototypes < 1 || criticisms < 0 || criticisms > n-s.Prototypes:
 		return fmt.Errorf("critic: cannot pick %d prototypes and %d criticisms from %d rows", s.Prototypes, criticisms, n)
 	case s.Regularizer < LogDet || s.Regularizer > Iterative:

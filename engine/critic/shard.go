@@ -50,9 +50,7 @@ func (s *Shard) Best(h *History, rows Rows, rival *Pick) (Pick, bool) {
 	}
 	p := r.best
 	p.Vector = rows.vector(r.at)
-	if h.summed() > h.settings.Prototypes {
-		p.Sum = h.prototypeSum(p.Vector, p.Group)
-	}
+	p.Sum -= h.criticismSum(p.Vector, p.Group)
 	return p, true
 }
 
@@ -65,7 +63,10 @@ func (s *Shard) candidate(rows Rows, j, group int, score float64) Pick {
 // to the next, and their state from the update to the search.
 const spanRows, spanValues, compactSpanRows = 128, 1 << 15, 192
 
-var columns = sync.Pool{New: func() any { return new([compactSpanRows]float32) }}
+// picksTogether is whole tiles on every CPU path.
+const picksTogether = 24
+
+var buffers = sync.Pool{New: func() any { return new([picksTogether * compactSpanRows]float32) }}
 
 // sweep brings the shard up to date with h in one pass over the rows, and calls
 // visit for each span that is.
@@ -76,26 +77,35 @@ func (s *Shard) sweep(h *History, rows Rows, visit func(span)) {
 	if s.seen > len(h.picks) {
 		panic(fmt.Sprintf("critic: the shard has seen %d picks, but the history has %d", s.seen, len(h.picks)))
 	}
-	buffer := columns.Get().(*[compactSpanRows]float32)
-	defer columns.Put(buffer)
+	buffer := buffers.Get().(*[picksTogether * compactSpanRows]float32)
+	defer buffers.Put(buffer)
 	size := min(max(spanValues/max(rows.Vectors.Dims, 1), 8), spanRows) &^ 7
 	if rows.Compact != nil {
 		size = compactSpanRows
 	}
+	least, most := int64(0), int64(len(s.means))
+	if len(rows.Numbers) > 0 {
+		least, most = slices.Min(rows.Numbers), slices.Max(rows.Numbers)
+	}
 	for sp := range rows.spans(size) {
+		var ahead []float32 // the kernel values of the next picks
 		for t := s.seen; t < len(h.picks); t++ {
 			p := &h.picks[t]
 			if p.Group != sp.group {
 				continue
 			}
 			if t < h.summed() {
-				k := buffer[:sp.hi-sp.lo]
-				h.column(t, rows, sp, k)
-				if simd.Accumulate(s.sums[sp.lo:sp.hi], k) < 1 && rows.Compact == nil {
+				if len(ahead) == 0 {
+					ahead = h.columns(t, rows, sp, buffer[:])
+				}
+				largest := simd.Accumulate(s.sums[sp.lo:sp.hi], ahead[:sp.hi-sp.lo])
+				if ahead = ahead[sp.hi-sp.lo:]; largest < 1 && rows.Compact == nil {
 					continue // the picked row is not here, or subtraction would have given exactly 1
 				}
 			}
-			s.retire(rows, sp, p.Row)
+			if least <= p.Row && p.Row <= most {
+				s.retire(rows, sp, p.Row)
+			}
 		}
 		visit(sp)
 	}
@@ -152,7 +162,7 @@ func (r *round) offer(j, group int, score float64) {
 }
 
 func (r *round) offerPrototypes(sp span) {
-	w := float64(len(r.h.picks) + 1)
+	w := float64(r.h.settings.Given.Rows + len(r.h.picks) + 1)
 	means, sums := r.means[sp.lo:sp.hi], r.sums[sp.lo:sp.hi]
 	top := simd.MaxGain(means, sums, w)
 	if top < r.best.Score {

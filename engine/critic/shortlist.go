@@ -12,19 +12,28 @@ import (
 // first criticism, as you would call [Shard.Best].
 //
 // Each row appears once, in order of position, with its witness score as Score and
-// no Vector. [Likeliest] merges the lists of several shards.
-func (s *Shard) Shortlist(h *History, rows Rows, k int) (list []Pick) {
+// no Vector. The rivals are the shortlist of other shards, or nil: rows that cannot
+// displace one of them are left out. [Likeliest] merges the lists of several shards.
+func (s *Shard) Shortlist(h *History, rows Rows, k int, rivals []Pick) (list []Pick) {
 	witness := h.witnessScore()
 	leastScore, largestMean := math.Inf(-1), math.Inf(1)
+	// Later rows must be as good as the last that stays, in one way or the other.
+	raiseBars := func(picks []Pick) []Pick {
+		high, low := leading(picks, k, byScore), leading(picks, k, byMean)
+		if k > 0 && len(picks) >= k {
+			leastScore, largestMean = max(leastScore, high[k-1].Score), min(largestMean, low[k-1].Mean)
+		}
+		return Union(high, low)
+	}
+	raiseBars(slices.Clone(rivals))
 	s.sweep(h, rows, func(sp span) {
 		for j := sp.lo; j < sp.hi; j++ {
 			if score := witness.of(s.means[j], s.sums[j]); !math.IsNaN(score) && (score >= leastScore || s.means[j] <= largestMean) {
 				list = append(list, s.candidate(rows, j, sp.group, score))
 			}
 		}
-		if k > 0 && len(list) > 4*k { // later rows must be as good as the last that stays, in one way or the other
-			high, low := leading(list, k, byScore), leading(list, k, byMean)
-			list, leastScore, largestMean = Union(high, low), high[k-1].Score, low[k-1].Mean
+		if len(list) > 4*k {
+			list = raiseBars(list)
 		}
 	})
 	return Likeliest(list, k)

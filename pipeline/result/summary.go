@@ -6,6 +6,10 @@ type Summary struct {
 	Gamma float64 `json:"gamma"`
 	// Whether rows with different labels counted as wholly unlike.
 	PerLabel bool `json:"per_label"`
+	// Whether the prototypes were polished.
+	Polished bool `json:"polished,omitempty"`
+	// The rows that counted as prototypes already. They are not listed, and each MMD², witness and hold-out error includes them.
+	GivenRows int `json:"given_rows,omitempty"`
 	// The regularizer of the criticisms.
 	Regularizer string `json:"regularizer" enum:"logdet,none,iterative"`
 	// Which signs of the witness criticisms were sought on.
@@ -22,7 +26,7 @@ type Summary struct {
 	RandomMMD2Curve []float64 `json:"random_mmd2_curve"`
 	// Whether the kernel meets the condition for the greedy (1 - 1/e) guarantee.
 	Submodularity string `json:"submodularity" enum:"holds,fails,unknown"`
-	// The typical rows, in order of selection.
+	// The typical rows. Each is the one that lowers the MMD² most, after those before it.
 	Prototypes []Prototype `json:"prototypes"`
 	// The rows that the prototypes represent worst, in order of selection.
 	Criticisms []Criticism `json:"criticisms"`

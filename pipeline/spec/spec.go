@@ -123,6 +123,10 @@ type Summary struct {
 	Gamma AutoFloat `json:"gamma"`
 	// Whether rows with different labels count as wholly unlike.
 	PerLabel bool `json:"per_label"`
+	// Whether to swap the prototypes for rows that lie nearer to the rows they stand for, at a small cost in MMD².
+	Polish bool `json:"polish"`
+	// A column that is true for the rows that count as prototypes already, such as those that have been labelled.
+	Given string `json:"given,omitempty"`
 	// What keeps the criticisms apart from one another.
 	Regularizer string `json:"regularizer" enum:"logdet,none,iterative"`
 	// The weight of the `logdet` regularizer.

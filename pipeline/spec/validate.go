@@ -11,6 +11,7 @@ import (
 // Limits, set above real use.
 const (
 	maxPrototypes = 100_000
+	maxPolished   = 5_000
 	maxCriticisms = 2_000 // their Cholesky factor is held whole
 	maxLandmarks  = 16_384
 	maxShardRows  = 1 << 20
@@ -79,6 +80,8 @@ func (s setting) validate() error {
 func (s Summary) validate() error {
 	return cmp.Or(
 		between("summary.prototypes", *cmp.Or(s.Prototypes, new(1)), 1, maxPrototypes),
+		require(!s.Polish || *cmp.Or(s.Prototypes, new(1)) <= maxPolished, "summary.polish", "takes at most %d prototypes", maxPolished),
+		require(s.Given == "" || !s.PerLabel, "summary.given", "cannot go with per_label"),
 		between("summary.criticisms", *cmp.Or(s.Criticisms, new(0)), 0, maxCriticisms),
 		between("summary.gamma", float64(s.Gamma), 0, 1e36),
 		between("summary.logdet_weight", s.LogDetWeight, 0, 1e6),

@@ -2,6 +2,7 @@ package table
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/embaudit/embaudit/storage/table/internal/columnar"
 	"github.com/embaudit/embaudit/storage/table/internal/input"
@@ -18,6 +19,8 @@ type Batch struct {
 	// in Float32 otherwise. The choice is the same for all of a table's batches.
 	Float32 []float32
 	Float64 []float64
+	// Ranges says where Float32 lies in local files, byte for byte. It is nil unless all of it does.
+	Ranges Ranges
 	// IDs and Labels are nil if the table has none. A null is "".
 	IDs, Labels []string
 	// Columns has a slice for each of [Options.Columns].
@@ -31,6 +34,9 @@ type Batch struct {
 	Skipped []*Error
 }
 
+// Ranges are stretches of local files, in order.
+type Ranges = input.Ranges
+
 // A buffer is a Batch and the memory behind it.
 type buffer struct {
 	Batch
@@ -43,6 +49,19 @@ func newBuffer(bindings []binding) *buffer {
 		b.cells[i].Request = binding.Request
 	}
 	return b
+}
+
+// spareVectors saves each split fresh memory for its batches.
+var spareVectors = sync.Pool{New: func() any { return new([]float32) }}
+
+// borrowVectors gives the buffer memory for one column of vectors, until the function that it returns is called.
+func (b *buffer) borrowVectors() (giveBack func()) {
+	spare := spareVectors.Get().(*[]float32)
+	b.cells[0].Float32s = *spare
+	return func() {
+		*spare = b.cells[0].Float32s
+		spareVectors.Put(spare)
+	}
 }
 
 // batchBytes bounds a batch's numbers, and about as well its text.
@@ -96,8 +115,11 @@ func (s *scanner) assemble(b *buffer) error {
 	}
 
 	bad := s.badRows(b)
-	b.Skipped = b.Skipped[:0]
+	b.Skipped, b.Ranges = b.Skipped[:0], nil
 	if bad == nil {
+		if len(vector) == 1 && vector[0].Ranges.Size() == 4*int64(len(b.Float32)) {
+			b.Ranges = vector[0].Ranges
+		}
 		return nil
 	}
 	for _, fault := range bad {

@@ -33,7 +33,9 @@ func (t *Table) stream(ctx context.Context, data, metadata stretch, whole bool, 
 	const buffers = 3
 	free, full := make(chan *buffer, buffers), make(chan *buffer, buffers)
 	for range buffers {
-		free <- newBuffer(t.scanned())
+		b := newBuffer(t.scanned())
+		defer b.borrowVectors()()
+		free <- b
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	s := t.newScanner(ctx, data, metadata, t.scanned())

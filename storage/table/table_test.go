@@ -1,6 +1,8 @@
 package table_test
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io/fs"
 	"os"
@@ -211,5 +213,32 @@ func TestLongTextsMakeShortBatches(t *testing.T) {
 		if bytes := 2000 * len(b.IDs); bytes > 2*BatchBytes {
 			t.Errorf("a batch has %d bytes of ids", bytes)
 		}
+	}
+}
+
+func TestRangesSayWhereVectorsLie(t *testing.T) {
+	t.Parallel()
+	files, _ := filepath.Glob("testdata/forms/*")
+	located := map[string]bool{}
+	for _, file := range files {
+		opened, err := Open(t.Context(), file, Options{})
+		if err != nil {
+			continue
+		}
+		for b, err := range opened.Scan(t.Context()) {
+			if err != nil || b.Ranges == nil {
+				break
+			}
+			var stored []byte
+			for _, r := range b.Ranges {
+				stored = append(stored, Must(os.ReadFile(r.File))[r.Offset:][:r.Size]...)
+			}
+			if located[filepath.Ext(file)] = true; !bytes.Equal(stored, Must(binary.Append(nil, binary.LittleEndian, b.Float32))) {
+				t.Errorf("%s: the bytes at %v are not the vectors", file, b.Ranges)
+			}
+		}
+	}
+	if !located[".npy"] || !located[".safetensors"] || !located[".arrow"] || located[".parquet"] {
+		t.Errorf("the vectors were located in %v", located)
 	}
 }

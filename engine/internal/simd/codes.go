@@ -212,3 +212,9 @@ func (p Probes) Len() int { return len(p.Scale) }
 func (p Probes) Slice(i, j int) Probes {
 	return Probes{Measures{p.Norm2[i:j], p.Scale[i:j], p.Moved[i:j]}, p.Dims, p.stride, p.words[i*p.stride : j*p.stride]}
 }
+
+// Join returns the probes followed by more.
+func (p Probes) Join(more Probes) Probes {
+	m := Measures{append(p.Norm2, more.Norm2...), append(p.Scale, more.Scale...), append(p.Moved, more.Moved...)}
+	return Probes{m, more.Dims, more.stride, append(p.words, more.words...)}
+}

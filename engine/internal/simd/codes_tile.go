@@ -21,9 +21,6 @@ type Window struct {
 // WindowLen returns how many of the codes a [Window] should hold.
 func (c *Codes) WindowLen() int { return c.kernels.blockLen(c.words) }
 
-// PanelLen returns the fewest of the codes that a [Window] computes on.
-func (c *Codes) PanelLen() int { return c.kernels.cols }
-
 // Aim points the window at vectors lo up to hi, which must be some.
 func (w *Window) Aim(c *Codes, lo, hi int) {
 	t, k := &w.tile, c.kernels

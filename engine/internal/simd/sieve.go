@@ -1,5 +1,11 @@
 package simd
 
+import (
+	"iter"
+	"math"
+	"math/bits"
+)
+
 // SieveWidth is how many distances [Sieve.Within] takes.
 const SieveWidth = 64
 
@@ -61,6 +67,9 @@ func (s *Sieve) Measure(p *Points, strip []int32, n int) {
 	}
 }
 
+// Row returns the distances from row r of the strip to the columns.
+func (s *Sieve) Row(r int) []float32 { return s.out[r*s.tile.stride:][:s.tile.stride] }
+
 // Within returns the distances from row r of the strip to the columns from j on, where j is a
 // multiple of [SieveWidth]. The mask has a bit for each that is at most bar, or its column's bar.
 // Both are arbitrary beyond the columns that were measured.
@@ -71,3 +80,23 @@ func (s *Sieve) Within(p *Points, r, j int, bar float32) (dist2 *[SieveWidth]flo
 
 // Release drops the sieve's references to its callers' points.
 func (s *Sieve) Release() { s.tile.rows, s.tile.ahead = [maxTileRows][]float32{}, nil }
+
+// Within yields the indices at which a squared distance is at most its bar. Both slices need
+// room up to a multiple of [SieveWidth]. A change to a bar counts from the next such multiple.
+func Within(dist2, bars []float32) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for first, k := 0, current(); first < len(dist2); first += SieveWidth {
+			mask := ^k.beyond(dist2[first:first+SieveWidth], bars[first:first+SieveWidth], &noBar)
+			if left := len(dist2) - first; left < SieveWidth {
+				mask &= 1<<left - 1
+			}
+			for ; mask != 0; mask &= mask - 1 {
+				if !yield(first + bits.TrailingZeros64(mask)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+var noBar float32 = -math.MaxFloat32

@@ -84,6 +84,9 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 		remedy = "lower data.shard_rows"
 	}
 	c := task.Cost{Tasks: len(splits), Task: reading, Producer: sample + sample/2, Kept: size.Manifest(), Scratch: size.Stored() + min(4*sample, size.Stored())}
+	if p.inPlace != "" {
+		c.Scratch -= 4 * size.Rows * int64(size.Dims)
+	}
 	c.InputRows, c.InputBytes, c.InputRequests = size.Rows, schema.Bytes, schema.Files+2*len(splits)
 	c.Records, c.Requests, c.RequestsByEach = size.Rows, 2*size.Shards+2*len(splits), 2
 	if p.sampled {

@@ -101,6 +101,13 @@ func (ps *pass) readAll(ctx context.Context, restart func()) error {
 	var uncut []table.Split
 	var first *stop
 	ps.inputs = ps.planTasks(ps.splits())
+	if whole := ps.inputs[0]; ps.inPlace != "" { // an earlier run's whole shards serve as well, and so does all that followed from them
+		whole.InPlace = ""
+		if _, err := ps.Scratch.Stat(ctx, string(splitTask.Output(whole))); err == nil {
+			ps.inPlace = ""
+			ps.inputs = ps.planTasks(ps.splits())
+		}
+	}
 	for count := len(ps.inputs); ; {
 		restart()
 		var outputs []task.Ref[ingested]
@@ -155,7 +162,7 @@ func (ps *pass) planTasks(splits []table.Split) []ingesting {
 	identity := task.Key(ps.name, []any{ps.Table.Identity(), options, ps.recipe})
 	inputs, rows := make([]ingesting, len(splits)), rowsIn(splits)
 	for i, s := range splits {
-		inputs[i] = ingesting{Reading: reading{Input: identity, Split: s, Source: ps.source, Index: i, Name: ps.name}, Streamed: ps.Streamed}
+		inputs[i] = ingesting{Reading: reading{Input: identity, Split: s, Source: ps.source, Index: i, Name: ps.name}, InPlace: ps.inPlace, Streamed: ps.Streamed, Rounded: ps.Rounded}
 		if ps.sampled {
 			inputs[i].SampleRows = shareRows(s.Rows, rows)
 		}

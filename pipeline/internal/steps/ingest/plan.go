@@ -19,15 +19,19 @@ type Plan struct {
 	Table *table.Table
 	// Streamed is set if later steps expect to read the shards only a few times, as they do beside a compact copy.
 	Streamed bool
+	// Rounded is set if they expect a compact copy, which ingest then makes while it has the rows.
+	Rounded bool
 	// The text columns that the spec names.
-	Segment, Group, Fingerprint, Split, Prediction, Loss dataset.Text
+	Segment, Group, Fingerprint, Split, Prediction, Loss, Given dataset.Text
 
 	recipe
 	name     string // of its homes
 	options  table.Options
 	spec     *spec.Spec
-	texts    int  // how many text columns have a role
-	sampled  bool // it feeds the drift sample
+	texts    int    // how many text columns have a role
+	sampled  bool   // it feeds the drift sample
+	plain    bool   // the first vectors lie in a local file as float32
+	inPlace  string // where the input lies, if shards may leave their vectors there
 	head     profile
 	surveyed *profile // or nil
 }
@@ -58,6 +62,7 @@ func NewPlan(ctx context.Context, s *spec.Spec) (*Plan, error) {
 	texts := []textColumn{
 		{&p.Segment, s.Data.Segment, "", true}, {&p.Group, s.Data.Group, "", true}, {&p.Fingerprint, s.Data.Fingerprint, "", judged},
 		{&p.Split, s.Data.Split, "split", judged}, {&p.Prediction, s.Data.Prediction, "prediction", judged}, {&p.Loss, s.Data.Loss, "", judged},
+		{&p.Given, s.Summary.Given, "", !s.Summary.Skip},
 	}
 	if err := p.open(ctx, texts); err != nil {
 		return nil, err
@@ -109,6 +114,16 @@ func (p *Plan) open(ctx context.Context, texts []textColumn) (err error) {
 	return nil
 }
 
+// LeaveInPlace lets shards leave their vectors in the input, where that holds them as they
+// are computed on. The tasks must run in this process, which keeps the files open.
+func (p *Plan) LeaveInPlace() (err error) {
+	const mostFiles = 256
+	if p.plain && !p.Normalize && p.Table.Schema().Files <= mostFiles && !storage.IsS3(p.spec.WorkDir()) {
+		p.inPlace, err = storage.Abs(p.spec.Data.Path)
+	}
+	return err
+}
+
 // Remote reports whether the input is in S3.
 func (p *Plan) Remote() bool { return storage.IsS3(p.spec.Data.Path) }
 
@@ -118,6 +133,7 @@ func (p *Plan) readHead(ctx context.Context) (vectors []float32, err error) {
 		if err != nil {
 			return nil, err
 		}
+		p.plain = p.plain || batch.Ranges != nil
 		n := min(len(batch.Rows), headRows-int(p.head.rows))
 		vectors = appendVectors(vectors, batch, dataset.Stretch{To: n}, p.Table.Schema().Dims, p.Normalize, nil)
 		if p.head.add(batch, n, p.Segment); p.head.rows == headRows {

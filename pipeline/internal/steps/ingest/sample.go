@@ -81,14 +81,10 @@ func (s *sampler) store(ctx context.Context, env *task.Env) (share, error) {
 	out := share{PieceRows: max(8, (s.keep+31)/32)}
 	var contents [][]byte
 	for some := range slices.Chunk(s.rows.Items(), out.PieceRows) {
-		var rows shard.Rows
+		var data []byte
 		for i, k := range some {
-			rows.Append(k.Value, 0, 1)
+			data = appendRow(data, k.Value)
 			out.Hashes, some[i].Value = append(out.Hashes, k.Priority), nil
-		}
-		data, err := rows.MarshalBinary()
-		if err != nil {
-			return out, err
 		}
 		contents = append(contents, data)
 	}
@@ -99,4 +95,22 @@ func (s *sampler) store(ctx context.Context, env *task.Env) (share, error) {
 	pieces, err := env.PutPieces(ctx, "sample", append(contents, task.Bytes(further))...)
 	out.Rows, out.Further = pieces[:len(contents)], pieces[len(contents)]
 	return out, err
+}
+
+// appendRow appends a lone row as four texts. Arrow would take longer to frame a few rows than to write them.
+func appendRow(data []byte, row *shard.Rows) []byte {
+	return task.AppendTexts(data, string(task.Bytes(row.Numbers)), string(task.Bytes(row.Vectors)), row.ID(0), row.Label(0))
+}
+
+// rowAt returns the ith of the rows that [appendRow] wrote. The schema says whether they have ids and labels.
+func rowAt(texts []string, i int, schema table.Schema) *shard.Rows {
+	texts = texts[4*i:]
+	row := &shard.Rows{Numbers: task.Values[int64]([]byte(texts[0])), Vectors: task.Values[float32]([]byte(texts[1])), Dims: schema.Dims}
+	if schema.ID != "" {
+		row.IDs = texts[2:3]
+	}
+	if schema.Label != "" {
+		row.Labels = texts[3:4]
+	}
+	return row
 }

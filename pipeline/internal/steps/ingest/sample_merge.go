@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -73,25 +72,16 @@ func (ps *pass) mergeSample(ctx context.Context) (shard.Rows, error) {
 		dataset.SetRow(all, place, from, i)
 		all.Numbers[place] += ps.shifts[chosen[place].Position]
 	}
-	var damaged error
 	err = task.InOrder(kept, task.SmallOutputs, func(split int) ([][]byte, error) {
 		s := ps.shares[split]
 		return task.GetPieces(ctx, ps.Scratch, s.Rows[:lastRank(split)/s.PieceRows+1]...)
 	}, func(i int, pieces [][]byte) {
-		var rows shard.Rows
-		size, open := ps.shares[kept[i]].PieceRows, -1
+		texts := task.Texts(slices.Concat(pieces...))
 		for _, place := range places[kept[i]] {
-			rank := chosen[place].Value
-			if rank/size != open {
-				open = rank / size
-				damaged = cmp.Or(damaged, rows.UnmarshalBinary(pieces[open]))
-			}
-			if damaged == nil {
-				set(place, &rows, rank%size)
-			}
+			set(place, rowAt(texts, chosen[place].Value, ps.Table.Schema()), 0)
 		}
 	})
-	if err = cmp.Or(err, damaged); err != nil || again == nil {
+	if err != nil || again == nil {
 		return *all, err
 	}
 	err = ps.whereReadable(func() error {

@@ -75,8 +75,10 @@ func (r reading) scan(ctx context.Context, env *task.Env, src source, use func(*
 
 type ingesting struct {
 	Reading    reading
-	SampleRows int  // the most that it keeps for the drift sample
-	Streamed   bool `json:"-"` // as in Plan
+	SampleRows int // the most that it keeps for the drift sample
+	// These are as in Plan.
+	InPlace           string
+	Streamed, Rounded bool `json:"-"`
 }
 
 func (in ingesting) String() string      { return in.Reading.String() }
@@ -194,6 +196,9 @@ func (w *splitWriter) take(batch *table.Batch, some dataset.Stretch) {
 	w.extras.Numbers = appendColumns(w.extras.Numbers, batch.Columns, some)
 	w.extras.Categories = appendColumns(w.extras.Categories, batch.Categories, some)
 	w.extras.Texts = appendColumns(w.extras.Texts, batch.Texts, some)
+	if rowBytes := 4 * int64(w.dims); w.InPlace != "" {
+		w.extras.InPlace = w.extras.InPlace.Append(batch.Ranges.Cut(int64(some.From)*rowBytes, int64(some.To-some.From)*rowBytes)...)
+	}
 	w.rows.Append(&shard.Rows{Numbers: batch.Rows, IDs: batch.IDs, Labels: batch.Labels}, some.From, some.To)
 	w.rows.Vectors, w.rows.Dims = appendVectors(w.rows.Vectors, batch, some, w.dims, w.Normalize, w.Centre), w.dims
 	w.taken += int64(some.To - some.From)
@@ -219,13 +224,32 @@ func (w *splitWriter) flush(ctx context.Context) error {
 	}
 	rows, extras := w.rows, w.extras
 	w.rows, w.extras, w.sideBytes = nil, dataset.Extras{}, 0
-	w.storing.Go(func() error {
-		s, err := dataset.Write(ctx, w.env, len(w.Shards), rows, extras)
-		if w.Shards = append(w.Shards, s); err == nil && !w.Reading.ForOthers {
-			streams := w.Streamed && cache.StreamsOnceDerived(w.env.Scratch)
-			w.env.Cache.Keep(ctx, w.env.Scratch, &s.Shard, rows, w.Reading.Split.Placed && !streams)
-		}
-		return err
-	})
+	w.storing.Go(func() error { return w.store(ctx, rows, extras) })
 	return nil
+}
+
+// mostRanges keeps the manifest small, where an Arrow file has tiny batches.
+const mostRanges = 8
+
+func (w *splitWriter) store(ctx context.Context, rows *shard.Rows, extras dataset.Extras) (err error) {
+	if len(extras.InPlace) > mostRanges || extras.InPlace.Size() != 4*int64(len(rows.Vectors)) {
+		extras.InPlace = nil
+	}
+	for i := 0; i < len(extras.InPlace) && err == nil; i++ { // a rerun may start in another folder
+		extras.InPlace[i].File, err = storage.Abs(extras.InPlace[i].File)
+	}
+	if err != nil {
+		return err
+	}
+	s, err := dataset.Write(ctx, w.env, len(w.Shards), rows, extras)
+	if w.Shards = append(w.Shards, s); err != nil || w.Reading.ForOthers {
+		return err
+	}
+	placed := w.Reading.Split.Placed
+	if placed && w.Rounded {
+		err = s.Round(w.env, rows)
+	}
+	streams := w.Streamed && cache.StreamsOnceDerived(w.env.Scratch)
+	w.env.Cache.Keep(ctx, w.env.Scratch, &s.Shard, rows, placed && !streams)
+	return err
 }

@@ -49,9 +49,15 @@ func (p *Plan) Costs(size dataset.Size) task.Costs {
 	if !p.Estimates(size.Rows) || p.PerLabel {
 		costs = append(costs, c.tiles())
 	}
-	costs = append(costs, c.means(), c.rounds("prototypes", prototypes), c.rounds("criticisms", criticisms))
-	if p.Estimates(size.Rows) {
-		costs = append(costs, ifEstimated(c.refine()))
+	if costs = append(costs, c.means()); p.Given != "" {
+		costs = append(costs, c.meetGiven())
+	}
+	if costs = append(costs, c.rounds("prototypes", prototypes)); p.Polish {
+		costs = append(costs, c.polish())
+	}
+	costs = append(costs, c.rounds("criticisms", criticisms))
+	if c.copied() > 0 {
+		costs = append(costs, c.refine())
 	}
 	costs = append(costs, c.coverage())
 	if p.holdout != nil {
@@ -89,7 +95,7 @@ func (c *costing) copied() int64 {
 
 // sampled returns the share of the rows that the landmarks are expected to meet.
 func (c *costing) sampled() float64 {
-	return 1 / float64(slack{gap: usualGap}.stride(c.Rows, c.prototypes))
+	return 1 / float64(slack{gap: usualGap}.stride(c.Rows, c.picked(c.Rows)))
 }
 
 // passOver is a pass in which only a share of the rows meet the others.
@@ -143,7 +149,7 @@ func (c *costing) means() task.Cost {
 	cost.Task = max(cost.Task, c.Shard()+c.copied()+3*c.Vectors(c.probes())+panelMemory)
 	var landmarks int
 	if c.estimated {
-		landmarks = keptLandmarks(c.Landmarks, c.Rows, c.prototypes)
+		landmarks = keptLandmarks(c.Landmarks, c.Rows, c.picked(c.Rows))
 	}
 	return cost.Plus(c.Pass(landmarks, c.compact)).As("means", c.remedy(c.probes(), "summary.landmarks"))
 }
@@ -164,27 +170,57 @@ func (c *costing) rounds(stage string, count int) task.Cost {
 	return cost.As(stage, c.remedy(c.picks(), "summary.prototypes"))
 }
 
-func (c *costing) refine() task.Cost {
-	listed := c.criticisms + 2*shortlistSize
-	rows := max(c.prototypes, listed)
-	cost := c.gather(c.prototypes).Plus(c.Pass(c.prototypes, c.compact))
-	switch {
-	case c.criticisms == 0:
-	case c.compact:
-		cost = cost.Plus(c.gather(listed)).Plus(c.passOver(min(denser*c.sampled(), 1), listed, true))
-		cost = cost.Plus(c.gather(finalists * c.criticisms)).Plus(c.Pass(finalists*c.criticisms, false))
-	default:
-		cost = cost.Plus(c.gather(listed)).Plus(c.Pass(listed, false))
+// meetGiven has the memory for any number of given rows, and the work of those that are known.
+func (c *costing) meetGiven() task.Cost {
+	batch := givenBatchRows(c.Dims)
+	cost := c.gather(batch).Plus(c.Pass(3*len(c.givenRows), c.compact)).Plus(c.Columns(12))
+	cost.Task = max(cost.Task, c.Shard()+c.copied()+panelMemory+3*c.Whole(batch)+64*int64(c.ShardRows), c.Names())
+	cost.Producer, cost.Kept = 3*c.Whole(batch), cost.Kept+8*min(c.Rows, mostGiven)
+	return cost.As("given", "lower data.shard_rows")
+}
+
+func (c *costing) polish() task.Cost {
+	rows := polishRows(c.picked(c.Rows)) + c.prototypes
+	n := float64(min(int64(rows), c.Rows))
+	// The sample, and two copies of it in the kernels' forms, which may not be rounded.
+	swaps := task.Cost{Tasks: 1, Task: 3*c.Vectors(rows) + 128*int64(n) + 2*task.LargeOutputs*c.Vectors(min(rows, c.ShardRows)), Producer: 2 * c.Vectors(c.prototypes), Scratch: c.Vectors(rows)}
+	if compact.Pays(c.Dims) {
+		swaps.CompactPairs = 2 * n * n
+	} else {
+		swaps.Pairs = 4 * n * n
 	}
-	cost.Task = max(cost.Task, c.Shard()+c.copied()+3*c.Vectors(rows)+panelMemory)
-	return cost.As("refine", c.remedy(rows, "summary.prototypes"))
+	swaps.Tasks, swaps.Requests, swaps.Moved = 1+c.Parts, 2*c.Shards, 8*c.Rows
+	swaps.Task = max(swaps.Task, c.Shard()+3*c.Vectors(min(rows, c.ShardRows)))
+	return swaps.As("polish", "lower summary.prototypes")
+}
+
+// candidates returns how many rows may become criticisms, when the last pass begins.
+func (c *costing) candidates(rounded bool) int {
+	switch {
+	case !c.Estimates(c.Rows) || c.criticisms == 0:
+		return c.criticisms
+	case rounded:
+		return finalists * c.criticisms
+	}
+	return c.criticisms + 2*shortlistSize
+}
+
+func (c *costing) refine() task.Cost {
+	listed := c.candidates(false)
+	cost := c.gather(listed).Plus(c.passOver(min(denser*c.sampled(), 1), listed, true))
+	cost.Unlikely = !c.estimated || !c.compact || listed == 0
+	cost.Task = max(cost.Task, c.Shard()+c.copied()+3*c.Vectors(listed)+panelMemory)
+	return cost.As("refine", c.remedy(listed, "summary.criticisms"))
 }
 
 func (c *costing) coverage() task.Cost {
+	rows := c.prototypes + max(c.candidates(false), c.candidates(true))
 	pass := c.Pass(3*c.prototypes, c.compact) // finding the nearest exactly takes about twice a tile's time, beside that of the sums
-	pass.Passes, pass.Kept = 1, c.Whole(c.picks())
-	pass.Task = c.Shard() + c.copied() + panelMemory + 3*c.Vectors(c.prototypes) + 4*placedBytes*(c.Rows/int64(max(c.Parts, 1))+1)
-	cost := c.gather(c.picks()).Plus(pass)
+	if pass.Passes, pass.Kept = 1, c.Whole(c.picks()); c.estimated {
+		pass.Pairs += float64(c.Rows) * float64(c.candidates(c.compact))
+	}
+	pass.Task = c.Shard() + c.copied() + panelMemory + 3*c.Vectors(rows) + 4*192*int64(c.prototypes) + 4*placedBytes*(c.Rows/int64(max(c.Parts, 1))+1)
+	cost := c.gather(rows).Plus(pass)
 	if c.tabled {
 		cost = cost.Plus(c.Columns(16))
 	}
@@ -199,5 +235,8 @@ func (c *costing) holdoutErrors() task.Cost {
 	reading := c.holdout.Cost(held) // which is done early, with the data's
 	cost := task.Cost{Tasks: reading.Tasks, Scratch: reading.Scratch, Work: reading.Work}.Plus(held.Pass(c.prototypes, false))
 	cost.Passes, cost.Producer, cost.Task = 0, 3*c.Whole(c.prototypes), held.Whole(held.ShardRows)+3*c.Whole(c.prototypes)
+	if c.Given != "" {
+		cost.Task += 3*c.Whole(givenBatchRows(c.Dims)) + panelMemory
+	}
 	return cost.As("holdout", c.remedy(c.prototypes, "summary.prototypes"))
 }

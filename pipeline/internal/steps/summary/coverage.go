@@ -1,176 +1,140 @@
 package summary
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/critic"
-	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/shuffle"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/shard"
+	"gonum.org/v1/gonum/floats"
 )
 
 var coverageTask = dataset.Define("coverage", countCoverage)
-
-// A cover is the prototypes, and the distances to rank among all rows'.
-type cover struct {
-	Prototypes shard.Rows
-	Groups     []int
-	Marks      []float32 // squared distances, ascending
-	Kernel     gram.Kernel
-	Compact    bool // the compact copy narrows the search
-}
 
 type covering struct {
 	dataset.Part
 	Cover task.Ref[cover]
 	Bytes int64
-	// Means has those of each shard, if the rows' columns are wanted.
+	// These are by shard, and set only if the rows' columns are wanted.
 	Means []task.Ref[[]float64]
+	Given []task.Ref[besideGiven]
 	Input dataset.Key // the dataset in the input's order
 }
 
 type coverage struct {
-	Nearest []int64 // by prototype: the rows nearest to it
-	Below   []int64 // by mark: the rows closer than it, but not than the one before
+	Nearest []int64     // by prototype: the rows nearest to it
+	Below   []int64     // by mark: the rows closer than it, but not than the one before
+	Sums    task.Floats // see [cover.meet]
 	// The rows' columns are stored for each shard or, if the rows are grouped, sent back to the input's parts.
 	Blocks []task.Piece
 	Sent   shuffle.Sent
 }
 
 func (c *cover) newCoverage() coverage {
-	return coverage{Nearest: make([]int64, c.Prototypes.Len()), Below: make([]int64, len(c.Marks)+1)}
+	m := c.Prototypes.Len()
+	return coverage{Nearest: make([]int64, m), Below: make([]int64, len(c.Marks)+1), Sums: make([]float64, m+c.Candidates.Len())}
 }
 
-// measureCoverage fills in the prototypes' shares and the criticisms' distances.
-// The rows are the picks', in order. It returns the columns of each of the input's shards, if they are wanted.
-func (r *run) measureCoverage(ctx context.Context, input, d *dataset.Dataset, mu *means, picks []critic.Pick, rows *shard.Rows, summary *result.Summary) ([]task.Piece, error) {
-	c := cover{Kernel: gram.Kernel{Gamma: summary.Gamma}, Compact: mu.compact()}
-	count := len(summary.Prototypes)
-	c.Prototypes.Append(rows, 0, count)
-	for _, p := range picks[:count] {
-		c.Groups = append(c.Groups, p.Group)
+// covered is what the pass after the picks says of them.
+type covered struct {
+	rows *shard.Rows // of the picks
+	// Where the means were estimates, the picks now have their own vectors, and means over all rows. Compact prototypes
+	// have those of their rounded forms, since the MMD² is a small difference of terms that must all be rounded alike.
+	picks      []critic.Pick
+	nearest    []int64            // as in coverage
+	criticisms []result.Criticism // for the picks after the prototypes, with their distances only
+	blocks     []task.Piece       // the columns of each of the input's shards, if they are wanted
+}
+
+// measureCoverage has all rows meet the prototypes, and the picks after them.
+func (r *run) measureCoverage(ctx context.Context, input *dataset.Dataset, picks []critic.Pick) (out covered, err error) {
+	d, m := r.data, r.settings.Prototypes
+	if _, out.rows, err = r.storeRows(ctx, d, positionsOf(picks), true); err != nil {
+		return out, err
 	}
-	dist2 := make([]float32, len(summary.Criticisms))
-	for i := range summary.Criticisms {
-		var rounded *compact.Rows
-		row := dataset.Vectors(rows).Slice(count+i, count+i+1)
+	c := cover{Groups: groupsOf(picks[:m]), GivenRows: r.settings.Given.Rows, Kernel: r.settings.Kernel, Compact: r.means.compact()}
+	c.Prototypes.Append(out.rows, 0, m)
+	others := dataset.Vectors(out.rows).Slice(m, len(picks))
+	if r.means.nystrom != nil {
+		c.Candidates, c.Runs = others, runsOf(groupsOf(picks[m:]))
+	}
+	dist2 := make([]float32, others.Len())
+	for i := range dist2 {
+		row := dataset.View{Vectors: others.Slice(i, i+1)}
 		if c.Compact {
-			rounded = new(compact.Round(nil, row))
+			row.Compact = new(compact.Round(nil, row.Vectors))
 		}
-		places, err := c.places(ctx, picks[count+i].Group, row, rounded)
+		places, err := c.places(ctx, picks[m+i].Group, row, make([]float64, m))
 		if err != nil {
-			return nil, err
+			return out, err
 		}
-		summary.Criticisms[i].NearestPrototype, dist2[i] = picks[places[0].Nearest].Row, places[0].Dist2
-		summary.Criticisms[i].Distance = math.Sqrt(float64(dist2[i]))
+		dist2[i] = places[0].Dist2
+		out.criticisms = append(out.criticisms, result.Criticism{NearestPrototype: picks[places[0].Nearest].Row, Distance: math.Sqrt(float64(dist2[i]))})
 	}
 	c.Marks = slices.Compact(slices.Sorted(slices.Values(dist2)))
 
-	key := task.RefTo[cover]("cover", []any{d.Key, positionsOf(picks), count, c.Kernel, c.Compact})
-	if err := key.Put(ctx, r.Scratch, c); err != nil {
-		return nil, err
-	}
-	inputs := make([]covering, len(d.Parts))
-	for i, part := range d.Parts {
-		if inputs[i] = (covering{part, key, int64(count * (8 + 4*d.Dims)), nil, input.Key}); r.tabled {
-			inputs[i].Means = mu.shards[part.Shards.From:part.Shards.To]
-		}
-	}
-	var blocks []task.Piece
-	var back shuffle.Shuffle
-	total := c.newCoverage()
-	if err := coverageTask.Collect(ctx, r.Runner, inputs, func(_ int, part coverage) {
-		addCounts(total.Nearest, part.Nearest)
-		addCounts(total.Below, part.Below)
-		blocks = append(blocks, part.Blocks...)
-		back.Add(part.Sent)
-	}); err != nil {
-		return nil, err
-	}
-
-	for i, rows := range total.Nearest {
-		summary.Prototypes[i].Rows, summary.Prototypes[i].Share = rows, float64(rows)/float64(d.Rows)
+	total, err := r.passOver(ctx, input, c, task.RefTo[cover]("cover", []any{d.Key, positionsOf(picks), m, c.GivenRows, c.Kernel, c.Compact, c.Runs}))
+	if err != nil {
+		return out, err
 	}
 	for i := range c.Marks {
 		total.Below[i+1] += total.Below[i]
 	}
 	for i, own := range dist2 {
 		mark, _ := slices.BinarySearch(c.Marks, own)
-		summary.Criticisms[i].DistancePercentile = 100 * float64(total.Below[mark]) / float64(d.Rows)
+		out.criticisms[i].DistancePercentile = 100 * float64(total.Below[mark]) / float64(d.Rows)
 	}
-	if r.tabled && d != input {
-		return r.ungroup(ctx, input, &back)
+	out.picks, out.nearest, out.blocks = slices.Clone(picks), total.Nearest, total.Blocks
+	for i := 0; i < len(picks) && r.means.nystrom != nil; i++ {
+		out.picks[i].Mean, out.picks[i].Vector = total.Sums[i]/float64(d.Rows), out.rows.Vector(i)
 	}
-	return blocks, nil
+	return out, nil
+}
+
+// passOver returns the coverage of all rows, with the blocks in the input's order.
+func (r *run) passOver(ctx context.Context, input *dataset.Dataset, c cover, key task.Ref[cover]) (coverage, error) {
+	d, total := r.data, c.newCoverage()
+	if err := key.Put(ctx, r.Scratch, c); err != nil {
+		return total, err
+	}
+	inputs := make([]covering, len(d.Parts))
+	for i, part := range d.Parts {
+		if inputs[i] = (covering{Part: part, Cover: key, Bytes: int64(len(total.Sums) * (8 + 4*d.Dims)), Input: input.Key}); r.tabled {
+			inputs[i].Means, inputs[i].Given = ofPart(r.means.shards, part), ofPart(r.given.shards, part)
+		}
+	}
+	var back shuffle.Shuffle
+	err := coverageTask.Collect(ctx, r.Runner, inputs, func(_ int, part coverage) {
+		addCounts(total.Nearest, part.Nearest)
+		addCounts(total.Below, part.Below)
+		floats.Add(total.Sums, part.Sums)
+		total.Blocks = append(total.Blocks, part.Blocks...)
+		back.Add(part.Sent)
+	})
+	if err == nil && r.tabled && d != input {
+		total.Blocks, err = r.ungroup(ctx, input, &back)
+	}
+	return total, err
+}
+
+// ofPart returns a part's share of something that each shard has, or nil for nil.
+func ofPart[T any](byShard []T, part dataset.Part) []T {
+	if byShard == nil {
+		return nil
+	}
+	return byShard[part.Shards.From:part.Shards.To]
 }
 
 func addCounts(to, from []int64) {
 	for i, n := range from {
 		to[i] += n
 	}
-}
-
-// places finds the nearest prototypes to rows of one group: among the group's own,
-// or among all if it has none. The sums are over its own. Rounded is the same rows, or nil.
-func (c *cover) places(ctx context.Context, group int, rows gram.Matrix, rounded *compact.Rows) (places []compact.Place, err error) {
-	var own []int
-	for i, g := range c.Groups {
-		if g == group {
-			own = append(own, i)
-		}
-	}
-	centres := dataset.Vectors(&c.Prototypes)
-	if 0 < len(own) && len(own) < centres.Len() {
-		centres = centres.Take(own)
-	}
-	if rounded != nil {
-		places, err = compact.Places(ctx, c.Kernel, centres, rows, *rounded)
-	} else {
-		places, err = wholePlaces(ctx, c.Kernel, centres, rows)
-	}
-	for j, p := range places {
-		if len(own) > 0 {
-			places[j].Nearest = int32(own[p.Nearest])
-		} else {
-			places[j].Sum = 0
-		}
-	}
-	return places, err
-}
-
-func wholePlaces(ctx context.Context, k gram.Kernel, centres, rows gram.Matrix) ([]compact.Place, error) {
-	n := rows.Len()
-	places, nearest, dist2, sums := make([]compact.Place, n), make([]int32, n), make([]float32, n), make([]float64, n)
-	err := cmp.Or(gram.Nearest(ctx, centres, rows, nearest, dist2), k.CrossSums(ctx, centres, rows, nil, sums))
-	for j := range places {
-		places[j] = compact.Place{Nearest: nearest[j], Dist2: dist2[j], Sum: sums[j]}
-	}
-	return places, err
-}
-
-// placesIn returns the places of a shard's rows, and their numbers.
-func (c *cover) placesIn(ctx context.Context, env *task.Env, d *dataset.Dataset, index int) (places []compact.Place, numbers []int64, err error) {
-	err = d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
-		numbers = slices.Clone(rows.Numbers)
-		return d.WithCompact(env, index, rows, c.Compact, func(rounded *compact.Rows) error {
-			all := dataset.View{Numbers: rows.Numbers, Compact: rounded}
-			for group, s := range stretches(d.Shards[index].Runs) {
-				some, err := c.places(ctx, group, slice(dataset.Vectors(rows), s), all.Slice(s).Compact)
-				if places = append(places, some...); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	})
-	return places, numbers, err
 }
 
 func countCoverage(ctx context.Context, env *task.Env, d *dataset.Dataset, in covering) (out coverage, err error) {
@@ -181,8 +145,13 @@ func countCoverage(ctx context.Context, env *task.Env, d *dataset.Dataset, in co
 	out = c.newCoverage()
 	var rows []placedRow
 	for index := range in.Shards.All() {
-		places, numbers, err := c.placesIn(ctx, env, d, index)
-		if err != nil {
+		var places []compact.Place
+		var numbers []int64
+		if err := d.WithBoth(ctx, env, index, c.Compact, func(rows dataset.View) (err error) {
+			numbers = slices.Clone(rows.Numbers)
+			places, err = c.meet(ctx, rows, d.Shards[index].Runs, out.Sums)
+			return err
+		}); err != nil {
 			return out, err
 		}
 		for _, p := range places {
@@ -197,11 +166,15 @@ func countCoverage(ctx context.Context, env *task.Env, d *dataset.Dataset, in co
 			continue
 		}
 		mu, err := in.Means[index-in.Shards.From].Get(ctx, env.Scratch)
+		beside := besideGiven{Sums: make([]float64, len(places))}
+		if err == nil && in.Given != nil {
+			beside, err = in.Given[index-in.Shards.From].Get(ctx, env.Scratch)
+		}
 		if err != nil {
 			return out, err
 		}
 		for j, p := range places {
-			excess := mu[j] - p.Sum/float64(c.Prototypes.Len())
+			excess := mu[j] - (beside.Sums[j]+p.Sum)/float64(c.GivenRows+c.Prototypes.Len())
 			rows = append(rows, placedRow{numbers[j], c.Prototypes.Numbers[p.Nearest], float32(math.Sqrt(float64(p.Dist2))), float32(excess)})
 		}
 	}

@@ -39,7 +39,7 @@ func (q query) String() string { return fmt.Sprint("for pick ", q.step()+1) }
 
 // merge returns what the query asks for among two lists of candidates. It changes neither.
 func (q query) merge(kept, more []critic.Pick) []critic.Pick {
-	if q.Shortlist {
+	if q.Shortlist && len(more) > 0 {
 		return critic.Likeliest(slices.Concat(kept, more), shortlistSize)
 	}
 	if len(kept) == 0 || len(more) > 0 && more[0].Beats(kept[0]) {
@@ -79,19 +79,17 @@ func answer(ctx context.Context, env *task.Env, in query) ([]critic.Pick, error)
 		// Which rival a shard meets depends on timing, but it only rules out rows that would lose anyway.
 		var rival *critic.Pick
 		mu.Lock()
-		if len(kept) > 0 {
-			rival = &kept[0]
-		}
+		rivals := kept
 		mu.Unlock()
-		fresh := func() (*critic.Shard, error) {
-			means, err := g.selection.Means[index].Get(ctx, env.Scratch)
-			return critic.NewShard(means), err
+		if len(rivals) > 0 {
+			rival = &rivals[0]
 		}
+		fresh := func() (*critic.Shard, error) { return g.selection.newShard(ctx, env, index) }
 		rows := critic.Rows{Vectors: view.Vectors, Compact: view.Compact, Numbers: view.Numbers, First: d.Position(index, 0), Runs: criticRuns(d.Shards[index].Runs)}
 		var candidates []critic.Pick
 		err := cache.WithState(env.Cache, g.stateKey(index), stateRowBytes*int64(len(rows.Numbers)), fresh, func(s *critic.Shard) {
 			if in.Shortlist {
-				candidates = s.Shortlist(g.history, rows, shortlistSize)
+				candidates = s.Shortlist(g.history, rows, shortlistSize, rivals)
 			} else if best, ok := s.Best(g.history, rows, rival); ok {
 				candidates = []critic.Pick{best}
 			}
@@ -102,6 +100,18 @@ func answer(ctx context.Context, env *task.Env, in query) ([]critic.Pick, error)
 		return err
 	})
 	return kept, err
+}
+
+// newShard returns a shard's state before any pick.
+func (s selection) newShard(ctx context.Context, env *task.Env, index int) (*critic.Shard, error) {
+	means, err := s.Means[index].Get(ctx, env.Scratch)
+	state := critic.NewShard(means)
+	if err != nil || s.Given == nil {
+		return state, err
+	}
+	beside, err := s.Given[index].Get(ctx, env.Scratch)
+	state.Give(beside.marked())
+	return state, err
 }
 
 // catchUp brings the history to the query's step.

@@ -17,9 +17,12 @@ const pageSize = 8
 type selection struct {
 	dataset.Key
 	Means    []task.Ref[[]float64]
+	Given    []task.Ref[besideGiven] // by shard, or nil
 	Settings critic.Settings
 	Compact  bool
-	Turns    [2]int // for the prototypes and the criticisms: see [Plan.turns]
+	// Start has the positions of the prototypes, if the rounds are not to pick those. They are stored as if they had.
+	Start []int64
+	Turns [2]int // for the prototypes and the criticisms: see [Plan.turns]
 }
 
 func pageOf(s task.Ref[selection], number int) task.Ref[[]critic.Pick] {
@@ -29,7 +32,6 @@ func pageOf(s task.Ref[selection], number int) task.Ref[[]critic.Pick] {
 // A greedy is the producer's side of the rounds.
 type greedy struct {
 	*run
-	data      *dataset.Dataset
 	turns     [2]int
 	selection task.Ref[selection]
 	attempt   string // a rerun may pick again what was not saved, so workers start afresh
@@ -37,10 +39,19 @@ type greedy struct {
 	saved     []critic.Pick // an earlier run's
 }
 
-func (r *run) startGreedy(ctx context.Context, d *dataset.Dataset, m *means, settings critic.Settings, criticisms int) (*greedy, error) {
-	turns := r.turns(d.Rows, len(d.Shards))
-	s := selection{d.Key, m.shards, settings, m.compact(), [2]int{turnsFor(turns, settings.Prototypes), turnsFor(turns, criticisms)}}
-	g := &greedy{run: r, data: d, turns: s.Turns, selection: task.RefTo[selection]("selection", s), attempt: rand.Text()}
+// startGreedy begins with no picks, or with all the prototypes.
+func (r *run) startGreedy(ctx context.Context, start []critic.Pick, criticisms int) (*greedy, error) {
+	turns := r.turns(r.data.Rows, len(r.data.Shards))
+	s := selection{
+		r.data.Key, r.means.shards, r.given.shards, r.settings, r.means.compact(), positionsOf(start),
+		[2]int{turnsFor(turns, r.settings.Prototypes), turnsFor(turns, criticisms)},
+	}
+	g := &greedy{run: r, turns: s.Turns, selection: task.RefTo[selection]("selection", s), attempt: rand.Text()}
+	for _, p := range start {
+		if err := g.add(ctx, p); err != nil {
+			return nil, err
+		}
+	}
 	for {
 		page, found, err := pageOf(g.selection, len(g.saved)/pageSize).Find(ctx, r.Scratch)
 		if err != nil {
@@ -68,15 +79,20 @@ func (g *greedy) extend(ctx context.Context, count int) error {
 		if len(best) == 0 {
 			return fmt.Errorf("no row is left for pick %d", len(g.picks)+1)
 		}
-		g.picks = append(g.picks, best[0])
-		if n := len(g.picks); n%pageSize == 0 {
-			if err := pageOf(g.selection, n/pageSize-1).Put(ctx, g.Scratch, g.picks[n-pageSize:]); err != nil {
-				return err
-			}
+		if err := g.add(ctx, best[0]); err != nil {
+			return err
 		}
 		g.Advance(1)
 	}
 	return nil
+}
+
+// add stores each page that a pick fills.
+func (g *greedy) add(ctx context.Context, p critic.Pick) error {
+	if g.picks = append(g.picks, p); len(g.picks)%pageSize > 0 {
+		return nil
+	}
+	return pageOf(g.selection, len(g.picks)/pageSize-1).Put(ctx, g.Scratch, g.picks[len(g.picks)-pageSize:])
 }
 
 // ask completes a query, puts it to every worker, and merges their candidates.

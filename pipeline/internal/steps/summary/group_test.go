@@ -37,7 +37,7 @@ func TestGroupingIsAStableSort(t *testing.T) {
 	for _, s.Data.ShardRows = range []spec.AutoInt{3, 30, 200, 1000} {
 		data := must(ingest.NewPlan(t.Context(), s))
 		p := must(NewPlan(t.Context(), s, data))
-		r := &run{tasktest.NewRunner(t, append(p.Costs(data.Size()), data.Cost(data.Size()))...), p}
+		r := &run{Runner: tasktest.NewRunner(t, append(p.Costs(data.Size()), data.Cost(data.Size()))...), Plan: p}
 		in := must(data.Run(t.Context(), r.Runner))
 		d := must(r.groupByLabel(t.Context(), in.Dataset, in.Size))
 		rows := must(d.Gather(t.Context(), r.Runner, positions, true))

@@ -3,6 +3,7 @@ package summary
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/gram"
@@ -53,6 +54,7 @@ func planHoldout(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*ingest.
 type classifying struct {
 	dataset.Part
 	Prototypes task.Ref[*shard.Rows]
+	Given      givenBatches
 }
 
 type misclassified struct {
@@ -61,15 +63,15 @@ type misclassified struct {
 }
 
 // classifyHoldout counts the errors of the nearest-prototype classifier.
-func (r *run) classifyHoldout(ctx context.Context, d *dataset.Dataset, prototypes *shard.Rows) (*result.Holdout, []result.Warning, error) {
+func (r *run) classifyHoldout(ctx context.Context, prototypes *shard.Rows) (*result.Holdout, []result.Warning, error) {
 	r.Begin("holdout")
-	key := task.RefTo[*shard.Rows]("prototypes", []any{d.Key, prototypes.Numbers})
+	key := task.RefTo[*shard.Rows]("prototypes", []any{r.data.Key, prototypes.Numbers})
 	if err := key.Put(ctx, r.Scratch, prototypes); err != nil {
 		return nil, nil, err
 	}
 	var inputs []classifying
 	for _, part := range r.held.Dataset.Parts {
-		inputs = append(inputs, classifying{part, key})
+		inputs = append(inputs, classifying{part, key, r.given.batches})
 	}
 	out, knownLabel := &result.Holdout{Rows: r.held.Data.Rows, Errors: make([]int64, prototypes.Len())}, false
 	err := holdoutTask.Collect(ctx, r.Runner, inputs, func(_ int, part misclassified) {
@@ -101,23 +103,45 @@ func countErrors(ctx context.Context, env *task.Env, d *dataset.Dataset, in clas
 			return out, err
 		}
 		if err := d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
+			nearest, err := in.Given.nearest(ctx, env, dataset.Vectors(rows))
 			for i, label := range labels {
 				gram.Distances(rows.Vector(i), dataset.Vectors(prototypes), dist2)
-				nearest := 0
+				out.KnownLabel = out.KnownLabel || in.Given != nil && nearest[i].label == label
 				for m, distance := range dist2 {
-					if distance < dist2[nearest] {
-						nearest = m
+					if distance < nearest[i].dist2 {
+						nearest[i] = labelAt{prototypes.Labels[m], distance}
 					}
-					if prototypes.Labels[nearest] != label {
+					if nearest[i].label != label {
 						out.Errors[m]++
 					}
 				}
 				out.KnownLabel = out.KnownLabel || slices.Contains(prototypes.Labels, label)
 			}
-			return nil
+			return err
 		}); err != nil {
 			return out, err
 		}
 	}
 	return out, nil
+}
+
+// A labelAt is a row's label, and how far off it lies.
+type labelAt struct {
+	label string
+	dist2 float32
+}
+
+// nearest returns the given row that is nearest to each of some others. If there are none, it is infinitely far.
+func (batches givenBatches) nearest(ctx context.Context, env *task.Env, rows gram.Matrix) ([]labelAt, error) {
+	n := rows.Len()
+	nearest, index, dist2 := slices.Repeat([]labelAt{{dist2: float32(math.Inf(1))}}, n), make([]int32, n), make([]float32, n)
+	return nearest, batches.each(ctx, env, rows.Dims, func(batch *shard.Rows) error {
+		err := gram.Nearest(ctx, dataset.Vectors(batch), rows, index, dist2)
+		for j, d := range dist2 {
+			if d < nearest[j].dist2 {
+				nearest[j] = labelAt{batch.Labels[index[j]], d}
+			}
+		}
+		return err
+	})
 }

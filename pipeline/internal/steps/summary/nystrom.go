@@ -98,7 +98,7 @@ func (r *run) drawLandmarks(ctx context.Context, d *dataset.Dataset, gamma float
 		if slacks[i], err = measureSlack(ctx, gamma, dataset.Vectors(rows).Slice(0, landmarks), dataset.Vectors(rows).Slice(landmarks, rows.Len())); err != nil {
 			return nil, nil, err
 		}
-		set.Sample = stratified{slacks[i].stride(extents[group].count, r.PrototypeCount(d.Rows)), r.seed}
+		set.Sample = stratified{slacks[i].stride(extents[group].count, r.picked(d.Rows)), r.seed}
 		sets[i], rounded = set, rounded && slacks[i].suitsBytes()
 		r.Log.Debug("measured the check rows", "group", group, "gap", slacks[i].gap, "blur", slacks[i].blur)
 	}
@@ -123,7 +123,7 @@ func (r *run) fitNystrom(ctx context.Context, d *dataset.Dataset, gamma float64,
 	}
 	inputs := make([]fitting, len(groups))
 	for i := range inputs {
-		inputs[i] = fitting{gamma, sets[i], landmarks, keptLandmarks(landmarks, extents[groups[i]].count, r.PrototypeCount(d.Rows)), mu[i]}
+		inputs[i] = fitting{gamma, sets[i], landmarks, keptLandmarks(landmarks, extents[groups[i]].count, r.picked(d.Rows)), mu[i]}
 	}
 	fits, err := fitTask.Run(ctx, r.Runner, inputs)
 	if err != nil {

@@ -23,45 +23,48 @@ func (g *greedy) shortlist(ctx context.Context) ([]critic.Pick, error) {
 // finalists is how many rows get exact means for each criticism, after the compact copy has ranked the shortlist.
 const finalists = 2
 
-// refine gives the prototypes their means over all rows, and picks the criticisms again
-// from the shortlist, with exact means. Compact prototypes get the means of their rounded
-// forms, since the MMD² is a small difference of terms that must all be rounded alike.
-func (g *greedy) refine(ctx context.Context, settings critic.Settings, n *nystrom, shortlist []critic.Pick) ([]critic.Pick, error) {
-	g.Begin("refine")
-	gamma, criticisms := settings.Kernel.Gamma, len(g.picks)-settings.Prototypes
-	prototypes, list := slices.Clone(g.picks[:settings.Prototypes]), critic.Union(g.picks[settings.Prototypes:], shortlist)
-	if err := g.remeasure(ctx, gamma, prototypes, n.Compact, stratified{}); err != nil || criticisms == 0 {
-		return prototypes, err
+// refine replaces the criticisms that estimates have picked by the candidates for the true ones, in order of position.
+func (r *run) refine(ctx context.Context, picks, shortlist []critic.Pick) ([]critic.Pick, error) {
+	m := r.settings.Prototypes
+	prototypes, list := picks[:m:m], critic.Union(picks[m:], shortlist)
+	if !r.means.compact() || len(list) == 0 {
+		return append(prototypes, list...), nil
 	}
-	if n.Compact {
-		if err := g.remeasure(ctx, gamma, list, true, n.denserSample()); err != nil {
-			return nil, err
-		}
-		list = critic.Union(pickAmong(settings, prototypes, list, finalists*criticisms))
-	}
-	if err := g.remeasure(ctx, gamma, list, false, stratified{}); err != nil {
+	r.Begin("refine")
+	set, rows, err := r.storeProbes(ctx, r.data, positionsOf(list), groupsOf(list))
+	if err != nil {
 		return nil, err
 	}
-	return append(prototypes, pickAmong(settings, prototypes, list, criticisms)...), nil
+	set.Compact, set.Sample = true, r.means.nystrom.denserSample()
+	mu, _, err := r.probeMeans(ctx, r.data, r.settings.Kernel.Gamma, []probeSet{set})
+	if err != nil {
+		return nil, err
+	}
+	for i := range list {
+		list[i].Mean, list[i].Vector = mu[0][i], rows.Vector(i)
+	}
+	if picks, err = r.pickCriticisms(ctx, append(prototypes, list...), finalists*(len(picks)-m)); err != nil {
+		return nil, err
+	}
+	return append(prototypes, critic.Union(picks[m:])...), nil
 }
 
-// remeasure gives distinct picks their own vectors, and their means over the sample.
-func (g *greedy) remeasure(ctx context.Context, gamma float64, picks []critic.Pick, compact bool, over stratified) error {
-	sorted := critic.Union(picks)
-	set, rows, err := g.storeProbes(ctx, g.data, positionsOf(sorted), groupsOf(sorted))
-	if err != nil {
-		return err
+// pickCriticisms takes the prototypes and then candidates, and returns those prototypes and then up to count criticisms.
+func (r *run) pickCriticisms(ctx context.Context, picks []critic.Pick, count int) ([]critic.Pick, error) {
+	m := r.settings.Prototypes
+	list := slices.Clone(picks[m:])
+	sums, err := r.given.sums(ctx, r.Scratch, r.settings.Kernel, vectorsOf(list))
+	for i := range list {
+		list[i].Sum = sums[i]
 	}
-	set.Compact, set.Sample = compact, over
-	mu, _, err := g.probeMeans(ctx, g.data, gamma, []probeSet{set})
-	if err != nil {
-		return err
+	return append(picks[:m:m], pickAmong(r.settings, picks[:m], list, count)...), err
+}
+
+func vectorsOf(picks []critic.Pick) (m gram.Matrix) {
+	for _, p := range picks {
+		m = gram.Matrix{Data: append(m.Data, p.Vector...), Dims: len(p.Vector)}
 	}
-	for i, p := range picks {
-		at := slices.Index(rows.Numbers, p.Row)
-		picks[i].Mean, picks[i].Vector = mu[0][at], rows.Vector(at)
-	}
-	return nil
+	return m
 }
 
 func groupsOf(picks []critic.Pick) []int {
@@ -72,15 +75,15 @@ func groupsOf(picks []critic.Pick) []int {
 	return groups
 }
 
-// pickAmong picks up to count criticisms from a list that is sorted by group.
-func pickAmong(settings critic.Settings, prototypes, list []critic.Pick, count int) (picks []critic.Pick) {
-	rows := critic.Rows{Runs: criticRuns(runsOf(groupsOf(list)))}
-	var means []float64
+// pickAmong makes up to count more picks from a list that is sorted by group, and whose sums are those with the given rows.
+func pickAmong(settings critic.Settings, before, list []critic.Pick, count int) (picks []critic.Pick) {
+	rows := critic.Rows{Vectors: vectorsOf(list), Runs: criticRuns(runsOf(groupsOf(list)))}
+	var means, sums []float64
 	for _, p := range list {
-		rows.Vectors = gram.Matrix{Data: append(rows.Vectors.Data, p.Vector...), Dims: len(p.Vector)}
-		rows.Numbers, means = append(rows.Numbers, p.Row), append(means, p.Mean)
+		rows.Numbers, means, sums = append(rows.Numbers, p.Row), append(means, p.Mean), append(sums, p.Sum)
 	}
-	history, state := historyOf(settings, prototypes), critic.NewShard(means)
+	history, state := historyOf(settings, before), critic.NewShard(means)
+	state.Give(sums)
 	for len(picks) < count {
 		best, ok := state.Best(history, rows, nil)
 		if !ok {

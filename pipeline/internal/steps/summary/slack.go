@@ -24,7 +24,7 @@ const (
 	// A sample of N rows adds up to 1/N to the MMD². It has so many rows for each prototype, over the gap.
 	sampleFactor = 150
 	// fullPrototypes is how many prototypes need all of the landmarks.
-	fullPrototypes = 400
+	fullPrototypes = 800
 	// usualGap is that of the embeddings of images and texts. Forecasts assume it.
 	usualGap = 0.2
 )
@@ -63,7 +63,7 @@ type stratified struct {
 func (s stratified) offsets(first int64, rows int) (offsets []int) {
 	stream := sample.NewStream(s.Seed, "means")
 	for from := first - first%s.Stride; from < first+int64(rows); from += s.Stride {
-		if at := stream.Positions(from, s.Stride, 1)[0] - first; at >= 0 && at < int64(rows) {
+		if at := from + int64(stream.Priority(uint64(from))%uint64(s.Stride)) - first; at >= 0 && at < int64(rows) {
 			offsets = append(offsets, int(at))
 		}
 	}
@@ -83,11 +83,11 @@ func keptLandmarks(landmarks int, rows int64, prototypes int) int {
 // the shards whose turn it is, and each of those then meets several picks in one reading.
 // Under per_label a pick concerns few of the rows anyway.
 func (p *Plan) turns(rows int64, shards int) int {
-	const mostTurns, leastShards, rowsPerPick = 8, 8, 64
+	const mostTurns, leastShards, turnRows, rowsPerPick = 16, 8, 80_000, 400
 	if !p.Estimates(rows) || p.PerLabel {
 		return 1
 	}
-	leastRows := int64(max(exactRows, rowsPerPick*p.PrototypeCount(rows)))
+	leastRows := int64(max(turnRows, rowsPerPick*p.picked(rows)))
 	return max(1, min(int(rows/leastRows), shards/leastShards, mostTurns))
 }
 

@@ -3,6 +3,7 @@
 package cache
 
 import (
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,7 @@ func isDerived(it *item) bool { return strings.HasPrefix(it.key, derivedPrefix) 
 type Cache struct {
 	memory ledger
 	disk   *disk
+	inputs inputs
 	spare  sync.Pool // of *shard.Rows, for shards that stream
 
 	loads, downloads atomic.Int64
@@ -35,7 +37,7 @@ type Cache struct {
 // New returns a cache that holds up to memory bytes, and up to diskSize bytes
 // in a folder of its own under dir. It makes the folder when it first needs it.
 func New(memory int64, dir string, diskSize int64) *Cache {
-	c := &Cache{memory: ledger{capacity: memory}, disk: newDisk(dir, diskSize)}
+	c := &Cache{memory: ledger{capacity: memory}, disk: newDisk(dir, diskSize), inputs: inputs{open: map[string]*os.File{}}}
 	c.spare.New = func() any { return new(shard.Rows) }
 	return c
 }
@@ -107,4 +109,7 @@ func (c *Cache) Stats() Stats {
 }
 
 // Close removes the cache's folder.
-func (c *Cache) Close() error { return c.disk.close() }
+func (c *Cache) Close() error {
+	c.inputs.close()
+	return c.disk.close()
+}

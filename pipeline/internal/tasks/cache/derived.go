@@ -45,3 +45,10 @@ func (c *Cache) Derived(store *storage.Store, s *Shard, size int, fill func([]by
 	}
 	return data, release, err
 }
+
+// DropDerived frees the memory of what was derived from a shard, so that the shard itself may stay there.
+func (c *Cache) DropDerived(store *storage.Store, s *Shard) {
+	if key := s.derivedAs(store); c.memory.peek(key) != nil {
+		c.memory.forget(func(it *item) bool { return it.key == key })
+	}
+}

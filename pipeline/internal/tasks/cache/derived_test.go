@@ -68,7 +68,7 @@ func TestAShardInAFolderStreamsOnceSomethingIsDerivedFromIt(t *testing.T) {
 			if step == "derive" {
 				_, _, err = c.Derived(store, s, 1, func([]byte) error { return nil })
 			} else {
-				_, _, err = c.Load(t.Context(), store, s)
+				_, _, err = c.Load(t.Context(), store, s, false, nil)
 			}
 			if err != nil {
 				t.Fatal(err)

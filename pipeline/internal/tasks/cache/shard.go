@@ -7,6 +7,7 @@ import (
 
 	"github.com/embaudit/embaudit/storage"
 	"github.com/embaudit/embaudit/storage/shard"
+	"github.com/embaudit/embaudit/storage/table"
 )
 
 // A Shard is a stored shard. Where its rows' numbers were not known when it was
@@ -14,7 +15,12 @@ import (
 type Shard struct {
 	shard.Entry
 	Shift int64 `json:"row_shift,omitempty"`
+	// InPlace says where its vectors lie in the input, before centring, if its file has none.
+	InPlace table.Ranges `json:"in_place,omitempty"`
 }
+
+// A Completion finishes the rows of a shard that has just been read.
+type Completion func(*shard.Rows) error
 
 func (s *Shard) copiedAs(store *storage.Store) string { return shardPrefix + store.Location(s.Key) }
 
@@ -23,7 +29,9 @@ func (s *Shard) heldAs(store *storage.Store) string {
 }
 
 // Memory is what the shard's numbers and vectors take.
-func (s *Shard) Memory() int64 { return int64(s.Columns["row"].Size + s.Columns["vector"].Size) }
+func (s *Shard) Memory() int64 {
+	return int64(s.Columns["row"].Size+s.Columns["vector"].Size) + s.InPlace.Size()
+}
 
 // Renumber turns the row numbers that were read from the shard into the input's.
 func (s *Shard) Renumber(numbers []int64) {
@@ -33,28 +41,20 @@ func (s *Shard) Renumber(numbers []int64) {
 }
 
 // Load returns a shard's numbers and vectors, to be read until release is called.
-func (c *Cache) Load(ctx context.Context, store *storage.Store, s *Shard) (rows *shard.Rows, release func(), err error) {
-	return c.loadInto(ctx, c.memorySlot(store, s), store, s)
-}
-
-// LoadOnce is Load for a pass that does not come back soon. From a folder it takes no memory to keep the shard.
-func (c *Cache) LoadOnce(ctx context.Context, store *storage.Store, s *Shard) (rows *shard.Rows, release func(), err error) {
-	if inFolder(store) {
-		return c.loadInto(ctx, c.memory.peek(s.heldAs(store)), store, s)
+// A pass that does not come back soon sets once, and then a shard from a folder takes no memory to keep.
+func (c *Cache) Load(ctx context.Context, store *storage.Store, s *Shard, once bool, complete Completion) (rows *shard.Rows, release func(), err error) {
+	load := func(rows *shard.Rows) (*shard.Rows, error) {
+		if err := c.load(ctx, store, s, rows); err != nil || complete == nil {
+			return rows, err
+		}
+		return rows, complete(rows)
 	}
-	return c.Load(ctx, store, s)
-}
-
-func (c *Cache) loadInto(ctx context.Context, slot *slot, store *storage.Store, s *Shard) (rows *shard.Rows, release func(), err error) {
-	if slot == nil {
-		rows = c.Spare()
-		return rows, func() { c.spare.Put(rows) }, c.load(ctx, store, s, rows)
+	if slot := c.memorySlot(store, s, once); slot != nil {
+		rows, err = fillSlot(slot, func() (*shard.Rows, error) { return load(new(shard.Rows)) })
+		return rows, func() {}, err
 	}
-	rows, err = fillSlot(slot, func() (*shard.Rows, error) {
-		rows := new(shard.Rows)
-		return rows, c.load(ctx, store, s, rows)
-	})
-	return rows, func() {}, err
+	rows, err = load(c.Spare())
+	return rows, func() { c.spare.Put(rows) }, err
 }
 
 // StreamsOnceDerived reports whether the store's shards stay out of memory once something is derived
@@ -62,8 +62,8 @@ func (c *Cache) loadInto(ctx context.Context, slot *slot, store *storage.Store, 
 func StreamsOnceDerived(store *storage.Store) bool { return inFolder(store) }
 
 // memorySlot returns the shard's slot in memory, or nil if it is to stream.
-func (c *Cache) memorySlot(store *storage.Store, s *Shard) *slot {
-	if StreamsOnceDerived(store) && c.memory.peek(s.derivedAs(store)) != nil {
+func (c *Cache) memorySlot(store *storage.Store, s *Shard, once bool) *slot {
+	if StreamsOnceDerived(store) && (once || c.memory.peek(s.derivedAs(store)) != nil) {
 		return c.memory.peek(s.heldAs(store))
 	}
 	return c.memory.request(s.heldAs(store), s.Memory(), time.Now())

@@ -17,7 +17,7 @@ import (
 // and keeps the outcome in its cache, where it outranks the shard.
 type View struct {
 	Numbers []int64
-	Vectors gram.Matrix   // empty if there is Compact
+	Vectors gram.Matrix   // empty if there is Compact, except under [Dataset.WithBoth]
 	Compact *compact.Rows // or nil
 }
 
@@ -25,27 +25,38 @@ type View struct {
 func (d *Dataset) WithView(ctx context.Context, env *task.Env, index int, rounded bool, use func(View) error) error {
 	withShard := func(use func(*shard.Rows) error) error { return d.WithShard(ctx, env, index, use) }
 	if !rounded {
+		env.Cache.DropDerived(env.Scratch, &d.Shards[index].Shard) // ingest may have made a copy that turns out not to suit
 		return withShard(func(rows *shard.Rows) error { return use(View{Numbers: rows.Numbers, Vectors: Vectors(rows)}) })
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	executor.Pulse(ctx)
-	return d.withCopy(env, index, withShard, use)
+	return d.Shards[index].withCopy(env, d.Dims, withShard, use)
 }
 
-// WithCompact is for a task that holds a shard's rows. It calls use on their compact copy
-// if that is wanted, and otherwise on nil.
-func (d *Dataset) WithCompact(env *task.Env, index int, rows *shard.Rows, wanted bool, use func(*compact.Rows) error) error {
-	if !wanted {
-		return use(nil)
-	}
-	return d.withCopy(env, index, func(use func(*shard.Rows) error) error { return use(rows) }, func(v View) error { return use(v.Compact) })
+// WithBoth calls use on a shard's rows, which have their compact copy too if they are to be rounded.
+func (d *Dataset) WithBoth(ctx context.Context, env *task.Env, index int, rounded bool, use func(View) error) error {
+	return d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
+		both := func(v View) error { return use(View{rows.Numbers, Vectors(rows), v.Compact}) }
+		if !rounded {
+			return both(View{})
+		}
+		return d.Shards[index].withCopy(env, d.Dims, lend(rows), both)
+	})
 }
 
-func (d *Dataset) withCopy(env *task.Env, index int, withShard func(func(*shard.Rows) error) error, use func(View) error) error {
-	s := &d.Shards[index]
-	size := compact.Size(s.Rows, d.Dims) // and then come the numbers
+// Round makes the compact copy of a shard that has just been written, and needs no Shift, while its rows are at hand.
+func (s *Shard) Round(env *task.Env, rows *shard.Rows) error {
+	return s.withCopy(env, rows.Dims, lend(rows), func(View) error { return nil })
+}
+
+func lend(rows *shard.Rows) func(func(*shard.Rows) error) error {
+	return func(use func(*shard.Rows) error) error { return use(rows) }
+}
+
+func (s *Shard) withCopy(env *task.Env, dims int, withShard func(func(*shard.Rows) error) error, use func(View) error) error {
+	size := compact.Size(s.Rows, dims) // and then come the numbers
 	data, release, err := env.Cache.Derived(env.Scratch, &s.Shard, size+8*s.Rows, func(data []byte) error {
 		return withShard(func(rows *shard.Rows) error {
 			compact.Round(data[:size], Vectors(rows))
@@ -57,7 +68,7 @@ func (d *Dataset) withCopy(env *task.Env, index int, withShard func(func(*shard.
 	if err != nil {
 		return err
 	}
-	return use(View{Numbers: unsafe.Slice((*int64)(unsafe.Pointer(&data[size])), s.Rows), Compact: new(compact.In(data[:size], s.Rows, d.Dims))})
+	return use(View{Numbers: unsafe.Slice((*int64)(unsafe.Pointer(&data[size])), s.Rows), Compact: new(compact.In(data[:size], s.Rows, dims))})
 }
 
 // Vectors returns those of the rows, sharing their memory.
@@ -72,10 +83,14 @@ func (d *Dataset) EachView(ctx context.Context, env *task.Env, indices []int, ro
 
 // Slice returns some of the rows, sharing their memory.
 func (v View) Slice(s Stretch) View {
+	some := View{Numbers: v.Numbers[s.From:s.To]}
 	if v.Compact != nil {
-		return View{Numbers: v.Numbers[s.From:s.To], Compact: new(v.Compact.Slice(s.From, s.To))}
+		some.Compact = new(v.Compact.Slice(s.From, s.To))
 	}
-	return View{Numbers: v.Numbers[s.From:s.To], Vectors: v.Vectors.Slice(s.From, s.To)}
+	if v.Vectors.Dims > 0 {
+		some.Vectors = v.Vectors.Slice(s.From, s.To)
+	}
+	return some
 }
 
 // Take returns a copy of the rows at the offsets.

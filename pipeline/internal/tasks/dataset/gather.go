@@ -141,9 +141,9 @@ func (d *Dataset) readsAtOnce(env *task.Env, offsets map[int][]int, withText boo
 		s := &d.Shards[index]
 		bytes := 24*int64(s.Rows) + min(s.Memory(), int64(len(wanted))*requestBytes)
 		if withText {
-			bytes += 2*(s.Size-s.Memory()) + 32*int64(s.Rows)
+			bytes += 2*(s.Size+s.InPlace.Size()-s.Memory()) + 32*int64(s.Rows)
 		}
-		whole, read = max(whole, s.Size), max(read, bytes)
+		whole, read = max(whole, s.Size+s.InPlace.Size()), max(read, bytes)
 	}
 	return int(min(max(gatherShards*int64(env.Threads)*whole/read, 1), task.SmallOutputs))
 }

@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/executor"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/storage"
@@ -17,21 +16,19 @@ import (
 
 // WithShard calls use on a shard's numbers and vectors, which it must not change.
 func (d *Dataset) WithShard(ctx context.Context, env *task.Env, index int, use func(*shard.Rows) error) error {
-	return d.withLoaded(ctx, env, env.Cache.Load, index, use)
+	return d.withLoaded(ctx, env, false, index, use)
 }
 
 // PassOver is WithShard for a step that reads each shard only now and then.
 func (d *Dataset) PassOver(ctx context.Context, env *task.Env, index int, use func(*shard.Rows) error) error {
-	return d.withLoaded(ctx, env, env.Cache.LoadOnce, index, use)
+	return d.withLoaded(ctx, env, true, index, use)
 }
 
-type loader func(context.Context, *storage.Store, *cache.Shard) (*shard.Rows, func(), error)
-
-func (d *Dataset) withLoaded(ctx context.Context, env *task.Env, load loader, index int, use func(*shard.Rows) error) error {
+func (d *Dataset) withLoaded(ctx context.Context, env *task.Env, once bool, index int, use func(*shard.Rows) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	rows, release, err := load(ctx, env.Scratch, &d.Shards[index].Shard)
+	rows, release, err := env.Cache.Load(ctx, env.Scratch, &d.Shards[index].Shard, once, d.completion(env, index))
 	defer release()
 	if err != nil {
 		return task.AsDamage(d.Shards[index].Key, err)

@@ -14,8 +14,8 @@ import (
 	"github.com/embaudit/embaudit/storage/shard"
 )
 
-// requestBytes is about what could be read in the time that one more request takes.
-const requestBytes = 64 << 10
+// requestBytes is about what could be read in the time that one more request takes, and readBytes in that of one more read of an open file.
+const requestBytes, readBytes = 64 << 10, 8 << 10
 
 // ReadRows returns the rows of a shard at the ascending offsets, with their ids
 // and labels if withText. It reads no more of the shard than pays.
@@ -79,7 +79,7 @@ func (d *Dataset) readVectors(ctx context.Context, env *task.Env, index int, off
 		err = pick(held)
 		return d.scale(vectors), err
 	}
-	if int64(len(offsets))*requestBytes > s.Memory() {
+	if n := int64(len(offsets)); n*readBytes > s.Memory() || s.InPlace == nil && n*requestBytes > s.Memory() {
 		return vectors, d.PassOver(ctx, env, index, pick)
 	}
 
@@ -88,12 +88,21 @@ func (d *Dataset) readVectors(ctx context.Context, env *task.Env, index int, off
 		return nil, err
 	}
 	each := slices.Collect(slices.Chunk(vectors, d.Dims))
+	sound := func() bool {
+		return slices.EqualFunc(each, offsets, func(v []float32, offset int) bool { return hashVector(v) == hashes[offset] })
+	}
+	if s.InPlace != nil {
+		for i := 0; i < len(offsets) && err == nil; i++ {
+			err = d.readInPlace(env, s, offsets[i], each[i])
+		}
+		if err == nil && !sound() {
+			err = errInputChanged(s)
+		}
+		return d.scale(vectors), task.AsDamage(s.Key, err)
+	}
 	ranges := make([]byteRange, len(offsets))
 	for i, offset := range offsets {
 		ranges[i] = byteRange{s.Columns["vector"].Offset + int64(4*offset*d.Dims), task.Bytes(each[i])}
-	}
-	sound := func() bool {
-		return slices.EqualFunc(each, offsets, func(v []float32, offset int) bool { return hashVector(v) == hashes[offset] })
 	}
 	err = env.Cache.Peek(env.Scratch, &s.Shard, func(from *storage.Store, e *shard.Entry) error { return readRanges(ctx, from, e, ranges, sound) })
 	return d.scale(vectors), task.AsDamage(s.Key, err)

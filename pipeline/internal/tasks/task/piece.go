@@ -66,6 +66,9 @@ func (p Piece) Get(ctx context.Context, scratch *storage.Store) ([]byte, error) 
 	return contents[0], nil
 }
 
+// Holds reports whether these are the piece's contents.
+func (p Piece) Holds(contents []byte) bool { return xxh3.Hash(contents) == p.Sum }
+
 // GetPieces reads pieces that follow one another in one object, with one request. None may be empty.
 func GetPieces(ctx context.Context, scratch *storage.Store, pieces ...Piece) ([][]byte, error) {
 	first, last := pieces[0], pieces[len(pieces)-1]
@@ -82,7 +85,7 @@ func GetPieces(ctx context.Context, scratch *storage.Store, pieces ...Piece) ([]
 		if _, err := io.ReadFull(section, contents[i]); err != nil {
 			return nil, AsDamage(p.Key, err)
 		}
-		if xxh3.Hash(contents[i]) != p.Sum {
+		if !p.Holds(contents[i]) {
 			return nil, Damaged(scratch, p.Key)
 		}
 	}

@@ -39,7 +39,9 @@ type Cells struct {
 	Float64s []float64
 	Texts    []string
 	Faults   []Fault
-	Pending  int // numbers met so far in the row being added
+	// Ranges has those of the Float32s that lie in a local file as they are.
+	Ranges  input.Ranges
+	Pending int // numbers met so far in the row being added
 }
 
 // A Fault is a cell that cannot be used.
@@ -53,7 +55,7 @@ type Fault struct {
 
 // Reset drops all rows, and keeps their memory.
 func (c *Cells) Reset() {
-	c.Rows, c.Pending = 0, 0
+	c.Rows, c.Pending, c.Ranges = 0, 0, nil
 	c.Float32s, c.Float64s, c.Texts, c.Faults = c.Float32s[:0], c.Float64s[:0], c.Texts[:0], c.Faults[:0]
 }
 
@@ -93,6 +95,7 @@ func (c *Cells) AddFrom(w *input.Window, off, size int64, s Scalar, n int) error
 	if count := n * c.Width; c.Form == AsFloat32 && s == Float32Type && hostIsLE {
 		start := len(c.Float32s)
 		c.Float32s, c.Rows = slices.Grow(c.Float32s, count)[:start+count], c.Rows+n
+		c.Ranges = c.Ranges.Append(w.Ranges(off, 4*int64(count))...)
 		return w.CopyTo(bytesOf(c.Float32s[start:]), off)
 	}
 	raw, err := w.At(off, int64(n)*size)

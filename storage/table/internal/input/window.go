@@ -20,6 +20,10 @@ type Window struct {
 	// expected is how many bytes will be read from where the window is opened.
 	expected int64
 
+	// A window that shows a file's own bytes has the file, and where it starts in it.
+	file  *File
+	start int64
+
 	r   io.ReadCloser // its next byte is the one after buf
 	buf []byte
 	off int64 // of buf[0]
@@ -33,12 +37,13 @@ func (f *File) Window(off, size int64, peers int) (*Window, error) {
 	}
 	const small, budget, connections = 32 << 10, 32 << 20, 16
 	if data := f.InMemory(off, size); data != nil {
-		return &Window{Size: size, buf: data}, nil
+		return &Window{Size: size, buf: data, file: f, start: off}, nil
 	} else if f.Remote && size <= small {
 		data, err := f.BytesAhead(off, size, min(size*int64(peers), 256<<10))
 		return &Window{Size: size, buf: data}, err
 	}
 	w := f.newWindow(size, peers)
+	w.file, w.start = f, off
 	w.open = func(at int64) (io.ReadCloser, error) {
 		return io.NopCloser(io.NewSectionReader(f, off+at, size-at)), nil
 	}
@@ -165,6 +170,10 @@ func (w *Window) Take(off, n int64, buf *[]byte) ([]byte, error) {
 // CopyTo is At followed by a copy, but reads straight into dst where it can.
 func (w *Window) CopyTo(dst []byte, off int64) error {
 	n := int64(len(dst))
+	if w.isLocal() && n > w.ahead && off >= 0 && n <= w.Size-off {
+		_, err := w.file.ReadAt(dst, w.start+off)
+		return err
+	}
 	if w.r != nil && off == w.off+int64(len(w.buf)) && n >= w.ahead && n < w.Size-off {
 		w.buf, w.off = w.buf[:0], off+n
 		_, err := io.ReadFull(w.r, dst)
@@ -174,6 +183,16 @@ func (w *Window) CopyTo(dst []byte, off int64) error {
 	copy(dst, data)
 	return err
 }
+
+// Ranges returns where n of the window's bytes lie, if they lie in a local file as they are.
+func (w *Window) Ranges(off, n int64) Ranges {
+	if !w.isLocal() {
+		return nil
+	}
+	return Ranges{{w.file.Location, w.start + off, n}}
+}
+
+func (w *Window) isLocal() bool { return w.file != nil && !w.file.Remote }
 
 func (w *Window) slide(off, n int64) (err error) {
 	if off < 0 || n < 0 || n > w.Size-off {

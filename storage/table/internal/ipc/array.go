@@ -33,6 +33,10 @@ func (a *arrowArray) read(c *columnar.Cells, row, n int64) error {
 	if size := int64(a.scalar.Size); a.layout == layoutFixed && a.validity == nil && a.dictionary == nil {
 		return c.AddFrom(a.values, row*size, size, a.scalar, int(n))
 	}
+	if from, ok := a.evenLists(c, row, n); ok {
+		size := int64(a.child.scalar.Size)
+		return c.AddFrom(a.child.values, from*size, int64(c.Width)*size, a.child.scalar, int(n))
+	}
 	for i := row; i < row+n; i++ {
 		valid, err := a.valid(i, i+1)
 		switch {
@@ -51,6 +55,22 @@ func (a *arrowArray) read(c *columnar.Cells, row, n int64) error {
 		}
 	}
 	return nil
+}
+
+// evenLists returns where n rows start in the child, if they are vectors of the right length, end to end and without nulls.
+func (a *arrowArray) evenLists(c *columnar.Cells, row, n int64) (start int64, ok bool) {
+	child, width := a.child, int64(c.Width)
+	if !c.Vector || n == 0 || width == 0 || a.layout == layoutListView || child == nil || child.layout != layoutFixed || !child.scalar.Numeric() ||
+		a.validity != nil || child.validity != nil || child.dictionary != nil {
+		return 0, false
+	}
+	start, end, err := a.span(row, row+n)
+	ok = err == nil && start >= 0 && end-start == n*width && end <= child.node.length
+	for i := int64(1); i < n && ok; i++ {
+		from, _, err := a.span(row+i, row+i)
+		ok = err == nil && from == start+i*width
+	}
+	return start, ok
 }
 
 // valid reports whether no value in a range is null.
