@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"iter"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"slices"
@@ -16,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/embaudit/embaudit/engine/betting"
 	"github.com/embaudit/embaudit/engine/importance"
@@ -26,6 +29,8 @@ var (
 	firstSeed   = flag.Int("first-seed", 1000, "the first seed of the conditional test's cases; the method was tuned on those below 100")
 	seedCount   = flag.Int("seeds", 0, "how many seeds of each case BenchmarkResidualCases takes; it skips without")
 	caseSampler = flag.String("sampler", "residual", "the sampler that BenchmarkResidualCases measures")
+	padding     = flag.Int("padding", 0, "how many irrelevant concepts to add to each case, each a noisy copy of one of its own")
+	manyScores  = flag.Bool("many-scores", false, "whether to test as in an audit of many classes, which differs from 34 concepts on")
 	caseTest    = flag.String("test", "conditional", "the test that it measures; a case's real concepts are those of the conditional one")
 )
 
@@ -165,6 +170,14 @@ func (c knownCase) audit(b *testing.B, sampler importance.Sampler) []importance.
 			table.Levels[j] = append(table.Levels[j], strconv.Itoa(level))
 		}
 	}
+	for rng := rand.New(rand.NewPCG(c.seed, 0)); len(table.Concepts) < c.Concepts+*padding; {
+		copied := slices.Clone(c.columns[rng.IntN(c.Concepts)])
+		spread := 2 * stat.StdDev(copied, nil)
+		for i := range copied {
+			copied[i] += spread * rng.NormFloat64()
+		}
+		table.Concepts = append(slices.Clip(table.Concepts), copied)
+	}
 	if c.Columns > c.Concepts+1 {
 		for _, group := range c.columns[c.Concepts+1] {
 			table.Groups = append(table.Groups, uint64(group))
@@ -173,7 +186,7 @@ func (c knownCase) audit(b *testing.B, sampler importance.Sampler) []importance.
 	if sampler != importance.Residual {
 		table = importance.Table{Concepts: table.Concepts}
 	}
-	study, err := importance.NewFrom(table, importance.Settings{Sampler: sampler, Seed: c.seed})
+	study, err := importance.NewFrom(table, importance.Settings{Sampler: sampler, Seed: c.seed, ManyScores: *manyScores})
 	if err != nil {
 		b.Fatal(err)
 	}

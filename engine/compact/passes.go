@@ -18,6 +18,7 @@ type scratch struct {
 	simd.Window
 	decay simd.Decay
 	dist2 []float32
+	masks []simd.Masks
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -126,7 +127,7 @@ func Places(ctx context.Context, k gram.Kernel, centres, vectors gram.Matrix, r 
 		}
 		for i := range int32(p.Len()) {
 			row := s.dist2[int(i)*n:]
-			for j := range simd.Within(row[:n], reach) {
+			for j := range simd.Within(row[:n], reach, &s.masks) {
 				some[j].Nearest, reach[j] = i, row[j]
 			}
 		}
@@ -139,7 +140,7 @@ func Places(ctx context.Context, k gram.Kernel, centres, vectors gram.Matrix, r 
 		clear(sums)
 		for i := range int32(p.Len()) {
 			row := s.dist2[int(i)*n:][:n]
-			for j := range simd.Within(row, reach) {
+			for j := range simd.Within(row, reach, &s.masks) {
 				if i == some[j].Nearest {
 					continue
 				}

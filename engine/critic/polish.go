@@ -77,6 +77,7 @@ type polisher struct {
 
 	change []float64
 	k      []float32
+	masks  []simd.Masks
 }
 
 // nearestTwo has the indices of a row's nearest picks, and its squared distance to the first.
@@ -200,7 +201,7 @@ func (p *polisher) bestSwap(r int, row int32) (pick int, change float64) {
 	var gained float64 // whichever pick goes
 	copy(p.change, p.loss)
 	dist2 := p.rows.Row(r)[:len(p.nearest)]
-	for j := range simd.Within(dist2, p.rows.Bars) {
+	for j := range simd.Within(dist2, p.rows.Bars, &p.masks) {
 		near := p.nearest[j]
 		farther := max(dist2[j], near.dist2)
 		gained += float64(farther - dist2[j])

@@ -61,6 +61,7 @@ func (s *Study) prepareResidual(t Table) {
 	}
 	r.sets = sync.OnceValue(func() []set { return findSets(r.concepts) })
 	r.Table, s.residual = residual.NewTable(layout, variables), r
+	r.ManyScores = s.settings.ManyScores
 }
 
 func (s Settings) drawn() int { return max(drawnRows, 2*s.MaxSteps+2) }

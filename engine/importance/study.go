@@ -46,6 +46,9 @@ type Settings struct {
 	Sampler Sampler
 	// Neff is the sampler's effective sample size, if not its own default.
 	Neff float64
+	// ManyScores says that the study will be asked about several scores. Among over 32 other concepts, the conditional
+	// test of [Residual] then learns each concept once for all of them, which is several times as fast.
+	ManyScores bool
 	// Seed determines every random choice. Each game derives its own stream from
 	// the seed and from what it tests, so the order of the work changes nothing.
 	Seed uint64

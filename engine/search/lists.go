@@ -3,6 +3,9 @@ package search
 import (
 	"math"
 	"slices"
+	"unsafe"
+
+	"github.com/embaudit/embaudit/engine/internal/simd"
 )
 
 // A Found is a row in a list: its squared distance and its ID, which order as the integer does.
@@ -27,21 +30,23 @@ func (f Found) ID() uint32 { return uint32(f) }
 
 // Lists has the nearest rows that each of some rows has met. They do not depend on the order of meeting.
 type Lists struct {
-	depth int
-	// found has a row's list, nearest first, and then the nearest row of a larger split.
-	found []Found
+	depth, width int
+	found        []Found // width for each row, nearest first; those beyond the depth do not count
+	across       []Found // the nearest row of a larger split
 }
 
 // NewLists returns empty lists of up to depth rows.
 func NewLists(rows, depth int) *Lists {
-	return &Lists{depth, slices.Repeat([]Found{nothing}, rows*(depth+1))}
+	width := (depth + simd.ListStep - 1) / simd.ListStep * simd.ListStep
+	return &Lists{depth, width, slices.Repeat([]Found{nothing}, rows*width), slices.Repeat([]Found{nothing}, rows)}
 }
 
-func (l *Lists) of(i int32) []Found { return l.found[int(i)*(l.depth+1):][:l.depth+1] }
+// ListBytes returns the memory of one row's.
+func ListBytes(depth int) int { return 8 * (NewLists(0, depth).width + 1) }
 
 // Nearest returns row i's list.
 func (l *Lists) Nearest(i int32) []Found {
-	list := l.of(i)[:l.depth]
+	list := l.found[int(i)*l.width:][:l.depth]
 	for len(list) > 0 && list[len(list)-1] == nothing {
 		list = list[:len(list)-1]
 	}
@@ -49,37 +54,20 @@ func (l *Lists) Nearest(i int32) []Found {
 }
 
 // Across returns the nearest row of a larger split than row i's, if it has met one.
-func (l *Lists) Across(i int32) (f Found, ok bool) {
-	f = l.of(i)[l.depth]
-	return f, f != nothing
-}
+func (l *Lists) Across(i int32) (f Found, ok bool) { return l.across[i], l.across[i] != nothing }
 
 // Found returns the lists' memory, for [Lists.Merge].
 func (l *Lists) Found() []Found { return l.found }
 
-// Merge adds what other lists of the same shape have found for the same rows.
+// Merge adds the nearest rows that other lists of the same shape have found for the same rows.
 func (l *Lists) Merge(found []Found) {
-	for i, f := range found {
-		if list := l.of(int32(i / (l.depth + 1))); i%(l.depth+1) < l.depth {
-			insert(list[:l.depth], f)
-		} else {
-			list[l.depth] = min(list[l.depth], f)
-		}
+	offers := make([]simd.Offer, len(l.found))
+	for i := range offers {
+		offers[i] = simd.Offer{Key: uint64(found[i]), List: i - i%l.width}
 	}
+	l.insert(offers)
 }
 
-// insert puts f into its place in a sorted list, unless it is there or too far.
-func insert(list []Found, f Found) {
-	at := len(list) - 1
-	if f >= list[at] {
-		return
-	}
-	last := list[at]
-	for ; at > 0 && list[at-1] > f; at-- {
-		list[at] = list[at-1]
-	}
-	if list[at] = f; at > 0 && list[at-1] == f { // which is rare, so it is undone and not checked for
-		copy(list[at:], list[at+1:])
-		list[len(list)-1] = last
-	}
+func (l *Lists) insert(offers []simd.Offer) {
+	simd.Insert(unsafe.Slice((*uint64)(unsafe.SliceData(l.found)), len(l.found)), l.width, offers)
 }

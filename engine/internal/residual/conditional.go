@@ -28,26 +28,21 @@ func (t *Table) Conditional(ctx context.Context, tested []int, z, y *Variable, r
 	}
 	w := t.borrow()
 	defer t.giveBack(w)
-	models := t.newModels(w, tested, z, y)
-	unfinished := slices.DeleteFunc(slices.Clone(models[:]), func(m *model) bool { return !m.round() })
 	g := newGame(sizesOf(t.cells), t.clustering)
 	var s *residualSums
-	if !rules.Thorough {
-		// A concept that loses money even without the gap's margin is not worth more rounds.
-		s = t.sumResiduals(w, models, nil)
-		levels, others := s.payoffs(0)
-		if wealth := g.play(slices.Concat(levels, others), rules.Goal); wealth[len(wealth)-1] < 1 {
-			unfinished = nil
+	if t.shares(tested, rules) {
+		if models, ok := t.sharedModels(w, tested, z, y); ok {
+			s = t.sumResiduals(w, models, nil)
 		}
 	}
-	if err := finish(ctx, unfinished); err != nil {
-		return Result{}, err
-	}
-	if s == nil || len(unfinished) > 0 {
-		s = t.sumResiduals(w, models, nil)
+	if s == nil {
+		var err error
+		if s, err = t.searchTogether(ctx, w, t.newModels(w, tested, z, y), g, rules); err != nil {
+			return Result{}, err
+		}
 	}
 	if !rules.Independent {
-		s.inflations = t.conditionalInflations(tested, models[0].columns, s.probed)
+		s.inflations = t.conditionalInflations(tested, targetsOf(z, y), s.probed)
 	}
 	levels, others := s.payoffs(gapMargin)
 	if !slices.ContainsFunc(levels, func(p payoff) bool { return p.share > 0 }) {
@@ -56,6 +51,34 @@ func (t *Table) Conditional(ctx context.Context, tested []int, z, y *Variable, r
 	r := Result{Wealth: g.play(slices.Concat(levels, others), rules.Goal)}
 	g.measure(&r, levels, others, rules.Alpha, 1)
 	return r, nil
+}
+
+// searchTogether has the models search for as long as that pays, and sums their residuals.
+func (t *Table) searchTogether(ctx context.Context, w *workspace, models [2]*model, g *game, rules Rules) (*residualSums, error) {
+	unfinished := slices.DeleteFunc(slices.Clone(models[:]), func(m *model) bool { return !m.round() })
+	if !rules.Thorough {
+		// A concept that loses money even without the gap's margin is not worth more rounds.
+		s := t.sumResiduals(w, models, nil)
+		levels, others := s.payoffs(0)
+		if wealth := g.play(slices.Concat(levels, others), rules.Goal); wealth[len(wealth)-1] < 1 || len(unfinished) == 0 {
+			return s, nil
+		}
+	}
+	if err := finish(ctx, unfinished); err != nil {
+		return nil, err
+	}
+	return t.sumResiduals(w, models, nil), nil
+}
+
+// targetsOf returns what a model of z and y predicts. Either may be nil.
+func targetsOf(z, y *Variable) (targets [][]float32) {
+	if z != nil {
+		targets = withMagnitude(z)
+	}
+	if y != nil {
+		targets = append(targets, y.Columns[0])
+	}
+	return targets
 }
 
 // withMagnitude returns a variable's columns, and then its magnitude if it is an amount.

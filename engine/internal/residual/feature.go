@@ -2,6 +2,7 @@ package residual
 
 import (
 	"math"
+	"slices"
 
 	"github.com/embaudit/embaudit/engine/internal/simd"
 )
@@ -14,13 +15,15 @@ import (
 // rows, it can be computed on all rows, a block at a time.
 type feature struct {
 	column []float32
+	index  int // of that column in the table
 
 	input, factor, gate *feature
 	ramp                simd.Ramp
 	terms               []*feature
 	weights             []float32
 
-	values [2][]float32 // on each frame's rows
+	values     [2][]float32 // on each frame's rows
+	termValues [][]float32  // scratch, kept from one block to the next
 	// squares has the sum of the squared product with each of the search's atoms.
 	squares []float64
 }
@@ -48,7 +51,11 @@ func (f *feature) compute(on frame, out []float32) {
 	if f.gate != nil {
 		simd.Multiply(out, out, f.gate.values[on])
 	}
-	simd.AddColumns(out, valuesOf(f.terms, on), f.weights)
+	f.termValues = slices.Grow(f.termValues[:0], len(f.terms))
+	for _, term := range f.terms {
+		f.termValues = append(f.termValues, term.values[on])
+	}
+	simd.AddColumns(out, f.termValues, f.weights)
 }
 
 func valuesOf(features []*feature, on frame) [][]float32 {

@@ -89,9 +89,9 @@ func (g *game) deflate(p payoff) func(sum, variance, rows float64) (float64, flo
 	mean, noise, inflation := g.mean(p), 0.0, max(p.inflation, 1)
 	for c := 0; c < len(g.sizes) && inflation > 1; c++ {
 		d := p.sums[c] - mean*g.sizes[c]
-		noise += d * d / g.rows
+		noise += d * d
 	}
-	added, root := (inflation-1)*max(noise, 1), math.Sqrt(inflation)
+	added, root := (inflation-1)*max(noise/g.rows, 1), math.Sqrt(inflation)
 	return func(sum, variance, rows float64) (float64, float64) {
 		return sum / root, (max(variance, rows) + added*rows) / inflation
 	}
@@ -143,9 +143,9 @@ func (g *game) play(payoffs []payoff, goal float64) []float64 {
 
 func (g *game) mean(p payoff) (mean float64) {
 	for _, sum := range p.sums {
-		mean += sum / g.rows
+		mean += sum
 	}
-	return mean
+	return mean / g.rows
 }
 
 // reach returns how far the true mean of a payoff may be above (1) or below (-1) the

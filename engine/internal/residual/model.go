@@ -15,9 +15,15 @@ type linearFit struct {
 }
 
 func (t *Table) fitLinear(h *half, columns []int, targets [][]float32) linearFit {
-	f := linearFit{columns: columns}
-	for i, c := range columns {
-		f.factor.add(pick(h.products[c*len(t.columns):], columns[:i+1]))
+	f := linearFit{columns: columns, factor: slices.Clip(h.factor)}
+	if h.factor.isFull() && len(t.columns)-len(columns) < len(columns)/4 {
+		for c := range slices.Backward(t.columns) {
+			if _, kept := slices.BinarySearch(columns, c); !kept {
+				f.factor = f.factor.without(c)
+			}
+		}
+	} else {
+		f.factor = h.factorise(columns, len(t.columns))
 	}
 	f.products = dots(window(targets, h.from, h.to), window(pick(t.columns, columns), h.from, h.to))
 	return f
@@ -33,11 +39,13 @@ type model struct {
 	program program
 	terms   []*feature
 	weights [][]float32 // of the terms, for each target
+	// coordinates are the last target's, in an orthonormal basis of the terms. They are nil until the model is refitted.
+	coordinates []float64
 }
 
 // newModels starts each half's model of z, which stands in the place of the tested concepts, and of the score y.
 func (t *Table) newModels(w *workspace, tested []int, z, y *Variable) (models [2]*model) {
-	targets := append(withMagnitude(z), y.Columns[0])
+	targets := targetsOf(z, y)
 	for i, h := range t.halves() {
 		models[i] = t.newModel(h, w, tested, z, y, targets)
 	}
@@ -56,31 +64,50 @@ func finish(ctx context.Context, models []*model) error {
 	return nil
 }
 
-func (t *Table) newModel(h *half, w *workspace, tested []int, z, y *Variable, targets [][]float32) *model {
+// linearModel returns one without a search, and its leaves by column.
+func (t *Table) linearModel(h *half, tested []int, targets [][]float32) (*model, []*feature) {
 	m := &model{linearFit: t.fitLinear(h, t.without(tested), targets), columns: targets}
-	leaves := make([]*feature, len(t.columns))
+	leaves, memory := make([]*feature, len(t.columns)), make([]feature, len(t.columns))
 	for _, c := range m.linearFit.columns {
-		leaves[c] = &feature{column: t.columns[c], values: [2][]float32{searched: h.columns[c]}}
+		memory[c] = feature{column: t.columns[c], index: c, values: [2][]float32{searched: h.columns[c]}}
+		leaves[c] = &memory[c]
 	}
 	m.leaves = pick(leaves, m.linearFit.columns)
+	return m, leaves
+}
+
+// linearPrediction returns that of a target, as a feature.
+func (m *model) linearPrediction(target int) *feature {
+	return &feature{terms: m.leaves, weights: narrow(m.linearFit.factor.solve(m.linearFit.products[target]), 1)}
+}
+
+// newModel starts one of z and y. Either may be nil, for a model of the other alone.
+func (t *Table) newModel(h *half, w *workspace, tested []int, z, y *Variable, targets [][]float32) *model {
+	m, leaves := t.linearModel(h, tested, targets)
 	inputs, linear := m.linearFit.columns[1:], m.leaves
 	if len(inputs) > mostInputs {
 		// The columns that the search does not see count through the linear predictions.
 		inputs = t.shortlist(h, w, tested, z, y)
 		linear = append([]*feature{leaves[0]}, pick(leaves, inputs)...)
-		for _, products := range m.linearFit.products {
-			index := &feature{terms: m.leaves, weights: narrow(m.linearFit.factor.solve(products), 1)}
+		for target := range targets {
+			index := m.linearPrediction(target)
 			index.compute(searched, w.search.get()[:len(h.rows)])
 			linear = append(linear, index)
 		}
 	}
-	m.search = newSearch(h, w, inputs, linear, targets, len(z.Columns))
+	if m.search = newSearch(h, w, inputs, linear, targets); z != nil {
+		m.levels = len(z.Columns)
+	}
+	m.scored = y != nil
 	return m
 }
 
 // refit regresses the targets on the columns and the chosen features, over the whole half.
 func (m *model) refit() {
 	chosen := m.chosen()
+	if m.coordinates != nil && len(m.terms) == len(m.leaves)+len(chosen) {
+		return
+	}
 	m.terms = slices.Concat(m.leaves, chosen)
 	m.program = compile(m.terms)
 	scratch := m.program.scratch(m.blocks)
@@ -104,7 +131,8 @@ func (m *model) refit() {
 		for _, row := range rows {
 			products = append(products, row[len(m.terms)+t])
 		}
-		m.weights = append(m.weights, narrow(factor.solve(products), -1))
+		m.coordinates = factor.coordinates(products)
+		m.weights = append(m.weights, narrow(factor.coefficients(m.coordinates), -1))
 	}
 }
 

@@ -12,7 +12,7 @@ const productClip = 8
 
 // products returns those of a feature and an atom that go most with each guide's
 // residual. The first links of each prediction may stand on either side.
-func (s *search) products(guides [2]*target, links [][]*feature) (products []*feature) {
+func (s *search) products(guides []*target, links [][]*feature) (products []*feature) {
 	left, right := slices.Clone(s.features), slices.Clone(s.atoms)
 	for _, l := range links {
 		left, right = append(left, l[:min(len(l), 2)]...), append(right, l[:min(len(l), 4)]...)

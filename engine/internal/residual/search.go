@@ -34,6 +34,7 @@ type search struct {
 	arena  *arena // of columns on the search rows
 	blocks *arena
 	levels int   // how many of the targets are the concept's columns
+	scored bool  // the last is the score
 	inputs []int // the columns that features are made of
 	leaves []*feature
 	atoms  []*feature
@@ -64,8 +65,8 @@ func (s *search) get() []float32 { return s.arena.get()[:len(s.rows)] }
 
 // newSearch starts from the linear features, whose values on the search rows are set.
 // The first is the constant, and the next are the inputs.
-func newSearch(h *half, w *workspace, inputs []int, linear []*feature, targets [][]float32, levels int) *search {
-	s := &search{half: h, arena: &w.search, blocks: &w.block, levels: levels, inputs: inputs, leaves: linear[1 : 1+len(inputs)]}
+func newSearch(h *half, w *workspace, inputs []int, linear []*feature, targets [][]float32) *search {
+	s := &search{half: h, arena: &w.search, blocks: &w.block, inputs: inputs, leaves: linear[1 : 1+len(inputs)]}
 	for _, column := range targets {
 		values := h.gather(s.get(), column)
 		residual := s.get()
@@ -103,7 +104,7 @@ func (s *search) round() bool {
 		}
 		s.fresh = nil // the atoms stay
 	}
-	guides := [2]*target{s.lead(), &s.targets[len(s.targets)-1]}
+	guides := s.guides()
 	var links [][]*feature
 	for _, t := range guides {
 		if prediction := s.prediction(t); prediction != nil {
@@ -128,6 +129,18 @@ func (s *search) round() bool {
 	}
 	s.fresh = nil
 	return s.rounds < mostRounds && (first || len(s.features) > before)
+}
+
+// guides returns the targets whose predictions and residuals suggest candidates.
+func (s *search) guides() []*target {
+	switch score := &s.targets[len(s.targets)-1]; {
+	case !s.scored:
+		return []*target{&s.targets[s.rounds%s.levels]}
+	case s.levels == 0:
+		return []*target{score}
+	default:
+		return []*target{s.lead(), score}
+	}
 }
 
 // lead returns the concept's column whose residual goes most with the score's.

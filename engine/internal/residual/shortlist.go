@@ -12,16 +12,21 @@ import (
 // with their square.
 const mostInputs = 32
 
-// shortlist returns the columns, other than the tested concepts', that matter most to z and to y.
+// shortlist returns the columns, other than the tested concepts', that matter most to z and to y. One may be nil.
 func (t *Table) shortlist(h *half, w *workspace, tested []int, z, y *Variable) (inputs []int) {
-	var orders [2][]int
-	for i, relevance := range [][]float64{t.relevance(h, w, z, tested), t.relevance(h, w, y, nil)} {
-		orders[i] = make([]int, len(relevance))
-		floats.ArgsortStable(slices.Clone(relevance), orders[i])
-		slices.Reverse(orders[i])
+	var orders [][]int
+	rank := func(v *Variable, without []int) {
+		if v != nil {
+			order := make([]int, len(t.columns))
+			floats.ArgsortStable(slices.Clone(t.relevance(h, w, v, without)), order)
+			slices.Reverse(order)
+			orders = append(orders, order)
+		}
 	}
+	rank(z, tested)
+	rank(y, nil)
 	for i := 0; len(inputs) < mostInputs; i++ {
-		if c := orders[i%2][i/2]; c > 0 && !slices.Contains(tested, t.owners[c]) && !slices.Contains(inputs, c) {
+		if c := orders[i%len(orders)][i/len(orders)]; c > 0 && !slices.Contains(tested, t.owners[c]) && !slices.Contains(inputs, c) {
 			inputs = append(inputs, c)
 		}
 	}

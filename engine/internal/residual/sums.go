@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/internal/simd"
+	"gonum.org/v1/gonum/floats"
 )
 
 // productSums hold a product for each of the concept's targets, summed over some rows.
@@ -116,20 +117,22 @@ func (s *residualSums) sd(target int) float64 { return math.Sqrt(s.squares[targe
 // that the other concepts determine has no share.
 func (s *residualSums) payoffs(gapWeight float64) (levels, others []payoff) {
 	score, sd := len(s.squares)-1, s.sd
-	build := func(target int, share float64, of func(productSums) float64) payoff {
-		level := target % s.levels
-		p := payoff{sums: make([]float64, len(s.cells)), share: share}
-		if s.inflations != nil {
+	effects, memory := make([]float64, s.levels), make([]float64, len(s.cells)*(score+s.crossed*s.others))
+	for _, cell := range s.cells {
+		floats.Add(effects, cell.plain[:s.levels])
+	}
+	build := func(target int, share float64, of func(*productSums) float64) payoff {
+		level, scale := target%s.levels, 1/(sd(target)*sd(score))
+		p := payoff{sums: memory[:len(s.cells)], share: share}
+		if memory = memory[len(s.cells):]; s.inflations != nil {
 			p.inflation = s.inflations[target]
 		}
-		var effect float64
-		for c, cell := range s.cells {
-			p.sums[c] = of(cell) / (sd(target) * sd(score))
-			effect += cell.plain[level]
+		for c := range s.cells {
+			p.sums[c] = scale * of(&s.cells[c])
 		}
-		effect /= s.rows * sd(level) * sd(score)
+		effect := effects[level] / (s.rows * sd(level) * sd(score))
 		// A real effect carries the concept's gap into the score's, which is no bias.
-		bias := (of(s.scoreGaps)/sd(score) - effect*of(s.conceptGaps)/sd(level)) / (sd(target) * s.rows)
+		bias := (of(&s.scoreGaps)/sd(score) - effect*of(&s.conceptGaps)/sd(level)) / (sd(target) * s.rows)
 		agreement := 1 - s.conceptGaps.plain[level]/(s.rows*sd(level)*sd(level))
 		bias /= max(0.3, agreement)
 		// What sources do to a payoff shows in the gap too, and need not be paid for twice.
@@ -140,7 +143,7 @@ func (s *residualSums) payoffs(gapWeight float64) (levels, others []payoff) {
 	mainShare, magnitudeShare, crossedShare := 1.0, 0.1, 0.1
 	if score > s.levels {
 		mainShare -= magnitudeShare
-		others = append(others, build(1, magnitudeShare, func(p productSums) float64 { return p.plain[1] }))
+		others = append(others, build(1, magnitudeShare, func(p *productSums) float64 { return p.plain[1] }))
 	}
 	if s.others > 0 {
 		mainShare -= crossedShare
@@ -150,9 +153,9 @@ func (s *residualSums) payoffs(gapWeight float64) (levels, others []payoff) {
 		if levels[level].sums = make([]float64, len(s.cells)); s.squares[level] < determined*s.rows {
 			continue
 		}
-		levels[level] = build(level, mainShare/float64(s.levels), func(p productSums) float64 { return p.plain[level] })
+		levels[level] = build(level, mainShare/float64(s.levels), func(p *productSums) float64 { return p.plain[level] })
 		for c := 0; c < s.others && level < s.crossed; c++ {
-			others = append(others, build(level, crossedShare/float64(s.crossed*s.others), func(p productSums) float64 { return p.crossed[level*s.others+c] }))
+			others = append(others, build(level, crossedShare/float64(s.crossed*s.others), func(p *productSums) float64 { return p.crossed[level*s.others+c] }))
 		}
 	}
 	return levels, others

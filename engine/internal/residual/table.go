@@ -17,14 +17,22 @@ type Variable struct {
 		sync.Once
 		relevance []float64
 	}
+	alone [2]struct { // likewise: see shared.go
+		sync.Once
+		learnt
+	}
 }
 
 // A Table holds the concepts, and the work that their tests share. It is safe for concurrent use.
 type Table struct {
 	*Layout
+	// ManyScores says that each concept will be tested against several, so that sharing searches pays. Set it before any test.
+	ManyScores bool
+
 	concepts []*Variable
 	columns  [][]float32 // a constant 1, and then those of each concept
 	owners   []int       // the concept of each column, or -1
+	bare     []*feature  // for each column, a leaf that only names it
 	arenas   sync.Pool
 
 	// Each of these is computed on first use.
@@ -43,6 +51,9 @@ func NewTable(l *Layout, concepts []*Variable) *Table {
 	for j, c := range concepts {
 		t.columns = append(t.columns, c.Columns...)
 		t.owners = append(t.owners, slices.Repeat([]int{j}, len(c.Columns))...)
+	}
+	for c, column := range t.columns {
+		t.bare = append(t.bare, &feature{column: column, index: c})
 	}
 	t.halves, t.sources, t.clumping = sync.OnceValue(t.newHalves), sync.OnceValue(t.newSources), sync.OnceValue(t.measureClumping)
 	return t
@@ -66,6 +77,7 @@ type half struct {
 	index    int
 	from, to int
 	products []float64 // of every two columns, over all of these rows
+	factor   cholesky  // of those
 
 	// The rest is about the search rows, which are spread evenly over the half.
 	rows    []int32
@@ -82,6 +94,7 @@ func (t *Table) newHalves() (halves [2]*half) {
 		h := &half{index: i}
 		h.from, h.to = t.span(i)
 		h.products = allProducts(t.columns, h.from, h.to)
+		h.factor = h.factorise(t.without(nil), len(t.columns))
 		h.rows = spread(h.to-h.from, searchRows)
 		for k := range h.rows {
 			h.rows[k] += int32(h.from)
@@ -107,6 +120,14 @@ func (t *Table) newHalves() (halves [2]*half) {
 		bin(halves, c)
 	}
 	return halves
+}
+
+// factorise returns the factor of the products of some of so many columns.
+func (h *half) factorise(columns []int, of int) (f cholesky) {
+	for i, c := range columns {
+		f.add(pick(h.products[c*of:], columns[:i+1]))
+	}
+	return f
 }
 
 // gather sets out to the search rows of a column.

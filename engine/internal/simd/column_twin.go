@@ -43,13 +43,3 @@ func maxGainGo(means, sums []float64, w, least float64) float64 {
 	}
 	return best
 }
-
-// beyondGo sets bit j if dist2[j] is over both its own bar and the common one.
-func beyondGo(dist2, bars []float32, bar *float32) (mask uint64) {
-	for j, d := range dist2[:64] {
-		if d > *bar && d > bars[j] {
-			mask |= 1 << j
-		}
-	}
-	return mask
-}

@@ -19,11 +19,14 @@ type kernels struct {
 	transpose func(panel, rows []float32, stride, dims int)
 	norm2     func(x []float32) float64 // needs a multiple of lanes
 
-	distances  func(x, rows, dist2 []float32)                   // needs len(x) >= lanes
-	beyond     func(dist2, bars []float32, bar *float32) uint64 // needs 64 of each
+	distances  func(x, rows, dist2 []float32) // needs len(x) >= lanes
 	exp        func(d *Decay, v []float32)
 	accumulate func(sums []float64, k []float32) float32             // needs a multiple of lanes
 	maxGain    func(means, sums []float64, w, least float64) float64 // needs a multiple of lanes
+
+	beyond   func(masks []Masks, dist2, bars []float32, bar *float32) // needs 64 of each for a mask
+	insert   func(lists []uint64, width int, offers []Offer)
+	addBytes func(words []float32, word *uint32) // needs a multiple of 32
 
 	// The kernels of regressions take a multiple of denseStep values.
 	dotLeft, dotRight int // the columns on each side of a dotTile; a dotRow has one on the left
@@ -73,7 +76,8 @@ var twins = kernels{
 	rows: twinRows, cols: twinCols, lanes: 1, blockBytes: 128 << 10,
 	sumByProducts: sumByProductsGo, sumByDifferences: sumByDifferencesGo, nearest: nearestGo, distancesByDifferences: distancesByDifferencesGo,
 	transpose: transposeGo, norm2: norm2Go,
-	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo, beyond: beyondGo,
+	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo,
+	beyond: beyondGo, insert: insertGo, addBytes: addBytesGo,
 	dotLeft: 1, dotRight: 4, dotTile: dotRowGo, dotRow: dotRowGo, dot: dotGo, addFour: addFourGo, multiply: multiplyGo, ramp: rampGo,
 	sumByCodes:       sumByCodesGo,
 	distancesByCodes: distancesByCodesGo, columnByCodes: columnByCodesGo,

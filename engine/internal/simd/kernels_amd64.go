@@ -22,6 +22,8 @@ var kernelsAVX2 = kernels{
 	nearest:                nearestAVX2,
 	distancesByDifferences: distancesByDifferencesAVX2,
 	beyond:                 beyondAVX2,
+	insert:                 insertAVX2,
+	addBytes:               addBytesAVX2,
 	transpose:              transposeAVX2,
 	norm2:                  norm2AVX2,
 	distances:              distancesAVX2,
@@ -53,7 +55,9 @@ var kernelsAVX512 = kernels{
 	sumByDifferences:       sumByDifferencesAVX512,
 	nearest:                nearestAVX512,
 	distancesByDifferences: distancesByDifferencesAVX512,
-	beyond:                 beyondAVX2,
+	beyond:                 beyondAVX512,
+	insert:                 insertAVX2,
+	addBytes:               addBytesAVX2,
 	transpose:              transposeAVX512,
 	norm2:                  norm2AVX2,
 	distances:              distancesAVX2,
@@ -89,7 +93,13 @@ func nearestAVX2(t *tile)
 func distancesByDifferencesAVX2(t *tile)
 
 //go:noescape
-func beyondAVX2(dist2, bars []float32, bar *float32) uint64
+func beyondAVX2(masks []Masks, dist2, bars []float32, bar *float32)
+
+//go:noescape
+func insertAVX2(lists []uint64, width int, offers []Offer)
+
+//go:noescape
+func addBytesAVX2(words []float32, word *uint32)
 
 //go:noescape
 func transposeAVX2(panel, rows []float32, stride, dims int)
@@ -162,6 +172,9 @@ func nearestAVX512(t *tile)
 
 //go:noescape
 func distancesByDifferencesAVX512(t *tile)
+
+//go:noescape
+func beyondAVX512(masks []Masks, dist2, bars []float32, bar *float32)
 
 //go:noescape
 func transposeAVX512(panel, rows []float32, stride, dims int)

@@ -2060,55 +2060,211 @@ done1:
 	VZEROUPPER
 	RET
 
-// func beyondAVX2(dist2 []float32, bars []float32, bar *float32) uint64
+// func beyondAVX2(masks []Masks, dist2 []float32, bars []float32, bar *float32)
 // Requires: AVX
-TEXT ·beyondAVX2(SB), NOSPLIT, $0-64
-	MOVQ         dist2_base+0(FP), AX
-	MOVQ         bars_base+24(FP), BX
-	MOVQ         bar+48(FP), CX
+TEXT ·beyondAVX2(SB), NOSPLIT, $0-80
+	MOVQ         masks_base+0(FP), AX
+	MOVQ         masks_len+8(FP), DX
+	MOVQ         dist2_base+24(FP), BX
+	MOVQ         bars_base+48(FP), CX
+	MOVQ         bar+72(FP), R8
+	VBROADCASTSS (R8), Y0
+	CMPQ         DX, $+1
+	JL           done1
+
+loop2:
+	VMOVUPS   224(BX), Y1
+	VSUBPS    Y1, Y0, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, SI
+	ORQ       R8, SI
+	VMOVUPS   224(CX), Y2
+	VSUBPS    Y1, Y2, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, DI
+	ORQ       R8, DI
+	VMOVUPS   192(BX), Y1
+	VSUBPS    Y1, Y0, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, SI
+	ORQ       R8, SI
+	VMOVUPS   192(CX), Y2
+	VSUBPS    Y1, Y2, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, DI
+	ORQ       R8, DI
+	VMOVUPS   160(BX), Y1
+	VSUBPS    Y1, Y0, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, SI
+	ORQ       R8, SI
+	VMOVUPS   160(CX), Y2
+	VSUBPS    Y1, Y2, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, DI
+	ORQ       R8, DI
+	VMOVUPS   128(BX), Y1
+	VSUBPS    Y1, Y0, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, SI
+	ORQ       R8, SI
+	VMOVUPS   128(CX), Y2
+	VSUBPS    Y1, Y2, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, DI
+	ORQ       R8, DI
+	VMOVUPS   96(BX), Y1
+	VSUBPS    Y1, Y0, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, SI
+	ORQ       R8, SI
+	VMOVUPS   96(CX), Y2
+	VSUBPS    Y1, Y2, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, DI
+	ORQ       R8, DI
+	VMOVUPS   64(BX), Y1
+	VSUBPS    Y1, Y0, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, SI
+	ORQ       R8, SI
+	VMOVUPS   64(CX), Y2
+	VSUBPS    Y1, Y2, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, DI
+	ORQ       R8, DI
+	VMOVUPS   32(BX), Y1
+	VSUBPS    Y1, Y0, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, SI
+	ORQ       R8, SI
+	VMOVUPS   32(CX), Y2
+	VSUBPS    Y1, Y2, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, DI
+	ORQ       R8, DI
+	VMOVUPS   (BX), Y1
+	VSUBPS    Y1, Y0, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, SI
+	ORQ       R8, SI
+	VMOVUPS   (CX), Y2
+	VSUBPS    Y1, Y2, Y2
+	VMOVMSKPS Y2, R8
+	SHLQ      $0x08, DI
+	ORQ       R8, DI
+	MOVQ      SI, (AX)
+	MOVQ      DI, 8(AX)
+	LEAQ      256(BX), BX
+	LEAQ      256(CX), CX
+	LEAQ      16(AX), AX
+	LEAQ      -1(DX), DX
+	CMPQ      DX, $+1
+	JGE       loop2
+
+done1:
+	VZEROUPPER
+	RET
+
+// func insertAVX2(lists []uint64, width int, offers []Offer)
+// Requires: AVX, AVX2
+TEXT ·insertAVX2(SB), NOSPLIT, $0-56
+	MOVQ lists_base+0(FP), AX
+	MOVQ width+24(FP), BX
+	MOVQ offers_base+32(FP), CX
+	MOVQ offers_len+40(FP), DX
+	CMPQ DX, $+1
+	JL   done1
+
+loop2:
+	VBROADCASTSD (CX), Y0
+	MOVQ         8(CX), SI
+	LEAQ         (AX)(SI*8), SI
+	VXORPS       Y4, Y4, Y4
+	LEAQ         (SI), DI
+	LEAQ         (BX), R8
+	CMPQ         R8, $+8
+	JL           done3
+
+loop4:
+	VPCMPEQQ (DI), Y0, Y3
+	VORPS    Y3, Y4, Y4
+	VPCMPEQQ 32(DI), Y0, Y3
+	VORPS    Y3, Y4, Y4
+	LEAQ     64(DI), DI
+	LEAQ     -8(R8), R8
+	CMPQ     R8, $+8
+	JGE      loop4
+
+done3:
+	XORQ      R9, R9
+	VMOVMSKPS Y4, R10
+	SHLQ      $0x08, R9
+	ORQ       R10, R9
+	CMPQ      R9, $+1
+	JGE       done5
+	VXORPS    Y2, Y2, Y2
+	LEAQ      (SI), DI
+	LEAQ      (BX), R8
+	CMPQ      R8, $+8
+	JL        done6
+
+loop7:
+	VMOVUPS    (DI), Y1
+	VPERM2F128 $0x21, Y1, Y2, Y3
+	VSHUFPD    $0x05, Y1, Y3, Y3
+	VORPS      Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y1
+	VMAXPD     Y3, Y1, Y1
+	VMOVUPS    Y1, (DI)
+	VMOVUPS    32(DI), Y1
+	VPERM2F128 $0x21, Y1, Y2, Y3
+	VSHUFPD    $0x05, Y1, Y3, Y3
+	VORPS      Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y1
+	VMAXPD     Y3, Y1, Y1
+	VMOVUPS    Y1, 32(DI)
+	LEAQ       64(DI), DI
+	LEAQ       -8(R8), R8
+	CMPQ       R8, $+8
+	JGE        loop7
+
+done6:
+done5:
+	LEAQ 24(CX), CX
+	LEAQ -1(DX), DX
+	CMPQ DX, $+1
+	JGE  loop2
+
+done1:
+	VZEROUPPER
+	RET
+
+// func addBytesAVX2(words []float32, word *uint32)
+// Requires: AVX, AVX2
+TEXT ·addBytesAVX2(SB), NOSPLIT, $0-32
+	MOVQ         words_base+0(FP), AX
+	MOVQ         words_len+8(FP), BX
+	MOVQ         word+24(FP), CX
 	VBROADCASTSS (CX), Y0
-	XORQ         DX, DX
-	VMAXPS       224(BX), Y0, Y1
-	VSUBPS       224(AX), Y1, Y1
-	VMOVMSKPS    Y1, SI
-	SHLQ         $0x08, DX
-	ORQ          SI, DX
-	VMAXPS       192(BX), Y0, Y1
-	VSUBPS       192(AX), Y1, Y1
-	VMOVMSKPS    Y1, SI
-	SHLQ         $0x08, DX
-	ORQ          SI, DX
-	VMAXPS       160(BX), Y0, Y1
-	VSUBPS       160(AX), Y1, Y1
-	VMOVMSKPS    Y1, SI
-	SHLQ         $0x08, DX
-	ORQ          SI, DX
-	VMAXPS       128(BX), Y0, Y1
-	VSUBPS       128(AX), Y1, Y1
-	VMOVMSKPS    Y1, SI
-	SHLQ         $0x08, DX
-	ORQ          SI, DX
-	VMAXPS       96(BX), Y0, Y1
-	VSUBPS       96(AX), Y1, Y1
-	VMOVMSKPS    Y1, SI
-	SHLQ         $0x08, DX
-	ORQ          SI, DX
-	VMAXPS       64(BX), Y0, Y1
-	VSUBPS       64(AX), Y1, Y1
-	VMOVMSKPS    Y1, SI
-	SHLQ         $0x08, DX
-	ORQ          SI, DX
-	VMAXPS       32(BX), Y0, Y1
-	VSUBPS       32(AX), Y1, Y1
-	VMOVMSKPS    Y1, SI
-	SHLQ         $0x08, DX
-	ORQ          SI, DX
-	VMAXPS       (BX), Y0, Y1
-	VSUBPS       (AX), Y1, Y1
-	VMOVMSKPS    Y1, SI
-	SHLQ         $0x08, DX
-	ORQ          SI, DX
-	MOVQ         DX, ret+56(FP)
+	CMPQ         BX, $+32
+	JL           done1
+
+loop2:
+	VPADDB  (AX), Y0, Y1
+	VMOVUPS Y1, (AX)
+	VPADDB  32(AX), Y0, Y1
+	VMOVUPS Y1, 32(AX)
+	VPADDB  64(AX), Y0, Y1
+	VMOVUPS Y1, 64(AX)
+	VPADDB  96(AX), Y0, Y1
+	VMOVUPS Y1, 96(AX)
+	LEAQ    128(AX), AX
+	LEAQ    -32(BX), BX
+	CMPQ    BX, $+32
+	JGE     loop2
+
+done1:
 	VZEROUPPER
 	RET
 
@@ -9562,6 +9718,80 @@ done5:
 	LEAQ    -1(CX), CX
 	CMPQ    CX, $+1
 	JGE     loop2
+
+done1:
+	VZEROUPPER
+	RET
+
+// func beyondAVX512(masks []Masks, dist2 []float32, bars []float32, bar *float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·beyondAVX512(SB), NOSPLIT, $0-80
+	MOVQ         masks_base+0(FP), AX
+	MOVQ         masks_len+8(FP), DX
+	MOVQ         dist2_base+24(FP), BX
+	MOVQ         bars_base+48(FP), CX
+	MOVQ         bar+72(FP), R8
+	VBROADCASTSS (R8), Z0
+	CMPQ         DX, $+1
+	JL           done1
+
+loop2:
+	VMOVUPS  192(BX), Z1
+	VSUBPS   Z1, Z0, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R8
+	SHLQ     $0x10, SI
+	ORQ      R8, SI
+	VMOVUPS  192(CX), Z2
+	VSUBPS   Z1, Z2, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R8
+	SHLQ     $0x10, DI
+	ORQ      R8, DI
+	VMOVUPS  128(BX), Z1
+	VSUBPS   Z1, Z0, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R8
+	SHLQ     $0x10, SI
+	ORQ      R8, SI
+	VMOVUPS  128(CX), Z2
+	VSUBPS   Z1, Z2, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R8
+	SHLQ     $0x10, DI
+	ORQ      R8, DI
+	VMOVUPS  64(BX), Z1
+	VSUBPS   Z1, Z0, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R8
+	SHLQ     $0x10, SI
+	ORQ      R8, SI
+	VMOVUPS  64(CX), Z2
+	VSUBPS   Z1, Z2, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R8
+	SHLQ     $0x10, DI
+	ORQ      R8, DI
+	VMOVUPS  (BX), Z1
+	VSUBPS   Z1, Z0, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R8
+	SHLQ     $0x10, SI
+	ORQ      R8, SI
+	VMOVUPS  (CX), Z2
+	VSUBPS   Z1, Z2, Z2
+	VPMOVD2M Z2, K1
+	KMOVW    K1, R8
+	SHLQ     $0x10, DI
+	ORQ      R8, DI
+	MOVQ     SI, (AX)
+	MOVQ     DI, 8(AX)
+	LEAQ     256(BX), BX
+	LEAQ     256(CX), CX
+	LEAQ     16(AX), AX
+	LEAQ     -1(DX), DX
+	CMPQ     DX, $+1
+	JGE      loop2
 
 done1:
 	VZEROUPPER

@@ -20,6 +20,8 @@ var kernelsNEON = kernels{
 	nearest:                nearestNEON,
 	distancesByDifferences: distancesByDifferencesNEON,
 	beyond:                 beyondNEON,
+	insert:                 insertNEON,
+	addBytes:               addBytesNEON,
 	transpose:              transposeNEON,
 	norm2:                  norm2NEON,
 	distances:              distancesNEON,
@@ -55,7 +57,13 @@ func nearestNEON(t *tile)
 func distancesByDifferencesNEON(t *tile)
 
 //go:noescape
-func beyondNEON(dist2, bars []float32, bar *float32) uint64
+func beyondNEON(masks []Masks, dist2, bars []float32, bar *float32)
+
+//go:noescape
+func insertNEON(lists []uint64, width int, offers []Offer)
+
+//go:noescape
+func addBytesNEON(words []float32, word *uint32)
 
 //go:noescape
 func transposeNEON(panel, rows []float32, stride, dims int)

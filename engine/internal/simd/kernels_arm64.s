@@ -4444,175 +4444,423 @@ done5:
 done1:
 	RET
 
-// func beyondNEON(dist2 []float32, bars []float32, bar *float32) uint64
-TEXT ·beyondNEON(SB), NOSPLIT, $0-64
-	MOVD dist2_base+0(FP), R0
-	MOVD bars_base+24(FP), R1
-	MOVD bar+48(FP), R2
+// func beyondNEON(masks []Masks, dist2 []float32, bars []float32, bar *float32)
+TEXT ·beyondNEON(SB), NOSPLIT, $0-80
+	MOVD masks_base+0(FP), R0
+	MOVD masks_len+8(FP), R3
+	MOVD dist2_base+24(FP), R1
+	MOVD bars_base+48(FP), R2
+	MOVD bar+72(FP), R6
+	FMOVS 0(R6), F0
+	VDUP V0.S[0], V0.S4
+	CMP $1, R3
+	BLT done1
+
+loop2:
+	FMOVQ 240(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 240(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 224(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 224(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 208(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 208(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 192(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 192(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 176(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 176(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 160(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 160(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 144(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 144(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 128(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 128(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 112(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 112(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 96(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 96(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 80(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 80(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 64(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 64(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 48(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 48(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 32(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 32(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 16(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 16(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	FMOVQ 0(R1), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R4, R4
+	FMOVQ 0(R2), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	VUSHR $31, V2.S4, V2.S4
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	VMOV V2.D[0], R6
+	MOVD $0x1000200040008000, R14
+	MUL R14, R6
+	EXTR $60, R6, R5, R5
+	MOVD R4, 0(R0)
+	MOVD R5, 8(R0)
+	ADD $256, R1, R1
+	ADD $256, R2, R2
+	ADD $16, R0, R0
+	ADD $-1, R3, R3
+	CMP $1, R3
+	BGE loop2
+
+done1:
+	RET
+
+// func insertNEON(lists []uint64, width int, offers []Offer)
+TEXT ·insertNEON(SB), NOSPLIT, $0-56
+	MOVD lists_base+0(FP), R0
+	MOVD width+24(FP), R1
+	MOVD offers_base+32(FP), R2
+	MOVD offers_len+40(FP), R3
+	CMP $1, R3
+	BLT done1
+
+loop2:
+	FMOVD 0(R2), F0
+	VDUP V0.D[0], V0.D2
+	MOVD 8(R2), R4
+	ADD R4<<3, R0, R4
+	VMOVI $0, V4.B16
+	ADD $0, R4, R5
+	ADD $0, R1, R6
+	CMP $8, R6
+	BLT done3
+
+loop4:
+	FMOVQ 0(R5), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 16(R5), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 32(R5), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 48(R5), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	ADD $64, R5, R5
+	ADD $-8, R6, R6
+	CMP $8, R6
+	BGE loop4
+
+done3:
+	MOVD ZR, R7
+	VUSHR $31, V4.S4, V4.S4
+	WORD $0x0e612884 // xtn v4.4h, v4.4s
+	VMOV V4.D[0], R8
+	MOVD $0x1000200040008000, R14
+	MUL R14, R8
+	EXTR $60, R8, R7, R7
+	CMP $1, R7
+	BGE done5
+	VMOVI $0, V2.B16
+	ADD $0, R4, R5
+	ADD $0, R1, R6
+	CMP $8, R6
+	BLT done6
+
+loop7:
+	FMOVQ 0(R5), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 0(R5)
+	FMOVQ 16(R5), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 16(R5)
+	FMOVQ 32(R5), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 32(R5)
+	FMOVQ 48(R5), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 48(R5)
+	ADD $64, R5, R5
+	ADD $-8, R6, R6
+	CMP $8, R6
+	BGE loop7
+
+done6:
+
+done5:
+	ADD $24, R2, R2
+	ADD $-1, R3, R3
+	CMP $1, R3
+	BGE loop2
+
+done1:
+	RET
+
+// func addBytesNEON(words []float32, word *uint32)
+TEXT ·addBytesNEON(SB), NOSPLIT, $0-32
+	MOVD words_base+0(FP), R0
+	MOVD words_len+8(FP), R1
+	MOVD word+24(FP), R2
 	FMOVS 0(R2), F0
 	VDUP V0.S[0], V0.S4
-	MOVD ZR, R3
-	FMOVQ 240(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 240(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 224(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 224(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 208(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 208(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 192(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 192(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 176(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 176(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 160(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 160(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 144(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 144(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 128(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 128(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 112(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 112(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 96(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 96(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 80(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 80(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 64(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 64(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 48(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 48(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 32(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 32(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 16(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
-	FMOVQ 16(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	FMOVQ 0(R1), F30
-	WORD $0x4e3ec401 // fmaxnm v1.4s, v0.4s, v30.4s
+	CMP $32, R1
+	BLT done1
+
+loop2:
 	FMOVQ 0(R0), F30
-	WORD $0x4ebed421 // fsub v1.4s, v1.4s, v30.4s
-	VUSHR $31, V1.S4, V1.S4
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	VMOV V1.D[0], R4
-	MOVD $0x1000200040008000, R14
-	MUL R14, R4
-	EXTR $60, R4, R3, R3
-	MOVD R3, ret+56(FP)
+	WORD $0x4e3e8401 // add v1.16b, v0.16b, v30.16b
+	FMOVQ F1, 0(R0)
+	FMOVQ 16(R0), F30
+	WORD $0x4e3e8401 // add v1.16b, v0.16b, v30.16b
+	FMOVQ F1, 16(R0)
+	FMOVQ 32(R0), F30
+	WORD $0x4e3e8401 // add v1.16b, v0.16b, v30.16b
+	FMOVQ F1, 32(R0)
+	FMOVQ 48(R0), F30
+	WORD $0x4e3e8401 // add v1.16b, v0.16b, v30.16b
+	FMOVQ F1, 48(R0)
+	FMOVQ 64(R0), F30
+	WORD $0x4e3e8401 // add v1.16b, v0.16b, v30.16b
+	FMOVQ F1, 64(R0)
+	FMOVQ 80(R0), F30
+	WORD $0x4e3e8401 // add v1.16b, v0.16b, v30.16b
+	FMOVQ F1, 80(R0)
+	FMOVQ 96(R0), F30
+	WORD $0x4e3e8401 // add v1.16b, v0.16b, v30.16b
+	FMOVQ F1, 96(R0)
+	FMOVQ 112(R0), F30
+	WORD $0x4e3e8401 // add v1.16b, v0.16b, v30.16b
+	FMOVQ F1, 112(R0)
+	ADD $128, R0, R0
+	ADD $-32, R1, R1
+	CMP $32, R1
+	BGE loop2
+
+done1:
 	RET
 
 // func transposeNEON(panel []float32, rows []float32, stride int, dims int)

@@ -153,20 +153,15 @@ func (p *Points) AddTo(sums []float64, i int32) {
 	}
 }
 
-// copyColumn sets the words of a panel's column to point i.
+// copyColumn sets the words of a panel's column to point i, but for any offset of its codes.
 func (p *Points) copyColumn(words []float32, i int32) {
+	row := p.row(i)
 	if !p.rounded {
-		copy(words, p.row(i))
+		copy(words, row)
 		return
 	}
-	to, excess := bytesIn(words), uint64(128-p.kernels.offset())*eachByte
-	for _, codes := range p.stretches(p.row(i)) {
-		if !p.kernels.unsigned {
-			to = to[copy(to, codes):]
-			continue
-		}
-		for ; len(codes) >= 8 && len(to) >= 8; codes, to = codes[8:], to[8:] {
-			binary.LittleEndian.PutUint64(to, binary.LittleEndian.Uint64(codes)^(128*eachByte)-excess)
-		}
+	for len(words) > 0 {
+		n := copy(words, row[1:min(1+p.stretch, len(row))])
+		words, row = words[n:], row[1+n:]
 	}
 }

@@ -2,11 +2,11 @@ package simd
 
 import (
 	"iter"
-	"math"
 	"math/bits"
+	"slices"
 )
 
-// SieveWidth is how many distances [Sieve.Within] takes.
+// SieveWidth is how many distances one of [Masks] is about.
 const SieveWidth = 64
 
 // A Sieve holds a few [Points] as the columns of tiles, and finds the pairs with other points
@@ -20,6 +20,8 @@ type Sieve struct {
 
 	tile                            tile
 	bar                             float32
+	masks                           []Masks
+	offset                          uint32 // of a column's codes, in each byte
 	panels, norm2, scale, four, out []float32
 }
 
@@ -33,9 +35,13 @@ func (s *Sieve) Pack(p *Points, indices []int32) {
 	t.dims, t.stride = p.width, (n+SieveWidth-1)/SieveWidth*SieveWidth
 	s.panels, s.norm2, s.scale = aligned(s.panels, n*p.width), aligned(s.norm2, n), aligned(s.scale, n)
 	s.four, s.out, s.Bars = aligned(s.four, 4*p.width), aligned(s.out, k.rows*t.stride), aligned(s.Bars, t.stride)
+	s.masks, s.offset = slices.Grow(s.masks[:0], t.stride/SieveWidth), uint32(k.offset())*(eachByte>>32)
 	for j := range n {
 		i := indices[min(j, len(indices)-1)]
 		if p.copyColumn(s.four[j%4*p.width:][:p.width], i); j%4 == 3 {
+			if p.rounded {
+				k.addBytes(s.four, &s.offset)
+			}
 			k.transpose(s.panels[j/k.cols*k.cols*p.width+j%k.cols-3:], s.four, p.width, p.width)
 		}
 		if p.rounded {
@@ -70,28 +76,37 @@ func (s *Sieve) Measure(p *Points, strip []int32, n int) {
 // Row returns the distances from row r of the strip to the columns.
 func (s *Sieve) Row(r int) []float32 { return s.out[r*s.tile.stride:][:s.tile.stride] }
 
-// Within returns the distances from row r of the strip to the columns from j on, where j is a
-// multiple of [SieveWidth]. The mask has a bit for each that is at most bar, or its column's bar.
-// Both are arbitrary beyond the columns that were measured.
-func (s *Sieve) Within(p *Points, r, j int, bar float32) (dist2 *[SieveWidth]float32, mask uint64) {
-	dist2, s.bar = (*[SieveWidth]float32)(s.out[r*s.tile.stride+j:]), bar
-	return dist2, ^p.kernels.beyond(dist2[:], s.Bars[j:j+SieveWidth], &s.bar)
+// Masks have a bit for each of [SieveWidth] distances that is at most the row's bar, and for each that is at most its column's.
+type Masks struct{ Row, Columns uint64 }
+
+// Within returns the masks of the distances from row r of the strip to the first n columns. They are valid until the next call.
+func (s *Sieve) Within(p *Points, r, n int, bar float32) []Masks {
+	s.bar, s.masks = bar, s.masks[:(n+SieveWidth-1)/SieveWidth]
+	p.kernels.within(s.masks, s.Row(r)[:n], s.Bars, &s.bar)
+	return s.masks
+}
+
+func (k *kernels) within(masks []Masks, dist2, bars []float32, bar *float32) {
+	k.beyond(masks, dist2[:SieveWidth*len(masks)], bars[:SieveWidth*len(masks)], bar)
+	for i, m := range masks {
+		measured := ^uint64(0) >> max(SieveWidth*(i+1)-len(dist2), 0)
+		masks[i] = Masks{measured &^ m.Row, measured &^ m.Columns}
+	}
 }
 
 // Release drops the sieve's references to its callers' points.
 func (s *Sieve) Release() { s.tile.rows, s.tile.ahead = [maxTileRows][]float32{}, nil }
 
-// Within yields the indices at which a squared distance is at most its bar. Both slices need
-// room up to a multiple of [SieveWidth]. A change to a bar counts from the next such multiple.
-func Within(dist2, bars []float32) iter.Seq[int] {
+// Within yields the indices at which a squared distance is at most its bar, as that was
+// at the start. Both slices need room up to a multiple of [SieveWidth], and masks is scratch.
+func Within(dist2, bars []float32, masks *[]Masks) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for first, k := 0, current(); first < len(dist2); first += SieveWidth {
-			mask := ^k.beyond(dist2[first:first+SieveWidth], bars[first:first+SieveWidth], &noBar)
-			if left := len(dist2) - first; left < SieveWidth {
-				mask &= 1<<left - 1
-			}
-			for ; mask != 0; mask &= mask - 1 {
-				if !yield(first + bits.TrailingZeros64(mask)) {
+		n := (len(dist2) + SieveWidth - 1) / SieveWidth
+		*masks = slices.Grow((*masks)[:0], n)[:n]
+		current().within(*masks, dist2, bars, &bars[0])
+		for i, m := range *masks {
+			for mask := m.Columns; mask != 0; mask &= mask - 1 {
+				if !yield(SieveWidth*i + bits.TrailingZeros64(mask)) {
 					return
 				}
 			}
@@ -99,4 +114,16 @@ func Within(dist2, bars []float32) iter.Seq[int] {
 	}
 }
 
-var noBar float32 = -math.MaxFloat32
+// ListStep divides the width of the lists that [Insert] takes.
+const ListStep = 8
+
+// An Offer is a key for the list that starts at an index. Keys must be below 0x7ff<<52, which is infinity as a float64.
+type Offer struct {
+	Key  uint64
+	List int
+	Tag  int // for the caller
+}
+
+// Insert puts each key into its place in an ascending list, whose last one drops out, unless it is there already.
+// It does not check that the lists lie within their slice.
+func Insert(lists []uint64, width int, offers []Offer) { current().insert(lists, width, offers) }

@@ -31,6 +31,9 @@ const explainedByDefault = 30
 // The other concepts that a local test holds fixed by default.
 const residualSubset, kdeSubset = 8, 2
 
+// manyClasses is the number from which it pays to learn each concept once for all.
+const manyClasses = 4
+
 // A Plan is a set of concept tests whose settings agree with their
 // banks and with the input's header.
 type Plan struct {
@@ -76,6 +79,7 @@ func NewPlan(ctx context.Context, s *spec.Spec, data *ingest.Plan) (*Plan, error
 		p.SubsetSizes = []int{min(subsetSize, p.conceptCount()-1)}
 	}
 	if p.runs(importance.Global) || p.runs(importance.Conditional) {
+		p.settings.ManyScores = len(p.classes.Names) >= manyClasses // whatever `only` names, so that a verdict does not depend on it
 		p.audited = slices.DeleteFunc(p.classes.All(), func(k int) bool {
 			return len(im.Only) > 0 && !slices.Contains(im.Only, p.classes.Names[k])
 		})

@@ -65,7 +65,7 @@ func (p *Plan) cost(test importance.Test, t narrowTable) importance.Cost {
 func (p *Plan) span(test importance.Test, t narrowTable, seconds float64) int {
 	span := int(math.Ceil(bettingTaskSeconds / seconds))
 	if test != importance.Global && p.residual() {
-		return max(span, t.Concepts/8) // each task repeats the work that its concepts share
+		return max(span, t.Concepts/min(8, 1+32/(len(p.audited)+1))) // each task repeats the work that its concepts share
 	}
 	return span
 }

@@ -28,7 +28,7 @@ const homeBytes, batchBytes = 40 << 20, 12 << 20
 
 // heldBytes is the memory of a row in a bucket.
 func heldBytes(dims int, rounded bool, depth int) int64 {
-	return int64(search.RowSize(dims, rounded) + 8*(depth+1) + 128)
+	return int64(search.RowSize(dims, rounded) + search.ListBytes(depth) + 128)
 }
 
 // homeRows returns how many of a table's rows a bucket should have. A few buckets keep a few threads busy.
@@ -263,12 +263,13 @@ func (in bucketing) host(ctx context.Context, env *task.Env, home *party, out *o
 // listed returns those of the tags that the party's own rows and lists have.
 func listed(p *party, known map[uint32]tag) map[uint32]tag {
 	kept := make(map[uint32]tag, 2*len(p.tags))
-	for _, t := range p.tags {
+	for i, t := range p.tags {
 		kept[t.Row] = t
-	}
-	for _, f := range p.set.Lists.Found() {
-		if t, ok := known[f.ID()]; ok {
-			kept[t.Row] = t
+		for _, f := range p.set.Lists.Nearest(int32(i)) {
+			kept[f.ID()] = known[f.ID()]
+		}
+		if f, ok := p.set.Lists.Across(int32(i)); ok {
+			kept[f.ID()] = known[f.ID()]
 		}
 	}
 	return kept

@@ -151,23 +151,6 @@ func maxGain(m *vec.Machine, _ path) {
 	m.Result(m.Results.At(0), best[0], 8)
 }
 
-// beyond takes 64 distances, from the last to the first.
-func beyond(m *vec.Machine, _ path) {
-	const dist2, bars, own, mask, spare vec.R = 0, 1, 2, 3, 4
-	const bar, v vec.V = 0, 1
-	m.Argument(dist2, m.Params.Lookup("dist2").Base())
-	m.Argument(bars, m.Params.Lookup("bars").Base())
-	m.Argument(own, m.Params.Lookup("bar"))
-	m.Broadcast(bar, own.At(0))
-	m.ZeroInt(mask)
-	for offset := 4*64 - m.Bytes(); offset >= 0; offset -= m.Bytes() {
-		m.Do(vec.Max, v, bar, bars.At(offset))
-		m.Do(vec.Sub, v, v, dist2.At(offset))
-		m.ShiftInSigns(mask, spare, v)
-	}
-	m.ResultInt(m.Results.At(0), mask)
-}
-
 func norm2(m *vec.Machine, _ path) {
 	const next, left vec.R = 0, 1
 	const low, high, lowSum, highSum vec.V = 0, 1, 2, 3

@@ -107,6 +107,7 @@ func (x avx) Address(dst R, global string) {
 }
 
 func (x avx) LoadInt(dst R, m Mem)     { x.c.MOVQ(x.op(m), integers[dst]) }
+func (x avx) StoreInt(m Mem, r R)      { x.c.MOVQ(integers[r], x.op(m)) }
 func (x avx) AddInt(dst R, m Mem)      { x.c.ADDQ(x.op(m), integers[dst]) }
 func (x avx) Offset(dst, src R, n int) { x.c.LEAQ(x.op(src.At(n)), integers[dst]) }
 func (x avx) ZeroInt(dst R)            { x.c.XORQ(integers[dst], integers[dst]) }
@@ -126,6 +127,7 @@ func (x avx) Prefetch(m Mem, level int) {
 func (x avx) Zero(dst V)                    { x.c.VXORPS(x.op(dst), x.op(dst), x.op(dst)) }
 func (x avx) Load(dst V, m Mem)             { x.c.VMOVUPS(x.op(m), x.op(dst)) }
 func (x avx) Broadcast(dst V, m Mem)        { x.c.VBROADCASTSS(x.op(m), x.op(dst)) }
+func (x avx) Broadcast64(dst V, m Mem)      { x.c.VBROADCASTSD(x.op(m), x.op(dst)) }
 func (x avx) Store(m Mem, v V)              { x.c.VMOVUPS(x.op(v), x.op(m)) }
 func (x avx) LoadScalar(dst V, m Mem)       { x.Broadcast(dst, m) }
 func (x avx) MulAddScalar(dst, a, scalar V) { x.Do(MulAdd, dst, a, scalar) }
@@ -153,6 +155,7 @@ func (x avx) Do(op Op, dst, a V, b Operand) {
 	emit := map[Op]func(...operand.Op){
 		Add: c.VADDPS, Sub: c.VSUBPS, Mul: c.VMULPS, Max: c.VMAXPS, MulAdd: c.VFMADD231PS,
 		Add64: c.VADDPD, Sub64: c.VSUBPD, Mul64: c.VMULPD, Max64: c.VMAXPD, MulAdd64: c.VFMADD231PD,
+		Min64: c.VMINPD, Equal64: c.VPCMPEQQ, Or: c.VORPS, AddBytes: c.VPADDB,
 		ZipLow: c.VUNPCKLPS, ZipHigh: c.VUNPCKHPS, ZipLow64: c.VUNPCKLPD, ZipHigh64: c.VUNPCKHPD,
 		PairAdd: func(o ...operand.Op) { c.VHADDPS(o[0], o[1], o[2]) },
 	}
@@ -191,12 +194,20 @@ func (x avx) Lower(best, index, d, i, spare V) {
 }
 
 func (x avx) ShiftInSigns(dst, spare R, v V) {
-	x.c.VMOVMSKPS(x.op(v), integers[spare].(reg.GPPhysical).As32())
+	if signs := integers[spare].(reg.GPPhysical).As32(); x.bytes == 64 {
+		x.c.VPMOVD2M(x.op(v), reg.K1)
+		x.c.KMOVW(reg.K1, signs)
+	} else {
+		x.c.VMOVMSKPS(x.op(v), signs)
+	}
 	x.c.SHLQ(operand.U8(x.bytes/4), integers[dst])
 	x.c.ORQ(integers[spare], integers[dst])
 }
 
-func (x avx) ResultInt(c gotypes.Component, r R) { x.c.MOVQ(integers[r], resolve(c).Addr) }
+func (x avx) Follow64(dst, before, v V) {
+	x.c.VPERM2F128(operand.U8(0x21), x.op(v), x.op(before), x.op(dst))
+	x.c.VSHUFPD(operand.U8(0b0101), x.op(v), x.op(dst), x.op(dst))
+}
 
 // Bytewise needs VNNI of AVX-512.
 func (x avx) Bytewise() Bytewise { return Bytewise{Unsigned: true, Halves: x.bytes == 32} }

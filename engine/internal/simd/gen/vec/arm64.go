@@ -91,6 +91,7 @@ func (n neon) Result(c gotypes.Component, v V, size int) {
 func (n neon) StoreLow(m Mem, v V, size int) { n.emit("%s F%d, %s", scalarMoves[size], v, address(m)) }
 func (n neon) Address(dst R, global string)  { n.emit("MOVD $·%s(SB), R%d", global, dst) }
 func (n neon) LoadInt(dst R, m Mem)          { n.emit("MOVD %s, R%d", address(m), dst) }
+func (n neon) StoreInt(m Mem, r R)           { n.emit("MOVD R%d, %s", r, address(m)) }
 func (n neon) AddInt(dst R, m Mem)           { n.emit("MOVD %s, R14\n\tADD R14, R%d", address(m), dst) }
 func (n neon) Offset(dst, src R, by int)     { n.emit("ADD $%d, R%d, R%d", by, src, dst) }
 func (n neon) Index(dst, a, b R, shift uint) { n.emit("ADD R%d<<%d, R%d, R%d", b, shift, a, dst) }
@@ -112,6 +113,10 @@ func (n neon) Broadcast(dst V, m Mem) {
 	n.emit("VDUP V%d.S[0], V%[1]d.S4", dst)
 }
 
+func (n neon) Broadcast64(dst V, m Mem) {
+	n.emit("FMOVD %s, F%d\n\tVDUP V%[2]d.D[0], V%[2]d.D2", address(m), dst)
+}
+
 func (n neon) MulAddScalar(dst, a, scalar V) {
 	n.word("fmla v%d.4s, v%d.4s, v%d.s[0]", 0x4f801000, dst, a, scalar)
 }
@@ -129,7 +134,8 @@ var encodings = map[Op]encoding{
 	MulAdd: {"fmla", "4s", 0x4e20cc00}, MulAdd64: {"fmla", "2d", 0x4e60cc00},
 	ZipLow: {"zip1", "4s", 0x4e803800}, ZipLow64: {"zip1", "2d", 0x4ec03800},
 	ZipHigh: {"zip2", "4s", 0x4e807800}, ZipHigh64: {"zip2", "2d", 0x4ec07800},
-	PairAdd: {"faddp", "4s", 0x6e20d400},
+	PairAdd: {"faddp", "4s", 0x6e20d400}, Min64: {"fminnm", "2d", 0x4ee0c400}, Equal64: {"cmeq", "2d", 0x6ee08c00},
+	Or: {"orr", "16b", 0x4ea01c00}, AddBytes: {"add", "16b", 0x4e208400},
 }
 
 func (n neon) binary(e encoding, dst, a, b V) {
@@ -165,7 +171,9 @@ func (n neon) ShiftInSigns(dst, spare R, v V) {
 	n.emit("EXTR $60, R%d, R%d, R%[2]d", spare, dst)
 }
 
-func (n neon) ResultInt(c gotypes.Component, r R) { n.emit("MOVD R%d, %s", r, resolve(c).Addr.Asm()) }
+func (n neon) Follow64(dst, before, v V) {
+	n.emit("VEXT $8, V%d.B16, V%d.B16, V%d.B16", v, before, dst)
+}
 
 // Bytewise needs the dot product extension.
 func (neon) Bytewise() Bytewise { return Bytewise{} }

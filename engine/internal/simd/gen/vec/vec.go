@@ -55,6 +55,10 @@ const (
 	Sub64
 	Mul64
 	Max64
+	Min64
+	Equal64 // all ones where the bits are equal
+	Or
+	AddBytes
 	// The zips interleave the low or high halves of each 16 bytes.
 	ZipLow
 	ZipHigh
@@ -82,9 +86,9 @@ type ISA interface {
 	BroadcastArgument64(dst V, c gotypes.Component)
 	Result(c gotypes.Component, v V, bytes int)
 
-	ResultInt(c gotypes.Component, r R)
 	Address(dst R, global string)
 	LoadInt(dst R, m Mem)
+	StoreInt(m Mem, r R)
 	AddInt(dst R, m Mem)
 	Offset(dst, src R, n int)      // dst = src + n
 	Index(dst, a, b R, shift uint) // dst = a + b<<shift
@@ -94,6 +98,7 @@ type ISA interface {
 	Zero(dst V)
 	Load(dst V, m Mem)
 	Broadcast(dst V, m Mem)
+	Broadcast64(dst V, m Mem)
 	Store(m Mem, v V)
 	StoreLow(m Mem, v V, bytes int)   // 4 or 8 bytes
 	StoreQuad(m Mem, v V, which int)  // the given 16 bytes
@@ -105,7 +110,8 @@ type ISA interface {
 	Upper(dst, v V, bytes int)        // bytes [n, 2n) of v go to [0, n) of dst
 	Widen(dst, v V)                   // the low half of v, as float64
 	Lower(best, index, d, i, spare V) // where d < best: best, index = d, i
-	ShiftInSigns(dst, spare R, v V)   // dst = dst<<lanes | the sign bits of v, which it destroys; not on AVX-512
+	ShiftInSigns(dst, spare R, v V)   // dst = dst<<lanes | the sign bits of v, which it may destroy
+	Follow64(dst, before, v V)        // the last 64 bits of before, and then all but the last of v; not on AVX-512
 
 	// MulAddBytes adds the products of each lane's 4 bytes with the scalar's 4 signed
 	// bytes to the lane of dst, as integers that wrap around. See [Bytewise].
@@ -166,6 +172,14 @@ func (m *Machine) While(count R, step int, body func()) {
 func (m *Machine) If(r R, n int, body func()) {
 	done := m.label("done")
 	m.JumpIfBelow(r, n, done)
+	body()
+	m.Label(done)
+}
+
+// Unless emits: if r < n { body }.
+func (m *Machine) Unless(r R, n int, body func()) {
+	done := m.label("done")
+	m.JumpIfAtLeast(r, n, done)
 	body()
 	m.Label(done)
 }

@@ -1,0 +1,94 @@
+package main
+
+import "github.com/embaudit/embaudit/engine/internal/simd/gen/vec"
+
+// beyond takes 64 distances at a time, from the last to the first.
+func beyond(m *vec.Machine, _ path) {
+	const masks, dist2, bars, left, ofRow, ofColumns, spare vec.R = 0, 1, 2, 3, 4, 5, 6
+	const bar, d, v vec.V = 0, 1, 2
+	m.Argument(masks, m.Params.Lookup("masks").Base())
+	m.Argument(left, m.Params.Lookup("masks").Len())
+	m.Argument(dist2, m.Params.Lookup("dist2").Base())
+	m.Argument(bars, m.Params.Lookup("bars").Base())
+	m.Argument(spare, m.Params.Lookup("bar"))
+	m.Broadcast(bar, spare.At(0))
+	m.While(left, 1, func() {
+		for offset := 4*64 - m.Bytes(); offset >= 0; offset -= m.Bytes() { // which shifts out what the masks held
+			m.Load(d, dist2.At(offset))
+			m.Do(vec.Sub, v, bar, d)
+			m.ShiftInSigns(ofRow, spare, v)
+			m.Load(v, bars.At(offset))
+			m.Do(vec.Sub, v, v, d)
+			m.ShiftInSigns(ofColumns, spare, v)
+		}
+		m.StoreInt(masks.At(0), ofRow)
+		m.StoreInt(masks.At(8), ofColumns)
+		m.Advance(4*64, dist2, bars)
+		m.Advance(16, masks)
+	})
+}
+
+// insert has no branch that depends on where a key goes. Keys order as float64s do, and each
+// place of a list gets the key, held between the old values of that place and of the one before.
+func insert(m *vec.Machine, _ path) {
+	const lists, width, offers, left, list, at, places, known, spare vec.R = 0, 1, 2, 3, 4, 5, 6, 7, 8
+	const key, old, before, v, equal vec.V = 0, 1, 2, 3, 4
+	m.Argument(lists, m.Params.Lookup("lists").Base())
+	m.Argument(width, m.Params.Lookup("width"))
+	m.Argument(offers, m.Params.Lookup("offers").Base())
+	m.Argument(left, m.Params.Lookup("offers").Len())
+	eachVector := func(step func(at vec.Mem)) {
+		m.Offset(at, list, 0)
+		m.Offset(places, width, 0)
+		m.While(places, listStep, func() {
+			for offset := 0; offset < 8*listStep; offset += m.Bytes() {
+				step(at.At(offset))
+			}
+			m.Advance(8*listStep, at)
+		})
+	}
+	m.While(left, 1, func() {
+		m.Broadcast64(key, offers.At(0))
+		m.LoadInt(list, offers.At(8))
+		m.Index(list, lists, list, 3)
+		m.Zero(equal)
+		eachVector(func(at vec.Mem) {
+			m.Do(vec.Equal64, v, key, at)
+			m.Do(vec.Or, equal, equal, v)
+		})
+		m.ZeroInt(known)
+		m.ShiftInSigns(known, spare, equal)
+		m.Unless(known, 1, func() {
+			m.Zero(before)
+			eachVector(func(at vec.Mem) {
+				m.Load(old, at)
+				m.Follow64(v, before, old)
+				m.Do(vec.Or, before, old, old)
+				m.Do(vec.Min64, old, old, key)
+				m.Do(vec.Max64, old, old, v)
+				m.Store(at, old)
+			})
+		})
+		m.Advance(24, offers)
+	})
+}
+
+// listStep divides the width of every list. The Go side has it too.
+const listStep = 8
+
+// addBytes takes a multiple of 32 words.
+func addBytes(m *vec.Machine, _ path) {
+	const next, left, word vec.R = 0, 1, 2
+	const each, v vec.V = 0, 1
+	m.Argument(next, m.Params.Lookup("words").Base())
+	m.Argument(left, m.Params.Lookup("words").Len())
+	m.Argument(word, m.Params.Lookup("word"))
+	m.Broadcast(each, word.At(0))
+	m.While(left, 32, func() {
+		for offset := 0; offset < 4*32; offset += m.Bytes() {
+			m.Do(vec.AddBytes, v, each, next.At(offset))
+			m.Store(next.At(offset), v)
+		}
+		m.Advance(4*32, next)
+	})
+}

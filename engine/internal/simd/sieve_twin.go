@@ -1,0 +1,33 @@
+package simd
+
+import "slices"
+
+// beyondGo sets the bits of the distances that are over the common bar, and of those that are over their own.
+func beyondGo(masks []Masks, dist2, bars []float32, bar *float32) {
+	clear(masks)
+	for j, d := range dist2[:SieveWidth*len(masks)] {
+		if d > *bar {
+			masks[j/SieveWidth].Row |= 1 << (j % SieveWidth)
+		}
+		if d > bars[j] {
+			masks[j/SieveWidth].Columns |= 1 << (j % SieveWidth)
+		}
+	}
+}
+
+func insertGo(lists []uint64, width int, offers []Offer) {
+	for _, o := range offers {
+		list := lists[o.List:][:width]
+		if at, known := slices.BinarySearch(list, o.Key); !known && at < width {
+			copy(list[at+1:], list[at:])
+			list[at] = o.Key
+		}
+	}
+}
+
+func addBytesGo(words []float32, word *uint32) {
+	all := bytesIn(words)
+	for i := range all {
+		all[i] += byte(*word >> (8 * (i % wordCodes)))
+	}
+}
