@@ -10,9 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // temporaryPrefix starts the name of a file that is still being written.
@@ -270,6 +273,16 @@ func (folder) clear(_ context.Context, root, dir string) error {
 	if info, err := os.Lstat(dir); absent(err) || err == nil && !info.IsDir() {
 		return nil
 	}
+	// Freeing the pages of large files takes the kernel a while, so the cores share that.
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			group.Go(func() error { return os.Remove(path) })
+		}
+		return nil
+	})
+	_ = group.Wait() // RemoveAll reports what is left
 	if err := os.RemoveAll(dir); err != nil {
 		return err
 	}

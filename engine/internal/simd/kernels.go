@@ -25,8 +25,8 @@ type kernels struct {
 	maxGain    func(means, sums []float64, w, least float64) float64 // needs a multiple of lanes
 
 	beyond   func(masks []Masks, dist2, bars []float32, bar *float32) // needs 64 of each for a mask
-	insert   func(lists []uint64, width int, offers []Offer)
-	addBytes func(words []float32, word *uint32) // needs a multiple of 32
+	insert   func(lists []uint64, width int, offers []Offer)          // needs a multiple of 4
+	addBytes func(words []float32, word *uint32)                      // needs a multiple of 32
 
 	// The kernels of regressions take a multiple of denseStep values.
 	dotLeft, dotRight int // the columns on each side of a dotTile; a dotRow has one on the left

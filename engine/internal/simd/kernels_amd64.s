@@ -2171,69 +2171,238 @@ done1:
 TEXT ·insertAVX2(SB), NOSPLIT, $0-56
 	MOVQ lists_base+0(FP), AX
 	MOVQ width+24(FP), BX
-	MOVQ offers_base+32(FP), CX
-	MOVQ offers_len+40(FP), DX
-	CMPQ DX, $+1
+	MOVQ offers_len+40(FP), CX
+	MOVQ offers_base+32(FP), R10
+	LEAQ (CX)(CX*2), R9
+	LEAQ (R10)(R9*2), R11
+	LEAQ (R11)(R9*2), R12
+	LEAQ (R12)(R9*2), R13
+	CMPQ CX, $+4
 	JL   done1
 
 loop2:
-	VBROADCASTSD (CX), Y0
-	MOVQ         8(CX), SI
-	LEAQ         (AX)(SI*8), SI
+	VBROADCASTSD (R10), Y0
+	MOVQ         8(R10), DX
+	LEAQ         (AX)(DX*8), DX
 	VXORPS       Y4, Y4, Y4
-	LEAQ         (SI), DI
-	LEAQ         (BX), R8
-	CMPQ         R8, $+8
+	LEAQ         (DX), SI
+	LEAQ         (BX), DI
+	CMPQ         DI, $+8
 	JL           done3
 
 loop4:
-	VPCMPEQQ (DI), Y0, Y3
+	VPCMPEQQ (SI), Y0, Y3
 	VORPS    Y3, Y4, Y4
-	VPCMPEQQ 32(DI), Y0, Y3
+	VPCMPEQQ 32(SI), Y0, Y3
 	VORPS    Y3, Y4, Y4
-	LEAQ     64(DI), DI
-	LEAQ     -8(R8), R8
-	CMPQ     R8, $+8
+	LEAQ     64(SI), SI
+	LEAQ     -8(DI), DI
+	CMPQ     DI, $+8
 	JGE      loop4
 
 done3:
-	XORQ      R9, R9
-	VMOVMSKPS Y4, R10
-	SHLQ      $0x08, R9
-	ORQ       R10, R9
-	CMPQ      R9, $+1
+	XORQ      R8, R8
+	VMOVMSKPS Y4, R9
+	SHLQ      $0x08, R8
+	ORQ       R9, R8
+	CMPQ      R8, $+1
 	JGE       done5
 	VXORPS    Y2, Y2, Y2
-	LEAQ      (SI), DI
-	LEAQ      (BX), R8
-	CMPQ      R8, $+8
+	LEAQ      (DX), SI
+	LEAQ      (BX), DI
+	CMPQ      DI, $+8
 	JL        done6
 
 loop7:
-	VMOVUPS    (DI), Y1
+	VMOVUPS    (SI), Y1
 	VPERM2F128 $0x21, Y1, Y2, Y3
 	VSHUFPD    $0x05, Y1, Y3, Y3
 	VORPS      Y1, Y1, Y2
 	VMINPD     Y0, Y1, Y1
 	VMAXPD     Y3, Y1, Y1
-	VMOVUPS    Y1, (DI)
-	VMOVUPS    32(DI), Y1
+	VMOVUPS    Y1, (SI)
+	VMOVUPS    32(SI), Y1
 	VPERM2F128 $0x21, Y1, Y2, Y3
 	VSHUFPD    $0x05, Y1, Y3, Y3
 	VORPS      Y1, Y1, Y2
 	VMINPD     Y0, Y1, Y1
 	VMAXPD     Y3, Y1, Y1
-	VMOVUPS    Y1, 32(DI)
-	LEAQ       64(DI), DI
-	LEAQ       -8(R8), R8
-	CMPQ       R8, $+8
+	VMOVUPS    Y1, 32(SI)
+	LEAQ       64(SI), SI
+	LEAQ       -8(DI), DI
+	CMPQ       DI, $+8
 	JGE        loop7
 
 done6:
 done5:
-	LEAQ 24(CX), CX
-	LEAQ -1(DX), DX
-	CMPQ DX, $+1
+	VBROADCASTSD (R11), Y0
+	MOVQ         8(R11), DX
+	LEAQ         (AX)(DX*8), DX
+	VXORPS       Y4, Y4, Y4
+	LEAQ         (DX), SI
+	LEAQ         (BX), DI
+	CMPQ         DI, $+8
+	JL           done8
+
+loop9:
+	VPCMPEQQ (SI), Y0, Y3
+	VORPS    Y3, Y4, Y4
+	VPCMPEQQ 32(SI), Y0, Y3
+	VORPS    Y3, Y4, Y4
+	LEAQ     64(SI), SI
+	LEAQ     -8(DI), DI
+	CMPQ     DI, $+8
+	JGE      loop9
+
+done8:
+	XORQ      R8, R8
+	VMOVMSKPS Y4, R9
+	SHLQ      $0x08, R8
+	ORQ       R9, R8
+	CMPQ      R8, $+1
+	JGE       done10
+	VXORPS    Y2, Y2, Y2
+	LEAQ      (DX), SI
+	LEAQ      (BX), DI
+	CMPQ      DI, $+8
+	JL        done11
+
+loop12:
+	VMOVUPS    (SI), Y1
+	VPERM2F128 $0x21, Y1, Y2, Y3
+	VSHUFPD    $0x05, Y1, Y3, Y3
+	VORPS      Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y1
+	VMAXPD     Y3, Y1, Y1
+	VMOVUPS    Y1, (SI)
+	VMOVUPS    32(SI), Y1
+	VPERM2F128 $0x21, Y1, Y2, Y3
+	VSHUFPD    $0x05, Y1, Y3, Y3
+	VORPS      Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y1
+	VMAXPD     Y3, Y1, Y1
+	VMOVUPS    Y1, 32(SI)
+	LEAQ       64(SI), SI
+	LEAQ       -8(DI), DI
+	CMPQ       DI, $+8
+	JGE        loop12
+
+done11:
+done10:
+	VBROADCASTSD (R12), Y0
+	MOVQ         8(R12), DX
+	LEAQ         (AX)(DX*8), DX
+	VXORPS       Y4, Y4, Y4
+	LEAQ         (DX), SI
+	LEAQ         (BX), DI
+	CMPQ         DI, $+8
+	JL           done13
+
+loop14:
+	VPCMPEQQ (SI), Y0, Y3
+	VORPS    Y3, Y4, Y4
+	VPCMPEQQ 32(SI), Y0, Y3
+	VORPS    Y3, Y4, Y4
+	LEAQ     64(SI), SI
+	LEAQ     -8(DI), DI
+	CMPQ     DI, $+8
+	JGE      loop14
+
+done13:
+	XORQ      R8, R8
+	VMOVMSKPS Y4, R9
+	SHLQ      $0x08, R8
+	ORQ       R9, R8
+	CMPQ      R8, $+1
+	JGE       done15
+	VXORPS    Y2, Y2, Y2
+	LEAQ      (DX), SI
+	LEAQ      (BX), DI
+	CMPQ      DI, $+8
+	JL        done16
+
+loop17:
+	VMOVUPS    (SI), Y1
+	VPERM2F128 $0x21, Y1, Y2, Y3
+	VSHUFPD    $0x05, Y1, Y3, Y3
+	VORPS      Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y1
+	VMAXPD     Y3, Y1, Y1
+	VMOVUPS    Y1, (SI)
+	VMOVUPS    32(SI), Y1
+	VPERM2F128 $0x21, Y1, Y2, Y3
+	VSHUFPD    $0x05, Y1, Y3, Y3
+	VORPS      Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y1
+	VMAXPD     Y3, Y1, Y1
+	VMOVUPS    Y1, 32(SI)
+	LEAQ       64(SI), SI
+	LEAQ       -8(DI), DI
+	CMPQ       DI, $+8
+	JGE        loop17
+
+done16:
+done15:
+	VBROADCASTSD (R13), Y0
+	MOVQ         8(R13), DX
+	LEAQ         (AX)(DX*8), DX
+	VXORPS       Y4, Y4, Y4
+	LEAQ         (DX), SI
+	LEAQ         (BX), DI
+	CMPQ         DI, $+8
+	JL           done18
+
+loop19:
+	VPCMPEQQ (SI), Y0, Y3
+	VORPS    Y3, Y4, Y4
+	VPCMPEQQ 32(SI), Y0, Y3
+	VORPS    Y3, Y4, Y4
+	LEAQ     64(SI), SI
+	LEAQ     -8(DI), DI
+	CMPQ     DI, $+8
+	JGE      loop19
+
+done18:
+	XORQ      R8, R8
+	VMOVMSKPS Y4, R9
+	SHLQ      $0x08, R8
+	ORQ       R9, R8
+	CMPQ      R8, $+1
+	JGE       done20
+	VXORPS    Y2, Y2, Y2
+	LEAQ      (DX), SI
+	LEAQ      (BX), DI
+	CMPQ      DI, $+8
+	JL        done21
+
+loop22:
+	VMOVUPS    (SI), Y1
+	VPERM2F128 $0x21, Y1, Y2, Y3
+	VSHUFPD    $0x05, Y1, Y3, Y3
+	VORPS      Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y1
+	VMAXPD     Y3, Y1, Y1
+	VMOVUPS    Y1, (SI)
+	VMOVUPS    32(SI), Y1
+	VPERM2F128 $0x21, Y1, Y2, Y3
+	VSHUFPD    $0x05, Y1, Y3, Y3
+	VORPS      Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y1
+	VMAXPD     Y3, Y1, Y1
+	VMOVUPS    Y1, 32(SI)
+	LEAQ       64(SI), SI
+	LEAQ       -8(DI), DI
+	CMPQ       DI, $+8
+	JGE        loop22
+
+done21:
+done20:
+	LEAQ 24(R10), R10
+	LEAQ 24(R11), R11
+	LEAQ 24(R12), R12
+	LEAQ 24(R13), R13
+	LEAQ -4(CX), CX
+	CMPQ CX, $+4
 	JGE  loop2
 
 done1:

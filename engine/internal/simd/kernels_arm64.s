@@ -4729,92 +4729,330 @@ done1:
 TEXT ·insertNEON(SB), NOSPLIT, $0-56
 	MOVD lists_base+0(FP), R0
 	MOVD width+24(FP), R1
-	MOVD offers_base+32(FP), R2
-	MOVD offers_len+40(FP), R3
-	CMP $1, R3
+	MOVD offers_len+40(FP), R2
+	MOVD offers_base+32(FP), R8
+	ADD R2<<1, R2, R7
+	ADD R7<<1, R8, R9
+	ADD R7<<1, R9, R10
+	ADD R7<<1, R10, R11
+	CMP $4, R2
 	BLT done1
 
 loop2:
-	FMOVD 0(R2), F0
+	FMOVD 0(R8), F0
 	VDUP V0.D[0], V0.D2
-	MOVD 8(R2), R4
-	ADD R4<<3, R0, R4
+	MOVD 8(R8), R3
+	ADD R3<<3, R0, R3
 	VMOVI $0, V4.B16
-	ADD $0, R4, R5
-	ADD $0, R1, R6
-	CMP $8, R6
+	ADD $0, R3, R4
+	ADD $0, R1, R5
+	CMP $8, R5
 	BLT done3
 
 loop4:
-	FMOVQ 0(R5), F30
+	FMOVQ 0(R4), F30
 	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
 	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
-	FMOVQ 16(R5), F30
+	FMOVQ 16(R4), F30
 	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
 	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
-	FMOVQ 32(R5), F30
+	FMOVQ 32(R4), F30
 	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
 	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
-	FMOVQ 48(R5), F30
+	FMOVQ 48(R4), F30
 	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
 	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
-	ADD $64, R5, R5
-	ADD $-8, R6, R6
-	CMP $8, R6
+	ADD $64, R4, R4
+	ADD $-8, R5, R5
+	CMP $8, R5
 	BGE loop4
 
 done3:
-	MOVD ZR, R7
+	MOVD ZR, R6
 	VUSHR $31, V4.S4, V4.S4
 	WORD $0x0e612884 // xtn v4.4h, v4.4s
-	VMOV V4.D[0], R8
+	VMOV V4.D[0], R7
 	MOVD $0x1000200040008000, R14
-	MUL R14, R8
-	EXTR $60, R8, R7, R7
-	CMP $1, R7
+	MUL R14, R7
+	EXTR $60, R7, R6, R6
+	CMP $1, R6
 	BGE done5
 	VMOVI $0, V2.B16
-	ADD $0, R4, R5
-	ADD $0, R1, R6
-	CMP $8, R6
+	ADD $0, R3, R4
+	ADD $0, R1, R5
+	CMP $8, R5
 	BLT done6
 
 loop7:
-	FMOVQ 0(R5), F1
+	FMOVQ 0(R4), F1
 	VEXT $8, V1.B16, V2.B16, V3.B16
 	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
 	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
 	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
-	FMOVQ F1, 0(R5)
-	FMOVQ 16(R5), F1
+	FMOVQ F1, 0(R4)
+	FMOVQ 16(R4), F1
 	VEXT $8, V1.B16, V2.B16, V3.B16
 	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
 	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
 	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
-	FMOVQ F1, 16(R5)
-	FMOVQ 32(R5), F1
+	FMOVQ F1, 16(R4)
+	FMOVQ 32(R4), F1
 	VEXT $8, V1.B16, V2.B16, V3.B16
 	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
 	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
 	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
-	FMOVQ F1, 32(R5)
-	FMOVQ 48(R5), F1
+	FMOVQ F1, 32(R4)
+	FMOVQ 48(R4), F1
 	VEXT $8, V1.B16, V2.B16, V3.B16
 	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
 	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
 	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
-	FMOVQ F1, 48(R5)
-	ADD $64, R5, R5
-	ADD $-8, R6, R6
-	CMP $8, R6
+	FMOVQ F1, 48(R4)
+	ADD $64, R4, R4
+	ADD $-8, R5, R5
+	CMP $8, R5
 	BGE loop7
 
 done6:
 
 done5:
-	ADD $24, R2, R2
-	ADD $-1, R3, R3
-	CMP $1, R3
+	FMOVD 0(R9), F0
+	VDUP V0.D[0], V0.D2
+	MOVD 8(R9), R3
+	ADD R3<<3, R0, R3
+	VMOVI $0, V4.B16
+	ADD $0, R3, R4
+	ADD $0, R1, R5
+	CMP $8, R5
+	BLT done8
+
+loop9:
+	FMOVQ 0(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 16(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 32(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 48(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	ADD $64, R4, R4
+	ADD $-8, R5, R5
+	CMP $8, R5
+	BGE loop9
+
+done8:
+	MOVD ZR, R6
+	VUSHR $31, V4.S4, V4.S4
+	WORD $0x0e612884 // xtn v4.4h, v4.4s
+	VMOV V4.D[0], R7
+	MOVD $0x1000200040008000, R14
+	MUL R14, R7
+	EXTR $60, R7, R6, R6
+	CMP $1, R6
+	BGE done10
+	VMOVI $0, V2.B16
+	ADD $0, R3, R4
+	ADD $0, R1, R5
+	CMP $8, R5
+	BLT done11
+
+loop12:
+	FMOVQ 0(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 0(R4)
+	FMOVQ 16(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 16(R4)
+	FMOVQ 32(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 32(R4)
+	FMOVQ 48(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 48(R4)
+	ADD $64, R4, R4
+	ADD $-8, R5, R5
+	CMP $8, R5
+	BGE loop12
+
+done11:
+
+done10:
+	FMOVD 0(R10), F0
+	VDUP V0.D[0], V0.D2
+	MOVD 8(R10), R3
+	ADD R3<<3, R0, R3
+	VMOVI $0, V4.B16
+	ADD $0, R3, R4
+	ADD $0, R1, R5
+	CMP $8, R5
+	BLT done13
+
+loop14:
+	FMOVQ 0(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 16(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 32(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 48(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	ADD $64, R4, R4
+	ADD $-8, R5, R5
+	CMP $8, R5
+	BGE loop14
+
+done13:
+	MOVD ZR, R6
+	VUSHR $31, V4.S4, V4.S4
+	WORD $0x0e612884 // xtn v4.4h, v4.4s
+	VMOV V4.D[0], R7
+	MOVD $0x1000200040008000, R14
+	MUL R14, R7
+	EXTR $60, R7, R6, R6
+	CMP $1, R6
+	BGE done15
+	VMOVI $0, V2.B16
+	ADD $0, R3, R4
+	ADD $0, R1, R5
+	CMP $8, R5
+	BLT done16
+
+loop17:
+	FMOVQ 0(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 0(R4)
+	FMOVQ 16(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 16(R4)
+	FMOVQ 32(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 32(R4)
+	FMOVQ 48(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 48(R4)
+	ADD $64, R4, R4
+	ADD $-8, R5, R5
+	CMP $8, R5
+	BGE loop17
+
+done16:
+
+done15:
+	FMOVD 0(R11), F0
+	VDUP V0.D[0], V0.D2
+	MOVD 8(R11), R3
+	ADD R3<<3, R0, R3
+	VMOVI $0, V4.B16
+	ADD $0, R3, R4
+	ADD $0, R1, R5
+	CMP $8, R5
+	BLT done18
+
+loop19:
+	FMOVQ 0(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 16(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 32(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	FMOVQ 48(R4), F30
+	WORD $0x6efe8c03 // cmeq v3.2d, v0.2d, v30.2d
+	WORD $0x4ea31c84 // orr v4.16b, v4.16b, v3.16b
+	ADD $64, R4, R4
+	ADD $-8, R5, R5
+	CMP $8, R5
+	BGE loop19
+
+done18:
+	MOVD ZR, R6
+	VUSHR $31, V4.S4, V4.S4
+	WORD $0x0e612884 // xtn v4.4h, v4.4s
+	VMOV V4.D[0], R7
+	MOVD $0x1000200040008000, R14
+	MUL R14, R7
+	EXTR $60, R7, R6, R6
+	CMP $1, R6
+	BGE done20
+	VMOVI $0, V2.B16
+	ADD $0, R3, R4
+	ADD $0, R1, R5
+	CMP $8, R5
+	BLT done21
+
+loop22:
+	FMOVQ 0(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 0(R4)
+	FMOVQ 16(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 16(R4)
+	FMOVQ 32(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 32(R4)
+	FMOVQ 48(R4), F1
+	VEXT $8, V1.B16, V2.B16, V3.B16
+	WORD $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
+	WORD $0x4ee0c421 // fminnm v1.2d, v1.2d, v0.2d
+	WORD $0x4e63c421 // fmaxnm v1.2d, v1.2d, v3.2d
+	FMOVQ F1, 48(R4)
+	ADD $64, R4, R4
+	ADD $-8, R5, R5
+	CMP $8, R5
+	BGE loop22
+
+done21:
+
+done20:
+	ADD $24, R8, R8
+	ADD $24, R9, R9
+	ADD $24, R10, R10
+	ADD $24, R11, R11
+	ADD $-4, R2, R2
+	CMP $4, R2
 	BGE loop2
 
 done1:

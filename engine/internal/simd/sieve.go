@@ -125,5 +125,10 @@ type Offer struct {
 }
 
 // Insert puts each key into its place in an ascending list, whose last one drops out, unless it is there already.
-// It does not check that the lists lie within their slice.
-func Insert(lists []uint64, width int, offers []Offer) { current().insert(lists, width, offers) }
+// It does not check that the lists lie within their slice. It may append to the offers.
+func Insert(lists []uint64, width int, offers []Offer) {
+	for len(offers)%4 > 0 {
+		offers = append(offers, offers[0])
+	}
+	current().insert(lists, width, offers)
+}

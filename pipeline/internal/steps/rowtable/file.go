@@ -44,8 +44,14 @@ type line struct {
 	Values   []byte
 }
 
-// A cells is one column of one shard. It gives the value in each row, which may be null.
-type cells func(row int) parquet.Value
+// A cells is one column of one shard. It sets the values of some rows from the first on, as those of the table's nth column.
+type cells func(values []parquet.Value, first, nth int)
+
+func (c cells) at(row int) parquet.Value {
+	var one [1]parquet.Value
+	c(one[:], row, 0)
+	return one[0]
+}
 
 func writeFile(ctx context.Context, env *task.Env, d *dataset.Dataset, in file) (out written, err error) {
 	var buffer bytes.Buffer
@@ -93,8 +99,16 @@ func (f file) read(ctx context.Context, env *task.Env, d *dataset.Dataset, index
 		return nil, err
 	}
 	all := []cells{
-		func(i int) parquet.Value { return parquet.Int64Value(rows.Numbers[i]) },
-		func(i int) parquet.Value { return parquet.ByteArrayValue([]byte(rows.ID(i))) },
+		func(values []parquet.Value, first, _ int) {
+			for i := range values {
+				values[i] = parquet.Int64Value(rows.Numbers[first+i])
+			}
+		},
+		func(values []parquet.Value, first, nth int) {
+			for i := range values {
+				values[i] = textValue(rows.ID(first+i)).Level(0, 0, nth)
+			}
+		},
 		texts(rows.Labels), texts(segments),
 	}
 	for _, set := range f.Sets {
@@ -134,23 +148,31 @@ func cellsOf(c columns.Column, block columns.Block, rows int, labels []string) c
 	case c.Kind == reflect.Bool:
 		return nullable(columns.Of[bool](c.Name).In(block, rows), func(bool) bool { return false }, parquet.BooleanValue)
 	}
-	label := texts(labels)
-	return nullable(columns.Of[int32](c.Name).In(block, rows), func(v int32) bool { return v < 0 }, func(v int32) parquet.Value { return label(int(v)) })
+	return nullable(columns.Of[int32](c.Name).In(block, rows), func(v int32) bool { return v < 0 || labels[v] == "" }, func(v int32) parquet.Value { return textValue(labels[v]) })
 }
 
 // texts takes an empty text for null.
 func texts(values []string) cells {
-	return nullable(values, func(v string) bool { return v == "" }, func(v string) parquet.Value {
-		return parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(v), len(v)))
-	})
+	return nullable(values, func(v string) bool { return v == "" }, textValue)
 }
 
-func nullable[T any](values []T, isNull func(T) bool, valueOf func(T) parquet.Value) cells {
-	return func(i int) parquet.Value {
-		if values == nil || isNull(values[i]) {
-			return parquet.NullValue()
+func textValue(v string) parquet.Value {
+	return parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(v), len(v)))
+}
+
+func nullable[T comparable](column []T, isNull func(T) bool, valueOf func(T) parquet.Value) cells {
+	return func(values []parquet.Value, first, nth int) {
+		null := parquet.NullValue().Level(0, 0, nth)
+		for i := range values {
+			switch {
+			case column == nil || isNull(column[first+i]):
+				values[i] = null
+			case i > 0 && column[first+i] == column[first+i-1]:
+				values[i] = values[i-1]
+			default:
+				values[i] = valueOf(column[first+i]).Level(0, 1, nth)
+			}
 		}
-		return valueOf(values[i]).Level(0, 1, 0)
 	}
 }
 
@@ -167,17 +189,14 @@ func (w *writer) write(all []cells, rows int, position int64) error {
 	for c, column := range w.ColumnWriters() {
 		for from := 0; from < rows; from += len(batch) {
 			values := batch[:min(len(batch), rows-from)]
-			for i := range values {
-				v := all[c](from + i)
-				values[i] = v.Level(0, v.DefinitionLevel(), c)
-			}
+			all[c](values, from, c)
 			if _, err := column.WriteRowValues(values); err != nil {
 				return err
 			}
 		}
 	}
-	for ; len(w.wanted) > 0 && w.wanted[0] <= all[0](rows-1).Int64(); w.wanted = w.wanted[1:] {
-		if i, ok := sort.Find(rows, func(i int) int { return cmp.Compare(w.wanted[0], all[0](i).Int64()) }); ok {
+	for ; len(w.wanted) > 0 && w.wanted[0] <= all[0].at(rows-1).Int64(); w.wanted = w.wanted[1:] {
+		if i, ok := sort.Find(rows, func(i int) int { return cmp.Compare(w.wanted[0], all[0].at(i).Int64()) }); ok {
 			values, err := json.Marshal(valuesIn(all, i))
 			if err != nil {
 				return err
@@ -195,7 +214,7 @@ func (w *writer) write(all []cells, rows int, position int64) error {
 func valuesIn(all []cells, row int) []any {
 	values := make([]any, len(all))
 	for c := range all {
-		switch v := all[c](row); {
+		switch v := all[c].at(row); {
 		case v.IsNull():
 		case v.Kind() == parquet.Int64:
 			values[c] = v.Int64()

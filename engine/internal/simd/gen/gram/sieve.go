@@ -31,12 +31,19 @@ func beyond(m *vec.Machine, _ path) {
 // insert has no branch that depends on where a key goes. Keys order as float64s do, and each
 // place of a list gets the key, held between the old values of that place and of the one before.
 func insert(m *vec.Machine, _ path) {
-	const lists, width, offers, left, list, at, places, known, spare vec.R = 0, 1, 2, 3, 4, 5, 6, 7, 8
+	const lists, width, left, list, at, places, known, spare, firstQuarter vec.R = 0, 1, 2, 3, 4, 5, 6, 7, 8
+	const offerBytes = 24
 	const key, old, before, v, equal vec.V = 0, 1, 2, 3, 4
 	m.Argument(lists, m.Params.Lookup("lists").Base())
 	m.Argument(width, m.Params.Lookup("width"))
-	m.Argument(offers, m.Params.Lookup("offers").Base())
 	m.Argument(left, m.Params.Lookup("offers").Len())
+	// Offers that follow one another are often for one list, and would wait for each other. So the quarters take turns.
+	quarters := registers(firstQuarter, 4)
+	m.Argument(firstQuarter, m.Params.Lookup("offers").Base())
+	m.Index(spare, left, left, 1)
+	for _, q := range quarters[1:] {
+		m.Index(q, q-1, spare, 1) // 6 bytes for each offer
+	}
 	eachVector := func(step func(at vec.Mem)) {
 		m.Offset(at, list, 0)
 		m.Offset(places, width, 0)
@@ -47,7 +54,7 @@ func insert(m *vec.Machine, _ path) {
 			m.Advance(8*listStep, at)
 		})
 	}
-	m.While(left, 1, func() {
+	take := func(offers vec.R) {
 		m.Broadcast64(key, offers.At(0))
 		m.LoadInt(list, offers.At(8))
 		m.Index(list, lists, list, 3)
@@ -69,7 +76,12 @@ func insert(m *vec.Machine, _ path) {
 				m.Store(at, old)
 			})
 		})
-		m.Advance(24, offers)
+	}
+	m.While(left, len(quarters), func() {
+		for _, q := range quarters {
+			take(q)
+		}
+		m.Advance(offerBytes, quarters...)
 	})
 }
 
