@@ -45,14 +45,14 @@ func (s Settings) Cost(test Test, shape Shape) Cost {
 		Thread: int64(192*n + drawn*(4*m+96)),
 	}
 	// The global and local tests fit a few concepts too, to see whether the rows come in clumps.
-	fitted := residual.ConditionalCost(shape.Rows, min(shape.Concepts, 12), min(shape.Concepts, 12))
+	fitted := residual.ConditionalCost(shape.Rows, min(shape.Concepts, 12), min(shape.Concepts, 12), false)
 	switch game := s.drawSeconds(test, drawn, m, float64(rules.MaxSteps)); test {
 	case Conditional:
 		// The time is that of usual categories, and the memory that of the largest.
 		const usualLevels = 12
-		usual := residual.ConditionalCost(shape.Rows, shape.columns(usualLevels), shape.Concepts)
+		usual := residual.ConditionalCost(shape.Rows, shape.columns(usualLevels), shape.Concepts, s.ManyScores)
 		c.Setup, c.Concept, c.Placebo = c.Setup+usual.Setup, usual.Test, usual.Placebo+2*sorting
-		fitted = residual.ConditionalCost(shape.Rows, columns, shape.Concepts)
+		fitted = residual.ConditionalCost(shape.Rows, columns, shape.Concepts, s.ManyScores)
 	case Local:
 		c.Setup, c.Concept, c.Placebo = c.Setup+fitted.Setup+4*fitted.Test, 70e-9*(n+drawn), 70e-9*n+2*sorting+1e-9*n*m
 	default:

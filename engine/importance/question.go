@@ -46,7 +46,7 @@ type Question struct {
 // A Finding is the answer for one concept.
 //
 // It is untestable if the concept or the score is constant, if the rows are too
-// few for one bet, or, in a conditional test, if the other concepts determine it.
+// few for one bet, or, in a conditional test, if the other concepts determine it or are too many for the rows.
 type Finding struct {
 	betting.Evidence
 	betting.Verdict

@@ -39,6 +39,14 @@ func TestListsMatchTheRankingTiesIncluded(t *testing.T) {
 			roles[i], want[i] = Role{Split: uint8(i % 4), Copy: i%5 == 4}, ranking(rows.Row(i), rows)
 		}
 		simdtest.EachPath(t, func(t *testing.T) {
+			plain := numbered(rows, false, 0, c.depth) // without roles or rounding, pairs take a shorter way
+			must(t, errors.Join(Meet(t.Context(), plain, All(c.rows/2), plain, All(c.rows)), plain.MeetEachOther(t.Context(), All(c.rows))))
+			for i, ranked := range want {
+				others := slices.DeleteFunc(slices.Clone(ranked), func(n Neighbour) bool { return int(n.Index) == i })
+				if !slices.EqualFunc(plain.Lists.Nearest(int32(i)), others[:min(c.depth, len(others))], func(f Found, n Neighbour) bool { return f == found(n.Dist2, uint32(n.Index)) }) {
+					t.Fatalf("%+v: row %d has %x", c, i, plain.Lists.Nearest(int32(i)))
+				}
+			}
 			for _, rounded := range []bool{false, true} {
 				s, all := numbered(rows, rounded, 0, c.depth), All(c.rows)
 				s.Roles = roles

@@ -18,12 +18,14 @@ const (
 	crossedLevels = 8
 	// fewestGroups is the least number of independent rows that a test needs.
 	fewestGroups = 8
+	// With fewer rows for each column that is held fixed, a half's fit is so wild that its errors pass for effects.
+	rowsPerColumn = 4
 )
 
 // Conditional tests whether the score y is independent of z, given the concepts other
 // than the tested ones. z has their columns, or is a placebo in their place.
 func (t *Table) Conditional(ctx context.Context, tested []int, z, y *Variable, rules Rules) (Result, error) {
-	if len(t.Leaders) < fewestGroups {
+	if len(t.Leaders) < fewestGroups || t.len() < rowsPerColumn*(len(t.without(tested))-1) {
 		return Result{}, nil
 	}
 	w := t.borrow()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -244,5 +245,21 @@ func TestAnInflatedGameIsFair(t *testing.T) {
 	}
 	if rejected[1] < trials/3 || rejected[inflation] > trials/20 {
 		t.Errorf("of %d nulls, so many are rejected at each inflation: %v", trials, rejected)
+	}
+}
+
+func TestAFactorWithoutAVariableIsThatOfTheOthers(t *testing.T) {
+	rng, columns := rand.New(rand.NewPCG(1, 2)), make([][]float32, 7)
+	for c := range columns {
+		for range 32 {
+			columns[c] = append(columns[c], float32(rng.NormFloat64()+0.5))
+		}
+	}
+	h, all := &half{products: allProducts(columns, 0, 32)}, []int{0, 1, 2, 3, 4, 5, 6}
+	for _, gone := range all {
+		got, want := h.factorise(all, 7).without(gone), h.factorise(slices.Delete(slices.Clone(all), gone, gone+1), 7)
+		if !slices.EqualFunc(got, want, func(a, b []float64) bool { return floats.EqualApprox(a, b, 1e-12) }) {
+			t.Errorf("without %d: %v, want %v", gone, got, want)
+		}
 	}
 }

@@ -25,12 +25,11 @@ type learnt struct {
 	left     float64 // the sum of the squared residuals, of a score
 }
 
-// learn returns that of z, given the concepts other than the tested ones, or else that of y, given all.
-func (t *Table) learn(h *half, tested []int, z, y *Variable) learnt {
+// learn returns that of z, given the concepts other than the tested ones, or else that of y, given all. It frees the workspace.
+func (t *Table) learn(h *half, w *workspace, tested []int, z, y *Variable) learnt {
 	alone := &cmp.Or(z, y).alone[h.index]
 	alone.Do(func() {
-		w := t.borrow()
-		defer t.giveBack(w)
+		defer w.free()
 		m := t.newModel(h, w, tested, z, y, targetsOf(z, y))
 		_ = finish(context.Background(), []*model{m}) // only a context can fail it
 		if y != nil {
@@ -57,8 +56,8 @@ func (t *Table) sharedModels(w *workspace, tested []int, z, y *Variable) (models
 		for k, j := range tested {
 			leaves[slices.Index(t.owners, j)] = m.linearPrediction(k)
 		}
-		ofScore := t.learn(h, nil, nil, y)
-		features := copyFeatures(slices.Concat(ofScore.features, t.learn(h, tested, z, nil).features), leaves)
+		ofScore := t.learn(h, w, nil, nil, y)
+		features := copyFeatures(slices.Concat(ofScore.features, t.learn(h, w, tested, z, nil).features), leaves)
 		m.search = &search{half: h, blocks: &w.block, levels: len(z.Columns), features: features}
 		m.refit()
 		models[i], with, without = m, with+ofScore.left, without+m.leftAfter(len(m.leaves)+len(ofScore.features))

@@ -1,7 +1,6 @@
 package simd
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
 	"unsafe"
@@ -188,13 +187,13 @@ func NewProbes(vectors []float32, dims int) Probes {
 func (k *kernels) start(codes []byte) uint32 {
 	const evenBytes = 0x00ff00ff00ff00ff
 	low, high := -128*len(codes)/2, -128*len(codes)/2
-	for some := range slices.Chunk(codes, 1024) { // as many as 16 bits can add up
-		var sums uint64
-		for ; len(some) >= 8; some = some[8:] {
-			unsigned := binary.LittleEndian.Uint64(some) ^ (128 * eachByte)
+	for all := unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(codes))), len(codes)/8); len(all) > 0; {
+		some, sums := all[:min(len(all), 128)], uint64(0) // as many as 16 bits can add up
+		for _, eight := range some {
+			unsigned := eight ^ (128 * eachByte)
 			sums += unsigned&evenBytes + unsigned>>8&evenBytes
 		}
-		low, high = low+int(uint16(sums))+int(uint16(sums>>32)), high+int(uint16(sums>>16))+int(sums>>48)
+		low, high, all = low+int(uint16(sums))+int(uint16(sums>>32)), high+int(uint16(sums>>16))+int(sums>>48), all[len(some):]
 	}
 	if low, high = -k.offset()*low, -k.offset()*high; k.halves {
 		return uint32(uint16(low)) | uint32(high)<<16

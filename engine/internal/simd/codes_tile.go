@@ -83,19 +83,22 @@ func (w *Window) Sum(gamma float64, p Probes, weights []float32, probeSums []flo
 func (w *Window) Distances(p Probes, dist2 []float32) {
 	t, k, n := &w.tile, w.kernels, w.to-w.from
 	w.dist2 = aligned(w.dist2, k.rows*t.stride)
-	t.dist2 = w.dist2
 	for i := 0; i < p.Len(); {
-		kernel, rows := k.distancesByCodes, k.rows
-		if 2*(p.Len()-i) <= rows {
-			kernel, rows = k.columnByCodes, 1
+		kernel, height := k.distancesByCodes, k.rows
+		if 2*(p.Len()-i) <= height {
+			kernel, height = k.columnByCodes, 1
 		}
-		rows = w.load(&p, i, rows)
+		rows := w.load(&p, i, height)
+		if t.dist2 = w.dist2; rows == height && n == t.stride { // nothing is computed that is not wanted
+			t.dist2, rows = dist2[i*n:][:rows*n], 0
+		}
 		kernel(t)
 		for r := range rows {
 			copy(dist2[(i+r)*n:][:n], w.dist2[r*t.stride+w.from:])
 		}
-		i += rows
+		i += height
 	}
+	t.dist2 = nil
 }
 
 // Release drops the window's references to its callers' codes and probes.

@@ -90,3 +90,27 @@ func TestRead(t *testing.T) {
 		}
 	})
 }
+
+func TestInsert(t *testing.T) {
+	simdtest.EachPath(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(1, 2))
+		for _, width := range []int{simd.ListStep, 3 * simd.ListStep} {
+			const lists, empty = 3, 0x7f7fffff_ffffffff
+			got, want := slices.Repeat([]uint64{empty}, lists*width), make([][]uint64, lists)
+			for count := range 30 {
+				offers := make([]simd.Offer, count)
+				for i := range offers {
+					list, key := rng.IntN(lists), rng.Uint64N(8)<<(32+rng.IntN(28))|rng.Uint64N(3) // many are equal, and some denormal as float64s
+					offers[i], want[list] = simd.Offer{Key: key, List: list * width}, append(want[list], key)
+				}
+				simd.Insert(got, width, offers)
+				for list, keys := range want {
+					keys = append(slices.Compact(slices.Sorted(slices.Values(keys))), slices.Repeat([]uint64{empty}, width)...)
+					if !slices.Equal(got[list*width:][:width], keys[:width]) {
+						t.Fatalf("got %x, want %x", got[list*width:][:width], keys[:width])
+					}
+				}
+			}
+		}
+	})
+}

@@ -52,7 +52,7 @@ func (v verdicts) count(status string) (n int) {
 
 func (v verdicts) untestable() result.Gate {
 	return outcome(result.GateNotEvaluated, "%q is untestable for %q in the %s test, as happens when the concept or the score is constant, "+
-		"or when other concepts determine it. In place of one-hot columns, give the column of text.", v.Concept, v.Class, v.Test)
+		"when the rows are too few for so many concepts, or when other concepts determine it. In place of one-hot columns, give the column of text.", v.Concept, v.Class, v.Test)
 }
 
 func mustMatter(r *result.Result, c spec.Claim) result.Gate {

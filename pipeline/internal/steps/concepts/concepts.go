@@ -85,7 +85,7 @@ func (p *Plan) Run(ctx context.Context, runner *task.Runner, in Input) (Outcome,
 		r.out.Tests.DistinctRows, r.out.Tests.Groups, r.out.Tests.EffectiveRows = contents.Rows, contents.Groups, effectiveRows(r.out.Importance, contents.Groups)
 	}
 	r.Begin("placebos")
-	if r.out.Placebos, err = r.countPlacebos(ctx, p.planPlacebos(t, families)); err != nil {
+	if r.out.Placebos, err = r.countPlacebos(ctx, t, families); err != nil {
 		return r.out, err
 	}
 	r.out.Warnings = p.warnings(r.out, contents, len(explained))

@@ -34,16 +34,17 @@ func (p *Plan) Costs(size dataset.Size) task.Costs {
 		}
 		findings = max(findings, n)
 	}
-	trials := p.planPlacebos(t, families)
-	for _, batch := range trials {
-		placebos += float64(len(batch.Trials)) * p.cost(batch.Trials[0].Test, t).Placebo
+	var trials int
+	for _, s := range p.planSeries(t, families) {
+		trials += len(p.placeboBatches(t, s, 0, s.count))
+		placebos += float64(s.count) * p.cost(s.families[0].Test, t).Placebo
 	}
 
 	tests := p.testing("importance", t, len(batches), games)
 	tests.Task += int64(findings * findingBytes)
 	tests.Producer = int64(min(gamesWindow*findings, p.Verdicts()) * findingBytes)
 	tests.Kept = int64(p.Verdicts() * verdictBytes)
-	return task.Costs{p.building(size, t), tests, p.testing("placebos", t, len(trials), placebos)}
+	return task.Costs{p.building(size, t), tests, p.testing("placebos", t, trials, placebos)}
 }
 
 func (t narrowTable) chunk() int64 { return 8 * int64(t.ChunkRows*(t.inputs()+t.Classes)) }

@@ -63,7 +63,7 @@ func (p *Plan) warnings(res Outcome, contents importance.Contents, explained int
 	if len(untestable) > 0 {
 		v := untestable[0]
 		warn("untestable", "%d of %d verdicts are untestable, beginning with %q for %q in the %s test. "+
-			"A concept or a score is constant, the rows are too few, or other concepts determine a concept.",
+			"A concept or a score is constant, the rows are too few (the conditional test needs 4 for each concept), or other concepts determine a concept.",
 			len(untestable), len(res.Importance), v.Concept, v.Class, v.Test)
 	}
 	return warnings

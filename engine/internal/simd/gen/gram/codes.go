@@ -22,7 +22,7 @@ func columnByCodes(m *vec.Machine, p path) {
 
 func (t tiler) byCodes() {
 	if t.Bytewise().Halves {
-		t.inStretches()
+		t.Either(rDims, stretchWords+1, t.inStretches, func() { t.stretch(rDims) })
 	} else {
 		t.stretch(rDims)
 	}

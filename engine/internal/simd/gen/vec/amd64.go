@@ -74,6 +74,7 @@ func (x avx) Return() {
 }
 
 func (x avx) Label(name string) { x.c.Label(name) }
+func (x avx) Jump(label string) { x.c.JMP(operand.LabelRef(label)) }
 
 func (x avx) JumpIfBelow(r R, n int, label string) {
 	x.c.CMPQ(integers[r], operand.I8(n))

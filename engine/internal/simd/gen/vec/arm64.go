@@ -64,6 +64,7 @@ func (n neon) Function(name string, s *gotypes.Signature) {
 }
 
 func (n neon) Return()           { n.emit("RET") }
+func (n neon) Jump(label string) { n.emit("B %s", label) }
 func (n neon) Label(name string) { fmt.Fprintf(n.text, "\n%s:\n", name) }
 
 func (n neon) JumpIfBelow(r R, bound int, label string) {

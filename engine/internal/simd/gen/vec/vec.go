@@ -79,6 +79,7 @@ type ISA interface {
 	Function(name string, s *gotypes.Signature)
 	Return()
 	Label(name string)
+	Jump(label string)
 	JumpIfBelow(r R, n int, label string)
 	JumpIfAtLeast(r R, n int, label string)
 
@@ -181,6 +182,17 @@ func (m *Machine) Unless(r R, n int, body func()) {
 	done := m.label("done")
 	m.JumpIfAtLeast(r, n, done)
 	body()
+	m.Label(done)
+}
+
+// Either emits: if r >= n { body } else { otherwise }.
+func (m *Machine) Either(r R, n int, body, otherwise func()) {
+	done := m.label("done")
+	m.If(r, n, func() {
+		body()
+		m.Jump(done)
+	})
+	otherwise()
 	m.Label(done)
 }
 
