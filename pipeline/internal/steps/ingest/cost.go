@@ -24,9 +24,9 @@ func (p *Plan) Size() dataset.Size {
 	s.ShardRows = int(min(int64(p.ShardRows), 1+dataset.SideBytes/max(1, s.Text+s.Extra)))
 	for _, split := range p.splits() {
 		s.Rows += split.Rows
-		s.Shards += int((split.Rows + int64(s.ShardRows) - 1) / int64(s.ShardRows))
+		s.Shards, s.Parts = s.Shards+int((split.Rows+int64(s.ShardRows)-1)/int64(s.ShardRows)), s.Parts+1
 	}
-	s.Parts = min(s.Shards, dataset.MaxParts)
+	s.Parts = min(max(s.Parts, s.Shards/dataset.PartShards(s.Shards)), dataset.MaxParts)
 	if p.surveyed != nil { // memory is tight, so allow for longer texts, and for shards of more rows with shorter ones
 		s.Text, s.Extra, s.Roles, s.ShardRows = s.Text*9/8, s.Extra*9/8, s.Roles*9/8, min(p.ShardRows, s.ShardRows*9/8)
 	}

@@ -143,13 +143,13 @@ func (p *Plan) readHead(ctx context.Context) (vectors []float32, err error) {
 	return vectors, nil
 }
 
-// splits cuts the input into stretches of one shard, or of more where that would make too many.
+// splits cuts the input into stretches of one part.
 func (p *Plan) splits(uncut ...table.Split) []table.Split {
 	perShard, rows := int64(p.ShardRows), p.Table.Schema().Rows
 	if rows < 0 {
 		rows = rowsIn(p.Table.Splits(1 << 62))
 	}
-	perSplit := (rows/(perShard*dataset.MaxParts) + 1) * perShard
+	perSplit := int64(dataset.PartShards(int(rows/perShard+1))) * perShard
 	if p.Table.Schema().Rows < 0 && rows > perSplit {
 		perSplit -= perShard / 16 // since rows are only estimated, and a few too many would make a shard of their own
 	}

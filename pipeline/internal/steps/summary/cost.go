@@ -52,10 +52,11 @@ func (p *Plan) Costs(size dataset.Size) task.Costs {
 	if costs = append(costs, c.means()); p.Given != "" {
 		costs = append(costs, c.meetGiven())
 	}
-	if costs = append(costs, c.rounds("prototypes", prototypes)); p.Polish {
+	turns := turnsFor(c.turns(c.Rows, c.Shards), prototypes, criticisms)
+	if costs = append(costs, c.rounds("prototypes", prototypes, turns[0])); p.Polish {
 		costs = append(costs, c.polish())
 	}
-	costs = append(costs, c.rounds("criticisms", criticisms))
+	costs = append(costs, c.rounds("criticisms", criticisms, turns[1]))
 	if c.copied() > 0 {
 		costs = append(costs, c.refine())
 	}
@@ -155,8 +156,7 @@ func (c *costing) means() task.Cost {
 }
 
 // rounds leaves out the state of the shards, which the cache holds or spills.
-func (c *costing) rounds(stage string, count int) task.Cost {
-	turns := turnsFor(c.turns(c.Rows, c.Shards), count)
+func (c *costing) rounds(stage string, count, turns int) task.Cost {
 	thread := 2*(c.Shard()+c.copied()) + int64(2*stateRowBytes*c.ShardRows)
 	cost := task.Cost{Rounds: count, Task: thread + 2*c.Vectors(c.picks()), Thread: thread, Kept: 2 * c.Vectors(count)}
 	// A shard meets the picks that it missed while it is in the CPU's cache, at half the speed of a tile.

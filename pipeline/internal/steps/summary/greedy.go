@@ -44,7 +44,7 @@ func (r *run) startGreedy(ctx context.Context, start []critic.Pick, criticisms i
 	turns := r.turns(r.data.Rows, len(r.data.Shards))
 	s := selection{
 		r.data.Key, r.means.shards, r.given.shards, r.settings, r.means.compact(), positionsOf(start),
-		[2]int{turnsFor(turns, r.settings.Prototypes), turnsFor(turns, criticisms)},
+		turnsFor(turns, r.settings.Prototypes, criticisms),
 	}
 	g := &greedy{run: r, turns: s.Turns, selection: task.RefTo[selection]("selection", s), attempt: rand.Text()}
 	for _, p := range start {

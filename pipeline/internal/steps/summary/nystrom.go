@@ -176,7 +176,7 @@ func solveFit(ctx context.Context, env *task.Env, in fitting) (f fit, err error)
 	return f, err
 }
 
-// denserSample has half the error of the landmarks' sample. With labels it is all rows.
+// denserSample has twice the rows of the landmarks' sample. With labels it is all rows.
 func (n *nystrom) denserSample() stratified {
 	if len(n.fits) > 1 {
 		return stratified{}
@@ -185,7 +185,7 @@ func (n *nystrom) denserSample() stratified {
 	return stratified{s.Stride / denser, s.Seed}
 }
 
-const denser = 4
+const denser = 2
 
 // warnings compares the error with the MMD² that the picks are meant to lower.
 func (n *nystrom) warnings(mmd2 float64) []result.Warning {

@@ -83,7 +83,7 @@ func keptLandmarks(landmarks int, rows int64, prototypes int) int {
 // the shards whose turn it is, and each of those then meets several picks in one reading.
 // Under per_label a pick concerns few of the rows anyway.
 func (p *Plan) turns(rows int64, shards int) int {
-	const mostTurns, leastShards, turnRows, rowsPerPick = 16, 8, 80_000, 400
+	const mostTurns, leastShards, turnRows, rowsPerPick = 16, 8, 100_000, 400
 	if !p.Estimates(rows) || p.PerLabel {
 		return 1
 	}
@@ -91,5 +91,11 @@ func (p *Plan) turns(rows int64, shards int) int {
 	return max(1, min(int(rows/leastRows), shards/leastShards, mostTurns))
 }
 
-// turnsFor lowers the turns until every shard has at least two in so many rounds.
-func turnsFor(turns, rounds int) int { return max(1, min(turns, rounds/2)) }
+// turnsFor returns the turns for so many prototypes and criticisms. Every shard has at least two among the
+// prototypes. One does for the criticisms, since those rounds only add to the shortlist.
+func turnsFor(turns, prototypes, criticisms int) [2]int {
+	if turns == 1 {
+		return [2]int{1, 1}
+	}
+	return [2]int{max(1, min(turns, prototypes/2)), max(1, min(2*turns, criticisms))}
+}

@@ -12,6 +12,10 @@ import (
 // a round's payload, and the outputs that the producer reads, from growing with the data.
 const MaxParts = 2048
 
+// PartShards returns how many of so many shards make a part, and a split. A task on
+// a single shard spends much of its time on files, so once there are tasks enough it gets a few.
+func PartShards(shards int) int { return max((shards+MaxParts-1)/MaxParts, min(shards/60, 4), 1) }
+
 // A Part is consecutive shards that stay on one worker. The input of a task on
 // a part embeds it, and so goes to that worker.
 type Part struct {
@@ -27,7 +31,7 @@ func (p Part) String() string { return fmt.Sprint("of shards ", p.Shards) }
 
 // divide gives each part a home of its own, under that of the task that wrote its shards.
 func divide(shards []Shard) {
-	most := (len(shards) + MaxParts - 1) / MaxParts
+	most := PartShards(len(shards))
 	var origin executor.Home
 	var sibling int
 	for i := range shards {
