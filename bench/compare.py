@@ -128,16 +128,17 @@ def nystrom(folder: Path) -> None:
 def million(folder: Path) -> None:
     """1,000,000 x 512 like real embeddings, against FAISS k-means and goodpoints"""
     data = save_embeddings(folder / "x.npy", 1_000_000, seed=1)
-    far, truth = plant_far_cluster(data), None
-    for count, repeats in ((100, 2), (500, 1)):
-        runs = [audit(data, prototypes=count) for _ in range(repeats)]
-        run = min(runs, key=lambda run: run.process.seconds)
-        gamma = run.summary["gamma"]
-        truth = truth or Discrepancy(np.load(data, mmap_mode="r"), gamma)
-        true, found = truth.of(run.rows("prototypes")), len(far.intersection(run.rows("criticisms")))
-        print(f"{count} prototypes, the best of", ", ".join(f"{each.process.seconds:.1f} s" for each in runs))
-        print(f"embaudit: {run.process.seconds:.1f} s ({stages(run)}), {run.process.memory // MIB} MiB, true MMD² {true:.3g}")
-        print(f"  reported / true {run.summary['mmd2'] / true:.3f}, criticisms from the far cluster: {found}")
+    far, truth, alone = plant_far_cluster(data), None, "--set=findings=false"
+    for count, repeats in ((100, 3), (500, 1)):
+        for name, flags, polish in (("whole audit", [], False), ("summary", [alone], False), ("polished summary", [alone], True)):
+            runs = [audit(data, *flags, prototypes=count, polish=polish) for _ in range(repeats)]
+            run = min(runs, key=lambda run: run.process.seconds)
+            gamma = run.summary["gamma"]
+            truth = truth or Discrepancy(np.load(data, mmap_mode="r"), gamma)
+            true, found = truth.of(run.rows("prototypes")), len(far.intersection(run.rows("criticisms")))
+            print(f"{count} prototypes, {name}:", ", ".join(f"{each.process.seconds:.1f} s" for each in runs), f"({stages(run)})")
+            print(f"  {run.process.memory // MIB} MiB, true MMD² {true:.3g}, reported / true {run.summary['mmd2'] / true:.3f}")
+            print(f"  criticisms from the far cluster: {found}")
         # goodpoints chooses its own size, which here is 512.
         for name, argument in [("faiss_kmeans", count)] + [("goodpoints", 0), ("goodpoints", 1)] * (count == 500):
             with despite_crashes():

@@ -25,7 +25,7 @@ from shapes import Shape, draw, save
 Flags = list[str | Path]
 
 
-def banks(folder: Path, concepts: int, classes: int, tests: list[str]) -> Flags:
+def banks(folder: Path, concepts: int, classes: int, tests: list[str], rows: int = 20_000) -> Flags:
     importance = {
         "concepts": {"path": str(save_mixture(folder / "concepts.npy", concepts, 64))},
         "classes": {"path": str(save_mixture(folder / "classes.npy", classes, 64))},
@@ -33,7 +33,7 @@ def banks(folder: Path, concepts: int, classes: int, tests: list[str]) -> Flags:
         "repeats": 1,
         "max_steps": 20,
     }
-    return ["--data", save_mixture(folder / "x.npy", 20_000, 64), "--set", f"importance={json.dumps(importance)}"]
+    return ["--data", save_mixture(folder / "x.npy", rows, 64), "--set", f"importance={json.dumps(importance)}"]
 
 
 def many_tested_rows(folder: Path) -> Flags:
@@ -72,7 +72,7 @@ def many_landmarks(folder: Path) -> Flags:
 
 CASES: dict[str, tuple[int, Callable[[Path], Flags]]] = {
     "concepts": (256, lambda folder: banks(folder, 2000, 2, ["global"])),
-    "classes": (256, lambda folder: banks(folder, 200, 1000, ["global"])),
+    "classes": (256, lambda folder: banks(folder, 200, 1000, ["global"], rows=500)),
     "conditional": (256, lambda folder: banks(folder, 200, 1, ["conditional"])),
     "tested": (256, many_tested_rows),
     "wide": (380, wide_with_baseline),

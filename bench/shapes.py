@@ -32,6 +32,7 @@ class Shape:
     late: bool = False  # the first rows have short texts
     copies: bool = False
     prediction: bool = False
+    given: bool = False
     concepts: int = 0
     classes: int = 1
     baseline: bool = False
@@ -65,6 +66,8 @@ def draw(seed: int) -> Shape:
         s.settings["data.shard_rows"] = spread(s.rows / 300, 4 * s.rows)
     if rng.random() < 0.3:
         s.settings |= {"summary.means": "nystrom", "summary.landmarks": spread(64, 2048)}
+    s.settings["summary.polish"] = bool(rng.random() < 0.3)
+    s.given = bool(rng.random() < 0.2) and "summary.per_label" not in s.settings
     return s
 
 
@@ -101,6 +104,8 @@ def save(s: Shape, folder: Path, seed: int) -> list[str]:
     if s.prediction:
         columns["prediction"] = columns["label"].take(np.where(keys % 16 == 0, rng.permutation(s.rows), np.arange(s.rows)))
     settings = s.settings | {f"data.{name}": name for name in ("segment", "group") if name in columns}
+    if s.given:
+        columns["given"], settings["summary.given"] = pa.array(np.arange(s.rows) % 20 == 0), "given"
 
     path = folder / f"x.{s.form.replace('groups', 'parquet')}"
     table = pa.table(columns | {"embedding": pa.FixedSizeListArray.from_arrays(x.reshape(-1), s.dims)})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -105,7 +106,11 @@ func (l *listing) summary(s *result.Summary, f *result.Findings) {
 	if s.Nystrom != nil {
 		about = "about "
 	}
-	l.line("Prototypes", "%d, with an MMD² of %s%.3g; as many random rows have %.3g (gamma %.3g)", m, about, s.MMD2, s.RandomMMD2Curve[m-1], s.Gamma)
+	count := strconv.Itoa(m)
+	if s.GivenRows > 0 {
+		count += fmt.Sprintf(" beside the %d given", s.GivenRows)
+	}
+	l.line("Prototypes", "%s, with an MMD² of %s%.3g; as many random rows have %.3g (gamma %.3g)", count, about, s.MMD2, s.RandomMMD2Curve[m-1], s.Gamma)
 	l.line("Prototypes", "%s", firstFew(s.Prototypes, func(p result.Prototype) string { return named(p.ID, p.Label) }))
 	l.mixes(s, f)
 	if len(s.Criticisms) > 0 {

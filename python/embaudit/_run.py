@@ -54,6 +54,8 @@ def audit(
     class_columns: Sequence[str] | None = None,
     prototypes: int | None = None,
     criticisms: int | None = None,
+    polish: bool | None = None,
+    given: Column | None = None,
     baseline: Place | Audit | None = None,
     gates: Mapping[str, object] | None = None,
     seed: int | None = None,
@@ -85,6 +87,8 @@ def audit(
         template: The phrase around each word, such as "a photo of {}".
         concept_columns, class_columns: Columns that hold the concepts, and the scores to explain.
         prototypes, criticisms: How many to pick.
+        polish: Whether to move the prototypes towards the middle of their rows, which makes them better rows to label.
+        given: Which rows count as prototypes already, such as those that have labels: a column's name, or its truth values.
         baseline: The audit to compare with, or "previous" or "last_passed" if `out` contains {date}.
         gates: Conditions that the audit must meet, such as {"max_copy_share": 0.01}.
         seed: The seed of every random choice.
@@ -107,11 +111,11 @@ def audit(
         "seed": seed,
         "baseline": baseline._copy if isinstance(baseline, Audit) else baseline,
         "data": {"vector": vector, "on_bad_row": on_bad_row},
-        "summary": {"prototypes": prototypes, "criticisms": criticisms},
+        "summary": {"prototypes": prototypes, "criticisms": criticisms, "polish": polish},
         "importance": {"concepts.columns": concept_columns, "classes.columns": class_columns},
         "gates": gates,
     }
-    given = dict(dotted(settings or {})) | dict(dotted(named))
+    chosen = dict(dotted(settings or {})) | dict(dotted(named))
     columns = {
         "id": id,
         "label": label,
@@ -121,9 +125,10 @@ def audit(
         "segment": segment,
         "group": group,
         "preview": preview,
+        "given": given,
     }
     if isinstance(concepts, str) and concepts == "auto":
-        concepts, given = vocabulary, automatic(columns, classes is not None) | given
+        concepts, chosen = vocabulary, automatic(columns, classes is not None) | chosen
     elif vocabulary is not None:
         raise SpecError('vocabulary= is what concepts="auto" chooses from', key="importance.auto_concepts")
     splits = Splits(data) if is_split(data) else None
@@ -131,14 +136,14 @@ def audit(
 
     with tempfile.TemporaryDirectory(dir=_scratch.root().path) as temporary, Progress(progress) as bar:
         (inputs := Path(temporary, "inputs")).mkdir()
-        given |= write_metadata(inputs, metadata, columns)
+        chosen |= write_metadata(inputs, metadata, columns)
         made = write_inputs(
-            inputs, splits.table() if splits else data, model, text, image, concepts, classes, template, given, bar
+            inputs, splits.table() if splits else data, model, text, image, concepts, classes, template, chosen, bar
         )
-        given |= write_values(inputs, columns)
+        chosen |= write_values(inputs, columns)
         if spec is None:
             made["out"] = Path(temporary, "out")
-        args = [f"--set={key}={to_json(key, value)}" for key, value in (made | given).items()]
+        args = [f"--set={key}={to_json(key, value)}" for key, value in (made | chosen).items()]
         args += [f"--{name}={value}" for name, value in options.items() if value is not None]
         files = ["--", os.path.expanduser(spec)] if spec else []
         # The URL may hold a password, and command lines are public.
@@ -147,7 +152,7 @@ def audit(
         result = Audit(ending.result["out"])
         result._stored = not Path(result.out).is_relative_to(temporary)
         counts = result.result["data"]
-        tables = data, metadata if "data.metadata" in given else None, *columns.values()
+        tables = data, metadata if "data.metadata" in chosen else None, *columns.values()
         index = splits.index() if splits else next((table.index for table in tables if is_pandas(table)), None)
         run = json.loads((result._copy / "run.json").read_bytes())
         result._origin = origin_of(run, counts["rows"] + counts.get("skipped_rows", 0), index)
@@ -255,7 +260,7 @@ def write_metadata(folder: Path, metadata: object, columns: Mapping[str, Column 
         raise SpecError(f"with metadata=, put {' and '.join(values)} in that table, and name the column", key="data.metadata")
     if not isinstance(metadata, str | os.PathLike | None):
         metadata = write_table(folder / "metadata.arrows", metadata)
-    return dict(dotted({"data": {**names, "metadata": metadata}}))
+    return dict(dotted({**{key_of(role): name for role, name in names.items()}, "data.metadata": metadata}))
 
 
 def write_values(folder: Path, columns: Mapping[str, Column | None]) -> Settings:
@@ -263,7 +268,11 @@ def write_values(folder: Path, columns: Mapping[str, Column | None]) -> Settings
     values = {role: column for role, column in columns.items() if not isinstance(column, str | int | None)}
     if not values:
         return {}
-    return {"data.metadata": write_table(folder / "metadata.arrows", values), **{f"data.{role}": role for role in values}}
+    return {"data.metadata": write_table(folder / "metadata.arrows", values), **{key_of(role): role for role in values}}
+
+
+def key_of(role: str) -> str:
+    return "summary.given" if role == "given" else f"data.{role}"
 
 
 def to_encoder(model: Place | Encoder) -> Encoder:

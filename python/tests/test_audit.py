@@ -205,3 +205,11 @@ def test_the_import_is_light():
     heavy = {"torch", "transformers", "sentence_transformers", "huggingface_hub", "PIL", "pandas"}
     loaded = subprocess.check_output([sys.executable, "-c", "import embaudit, sys; print(*sys.modules)"], text=True).split()
     assert "embaudit" in loaded and not heavy & set(loaded)
+
+
+def test_given_rows_by_name_or_by_value():
+    frame = blobs().assign(done=lambda frame: frame.index % 3 == 0)
+    named = embaudit.audit(frame, prototypes=10, polish=True, given="done")
+    valued = embaudit.audit(np.stack(frame.v), prototypes=10, polish=True, given=frame.done.to_numpy())
+    assert named.result["summary"]["polished"] and named.result["summary"]["given_rows"] == frame.done.sum()
+    assert list(named.prototypes.row) == list(valued.prototypes.row) and not frame.done[named.prototypes.row].any()

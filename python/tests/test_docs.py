@@ -50,7 +50,7 @@ def says_the_same(shown, printed):
     return words[0] == words[1] and figures[1] == pytest.approx(figures[0], rel=0.1, abs=0.021)
 
 
-@pytest.mark.parametrize("name", ["clean", "review", "errors", "nightly", "encoder"])
+@pytest.mark.parametrize("name", ["clean", "label", "review", "errors", "nightly", "encoder"])
 def test_a_walk_through_goes_as_told(name, capsys, monkeypatch):
     """A `text` block has lines that the block before it prints, and a `yaml` block begins with its file's name."""
     need_slow()

@@ -120,8 +120,8 @@ func (c costing) cells() task.Cost {
 	n, centres := trainers(cells, c.Dims, c.rounded), min(c.set(cells), centresBytes)
 	train := c.pass().Plus(shuffle.Cost(c.Parts, n, sent*min(c.Rows, int64(cells*search.CellSample))))
 	train = train.Plus(task.Cost{Tasks: n + 1, Task: min(3*trainBytes, c.set(int(c.Rows))) + centres + 2*c.set(checkRowCount*search.Nearby), Work: task.Work{RequestsByEach: n + 2}})
-	send := c.pass().Plus(c.pairs(float64(c.Rows) * 8 * math.Sqrt(float64(cells)))).Plus(shuffle.Cost(c.Parts, 2*c.bucketCount(), int64(usualBuckets*float64(sent*c.Rows))))
-	send.Task, send.Records = send.Task+c.Shard()+c.set(c.ShardRows)+centres, 4*c.Rows
+	send := c.pass().Plus(c.pairs(float64(c.Rows) * 6 * math.Sqrt(float64(cells)))).Plus(shuffle.Cost(c.Parts, 2*c.bucketCount(), int64(usualBuckets*float64(sent*c.Rows))))
+	send.Task, send.Records = send.Task+c.Shard()+c.set(c.ShardRows)+centres, 2*c.Rows
 	return train.Plus(c.Gather(checkRowCount*search.Nearby)).Plus(send).As("cells", remedy)
 }
 

@@ -122,9 +122,6 @@ func (c *costing) nystrom() task.Cost {
 	r := int64(c.Landmarks)
 	solve := 4 * r * r // the lower triangle of the landmarks' Gram matrix in float64, or the factor that chooses half of them
 	fit := task.Cost{Tasks: 1, Task: 3*c.Vectors(c.probes()) + panelMemory + max(solve, c.Shard()+max(c.copied(), c.Shard()/2))}
-	if c.compact { // making the copy takes a few readings of the shards, mostly for fresh memory
-		fit.Passes = 3
-	}
 	return c.passOver(c.sampled(), c.probes(), c.compact).Plus(fit).As("nystrom", "lower summary.landmarks")
 }
 
