@@ -3,6 +3,7 @@ package search
 import (
 	"math"
 	"math/bits"
+	"unsafe"
 
 	"github.com/embaudit/embaudit/engine/internal/simd"
 )
@@ -91,7 +92,10 @@ func (m *meeting) settle(s *side) {
 		return
 	}
 	s.Lists.insert(s.offers)
-	for _, o := range s.offers {
+	for i, o := range s.offers {
+		if i > 0 && o.Tag == s.offers[i-1].Tag {
+			continue
+		}
 		if s.bars[o.Tag] = s.farthest(o.Tag); m.verify {
 			m.allowForRounding(s, o.Tag)
 		}
@@ -154,11 +158,12 @@ func passed(masks []simd.Masks) (count int) {
 // It is the largest of the least in each of so many groups.
 func bound(dist2 []float32, count int) float32 {
 	var largest int32 // as the bits of float32s that are not negative order as those do
-	size := len(dist2) / count
+	all, size := unsafe.Slice((*int32)(unsafe.Pointer(&dist2[0])), len(dist2)), len(dist2)/count
 	for group := range count {
-		least := int32(math.MaxInt32)
-		for _, d := range dist2[group*size:][:size] {
-			least = min(least, int32(math.Float32bits(d)))
+		some := all[group*size:][:size]
+		least := some[size-1]
+		for ; len(some) >= 4; some = some[4:] { // any that are left out only raise the bound
+			least = min(least, min(some[0], some[1]), min(some[2], some[3]))
 		}
 		largest = max(largest, least)
 	}

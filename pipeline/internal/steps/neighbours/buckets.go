@@ -182,11 +182,12 @@ func (p *party) add(t tag, row []byte, probes int) {
 }
 
 // start gives the rows their lists, and makes their tags known.
-func (p *party) start(depth int, known map[uint32]tag) {
+func (p *party) start(depth int, known map[uint32]*tag) {
 	describe(p.set, p.tags)
 	p.set.Lists = search.NewLists(len(p.tags), depth)
-	for _, t := range p.tags {
-		known[t.Row] = t
+	own := slices.Clone(p.tags) // which outlast a batch
+	for i := range own {
+		known[own[i].Row] = &own[i]
 	}
 }
 
@@ -233,8 +234,8 @@ func searchBucket(ctx context.Context, env *task.Env, d *dataset.Dataset, in buc
 // host has the rows at home meet each other and the guests, and sends the lists of all.
 func (in bucketing) host(ctx context.Context, env *task.Env, home *party, out *outbox) error {
 	s, dims := in.Search, out.data.Dims
-	known := make(map[uint32]tag, 2*len(home.tags))
-	tagOf := func(row uint32) tag { return known[row] }
+	known := make(map[uint32]*tag, 2*len(home.tags))
+	tagOf := func(row uint32) *tag { return known[row] }
 	home.start(s.Depth, known)
 	cells, failure := search.NewCells(ctx, home.set, home.homes, in.Probes)
 	if failure = cmp.Or(failure, cells.Visit(ctx, home.set, home.visitors)); failure != nil {
@@ -261,15 +262,20 @@ func (in bucketing) host(ctx context.Context, env *task.Env, home *party, out *o
 }
 
 // listed returns those of the tags that the party's own rows and lists have.
-func listed(p *party, known map[uint32]tag) map[uint32]tag {
-	kept := make(map[uint32]tag, 2*len(p.tags))
+func listed(p *party, known map[uint32]*tag) map[uint32]*tag {
+	kept := make(map[uint32]*tag, 2*len(p.tags))
+	keep := func(row uint32) {
+		if kept[row] == nil {
+			kept[row] = new(*known[row]) // apart from the rest of its batch
+		}
+	}
 	for i, t := range p.tags {
-		kept[t.Row] = t
+		keep(t.Row)
 		for _, f := range p.set.Lists.Nearest(int32(i)) {
-			kept[f.ID()] = known[f.ID()]
+			keep(f.ID())
 		}
 		if f, ok := p.set.Lists.Across(int32(i)); ok {
-			kept[f.ID()] = known[f.ID()]
+			keep(f.ID())
 		}
 	}
 	return kept

@@ -31,16 +31,17 @@ func (e entry) before(other entry) bool {
 	return e.Dist2 < other.Dist2 || e.Dist2 == other.Dist2 && e.Row < other.Row
 }
 
-func newEntry(own, other tag, dist2 float32) entry {
-	e := entry{other.Row, 0, 1, other.Label, uint8(other.Split), other.first() == own.first()}
-	if !e.Copy {
-		a, b := float64(own.Length), float64(other.Length)
-		e.Dist2, e.Cosine = dist2, float32(min(max((a*a+b*b-float64(dist2))/(2*a*b), -1), 1))
-		if a == 0 || b == 0 {
-			e.Cosine = noEntry.Cosine
-		}
+// set works in place, since copying a struct that was just written field by field stalls the CPU.
+func (e *entry) set(own, other *tag, dist2 float32) {
+	e.Row, e.Label, e.Split = other.Row, other.Label, uint8(other.Split)
+	switch a, b := float64(own.Length), float64(other.Length); {
+	case min(own.Row, own.Mate) == min(other.Row, other.Mate):
+		e.Dist2, e.Cosine, e.Copy = 0, 1, true
+	case a == 0 || b == 0:
+		e.Dist2, e.Cosine, e.Copy = dist2, noEntry.Cosine, false
+	default:
+		e.Dist2, e.Cosine, e.Copy = dist2, float32(min(max((a*a+b*b-float64(dist2))/(2*a*b), -1), 1)), false
 	}
-	return e
 }
 
 // A record is what one task found for one row: an entry with the row's own number, the nearest of a larger split, and its list.
@@ -100,7 +101,8 @@ func newOutbox(env *task.Env, d *dataset.Dataset, depth int) *outbox {
 }
 
 // send sends the lists of some rows of a set. TagOf gives the tag of any row in them.
-func (o *outbox) send(ctx context.Context, set *search.Set, rows []int32, tagOf func(row uint32) tag) error {
+func (o *outbox) send(ctx context.Context, set *search.Set, rows []int32, tagOf func(row uint32) *tag) error {
+	blank := slices.Repeat([]entry{noEntry}, recordLen(o.depth))
 	for some := range slices.Chunk(rows, 1+task.WindowBytes/entryBytes/recordLen(o.depth)) {
 		// With their sizes known, the blocks are written once.
 		o.to = o.to[:0]
@@ -113,22 +115,21 @@ func (o *outbox) send(ctx context.Context, set *search.Set, rows []int32, tagOf 
 			o.pending[to] = make([]entry, 0, count*recordLen(o.depth))
 		}
 		for k, i := range some {
-			own, to := tagOf(set.IDs[i]), o.to[k]
-			out := o.pending[to]
-			out = append(out, entry{Row: own.Row}, noEntry)
+			own, out := tagOf(set.IDs[i]), &o.pending[o.to[k]]
+			*out = append(*out, blank...)
+			r := record((*out)[len(*out)-len(blank):])
+			r[0] = entry{Row: own.Row}
 			if f, ok := set.Lists.Across(i); ok {
-				out[len(out)-1] = newEntry(own, tagOf(f.ID()), f.Dist2())
+				r.across().set(own, tagOf(f.ID()), f.Dist2())
 			}
-			end := len(out) + o.depth
+			list := r.list()
 			for _, f := range set.Lists.Nearest(i) {
-				if e := newEntry(own, tagOf(f.ID()), f.Dist2()); !e.Copy {
-					out = append(out, e)
+				if list[0].set(own, tagOf(f.ID()), f.Dist2()); list[0].Copy {
+					list[0] = noEntry
+				} else {
+					list = list[1:]
 				}
 			}
-			for len(out) < end {
-				out = append(out, noEntry)
-			}
-			o.pending[to] = out
 		}
 		for to, entries := range o.pending {
 			if err := o.Write(ctx, to, task.Bytes(entries)); err != nil {

@@ -112,10 +112,10 @@ func meetBlocks(ctx context.Context, env *task.Env, d *dataset.Dataset, in pairi
 }
 
 func sendSides(ctx context.Context, out *outbox, sides []*side) (shuffle.Sent, error) {
-	tagOf := func(row uint32) tag {
+	tagOf := func(row uint32) *tag {
 		tags := sides[out.data.ShardOfRow(int64(row))].tags
 		i, _ := tags.find(row)
-		return tags[i]
+		return &tags[i]
 	}
 	for _, s := range sides {
 		if s == nil || s.lists == nil {
