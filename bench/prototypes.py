@@ -80,7 +80,10 @@ def set_cover(task: Task, distances: Matrix) -> list[int]:
 
 
 def peers(task: Task, seed: int, papers: bool) -> Iterator[tuple[str, list[int]]]:
-    yield "k-means", pairwise_distances_argmin(KMeans(task.count, random_state=seed).fit(task.x).cluster_centers_, task.x).tolist()
+    yield (
+        "k-means",
+        pairwise_distances_argmin(KMeans(task.count, random_state=seed).fit(task.x).cluster_centers_, task.x).tolist(),
+    )
     if papers:
         distances = pairwise_distances(task.x)
         yield "k-medoids", kmedoids.fasterpam(distances, task.count, random_state=seed).medoids.tolist()
@@ -107,7 +110,10 @@ def main() -> None:
         print(f"{name}: {task.count} of {len(task.x)} rows, and {len(task.unseen)} to classify")
         for method, trials in found.items():
             errors, mmd2 = np.array(trials).T
-            print(f"  {method}: {errors.mean():.0f} errors ({errors.min():.0f} to {errors.max():.0f}), MMD² {mmd2.mean():.2g}", flush=True)
+            print(
+                f"  {method}: {errors.mean():.0f} errors ({errors.min():.0f} to {errors.max():.0f}), MMD² {mmd2.mean():.2g}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -4,8 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/embaudit/embaudit/engine/internal/simd"
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/embaudit/embaudit/engine/internal/simd"
 )
 
 // productSums hold a product for each of the concept's targets, summed over some rows.

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/critic"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
@@ -12,7 +14,6 @@ import (
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/task"
 	"github.com/embaudit/embaudit/pipeline/result"
 	"github.com/embaudit/embaudit/storage/shard"
-	"gonum.org/v1/gonum/floats"
 )
 
 var coverageTask = dataset.Define("coverage", countCoverage)
