@@ -5,7 +5,8 @@ usage: ingest.py PRODUCER [--rows 1000000] [--dims 256] [--repeats 3] [FORM ...]
 Both sides read the same file from the page cache and write uncompressed Arrow
 files. pyarrow gets the better of reading all at once and streaming. The
 producer also checks, centres, samples and checksums the rows, and looks for
-duplicate ids. Each figure is the best of the repeats. Linux only.
+duplicate ids. It leaves the vectors of a float32 .npy where they are.
+Each figure is the best of the repeats. Linux only.
 """
 
 import argparse

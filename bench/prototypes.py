@@ -64,7 +64,7 @@ def demo(seed: int) -> Task:
 
 
 def set_cover(task: Task, distances: Matrix) -> list[int]:
-    """The greedy selection of Bien and Tibshirani (2011), which uses the labels. Its radius is the one with the fewest training errors."""
+    """That of Bien and Tibshirani (2011), which uses the labels, at the radius with the fewest training errors."""
     same, trials = task.labels[:, None] == task.labels, []
     for radius in np.quantile(distances[:500], [0.01, 0.02, 0.04, 0.08]):
         within = distances <= radius
@@ -80,10 +80,8 @@ def set_cover(task: Task, distances: Matrix) -> list[int]:
 
 
 def peers(task: Task, seed: int, papers: bool) -> Iterator[tuple[str, list[int]]]:
-    yield (
-        "k-means",
-        pairwise_distances_argmin(KMeans(task.count, random_state=seed).fit(task.x).cluster_centers_, task.x).tolist(),
-    )
+    centres = KMeans(task.count, random_state=seed).fit(task.x).cluster_centers_
+    yield "k-means", pairwise_distances_argmin(centres, task.x).tolist()
     if papers:
         distances = pairwise_distances(task.x)
         yield "k-medoids", kmedoids.fasterpam(distances, task.count, random_state=seed).medoids.tolist()
@@ -110,10 +108,8 @@ def main() -> None:
         print(f"{name}: {task.count} of {len(task.x)} rows, and {len(task.unseen)} to classify")
         for method, trials in found.items():
             errors, mmd2 = np.array(trials).T
-            print(
-                f"  {method}: {errors.mean():.0f} errors ({errors.min():.0f} to {errors.max():.0f}), MMD² {mmd2.mean():.2g}",
-                flush=True,
-            )
+            spread = f"{errors.min():.0f} to {errors.max():.0f}"
+            print(f"  {method}: {errors.mean():.0f} errors ({spread}), MMD² {mmd2.mean():.2g}", flush=True)
 
 
 if __name__ == "__main__":

@@ -150,7 +150,7 @@ func TestPlacesAreExactWhereRoundingCannotTell(t *testing.T) {
 		x := filled(5, n, dims, func(rng *rand.Rand, row, j int) float64 { return math.Sin(float64(j+row%2)) + 3e-3*rng.NormFloat64() })
 		copy(x.Row(9), x.Row(3))
 		k, rows, centres := typical(dims), guarded(t, x), x.Slice(0, m)
-		places, err := compact.Places(t.Context(), k, centres, x, rows, make([]float64, centres.Len()))
+		places, err := compact.Places(t.Context(), k, centres, x, &rows, make([]float64, centres.Len()))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -180,7 +180,7 @@ func TestPassesEndWithTheirContext(t *testing.T) {
 	cancel()
 	k, x := typical(8), normal(6, 2, 8)
 	rows, probes, two := compact.Round(nil, x), compact.NewProbes(x), make([]float64, 2)
-	_, err := compact.Places(ctx, k, x, x, rows, make([]float64, x.Len()))
+	_, err := compact.Places(ctx, k, x, x, &rows, make([]float64, x.Len()))
 	for _, err := range []error{err, compact.Sums(ctx, k, probes, rows, two), compact.WeightedSums(ctx, k, probes, two, rows, two)} {
 		if !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v", err)

@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/rand/v2"
 	"slices"
 
-	"github.com/embaudit/embaudit/engine/internal/simd"
+	"github.com/embaudit/embaudit/engine/compact"
+	"github.com/embaudit/embaudit/engine/gram"
 )
 
 const (
 	// mmdWeight is what a share of the MMD² counts, against the same share of the mean squared distance.
 	mmdWeight = 0.02
-	// Each sweep tries the most promising third of the rows that the one before it tried.
-	sweeps, narrowing = 5, 3
+	// patchPicks is the most prototypes that are polished together. The time for that grows with the square of their rows.
+	patchPicks = 112
 )
 
 // A Sample is the rows that [Polish] judges prototypes by, and takes them from. Each group must be a single run.
@@ -32,216 +32,116 @@ type Sample struct {
 // the nearest prototype plus 0.02 times the MMD², each as a share of its starting value. The prototypes are
 // indices into the sample, and are changed in place. Their MMD² is given.
 //
-// The search is that of FasterPAM (Schubert and Rousseeuw, 2021): one reading of the rows tells which
-// prototype a candidate would best replace. The time grows with the square of the sample.
+// Many prototypes are divided into patches that lie together. Each is polished on the rows nearest to it, while the others stay.
 func Polish(ctx context.Context, s Settings, sample Sample, prototypes []int, mmd2 float64) error {
 	for group := range sample.spans(sample.len()) {
-		var places []int
-		var own []int32
+		var own []*int
 		for i, row := range prototypes {
 			if group.lo <= row && row < group.hi {
-				places, own = append(places, i), append(own, int32(row-group.lo))
+				own = append(own, &prototypes[i])
 			}
 		}
 		if own == nil || mmd2 <= 0 {
 			continue
 		}
-		p := newPolisher(s, sample, group, own)
-		p.price = mmdWeight / mmd2 * p.cover() * float64(len(prototypes)) / float64(len(own))
-		if err := p.search(ctx); err != nil {
+		patches := sample.divide(own, (len(own)-1)/patchPicks+1)
+		members, err := sample.membersOf(ctx, s.Kernel, group, patches)
+		for k := 0; k < len(patches) && err == nil; k++ {
+			err = sample.polishPatch(ctx, s, members[k], patches[k], slices.Concat(slices.Concat(patches[:k]...), slices.Concat(patches[k+1:]...)), mmd2)
+		}
+		if err != nil {
 			return err
 		}
-		for k, i := range places {
-			prototypes[i] = group.lo + int(p.picks[k])
-		}
 	}
 	return nil
 }
 
-// A polisher swaps the prototypes of one group.
-type polisher struct {
-	points      *simd.Points
-	rows, among simd.Sieve // all rows, whose bars are the distances to their second nearest; and the picks
-	decay       simd.Decay
-
-	means, given []float64 // by row
-	ceiling      []float32 // by row: the distance to the given rows, which stand as one more pick, or one beyond all others
-	nearest      []nearestTwo
-
-	picks []int32
-	sums  []float64 // by pick: of its kernel values with the other prototypes
-	loss  []float64 // by pick: how much farther the rows would lie without it
-
-	prototypes float64 // in all groups, and the given rows
-	price      float64 // of the MMD², in summed squared distances
-
-	change []float64
-	k      []float32
-	masks  []simd.Masks
-}
-
-// nearestTwo has the indices of a row's nearest picks, and its squared distance to the first.
-type nearestTwo struct {
-	first, second int32
-	dist2         float32
-}
-
-func newPolisher(s Settings, sample Sample, group span, picks []int32) *polisher {
-	n, m := group.hi-group.lo, len(picks)
-	p := &polisher{
-		points: simd.NewPoints(sample.Vectors.Dims, sample.Rounded, n), means: sample.Means[group.lo:group.hi], nearest: make([]nearestTwo, n),
-		picks: picks, sums: make([]float64, m), loss: make([]float64, m+1), change: make([]float64, m+1), k: make([]float32, m),
-		prototypes: float64(s.Given.Rows + s.Prototypes),
-	}
-	p.decay.Reset(s.Kernel.Gamma)
-	p.points.Add(sample.Vectors.Slice(group.lo, group.hi).Data)
-	all := make([]int32, n)
-	for j := range all {
-		all[j] = int32(j)
-	}
-	p.rows.Pack(p.points, all)
-	if sample.Sums != nil {
-		p.given, p.ceiling = sample.Sums[group.lo:group.hi], sample.Dist2[group.lo:group.hi]
-	} else {
-		p.rows.Measure(p.points, picks[:1], n)
-		p.given, p.ceiling = make([]float64, n), slices.Repeat([]float32{4 * slices.Max(p.rows.Row(0)[:n])}, n)
-	}
-	p.among.Pack(p.points, picks)
-	p.place(all)
+// vectorsOf returns those of some prototypes.
+func (s Sample) vectorsOf(picks []*int) gram.Matrix {
+	rows := make([]int, len(picks))
 	for i, row := range picks {
-		p.sums[i] = p.given[row] + p.kernelWith(row) - float64(p.k[i])
+		rows[i] = *row
 	}
-	return p
+	return s.Vectors.Take(rows)
 }
 
-// cover returns the sum of the rows' squared distances to their nearest picks.
-func (p *polisher) cover() (sum float64) {
-	for _, near := range p.nearest {
-		sum += float64(near.dist2)
+// divide cuts prototypes into so many patches of one size, each time across the line between two that are far apart.
+func (s Sample) divide(picks []*int, patches int) [][]*int {
+	if patches == 1 {
+		return [][]*int{picks}
 	}
-	return sum
+	dist2 := func(a, b *int) float32 { return gram.Dist2(s.Vectors.Row(*a), s.Vectors.Row(*b)) }
+	farthest := func(from *int) *int {
+		return slices.MaxFunc(picks, func(a, b *int) int { return cmp.Compare(dist2(from, a), dist2(from, b)) })
+	}
+	one := farthest(picks[0])
+	other := farthest(one)
+	slices.SortStableFunc(picks, func(a, b *int) int { return cmp.Compare(dist2(a, one)-dist2(a, other), dist2(b, one)-dist2(b, other)) })
+	cut := len(picks) * (patches / 2) / patches
+	return append(s.divide(picks[:cut], patches/2), s.divide(picks[cut:], patches-patches/2)...)
 }
 
-// place finds the nearest two picks of some rows, and then each pick's loss.
-func (p *polisher) place(rows []int32) {
-	m := int32(len(p.picks))
-	_, height := p.points.Shape()
-	for strip := range slices.Chunk(rows, height) {
-		p.among.Measure(p.points, strip, int(m))
-		for r, j := range strip {
-			p.nearest[j], p.rows.Bars[j] = nearestTwo{m, m, p.ceiling[j]}, p.ceiling[j]
-			for i, dist2 := range p.among.Row(r)[:m] {
-				p.meet(int(j), int32(i), dist2)
-			}
+// places returns how some vectors stand to some prototypes.
+func (s Sample) places(ctx context.Context, k gram.Kernel, vectors gram.Matrix, picks []*int) ([]compact.Place, error) {
+	var rounded *compact.Rows
+	if s.Rounded {
+		rounded = new(compact.Round(nil, vectors))
+	}
+	return compact.Places(ctx, k, s.vectorsOf(picks), vectors, rounded, make([]float64, len(picks)))
+}
+
+// membersOf returns, for each patch, the group's rows whose nearest prototype is in it, ascending.
+func (s Sample) membersOf(ctx context.Context, k gram.Kernel, group span, patches [][]*int) (members [][]int, err error) {
+	var patchOf []int
+	own := map[int]int{} // a prototype may have a copy in another patch
+	for p, patch := range patches {
+		for _, row := range patch {
+			patchOf, own[*row] = append(patchOf, p), p
 		}
 	}
-	clear(p.loss)
-	for j, near := range p.nearest {
-		p.loss[near.first] += float64(p.rows.Bars[j] - near.dist2)
+	places := make([]compact.Place, group.hi-group.lo)
+	if len(patches) > 1 {
+		places, err = s.places(ctx, k, s.Vectors.Slice(group.lo, group.hi), slices.Concat(patches...))
 	}
-}
-
-// meet tells row j of a pick that is new to it.
-func (p *polisher) meet(j int, pick int32, dist2 float32) {
-	switch near := &p.nearest[j]; {
-	case dist2 >= p.rows.Bars[j]:
-	case dist2 < near.dist2:
-		*near, p.rows.Bars[j] = nearestTwo{pick, near.first, dist2}, near.dist2
-	default:
-		near.second, p.rows.Bars[j] = pick, dist2
+	members = make([][]int, len(patches))
+	for j, place := range places {
+		p, picked := own[group.lo+j]
+		if !picked {
+			p = patchOf[place.Nearest]
+		}
+		members[p] = append(members[p], group.lo+j)
 	}
+	return members, err
 }
 
-// kernelWith sets k to a row's kernel values with the picks, and returns their sum.
-func (p *polisher) kernelWith(row int32) float64 {
-	p.among.Measure(p.points, []int32{row}, len(p.picks))
-	copy(p.k, p.among.Row(0))
-	return p.toKernel()
-}
-
-func (p *polisher) toKernel() (sum float64) {
-	p.decay.Apply(p.k)
-	for _, k := range p.k {
-		sum += float64(k)
+// polishPatch swaps some prototypes among the rows, to which the others are as given rows.
+func (s Sample) polishPatch(ctx context.Context, settings Settings, rows []int, patch, others []*int, mmd2 float64) (err error) {
+	some := Sample{Rows: Rows{Vectors: s.Vectors}, Rounded: s.Rounded}
+	if len(rows) < s.len() {
+		some.Vectors = s.Vectors.Take(rows)
 	}
-	return sum
-}
-
-func (p *polisher) search(ctx context.Context) error {
-	var candidates []int32
-	for _, j := range rand.New(rand.NewPCG(1, 2)).Perm(len(p.nearest)) { // the rows may be sorted
-		if !math.IsNaN(p.given[j]) {
-			candidates = append(candidates, int32(j))
+	beside := slices.Repeat([]compact.Place{{Dist2: math.MaxFloat32}}, len(rows))
+	if len(others) > 0 {
+		if beside, err = s.places(ctx, settings.Kernel, some.Vectors, others); err != nil {
+			return err
 		}
 	}
-	// A swap must gain more than rounding could.
-	least, changes := 1e-6*p.cover()/float64(len(p.picks)), make([]float64, len(p.nearest))
-	_, height := p.points.Shape()
-	for range sweeps {
-		for strip := range slices.Chunk(candidates, height) {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			p.rows.Measure(p.points, strip, len(p.nearest))
-			for r, row := range strip {
-				var pick int
-				if pick, changes[row] = p.bestSwap(r, row); changes[row] < -least && !slices.Contains(p.picks, row) {
-					p.swap(pick, r, row)
-				}
-			}
+	for i, j := range rows {
+		if s.Sums != nil {
+			beside[i].Sum, beside[i].Dist2 = beside[i].Sum+s.Sums[j], min(beside[i].Dist2, s.Dist2[j])
 		}
-		slices.SortStableFunc(candidates, func(a, b int32) int { return cmp.Compare(changes[a], changes[b]) })
-		candidates = candidates[:min(len(candidates), max(len(candidates)/narrowing, 8*len(p.picks)))]
+		some.Means, some.Sums, some.Dist2 = append(some.Means, s.Means[j]), append(some.Sums, beside[i].Sum), append(some.Dist2, beside[i].Dist2)
 	}
-	return nil
-}
-
-// bestSwap returns the pick that the strip's row r would best replace, and the change in the objective.
-func (p *polisher) bestSwap(r int, row int32) (pick int, change float64) {
-	var gained float64 // whichever pick goes
-	copy(p.change, p.loss)
-	dist2 := p.rows.Row(r)[:len(p.nearest)]
-	for j := range simd.Within(dist2, p.rows.Bars, &p.masks) {
-		near := p.nearest[j]
-		farther := max(dist2[j], near.dist2)
-		gained += float64(farther - dist2[j])
-		p.change[near.first] += float64(farther - p.rows.Bars[j])
+	picks := make([]int32, len(patch))
+	for i, row := range patch {
+		at, _ := slices.BinarySearch(rows, *row)
+		picks[i] = int32(at)
 	}
-	for i, j := range p.picks {
-		p.k[i] = dist2[j]
+	p := newPolisher(settings, some, picks)
+	p.price = mmdWeight / mmd2 * p.cover() * float64(settings.Prototypes) / float64(len(patch))
+	err = p.search(ctx)
+	for i, row := range patch {
+		*row = rows[picks[i]]
 	}
-	sum := p.given[row] + p.toKernel()
-	change = math.Inf(1)
-	for i, j := range p.picks {
-		mmd2 := 2 * ((sum-float64(p.k[i])-p.sums[i])/p.prototypes - (p.means[row] - p.means[j])) / p.prototypes
-		if c := p.change[i] - gained + p.price*mmd2; c < change {
-			pick, change = i, c
-		}
-	}
-	return pick, change
-}
-
-// swap puts the strip's row r in the place of a pick.
-func (p *polisher) swap(pick, r int, row int32) {
-	p.kernelWith(p.picks[pick])
-	for i, k := range p.k {
-		p.sums[i] -= float64(k)
-	}
-	p.picks[pick] = row
-	p.among.Pack(p.points, p.picks)
-	sum := p.kernelWith(row)
-	for i, k := range p.k {
-		p.sums[i] += float64(k)
-	}
-	p.sums[pick] = p.given[row] + sum - float64(p.k[pick])
-
-	var orphans []int32
-	for j, dist2 := range p.rows.Row(r)[:len(p.nearest)] {
-		if near := p.nearest[j]; near.first == int32(pick) || near.second == int32(pick) {
-			orphans = append(orphans, int32(j))
-		} else {
-			p.meet(j, int32(pick), dist2)
-		}
-	}
-	p.place(orphans)
+	return err
 }

@@ -48,3 +48,31 @@ func TestPolishLeavesNoBetterSwap(t *testing.T) {
 		}
 	})
 }
+
+func TestManyPrototypesArePolishedInPatches(t *testing.T) {
+	const n, m, gamma = 2000, 240, 0.1
+	x := normal(9, n, 5)
+	copy(x.Data[n/2*5:], x.Data[:n/10*5])
+	s := critic.Settings{Kernel: gram.Kernel{Gamma: gamma}, Prototypes: m}
+	means, err := s.Kernel.Means(t.Context(), x, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cover := func(picks []int) (sum float32) {
+		dist2 := make([]float32, n)
+		_ = gram.Nearest(t.Context(), x.Take(picks), x, make([]int32, n), dist2)
+		for _, d := range dist2 {
+			sum += d
+		}
+		return sum
+	}
+	o, start := naive.New(x.Data, x.Dims, nil, gamma), make([]int, m)
+	for i := range start {
+		start[i] = i/2 + i%2*n/2 // each with its copy
+	}
+	picks := slices.Clone(start)
+	err = critic.Polish(t.Context(), s, critic.Sample{Rows: critic.Rows{Vectors: x}, Means: means}, picks, o.MMD2(start))
+	if distinct := slices.Compact(slices.Sorted(slices.Values(picks))); err != nil || len(distinct) != m || cover(picks) > 0.6*cover(start) || o.MMD2(picks) > o.MMD2(start)/2 {
+		t.Errorf("%d distinct picks cover at %g for %g, with an MMD² of %g for %g: %v", len(distinct), cover(picks), cover(start), o.MMD2(picks), o.MMD2(start), err)
+	}
+}

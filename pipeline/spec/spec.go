@@ -125,7 +125,7 @@ type Summary struct {
 	PerLabel bool `json:"per_label"`
 	// Whether to swap the prototypes for rows that lie nearer to the rows they stand for, at a small cost in MMD².
 	Polish bool `json:"polish"`
-	// A column that is true for the rows that count as prototypes already, such as those that have been labelled.
+	// A column that is true for the rows that count as prototypes already, such as those that have been labelled. It may hold true, yes or 1, and false, no, 0 or nothing.
 	Given string `json:"given,omitempty"`
 	// What keeps the criticisms apart from one another.
 	Regularizer string `json:"regularizer" enum:"logdet,none,iterative"`

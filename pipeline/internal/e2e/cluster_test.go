@@ -72,6 +72,7 @@ func TestCluster(t *testing.T) {
 		{"input that only the producer reaches", inputOnlyAtProducer},
 		{"drift from a baseline", driftOnWorkers},
 		{"errors on workers", errorsOnWorkers},
+		{"polish and given rows", labellingOnWorkers},
 		{"three workers", threeWorkers},
 		{"two audits", twoAudits},
 		{"two producers", twoProducers},

@@ -76,6 +76,9 @@ func (p *Plan) Cost(size dataset.Size) task.Cost {
 	filling := int64(math.Ceil(math.Min(2, float64(largest)/float64(size.ShardRows))))
 	shard := size.Whole(size.ShardRows) + int64(size.ShardRows)*size.Extra
 	reading := min(readerMemory, 4<<20+2*largestBytes) + columns + (filling+1)*shard + 2*share
+	if p.Rounded {
+		reading += size.Compact(size.ShardRows)
+	}
 	pages, _ := p.Table.LargePages()
 	var remedy string
 	if reading += pages; 2*pages > reading {

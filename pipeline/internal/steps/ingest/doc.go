@@ -1,4 +1,4 @@
-// Package ingest is the step that reads the input, once, and leaves it as a dataset.
+// Package ingest is the step that parses the input, once, and leaves it as a dataset.
 //
 // The producer reads headers and the first rows, and cuts the input into splits.
 // A task turns one split into shards, and keeps its share of the drift sample.

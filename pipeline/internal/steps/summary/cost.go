@@ -179,12 +179,16 @@ func (c *costing) meetGiven() task.Cost {
 func (c *costing) polish() task.Cost {
 	rows := polishRows(c.picked(c.Rows)) + c.prototypes
 	n := float64(min(int64(rows), c.Rows))
-	// The sample, and two copies of it in the kernels' forms, which may not be rounded.
-	swaps := task.Cost{Tasks: 1, Task: 3*c.Vectors(rows) + 128*int64(n) + 2*task.LargeOutputs*c.Vectors(min(rows, c.ShardRows)), Producer: 2 * c.Vectors(c.prototypes), Scratch: c.Vectors(rows)}
-	if compact.Pays(c.Dims) {
-		swaps.CompactPairs = 2 * n * n
+	// The sample, a patch of it, and two copies of that in the kernels' forms, which may not be rounded.
+	copies := int64(3)
+	if c.PerLabel || c.prototypes > defaultPrototypes {
+		copies = 4
+	}
+	swaps := task.Cost{Task: copies*c.Vectors(rows) + 128*int64(n) + 2*task.LargeOutputs*c.Vectors(min(rows, c.ShardRows)), Producer: 2 * c.Vectors(c.prototypes), Scratch: c.Vectors(rows)}
+	if pairs := n * (2*min(n, float64(polishRows(1))) + 6*float64(c.prototypes)); compact.Pays(c.Dims) { // within patches, and to divide the rows
+		swaps.CompactPairs = pairs
 	} else {
-		swaps.Pairs = 4 * n * n
+		swaps.Pairs = 2 * pairs
 	}
 	swaps.Tasks, swaps.Requests, swaps.Moved = 1+c.Parts, 2*c.Shards, 8*c.Rows
 	swaps.Task = max(swaps.Task, c.Shard()+3*c.Vectors(min(rows, c.ShardRows)))

@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/embaudit/embaudit/engine/compact"
@@ -37,7 +36,7 @@ func (c *cover) places(ctx context.Context, group int, rows dataset.View, protot
 		centres = centres.Take(own)
 	}
 	sums := make([]float64, centres.Len())
-	places, err := placesAmong(ctx, c.Kernel, centres, rows, sums)
+	places, err := compact.Places(ctx, c.Kernel, centres, rows.Vectors, rows.Compact, sums)
 	for j, p := range places {
 		if len(own) > 0 {
 			places[j].Nearest = int32(own[p.Nearest])
@@ -47,20 +46,6 @@ func (c *cover) places(ctx context.Context, group int, rows dataset.View, protot
 	}
 	for k, i := range own {
 		prototypeSums[i] += sums[k]
-	}
-	return places, err
-}
-
-// placesAmong is [compact.Places], also for rows that have no compact form.
-func placesAmong(ctx context.Context, k gram.Kernel, centres gram.Matrix, rows dataset.View, centreSums []float64) ([]compact.Place, error) {
-	if rows.Compact != nil {
-		return compact.Places(ctx, k, centres, rows.Vectors, *rows.Compact, centreSums)
-	}
-	n := rows.Vectors.Len()
-	places, nearest, dist2, sums := make([]compact.Place, n), make([]int32, n), make([]float32, n), make([]float64, n)
-	err := cmp.Or(gram.Nearest(ctx, centres, rows.Vectors, nearest, dist2), k.CrossSums(ctx, centres, rows.Vectors, centreSums, sums))
-	for j := range places {
-		places[j] = compact.Place{Nearest: nearest[j], Dist2: dist2[j], Sum: sums[j]}
 	}
 	return places, err
 }

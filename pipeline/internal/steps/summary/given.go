@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/embaudit/embaudit/engine/compact"
 	"github.com/embaudit/embaudit/engine/critic"
 	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
@@ -163,7 +164,7 @@ func meetGivenRows(ctx context.Context, env *task.Env, d *dataset.Dataset, in me
 		b := besideGiven{Sums: make([]float64, n), Dist2: slices.Repeat([]float32{math.MaxFloat32}, n)}
 		if err := d.WithBoth(ctx, env, index, in.Compact, func(rows dataset.View) error {
 			return in.Rows.each(ctx, env, d.Dims, func(batch *shard.Rows) error {
-				places, err := placesAmong(ctx, in.Kernel, dataset.Vectors(batch), rows, make([]float64, batch.Len()))
+				places, err := compact.Places(ctx, in.Kernel, dataset.Vectors(batch), rows.Vectors, rows.Compact, make([]float64, batch.Len()))
 				for j, p := range places {
 					b.Sums[j], b.Dist2[j] = b.Sums[j]+p.Sum, min(b.Dist2[j], p.Dist2)
 					if _, own := slices.BinarySearch(batch.Numbers, rows.Numbers[j]); own {
