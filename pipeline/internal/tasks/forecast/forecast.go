@@ -64,7 +64,7 @@ func (m *Machines) Seconds(c task.Cost) float64 {
 	// Few large tasks fit at once in a small memory.
 	threads := int(min(max(m.Resources.Room()/max(c.Task, 1), 1), int64(m.Resources.Threads)))
 	pieces := c.Tasks
-	if c.Tasks == 0 {
+	if c.Tasks == 0 || c.Tasks == 1 && c.Rounds > 0 { // a lone task only sums up what a round has found
 		threads, pieces = m.Resources.Threads, m.Size.Shards
 	}
 	ofThread, ofProcess := share(pieces, m.Processes()*threads), share(pieces, m.Processes())
