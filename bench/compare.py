@@ -128,13 +128,13 @@ def nystrom(folder: Path) -> None:
 def million(folder: Path) -> None:
     """1,000,000 x 512 like real embeddings, against FAISS k-means and goodpoints"""
     data = save_embeddings(folder / "x.npy", 1_000_000, seed=1)
-    far, truth, alone = plant_far_cluster(data), None, "--set=findings=false"
+    far, alone = plant_far_cluster(data), "--set=findings=false"
+    gamma = audit(data, alone).summary["gamma"]
+    truth = Discrepancy(np.load(data, mmap_mode="r"), gamma)
     for count, repeats in ((100, 3), (500, 1)):
         for name, flags, polish in (("whole audit", [], False), ("summary", [alone], False), ("polished summary", [alone], True)):
             runs = [audit(data, *flags, prototypes=count, polish=polish) for _ in range(repeats)]
             run = min(runs, key=lambda run: run.process.seconds)
-            gamma = run.summary["gamma"]
-            truth = truth or Discrepancy(np.load(data, mmap_mode="r"), gamma)
             true, found = truth.of(run.rows("prototypes")), len(far.intersection(run.rows("criticisms")))
             print(f"{count} prototypes, {name}:", ", ".join(f"{each.process.seconds:.1f} s" for each in runs), f"({stages(run)})")
             print(f"  {run.process.memory // MIB} MiB, true MMD² {true:.3g}, reported / true {run.summary['mmd2'] / true:.3f}")
