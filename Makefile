@@ -79,7 +79,7 @@ compare: build
 	.venv/bin/python bench/slices.py
 	.venv/bin/python bench/traffic.py clumps groups slow shifted batch sandals
 	.venv/bin/python bench/prototypes.py
-	.venv/bin/python bench/betting_wide.py 1
+	.venv/bin/python bench/betting_wide.py
 	.venv/bin/python bench/memory.py
 	.venv/bin/python bench/ingest.py bin/producer
 

@@ -1,16 +1,12 @@
 """Time the concept tests of a wide audit beside what `plan` predicts.
 
-usage: betting_wide.py [CLASSES]
-
 The audit has the demo's 5,000 images, 200 concepts and 100 classes. Each vector is the
-mean of a few images of one kind, so that the concepts overlap as real ones do. With CLASSES,
-only so many are tested, and the time of the tests is scaled up: each class costs the same.
+mean of a few images of one kind, so that the concepts overlap as real ones do.
 """
 
 import json
 import re
 import resource
-import sys
 import tempfile
 from pathlib import Path
 
@@ -37,7 +33,6 @@ def cpu_seconds() -> float:
 
 
 def main() -> None:
-    tested = int(sys.argv[1]) if len(sys.argv) > 1 else CLASSES
     producer = BIN / "producer"
     with tempfile.TemporaryDirectory() as folder:
         save_banks(Path(folder))
@@ -45,12 +40,12 @@ def main() -> None:
         spec = Path(folder, "audit.yaml")
         spec.write_text(json.dumps({"data": {"path": str(IMAGES)}, "out": "out", "summary": False, "importance": importance}))
         predicted = re.findall(r"importance +(\S+)", timed(producer, "plan", spec).stdout)[0]
-        only, before = json.dumps([str(k) for k in range(tested)]), cpu_seconds()
-        run = timed(producer, "run", spec, "--log-level", "warn", "--set", f"importance.only={only}")
+        before = cpu_seconds()
+        run = timed(producer, "run", spec, "--log-level", "warn")
         stages = {stage["name"]: stage["seconds"] for stage in json.loads(Path(folder, "out", "run.json").read_text())["stages"]}
     print(
-        f"{stages['importance'] * CLASSES / tested:.0f} s for the tests of {CLASSES} classes (plan: {predicted}),",
-        f"{stages['placebos']:.0f} s for the placebos; {tested} classes took {cpu_seconds() - before:.0f} s of CPU",
+        f"{stages['importance']:.0f} s for the tests of {CLASSES} classes (plan: {predicted}),",
+        f"{stages['placebos']:.0f} s for the placebos; the audit took {cpu_seconds() - before:.0f} s of CPU",
         f"and {run.memory >> 20} MiB",
     )
 

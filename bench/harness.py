@@ -100,11 +100,9 @@ class Finished:
 
 
 def timed(*command: str | Path) -> Finished:
-    """Runs a command. OpenBLAS is left to choose its own kernel."""
-    env = {name: value for name, value in os.environ.items() if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
     with tempfile.TemporaryFile("w+") as stdout:
         began, memory = time.perf_counter(), 0
-        process = subprocess.Popen(command, stdout=stdout, env=env)
+        process = subprocess.Popen(command, stdout=stdout)
         while process.poll() is None:
             memory = max(memory, peak_memory(process.pid))
             time.sleep(0.01)
