@@ -135,6 +135,9 @@ func TestCalibrationOnSmallTables(t *testing.T) {
 						return taken
 					}
 					small := clip{concepts: take(data.concepts), scores: take(data.scores)}
+					if test == Conditional { // as many concepts as it accepts
+						small.concepts = small.concepts[:min(len(small.concepts), n/4+1)]
+					}
 					study := must(New(small.concepts, Settings{Seed: seed}))
 					tally := must(study.Placebos(t.Context(), kind, 0, small.questions(test, rng.Perm(n), 20)))
 					total.Tests += tally.Tests
