@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/search"
 )
 
 // Rows are some of a table's. Their vectors are centred, and may have no dimensions.
@@ -36,8 +37,19 @@ func Assign(ctx context.Context, slices []Slice, rows Rows) ([]int, error) {
 	for i := range assigned {
 		assigned[i], free[i] = None, i
 	}
+	centres := gram.Matrix{Data: make([]float32, len(slices)*rows.Vectors.Dims), Dims: rows.Vectors.Dims}
 	for k, s := range slices {
-		inside, err := s.among(ctx, rows, free)
+		copy(centres.Row(k), s.Centre)
+	}
+	dist2 := make([][]float32, len(slices)) // from one reading of the rows
+	for k, all := range search.Distances(ctx, centres, rows.Vectors) {
+		dist2[k] = append(dist2[k], all...)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	for k, s := range slices {
+		inside, err := s.amongAt(ctx, rows, free, func(i int) float32 { return dist2[k][i] })
 		if err != nil {
 			return nil, err
 		}
@@ -51,15 +63,12 @@ func Assign(ctx context.Context, slices []Slice, rows Rows) ([]int, error) {
 
 // among returns those of some rows that are in the slice.
 func (s Slice) among(ctx context.Context, rows Rows, some []int) ([]int, error) {
-	some = keep(some, func(_, i int) bool { return s.admits(rows, i) })
-	if s.Centre == nil {
-		return some, nil
-	}
-	var dist2 [1]float32
-	some = keep(some, func(_, i int) bool {
-		gram.Distances(s.Centre, rows.Vectors.Slice(i, i+1), dist2[:])
-		return dist2[0] <= s.Radius2
-	})
+	return s.amongAt(ctx, rows, some, func(i int) float32 { return gram.Dist2(s.Centre, rows.Vectors.Row(i)) })
+}
+
+// amongAt is among for rows whose squared distances to the centre are known.
+func (s Slice) amongAt(ctx context.Context, rows Rows, some []int, dist2 func(row int) float32) ([]int, error) {
+	some = keep(some, func(_, i int) bool { return (s.Centre == nil || dist2(i) <= s.Radius2) && s.admits(rows, i) })
 	if s.Weights == nil || some == nil {
 		return some, nil
 	}

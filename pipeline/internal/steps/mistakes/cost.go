@@ -28,7 +28,7 @@ func (p *Plan) Costs(size dataset.Size) task.Costs {
 	kept := min(size.Rows, surveyedRows+slicing.MostSlices*heldOutRows)*(96+size.Text) + min(size.Rows, 3*dataset.MaxNames)*(64+size.Text+size.Segments.Bytes)
 	pass := size.Pass(slicing.MostSlices+slicing.MostSupports/8, false)
 	pass.Tasks, pass.Records, pass.Requests = 2*size.Parts, 12*size.Rows, 10*size.Shards
-	pass.Task = 2*size.Shard() + size.Names() + 256*min(size.Rows, int64(size.ShardRows)) + sliceBytes(size) + kept
+	pass.Task = 2*size.Shard() + size.Names() + (256+8*slicing.MostSlices)*min(size.Rows, int64(size.ShardRows)) + sliceBytes(size) + kept
 	if p.texts.Prediction == dataset.NoText && p.texts.Loss == dataset.NoText {
 		pass.Task, pass.Pairs = pass.Task+2*p.classes.Size(), pass.Pairs+float64(size.Rows)*float64(len(p.classes.Vectors))
 	}
