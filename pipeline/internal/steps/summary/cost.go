@@ -178,6 +178,9 @@ func (c *costing) meetGiven() task.Cost {
 
 func (c *costing) polish() task.Cost {
 	rows := polishRows(c.picked(c.Rows)) + c.prototypes
+	if c.Given != "" && c.givenRows == nil { // they are counted after ingest, which is too late to refuse
+		rows = polishRows(mostGiven) + c.prototypes
+	}
 	n := float64(min(int64(rows), c.Rows))
 	// The sample, a patch of it, and two copies of that in the kernels' forms, which may not be rounded.
 	copies := int64(3)
