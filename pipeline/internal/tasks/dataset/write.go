@@ -59,6 +59,8 @@ func Write(ctx context.Context, env *task.Env, nth int, rows *shard.Rows, extras
 		if _, err := env.Cache.Input(e.File); err != nil { // so that it is open from now on
 			return s, err
 		}
+	}
+	if len(extras.InPlace) > 0 {
 		s.InPlace, stored.Vectors, stored.Dims = extras.InPlace, nil, 0
 	}
 	var group errgroup.Group
