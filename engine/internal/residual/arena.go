@@ -1,6 +1,10 @@
 package residual
 
-import "github.com/embaudit/embaudit/engine/internal/simd"
+import (
+	"slices"
+
+	"github.com/embaudit/embaudit/engine/internal/simd"
+)
 
 // An arena lends columns of one length. A search makes and drops hundreds in each
 // round, which would otherwise keep the garbage collector busy.
@@ -45,14 +49,24 @@ func (a *arena) put(columns ...[]float32) {
 const blockRows = 1024
 
 // A workspace has the arenas of one test.
-type workspace struct{ search, block arena }
+type workspace struct {
+	search, block arena
+	sums          []float64
+}
+
+// zeros returns so many, in the memory of the last call.
+func (w *workspace) zeros(n int) []float64 {
+	w.sums = slices.Grow(w.sums[:0], n)[:n]
+	clear(w.sums)
+	return w.sums
+}
 
 func (t *Table) borrow() *workspace {
 	if w, ok := t.arenas.Get().(*workspace); ok {
 		return w
 	}
 	_, middle := t.span(0)
-	return &workspace{arena{rows: min(max(middle, t.len()-middle), searchRows)}, arena{rows: blockRows}}
+	return &workspace{search: arena{rows: min(max(middle, t.len()-middle), searchRows)}, block: arena{rows: blockRows}}
 }
 
 // free takes back every column.

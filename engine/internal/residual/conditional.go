@@ -46,7 +46,7 @@ func (t *Table) Conditional(ctx context.Context, tested []int, z, y *Variable, r
 	if !rules.Independent {
 		s.inflations = t.conditionalInflations(tested, targetsOf(z, y), s.probed)
 	}
-	levels, others := s.payoffs(gapMargin)
+	levels, others := s.payoffs(g, gapMargin)
 	if !slices.ContainsFunc(levels, func(p payoff) bool { return p.share > 0 }) {
 		return Result{}, nil
 	}
@@ -61,7 +61,7 @@ func (t *Table) searchTogether(ctx context.Context, w *workspace, models [2]*mod
 	if !rules.Thorough {
 		// A concept that loses money even without the gap's margin is not worth more rounds.
 		s := t.sumResiduals(w, models, nil)
-		levels, others := s.payoffs(0)
+		levels, others := s.payoffs(g, 0)
 		if wealth := g.play(slices.Concat(levels, others), rules.Goal); wealth[len(wealth)-1] < 1 || len(unfinished) == 0 {
 			return s, nil
 		}

@@ -7,15 +7,16 @@ import (
 	"github.com/embaudit/embaudit/engine/internal/simd"
 )
 
-// A feature is a function of a row's concepts. It is one of the table's columns, or
+// A feature is a function of a row's concepts. It is one of the table's columns, a weighted sum of them all, or
 //
 //	ramp(input · factor) · gate + Σ weights · terms
 //
 // with any parts left out. It keeps that recipe so that, once chosen on the search
 // rows, it can be computed on all rows, a block at a time.
 type feature struct {
-	column []float32
-	index  int // of that column in the table
+	isColumn bool
+	column   int
+	linear   []float32 // the weight of each column
 
 	input, factor, gate *feature
 	ramp                simd.Ramp
@@ -91,21 +92,30 @@ func compile(features []*feature) (p program) {
 // scratch returns a column for each feature that must be computed.
 func (p program) scratch(a *arena) (columns [][]float32) {
 	for _, f := range p {
-		if f.column == nil {
+		if !f.isColumn {
 			columns = append(columns, a.get())
 		}
 	}
 	return columns
 }
 
-// run computes the features on the table's rows from to to-1.
-func (p program) run(scratch [][]float32, from, to int) {
+// run computes the features on a block of the table's columns.
+func (p program) run(scratch, columns [][]float32) {
+	var sums, weights [][]float32
 	for _, f := range p {
-		if f.column != nil {
-			f.values[block] = f.column[from:to]
-		} else {
-			f.compute(block, scratch[0][:to-from])
-			scratch = scratch[1:]
+		if f.isColumn {
+			f.values[block] = columns[f.column]
+			continue
+		}
+		if f.values[block], scratch = scratch[0][:len(columns[0])], scratch[1:]; f.linear != nil {
+			clear(f.values[block])
+			sums, weights = append(sums, f.values[block]), append(weights, f.linear)
+		}
+	}
+	simd.AddCombinations(sums, columns, weights)
+	for _, f := range p {
+		if !f.isColumn && f.linear == nil {
+			f.compute(block, f.values[block])
 		}
 	}
 }

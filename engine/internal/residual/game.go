@@ -31,24 +31,13 @@ type Result struct {
 	Inflation float64
 }
 
-// A payoff is a quantity whose mean is within its margin of 0 under the null.
-type payoff struct {
-	sums   []float64 // over the rows of each cell
-	margin float64
-	// lean is the part of the margin that covers a bias of known sign, with that sign.
-	// The true mean cannot be off by that part in the bias's own direction.
-	lean  float64
-	share float64 // of the bettor's wealth, for both signs together
-	// inflation is how many times more its sum varies than the cells show, since sources span cells. 0 stands for 1.
-	inflation float64
-}
-
 // A game bets on the cells in turn. When x is a cell's payoff less its margin, a
 // stake λ has the wealth exp(λ·Σx - λ²·V/2), where V is the larger of Σx² and the
 // rows so far. That is a supermartingale if the cells are independent and each
 // payoff is symmetric about 0, and nearly one otherwise.
 type game struct {
 	sizes  []float64 // the rows in each cell
+	played payoff    // of those sizes
 	rows   float64
 	stakes []stake
 }
@@ -60,9 +49,8 @@ type stake struct{ size, weight float64 }
 // calls for stakes up to √clustering times smaller.
 func newGame(sizes []float64, clustering float64) *game {
 	g := &game{sizes: sizes}
-	for _, size := range sizes {
-		g.rows += size
-	}
+	g.played = g.payoff(sizes)
+	g.rows = g.played.total().sum
 	halvings := int(math.Round(math.Log2(max(clustering, 1)) / 2))
 	const largest, smallest = 3, -8
 	for k := smallest - halvings; k <= largest; k++ {
@@ -83,18 +71,17 @@ func newGame(sizes []float64, clustering float64) *game {
 	return g
 }
 
-// deflate returns a function that puts a payoff's sum and variance over some rows into the units
-// of as many independent rows. The variance grows by the payoff's noise, and not by its mean.
-func (g *game) deflate(p payoff) func(sum, variance, rows float64) (float64, float64) {
-	mean, noise, inflation := g.mean(p), 0.0, max(p.inflation, 1)
-	for c := 0; c < len(g.sizes) && inflation > 1; c++ {
-		d := p.sums[c] - mean*g.sizes[c]
-		noise += d * d
-	}
-	added, root := (inflation-1)*max(noise/g.rows, 1), math.Sqrt(inflation)
-	return func(sum, variance, rows float64) (float64, float64) {
-		return sum / root, (max(variance, rows) + added*rows) / inflation
-	}
+// A deflation puts a payoff's sum and variance over some rows into the units of as
+// many independent rows. The variance grows by the payoff's noise, and not by its mean.
+type deflation struct{ added, shrink float64 }
+
+func (g *game) deflation(p payoff) deflation {
+	noise, inflation := p.total().around(g.mean(p), g.played.total()), max(p.inflation, 1)
+	return deflation{(inflation - 1) * max(noise/g.rows, 1), 1 / math.Sqrt(inflation)}
+}
+
+func (d deflation) apply(sum, variance, rows float64) (float64, float64) {
+	return sum * d.shrink, (max(variance, rows) + d.added*rows) * d.shrink * d.shrink
 }
 
 func (g *game) wealth(sum, variance float64) (wealth float64) {
@@ -111,23 +98,17 @@ const smallShare = 0.01
 
 // play returns the wealth at each look, until it reaches the goal.
 func (g *game) play(payoffs []payoff, goal float64) []float64 {
-	cells := len(g.sizes)
-	looks := min(Looks, cells/2)
-	path := make([]float64, looks)
+	path := make([]float64, len(g.played.looks))
 	for _, p := range payoffs {
-		deflate := g.deflate(p)
+		if p.share == 0 {
+			continue
+		}
+		d := g.deflation(p)
 		for _, sign := range [2]float64{1, -1} {
-			var sum, squares, rows float64
-			for look := range path {
-				// A look takes as many cells from each half.
-				for c := look * cells / 2 / looks; c < (look+1)*cells/2/looks; c++ {
-					for _, cell := range [2]int{c, c + cells/2} {
-						x := sign*p.sums[cell] - p.margin*g.sizes[cell]
-						sum, squares, rows = sum+x, squares+x*x, rows+g.sizes[cell]
-					}
-				}
+			for look, m := range p.looks {
+				sizes := g.played.looks[look]
 				// Leaving a part of the wealth out is always safe.
-				if sum, variance := deflate(sum, squares, rows); p.share > smallShare || sum > 0 && sum*sum > 2*variance {
+				if sum, variance := d.apply(sign*m.sum-p.margin*sizes.sum, m.around(sign*p.margin, sizes), sizes.sum); p.share > smallShare || sum > 0 && sum*sum > 2*variance {
 					path[look] += p.share / 2 * g.wealth(sum, variance)
 				}
 			}
@@ -141,25 +122,14 @@ func (g *game) play(payoffs []payoff, goal float64) []float64 {
 	return path
 }
 
-func (g *game) mean(p payoff) (mean float64) {
-	for _, sum := range p.sums {
-		mean += sum
-	}
-	return mean / g.rows
-}
+func (g *game) mean(p payoff) float64 { return p.total().sum / g.rows }
 
 // reach returns how far the true mean of a payoff may be above (1) or below (-1) the
 // observed one. Against any mean beyond that, the game would multiply wealth by the odds.
 func (g *game) reach(p payoff, side, odds, limit float64) float64 {
-	mean := g.mean(p)
-	var deviations, cross, sizes float64
-	for c, size := range g.sizes {
-		d := side * (mean*size - p.sums[c])
-		deviations, cross, sizes = deviations+d*d, cross+d*size, sizes+size*size
-	}
-	deflate := g.deflate(p)
+	d := g.deflation(p)
 	refuted := func(t float64) bool {
-		return g.wealth(deflate(t*g.rows, deviations+2*t*cross+t*t*sizes, g.rows)) >= odds
+		return g.wealth(d.apply(t*g.rows, p.total().around(g.mean(p)+side*t, g.played.total()), g.rows)) >= odds
 	}
 	// Far off, even the smallest stake is too bold and loses. So the search goes outwards.
 	near, far := 0.0, min(1/math.Sqrt(g.rows), limit)

@@ -27,20 +27,22 @@ func (t *Table) Global(z, y *Variable, amount func(level int) []float64, score [
 	for c := range bounds {
 		bounds[c] = c * pairs / cells
 	}
-	levels, others := productPayoffs(t.differences(left), t.differences(right), len(z.Columns), bounds, (1+inflation)/2) // half as many pairs vary twice as much already
-	r := Result{Wealth: newGame(sizesOf(bounds), 1).play(append(levels, others...), rules.Goal)}
+	g := newGame(sizesOf(bounds), 1)
+	levels, others := g.productPayoffs(t.differences(left), t.differences(right), len(z.Columns), bounds, (1+inflation)/2) // half as many pairs vary twice as much already
+	r := Result{Wealth: g.play(append(levels, others...), rules.Goal)}
 
 	// The correlations of normal scores count as other payoffs, since outliers cannot dilute them.
-	levels, others = productPayoffs(left, right, len(z.Columns), t.cells, inflation)
+	g = newGame(sizesOf(t.cells), t.clustering)
+	levels, others = g.productPayoffs(left, right, len(z.Columns), t.cells, inflation)
 	others = append(others, levels...)
 	for level := range levels {
-		values := amount(level)
-		levels[level].sums = make([]float64, t.cellCount())
-		for c := range t.cellCount() {
-			levels[level].sums[c] = floats.Dot(values[t.cells[c]:t.cells[c+1]], score[t.cells[c]:t.cells[c+1]])
+		values, sums := amount(level), make([]float64, t.cellCount())
+		for c := range sums {
+			sums[c] = floats.Dot(values[t.cells[c]:t.cells[c+1]], score[t.cells[c]:t.cells[c+1]])
 		}
+		levels[level].looks = g.payoff(sums).looks
 	}
-	newGame(sizesOf(t.cells), t.clustering).measure(&r, levels, others, rules.Alpha, 1)
+	g.measure(&r, levels, others, rules.Alpha, 1)
 	return r
 }
 
@@ -58,14 +60,14 @@ func (l *Layout) differences(columns [][]float32) [][]float32 {
 
 // productPayoffs multiplies each column on the left with each on the right. The main
 // payoffs are those of the first count on the left with the first on the right.
-func productPayoffs(left, right [][]float32, count int, bounds []int, inflation float64) (levels, others []payoff) {
+func (g *game) productPayoffs(left, right [][]float32, count int, bounds []int, inflation float64) (levels, others []payoff) {
 	const otherShare = 0.3
 	product := make([]float32, len(left[0]))
 	for a := range left {
 		for b := range right {
 			simd.Multiply(product, left[a], right[b])
-			p := payoff{sums: sumCells(product, bounds), inflation: inflation}
-			if a < count && b == 0 {
+			p := g.payoff(sumCells(product, bounds))
+			if p.inflation = inflation; a < count && b == 0 {
 				p.share = (1 - otherShare) / float64(count)
 				levels = append(levels, p)
 			} else {

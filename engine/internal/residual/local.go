@@ -85,16 +85,18 @@ func (p *Point) Local(z []float32, given [][]float32, inflation float64, rules R
 		simd.Multiply(r, r, weights)
 	}
 
-	shift, squares := payoff{sums: sumCells(p.payoff, t.cells), margin: localMargin, share: 1, inflation: inflation}, simd.Dot(p.weights, p.weights)
+	sums, squares := sumCells(p.payoff, t.cells), simd.Dot(p.weights, p.weights)
 	if !(squares > 1e-12) { // the row has the usual amount
 		return Result{Wealth: []float64{1}, Inflation: inflation}, p.shown()
 	}
 	// The game takes as many rows of variance 1 as would give the effect its variance. A few
 	// cells may hold most of the weight, so each gets an equal share of the effect beside its own noise.
 	cells, rows := float64(t.cellCount()), 1/(squares*(fit.variance+1e-4))
-	floats.AddConst((fit.effect-floats.Sum(shift.sums))/cells, shift.sums)
-	floats.Scale(rows, shift.sums)
+	floats.AddConst((fit.effect-floats.Sum(sums))/cells, sums)
+	floats.Scale(rows, sums)
 	g := newGame(slices.Repeat([]float64{rows / cells}, t.cellCount()), t.clustering)
+	shift := g.payoff(sums)
+	shift.margin, shift.inflation = localMargin, inflation
 	r := Result{Wealth: g.play([]payoff{shift}, rules.Goal)}
 	g.measure(&r, []payoff{shift}, nil, rules.Alpha, 2*float64(slices.Max(p.score)-slices.Min(p.score)))
 	return r, p.shown()

@@ -12,10 +12,11 @@ type linearFit struct {
 	columns  []int
 	factor   cholesky
 	products [][]float64 // of each target with those columns
+	width    int         // of the table
 }
 
 func (t *Table) fitLinear(h *half, columns []int, targets [][]float32) linearFit {
-	f := linearFit{columns: columns, factor: slices.Clip(h.factor)}
+	f := linearFit{columns: columns, factor: slices.Clip(h.factor), width: len(t.columns)}
 	if h.factor.isFull() && len(t.columns)-len(columns) < len(columns)/4 {
 		for c := range slices.Backward(t.columns) {
 			if _, kept := slices.BinarySearch(columns, c); !kept {
@@ -29,18 +30,33 @@ func (t *Table) fitLinear(h *half, columns []int, targets [][]float32) linearFit
 	return f
 }
 
+// onAll returns coefficients, which start with those of the fit's columns, with a 0 for each that it leaves out.
+func (f linearFit) onAll(beta []float64, scale float64) []float32 {
+	weights := make([]float32, f.width, f.width+len(beta)-len(f.columns))
+	for i, c := range f.columns {
+		weights[c] = float32(scale * beta[i])
+	}
+	return append(weights, narrow(beta[len(f.columns):], scale)...)
+}
+
+// prediction returns that of a target, as a feature.
+func (f linearFit) prediction(target int) *feature {
+	return &feature{linear: f.onAll(f.factor.solve(f.products[target]), 1)}
+}
+
 // A model is one half's regression of the targets on the other concepts.
 type model struct {
 	*search
+	table     *Table
 	linearFit linearFit
-	leaves    []*feature // the columns of the linear fit
-	columns   [][]float32
+	columns   [][]float32 // of the targets
 
 	program program
-	terms   []*feature
-	weights [][]float32 // of the terms, for each target
-	// coordinates are the last target's, in an orthonormal basis of the terms. They are nil until the model is refitted.
+	fitted  int         // how many chosen features the weights are for
+	weights [][]float32 // of the table's columns and then those features, for each target
+	// coordinates are the last target's, in an orthonormal basis of the fit's columns and the features. They are nil until the model is refitted.
 	coordinates []float64
+	terms       [][]float32 // scratch, kept from one block to the next
 }
 
 // newModels starts each half's model of z, which stands in the place of the tested concepts, and of the score y.
@@ -64,38 +80,31 @@ func finish(ctx context.Context, models []*model) error {
 	return nil
 }
 
-// linearModel returns one without a search, and its leaves by column.
-func (t *Table) linearModel(h *half, tested []int, targets [][]float32) (*model, []*feature) {
-	m := &model{linearFit: t.fitLinear(h, t.without(tested), targets), columns: targets}
-	leaves, memory := make([]*feature, len(t.columns)), make([]feature, len(t.columns))
-	for _, c := range m.linearFit.columns {
-		memory[c] = feature{column: t.columns[c], index: c, values: [2][]float32{searched: h.columns[c]}}
-		leaves[c] = &memory[c]
-	}
-	m.leaves = pick(leaves, m.linearFit.columns)
-	return m, leaves
-}
-
-// linearPrediction returns that of a target, as a feature.
-func (m *model) linearPrediction(target int) *feature {
-	return &feature{terms: m.leaves, weights: narrow(m.linearFit.factor.solve(m.linearFit.products[target]), 1)}
+// linearModel returns one without a search.
+func (t *Table) linearModel(h *half, tested []int, targets [][]float32) *model {
+	return &model{table: t, linearFit: t.fitLinear(h, t.without(tested), targets), columns: targets}
 }
 
 // newModel starts one of z and y. Either may be nil, for a model of the other alone.
 func (t *Table) newModel(h *half, w *workspace, tested []int, z, y *Variable, targets [][]float32) *model {
-	m, leaves := t.linearModel(h, tested, targets)
-	inputs, linear := m.linearFit.columns[1:], m.leaves
+	m := t.linearModel(h, tested, targets)
+	inputs, predictions := m.linearFit.columns[1:], []*feature(nil)
 	if len(inputs) > mostInputs {
 		// The columns that the search does not see count through the linear predictions.
 		inputs = t.shortlist(h, w, tested, z, y)
-		linear = append([]*feature{leaves[0]}, pick(leaves, inputs)...)
 		for target := range targets {
-			index := m.linearPrediction(target)
-			index.compute(searched, w.search.get()[:len(h.rows)])
-			linear = append(linear, index)
+			p := m.linearFit.prediction(target)
+			p.values[searched] = w.search.get()[:len(h.rows)]
+			clear(p.values[searched])
+			simd.AddColumns(p.values[searched], h.columns, p.linear)
+			predictions = append(predictions, p)
 		}
 	}
-	if m.search = newSearch(h, w, inputs, linear, targets); z != nil {
+	var linear []*feature
+	for _, c := range append([]int{0}, inputs...) {
+		linear = append(linear, &feature{isColumn: true, column: c, values: [2][]float32{searched: h.columns[c]}})
+	}
+	if m.search = newSearch(h, w, inputs, append(linear, predictions...), targets); z != nil {
 		m.levels = len(z.Columns)
 	}
 	m.scored = y != nil
@@ -104,44 +113,43 @@ func (t *Table) newModel(h *half, w *workspace, tested []int, z, y *Variable, ta
 
 // refit regresses the targets on the columns and the chosen features, over the whole half.
 func (m *model) refit() {
-	chosen := m.chosen()
-	if m.coordinates != nil && len(m.terms) == len(m.leaves)+len(chosen) {
+	chosen, fit := m.chosen(), m.linearFit
+	if m.coordinates != nil && m.fitted == len(chosen) {
 		return
 	}
-	m.terms = slices.Concat(m.leaves, chosen)
-	m.program = compile(m.terms)
+	m.program, m.fitted = compile(chosen), len(chosen)
 	scratch := m.program.scratch(m.blocks)
 	defer m.blocks.put(scratch...)
 
-	width := len(m.terms) + len(m.columns)
-	sums := make([]float64, len(chosen)*width)
-	for from := m.from; from < m.to && len(chosen) > 0; from += blockRows {
-		to := min(from+blockRows, m.to)
-		m.program.run(scratch, from, to)
-		values := valuesOf(chosen, block)
-		simd.AddDots(sums, values, append(valuesOf(m.terms, block), window(m.columns, from, to)...), 0, padWithZeros(values, to-from))
+	targetsAt := fit.width + len(chosen)
+	sums, right := make([]float64, len(chosen)*(targetsAt+len(m.columns))), [][]float32(nil)
+	for from, columns := range m.table.blocks(m.from, m.to) {
+		m.program.run(scratch, columns)
+		rows, values := len(columns[0]), valuesOf(chosen, block)
+		right = append(append(append(right[:0], columns...), values...), window(m.columns, from, from+rows)...)
+		simd.AddDots(sums, values, right, 0, padWithZeros(values, rows))
 	}
-	rows, factor := rowsOf(sums, len(chosen)), slices.Clip(m.linearFit.factor)
+	rows, factor := rowsOf(sums, len(chosen)), slices.Clip(fit.factor)
 	for _, products := range rows {
-		factor.add(products)
+		factor.add(append(pick(products, fit.columns), products[fit.width:targetsAt]...))
 	}
 	m.weights = m.weights[:0]
-	for t, linear := range m.linearFit.products {
+	for t, linear := range fit.products {
 		products := slices.Clone(linear)
 		for _, row := range rows {
-			products = append(products, row[len(m.terms)+t])
+			products = append(products, row[targetsAt+t])
 		}
 		m.coordinates = factor.coordinates(products)
-		m.weights = append(m.weights, narrow(factor.coefficients(m.coordinates), -1))
+		m.weights = append(m.weights, fit.onAll(factor.coefficients(m.coordinates), -1))
 	}
 }
 
-// residuals sets out to those of each target on the table's rows from to to-1.
-func (m *model) residuals(out, scratch [][]float32, from, to int) {
-	m.program.run(scratch, from, to)
-	terms := valuesOf(m.terms, block)
+// residuals sets out to those of each target, on the block of the table's columns that starts at from.
+func (m *model) residuals(out, scratch, columns [][]float32, from int) {
+	m.program.run(scratch, columns)
 	for t, column := range m.columns {
-		copy(out[t], column[from:to])
-		simd.AddColumns(out[t][:to-from], terms, m.weights[t])
+		copy(out[t], column[from:])
 	}
+	m.terms = append(append(m.terms[:0], columns...), valuesOf(m.chosen(), block)...)
+	simd.AddCombinations(out, m.terms, m.weights)
 }

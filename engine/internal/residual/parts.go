@@ -55,7 +55,7 @@ func (t *Table) Shifts(ctx context.Context, tested []int, parts, y *Variable, gl
 		if band != nil {
 			g = newGame(sumCells(band, t.cells), t.clustering)
 		}
-		levels, _ := s.payoffs(gapMargin)
+		levels, _ := s.payoffs(g, gapMargin)
 		for part, p := range levels {
 			shift := Shift{Part: part, Reading: reading, Most: math.Inf(1), Noise: s.sd(len(targets) - 1)}
 			if column := parts.Columns[part]; p.share > 0 {
@@ -74,8 +74,8 @@ func (t *Table) Shifts(ctx context.Context, tested []int, parts, y *Variable, gl
 		return nil, err
 	}
 	predicted, spread := make([]float64, t.len()), make([]float64, t.len())
-	fitted.heldOut(w, models, func(from, to int, held, _ [][]float32) {
-		for i, r := range held[len(held)-1][:to-from] {
+	fitted.heldOut(w, models, func(from int, _, held, _ [][]float32) {
+		for i, r := range held[len(held)-1] {
 			predicted[from+i], spread[from+i] = float64(y.Columns[0][from+i]-r), math.Abs(float64(r))
 		}
 	})

@@ -89,9 +89,9 @@ func TestPayoffsAgainstLeastSquares(t *testing.T) {
 		for m.round() {
 			models[i] = m
 		}
-		terms := slices.Concat(m.leaves, m.chosen())
-		p := compile(terms)
-		p.run(p.scratch(&arena{rows: rows}), 0, rows)
+		p := compile(m.chosen())
+		p.run(p.scratch(&arena{rows: rows}), table.columns)
+		terms := append(pick(table.columns, m.linearFit.columns), valuesOf(m.chosen(), block)...)
 		for _, f := range m.chosen() {
 			for k, row := range h.rows {
 				if math.Abs(float64(f.values[searched][k]-f.values[block][row])) > 1e-3 {
@@ -99,7 +99,7 @@ func TestPayoffsAgainstLeastSquares(t *testing.T) {
 				}
 			}
 		}
-		design, values := dense(valuesOf(terms, block)), dense(targets)
+		design, values := dense(terms), dense(targets)
 		var beta mat.Dense
 		if err := beta.Solve(design.Slice(h.from, h.to, 0, len(terms)), values.Slice(h.from, h.to, 0, len(targets))); err != nil {
 			t.Fatal(err)
@@ -123,18 +123,24 @@ func TestPayoffsAgainstLeastSquares(t *testing.T) {
 		t.Errorf("the effect is %v: the product was not learnt", effect)
 	}
 
-	levels, others := table.sumResiduals(w, models, nil).payoffs(gapMargin)
+	g := newGame(sizesOf(table.cells), 1)
+	levels, others := table.sumResiduals(w, models, nil).payoffs(g, gapMargin)
 	for i, p := range append(levels, others...) {
 		target, times := []int{0, 1, 0, 0}[i], table.columns[[]int{0, 0, 2, 3}[i]]
 		var bias float64
-		for c, got := range p.sums {
-			var want float64
-			for row := table.cells[c]; row < table.cells[c+1]; row++ {
-				want += held.At(row, target) * held.At(row, 2) * float64(times[row])
-				bias += gaps.At(row, target) * (gaps.At(row, 2) - effect*gaps.At(row, 0)) * float64(times[row]) / rows
+		var want moments
+		for look, got := range p.looks {
+			for _, c := range []int{0, 1, 2, 3, 128, 129, 130, 131} {
+				c += 4 * look
+				var sum float64
+				for row := table.cells[c]; row < table.cells[c+1]; row++ {
+					sum += held.At(row, target) * held.At(row, 2) * float64(times[row])
+					bias += gaps.At(row, target) * (gaps.At(row, 2) - effect*gaps.At(row, 0)) * float64(times[row]) / rows
+				}
+				want = moments{want.sum + sum, want.squares + sum*sum, want.sized + sum*g.sizes[c]}
 			}
-			if math.Abs(got-want) > 0.01 {
-				t.Fatalf("payoff %d sums to %v in cell %d, want %v", i, got, c, want)
+			if math.Abs(got.sum-want.sum) > 0.01 || math.Abs(got.squares/want.squares-1) > 1e-4 || math.Abs(got.sized-want.sized) > 0.01*g.sizes[0] {
+				t.Fatalf("payoff %d has the moments %v at look %d, want %v", i, got, look, want)
 			}
 		}
 		if want := 0.005 + 2.5*math.Abs(bias)/agreement; math.Abs(p.margin-want) > 1e-5 {
@@ -178,20 +184,20 @@ func TestTheGameIsFairAndItsIntervalsCover(t *testing.T) {
 		}
 		var rejected, missed, found int
 		for range trials {
-			null, shifted := payoff{sums: make([]float64, 64), share: 1}, payoff{sums: make([]float64, 64), share: 1}
+			null, shifted := make([]float64, 64), make([]float64, 64)
 			shift := 0.15 * math.Sqrt(clustering)
-			for c := range null.sums {
-				null.sums[c] = math.Sqrt(16*clustering) * rng.NormFloat64()
-				shifted.sums[c] = null.sums[c] + 16*shift
+			for c := range null {
+				null[c] = math.Sqrt(16*clustering) * rng.NormFloat64()
+				shifted[c] = null[c] + 16*shift
 			}
 			var r Result
-			if g.measure(&r, []payoff{shifted}, nil, alpha, 5); r.Low > shift || r.High < shift {
+			if g.measure(&r, []payoff{g.payoff(shifted)}, nil, alpha, 5); r.Low > shift || r.High < shift {
 				missed++
 			}
-			if slices.Max(g.play([]payoff{null}, 1/alpha)) >= 1/alpha {
+			if slices.Max(g.play([]payoff{g.payoff(null)}, 1/alpha)) >= 1/alpha {
 				rejected++
 			}
-			if slices.Max(g.play([]payoff{shifted}, 1/alpha)) >= 1/alpha {
+			if slices.Max(g.play([]payoff{g.payoff(shifted)}, 1/alpha)) >= 1/alpha {
 				found++
 			}
 		}
@@ -220,7 +226,8 @@ func variableOf(columns ...[]float32) *Variable { return &Variable{Columns: colu
 
 // Far from the mean every stake loses, so a search that starts there finds no bound.
 func TestAPreciseEstimateHasANarrowInterval(t *testing.T) {
-	g, p := newGame(slices.Repeat([]float64{1e4}, 256), 1), payoff{sums: slices.Repeat([]float64{5e3}, 256), share: 1}
+	g := newGame(slices.Repeat([]float64{1e4}, 256), 1)
+	p := g.payoff(slices.Repeat([]float64{5e3}, 256))
 	var r Result
 	if g.measure(&r, []payoff{p}, nil, 0.05, 300); r.Low > 0.5 || r.High < 0.5 || r.High-r.Low > 0.01 {
 		t.Errorf("the interval is %v to %v", r.Low, r.High)
@@ -233,10 +240,11 @@ func TestAnInflatedGameIsFair(t *testing.T) {
 	rejected := map[float64]int{}
 	for range trials {
 		// All cells share an error, which they cannot show.
-		p, shared := payoff{share: 1}, math.Sqrt((inflation-1)/g.rows)*rng.NormFloat64()
-		for range 64 {
-			p.sums = append(p.sums, 4*rng.NormFloat64()+16*shared)
+		sums, shared := make([]float64, 64), math.Sqrt((inflation-1)/g.rows)*rng.NormFloat64()
+		for c := range sums {
+			sums[c] = 4*rng.NormFloat64() + 16*shared
 		}
+		p := g.payoff(sums)
 		for _, p.inflation = range []float64{1, inflation} {
 			if slices.Max(g.play([]payoff{p}, 20)) >= 20 {
 				rejected[p.inflation]++

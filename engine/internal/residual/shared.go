@@ -3,6 +3,7 @@ package residual
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -34,15 +35,16 @@ func (t *Table) learn(h *half, w *workspace, tested []int, z, y *Variable) learn
 		_ = finish(context.Background(), []*model{m}) // only a context can fail it
 		if y != nil {
 			m.refit()
-			alone.left = m.leftAfter(len(m.terms))
+			alone.left = m.leftAfter(len(m.chosen()))
 		}
-		alone.features = copyFeatures(m.chosen(), t.bare)
+		alone.features = copyFeatures(m.chosen(), nil)
 	})
 	return alone.learnt
 }
 
-// leftAfter returns the sum of the last target's squared residuals on its half, after so many of the terms.
-func (m *model) leftAfter(terms int) float64 {
+// leftAfter returns the sum of the last target's squared residuals on its half, after so many of the chosen features.
+func (m *model) leftAfter(features int) float64 {
+	terms := len(m.linearFit.columns) + features
 	score := m.columns[len(m.columns)-1][m.from:m.to]
 	return simd.Dot(score, score) - floats.Dot(m.coordinates[:terms], m.coordinates[:terms])
 }
@@ -52,15 +54,15 @@ func (t *Table) sharedModels(w *workspace, tested []int, z, y *Variable) (models
 	targets := targetsOf(z, y)
 	var with, without float64
 	for i, h := range t.halves() {
-		m, leaves := t.linearModel(h, tested, targets)
+		m, standIns := t.linearModel(h, tested, targets), map[int]*feature{}
 		for k, j := range tested {
-			leaves[slices.Index(t.owners, j)] = m.linearPrediction(k)
+			standIns[slices.Index(t.owners, j)] = m.linearFit.prediction(k)
 		}
 		ofScore := t.learn(h, w, nil, nil, y)
-		features := copyFeatures(slices.Concat(ofScore.features, t.learn(h, w, tested, z, nil).features), leaves)
+		features := copyFeatures(slices.Concat(ofScore.features, t.learn(h, w, tested, z, nil).features), standIns)
 		m.search = &search{half: h, blocks: &w.block, levels: len(z.Columns), features: features}
 		m.refit()
-		models[i], with, without = m, with+ofScore.left, without+m.leftAfter(len(m.leaves)+len(ofScore.features))
+		models[i], with, without = m, with+ofScore.left, without+m.leftAfter(len(ofScore.features))
 	}
 	return models, without <= (1+mostSpoilt)*with
 }
@@ -72,8 +74,8 @@ func (t *Table) shares(tested []int, rules Rules) bool {
 		!slices.ContainsFunc(tested, func(j int) bool { return len(t.concepts[j].Columns) > 1 })
 }
 
-// copyFeatures returns the same recipes on other leaves, which are by column, and without any values.
-func copyFeatures(features, leaves []*feature) []*feature {
+// copyFeatures returns the same recipes without any values, and with linear features that stand in for some columns.
+func copyFeatures(features []*feature, standIns map[int]*feature) []*feature {
 	copies := map[*feature]*feature{nil: nil}
 	var one func(*feature) *feature
 	all := func(features []*feature) []*feature {
@@ -84,10 +86,20 @@ func copyFeatures(features, leaves []*feature) []*feature {
 		return all
 	}
 	one = func(f *feature) *feature {
-		if f != nil && f.column != nil {
-			return leaves[f.index]
+		if copied, ok := copies[f]; ok {
+			return copied
 		}
-		if _, ok := copies[f]; !ok {
+		switch {
+		case f.isColumn:
+			copies[f] = cmp.Or(standIns[f.column], &feature{isColumn: true, column: f.column})
+		case f.linear != nil:
+			linear := slices.Clone(f.linear)
+			for _, c := range slices.Sorted(maps.Keys(standIns)) {
+				simd.AddColumns(linear, [][]float32{standIns[c].linear}, f.linear[c:])
+				linear[c] = 0
+			}
+			copies[f] = &feature{linear: linear}
+		default:
 			copies[f] = &feature{input: one(f.input), factor: one(f.factor), gate: one(f.gate), ramp: f.ramp, terms: all(f.terms), weights: f.weights}
 		}
 		return copies[f]

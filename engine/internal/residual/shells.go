@@ -1,12 +1,12 @@
 package residual
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/embaudit/embaudit/engine/gram"
+	"github.com/embaudit/embaudit/engine/internal/simd"
 	nearest "github.com/embaudit/embaudit/engine/search"
 )
 
@@ -28,7 +28,12 @@ const (
 	widestSpace, widestOrder = 1.0 / 8, 1.0 / 32
 )
 
-// likeness returns the mean product of v between anchors and partners, less its standard error, or 0.
+// A likeness is the mean product of a variable between anchors and partners, less its standard error, or 0.
+func likeness(sum, squares float64, anchors, each int) float64 {
+	n := float64(anchors)
+	return max(sum-math.Sqrt(max(squares-sum*sum/n, 0)), 0) / n / float64(each)
+}
+
 func (s shell) likeness(v []float32) float64 {
 	each := len(s.partners) / len(s.anchors)
 	var sum, squares float64
@@ -37,11 +42,35 @@ func (s shell) likeness(v []float32) float64 {
 		for _, partner := range s.partners[i*each:][:each] {
 			around += v[partner]
 		}
-		product := float64(v[anchor]*around) / float64(each)
+		product := float64(v[anchor] * around)
 		sum, squares = sum+product, squares+product*product
 	}
-	n := float64(len(s.anchors))
-	return max(sum-math.Sqrt(max(squares-sum*sum/n, 0)), 0) / n
+	return likeness(sum, squares, len(s.anchors), each)
+}
+
+// A lagShell is a shell along the input, where every anchor's partners are equally far after it.
+type lagShell struct {
+	rows    float64
+	anchors []int32 // ascending
+	lags    []int
+}
+
+var partnerWeights = slices.Repeat([]float32{1}, innerPartners)
+
+// likeness takes a variable in the input's order. Summing the partners of all probes at once costs less than picking some.
+func (s lagShell) likeness(v, spare []float32) float64 {
+	around, partners := spare[:s.anchors[len(s.anchors)-1]+1], make([][]float32, len(s.lags))
+	for k, lag := range s.lags {
+		partners[k] = v[lag:]
+	}
+	clear(around)
+	simd.AddColumns(around, partners, partnerWeights)
+	var sum, squares float64
+	for _, anchor := range s.anchors {
+		product := float64(v[anchor] * around[anchor])
+		sum, squares = sum+product, squares+product*product
+	}
+	return likeness(sum, squares, len(s.anchors), len(s.lags))
 }
 
 // spaceShells returns those of the probes' nearest neighbours, given their coordinates. The
@@ -85,22 +114,12 @@ func spaceShells(probes gram.Matrix) (shells []shell) {
 	return shells
 }
 
-// orderShells returns those of the probes that follow one another in the input, given their rows
-// in it. The last shell is farther off than any source reaches.
-func orderShells(rows []int32) (shells []shell) {
-	n := len(rows)
-	order := make([]uint16, n)
-	for k := range order {
-		order[k] = uint16(k)
-	}
-	slices.SortFunc(order, func(a, b uint16) int { return cmp.Compare(rows[a], rows[b]) })
-	lags := func(from, to int) shell {
-		s, each := shell{rows: float64(2 * (to - from))}, min(to-from, innerPartners)
-		for _, at := range spread(n-to, orderAnchors) {
-			s.anchors = append(s.anchors, order[at])
-			for k := range each {
-				s.partners = append(s.partners, order[int(at)+from+1+k*(to-from)/each])
-			}
+// orderShells returns those of n probes that follow one another in the input. The last is farther off than any source reaches.
+func orderShells(n int) (shells []lagShell) {
+	lags := func(from, to int) lagShell {
+		s, each := lagShell{rows: float64(2 * (to - from)), anchors: spread(n-to, orderAnchors)}, min(to-from, innerPartners)
+		for k := range each {
+			s.lags = append(s.lags, from+1+k*(to-from)/each)
 		}
 		return s
 	}

@@ -1,6 +1,7 @@
 package residual
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -41,12 +42,15 @@ const (
 
 // sources measures inflation, on one row each of a sample of the groups.
 type sources struct {
-	probes  []int32 // ascending
-	scale   float64 // the groups that a probe stands for
-	strata  []int32 // of each probe, from 0, or nil
-	order   []shell
-	columns []int    // that neighbours are found by, unless they are under test
-	spaces  sync.Map // of func() *space, by the concepts that it leaves out
+	probes    []int32   // ascending
+	scale     float64   // the groups that a probe stands for
+	strata    []int32   // of each probe, from 0, or nil
+	inStratum []float32 // how many probes each has
+	sequence  []int32   // the probes in the input's order
+	order     []lagShell
+	columns   []int                    // that neighbours are found by, unless they are under test
+	probed    map[int]func() []float32 // those and the constant, on the probes
+	spaces    sync.Map                 // of func() *space, by the concepts that it leaves out
 }
 
 // A space has the neighbours by some columns, and the linear regression on the first few.
@@ -58,14 +62,17 @@ type space struct {
 
 func (t *Table) newSources() *sources {
 	s := &sources{probes: pick(t.Leaders, spread(len(t.Leaders), mostProbes))}
-	s.scale, s.order = float64(len(t.Leaders))/float64(len(s.probes)), orderShells(pick(t.Rows, s.probes))
+	s.scale, s.order = float64(len(t.Leaders))/float64(len(s.probes)), orderShells(len(s.probes))
+	s.sequence = spread(len(s.probes), len(s.probes))
+	slices.SortFunc(s.sequence, func(a, b int32) int { return cmp.Compare(t.Rows[s.probes[a]], t.Rows[s.probes[b]]) })
 	if t.Strata != nil {
 		numbers := map[uint64]int32{}
 		for _, row := range pick(t.Rows, s.probes) {
 			if _, ok := numbers[t.Strata[row]]; !ok {
-				numbers[t.Strata[row]] = int32(len(numbers))
+				numbers[t.Strata[row]], s.inStratum = int32(len(numbers)), append(s.inStratum, 0)
 			}
 			s.strata = append(s.strata, numbers[t.Strata[row]])
+			s.inStratum[numbers[t.Strata[row]]]++
 		}
 		if len(numbers) == 1 || stratumRows*len(numbers) > len(s.probes) {
 			s.strata = nil
@@ -80,6 +87,10 @@ func (t *Table) newSources() *sources {
 	}
 	slices.SortStableFunc(s.columns, func(a, b int) int { return depth[a] - depth[b] })
 	s.columns = s.columns[:min(len(s.columns), spaceColumns)]
+	s.probed = map[int]func() []float32{}
+	for _, c := range append([]int{0}, s.columns...) {
+		s.probed[c] = sync.OnceValue(func() []float32 { return pick(t.columns[c], s.probes) })
+	}
 	return s
 }
 
@@ -87,24 +98,24 @@ func (t *Table) newSources() *sources {
 func (t *Table) spaceWithout(tested []int) *space {
 	s := t.sources()
 	kept := slices.DeleteFunc(slices.Clone(s.columns), func(c int) bool { return slices.Contains(tested, t.owners[c]) })
-	build, _ := s.spaces.LoadOrStore(fmt.Sprint(kept), sync.OnceValue(func() []shell {
-		if len(kept) == 0 {
-			return nil
+	build, _ := s.spaces.LoadOrStore(fmt.Sprint(kept), sync.OnceValue(func() *space {
+		p := new(space)
+		for _, c := range append([]int{0}, kept[:min(len(kept), linearColumns)]...) {
+			p.columns = append(p.columns, s.probed[c]())
+			p.factor.add(dots(p.columns[len(p.columns)-1:], p.columns)[0])
 		}
-		probes := gram.Matrix{Dims: len(kept), Data: make([]float32, 0, len(kept)*len(s.probes))}
-		for _, row := range s.probes {
-			for _, c := range kept {
-				probes.Data = append(probes.Data, t.columns[c][row])
+		if len(kept) > 0 {
+			probes := gram.Matrix{Dims: len(kept), Data: make([]float32, 0, len(kept)*len(s.probes))}
+			for _, row := range s.probes {
+				for _, c := range kept {
+					probes.Data = append(probes.Data, t.columns[c][row])
+				}
 			}
+			p.shells = spaceShells(probes)
 		}
-		return spaceShells(probes)
+		return p
 	}))
-	p := &space{shells: build.(func() []shell)()}
-	for _, c := range append([]int{0}, kept[:min(len(kept), linearColumns)]...) {
-		p.columns = append(p.columns, pick(t.columns[c], s.probes))
-		p.factor.add(dots(p.columns[len(p.columns)-1:], p.columns)[0])
-	}
-	return p
+	return build.(func() *space)()
 }
 
 // leaves returns what the linear regression leaves of a variable on the probes.
@@ -122,11 +133,10 @@ func apart(z, y []float32) (a, b []float32) {
 }
 
 // excess returns the inflation of the product of a and b, less 1, if all in the shells were fellows.
-// Each likeness counts by what it exceeds its floor.
-func (s *sources) excess(shells []shell, a, b []float32, floorA, floorB float64) (sum float64) {
+func (s *sources) excess(shells []shell, a, b []float32) (sum float64) {
 	for _, each := range shells {
-		if likeA := each.likeness(a) - floorA; likeA > 0 {
-			sum += s.scale * each.rows * likeA * max(each.likeness(b)-floorB, 0)
+		if likeA := each.likeness(a); likeA > 0 {
+			sum += s.scale * each.rows * likeA * each.likeness(b)
 		}
 	}
 	return sum
@@ -134,7 +144,7 @@ func (s *sources) excess(shells []shell, a, b []float32, floorA, floorB float64)
 
 func (s *sources) amongNeighbours(p *space, z, y []float32) float64 {
 	a, b := apart(z, y)
-	return s.excess(p.shells, a, b, 0, 0)
+	return s.excess(p.shells, a, b)
 }
 
 // alongInput is the excess among rows that follow one another. Sorting independent rows makes
@@ -142,8 +152,19 @@ func (s *sources) amongNeighbours(p *space, z, y []float32) float64 {
 // stratum they are not alike within one, so one of the variables must be.
 func (s *sources) alongInput(z, y []float32) float64 {
 	near, far := s.order[:len(s.order)-1], s.order[len(s.order)-1]
-	excess := func(a, b []float32) float64 {
-		return s.excess(near, a, b, far.likeness(a), far.likeness(b))
+	memory := rowsOf(make([]float32, 3*len(z)), 3)
+	excess := func(a, b []float32) (sum float64) {
+		inA, inB, spare := memory[0], memory[1], memory[2]
+		for k, probe := range s.sequence {
+			inA[k], inB[k] = a[probe], b[probe]
+		}
+		floorA, floorB := far.likeness(inA, spare), far.likeness(inB, spare)
+		for _, each := range near {
+			if likeA := each.likeness(inA, spare) - floorA; likeA > 0 {
+				sum += s.scale * each.rows * likeA * max(each.likeness(inB, spare)-floorB, 0)
+			}
+		}
+		return sum
 	}
 	a, b := apart(z, y)
 	if s.strata == nil {
@@ -157,14 +178,15 @@ func (s *sources) withinStrata(v []float32) []float32 {
 	if s.strata == nil {
 		return v
 	}
-	count := slices.Max(s.strata) + 1
-	sums, rows, centred := make([]float32, count), make([]float32, count), make([]float32, len(v))
+	means, centred := make([]float32, len(s.inStratum)), make([]float32, len(v))
 	for k, stratum := range s.strata {
-		sums[stratum] += v[k]
-		rows[stratum]++
+		means[stratum] += v[k]
+	}
+	for stratum, rows := range s.inStratum {
+		means[stratum] /= rows
 	}
 	for k, stratum := range s.strata {
-		centred[k] = v[k] - sums[stratum]/rows[stratum]
+		centred[k] = v[k] - means[stratum]
 	}
 	return centred
 }
@@ -222,7 +244,7 @@ func (t *Table) measureClumping() float64 {
 		models := few.newModels(w, tested, z, z)
 		_ = finish(context.Background(), models[:]) // only a context can fail it
 		held := standardise(few.sumResiduals(w, models, nil).probed[0])
-		sum += few.sources().excess(few.spaceWithout(tested).shells, held, held, 0, 0)
+		sum += few.sources().excess(few.spaceWithout(tested).shells, held, held)
 		few.giveBack(w)
 	}
 	return sum / float64(len(probed))

@@ -1,6 +1,7 @@
 package residual
 
 import (
+	"iter"
 	"slices"
 	"sync"
 
@@ -32,7 +33,6 @@ type Table struct {
 	concepts []*Variable
 	columns  [][]float32 // a constant 1, and then those of each concept
 	owners   []int       // the concept of each column, or -1
-	bare     []*feature  // for each column, a leaf that only names it
 	arenas   sync.Pool
 
 	// Each of these is computed on first use.
@@ -52,9 +52,6 @@ func NewTable(l *Layout, concepts []*Variable) *Table {
 		t.columns = append(t.columns, c.Columns...)
 		t.owners = append(t.owners, slices.Repeat([]int{j}, len(c.Columns))...)
 	}
-	for c, column := range t.columns {
-		t.bare = append(t.bare, &feature{column: column, index: c})
-	}
 	t.halves, t.sources, t.clumping = sync.OnceValue(t.newHalves), sync.OnceValue(t.newSources), sync.OnceValue(t.measureClumping)
 	return t
 }
@@ -67,6 +64,21 @@ func (t *Table) without(tested []int) (columns []int) {
 		}
 	}
 	return columns
+}
+
+// blocks yields where each block of some rows starts, and the columns there. All but the first start on a cache line.
+func (t *Table) blocks(from, end int) iter.Seq2[int, [][]float32] {
+	return func(yield func(int, [][]float32) bool) {
+		columns := make([][]float32, len(t.columns))
+		for from := from; from < end; from += len(columns[0]) {
+			for c, column := range t.columns {
+				columns[c] = column[from:min(from-from%blockRows+blockRows, end)]
+			}
+			if !yield(from, columns) {
+				return
+			}
+		}
+	}
 }
 
 // searchRows is the most rows of a half that features are chosen on.
@@ -164,8 +176,8 @@ func dots(a, b [][]float32) [][]float64 {
 	return rowsOf(sums, len(a))
 }
 
-func rowsOf(values []float64, count int) [][]float64 {
-	rows, width := make([][]float64, count), len(values)/max(count, 1)
+func rowsOf[T any](values []T, count int) [][]T {
+	rows, width := make([][]T, count), len(values)/max(count, 1)
 	for i := range rows {
 		rows[i] = values[i*width:][:width:width]
 	}

@@ -22,55 +22,22 @@ func AddDots(out []float64, a, b [][]float32, from, to int) {
 			_ = column[from:to] // the assembly checks no bounds
 		}
 	}
-	k := current()
-	left, kernel := k.dotLeft, k.dotTile
-	if len(a) == 1 {
-		left, kernel = 1, k.dotRow
-	}
-	var spare struct {
-		a, b [6][]float32
-		tile [24]float32
-	}
-	lastA, lastB := lastGroup(a, spare.a[:left]), lastGroup(b, spare.b[:k.dotRight])
-	whole := to - (to-from)%denseStep
+	k, whole := current(), to-(to-from)%denseStep
 	for lo := from; lo < whole; lo += denseBlock {
-		n := min(denseBlock, whole-lo)
-		for i := 0; i < len(a); i += left {
-			as := group(a, i, lastA)
-			for j := 0; j < len(b); j += k.dotRight {
-				kernel(spare.tile[:], as, group(b, j, lastB), lo, n)
-				for r := range min(left, len(a)-i) {
-					sums := out[(i+r)*len(b):][j:min(j+k.dotRight, len(b))]
-					for c := range sums {
-						sums[c] += float64(spare.tile[r*k.dotRight+c])
-					}
-				}
+		for i, left := 0, 0; i < len(a); i += left {
+			kernel := k.dotRow
+			switch left = min(len(a)-i, k.dotLeft); {
+			case left == k.dotLeft:
+				kernel = k.dotTile
+			case left > 1:
+				left, kernel = 2, k.dotPair
 			}
+			kernel(out[i*len(b):(i+left)*len(b)], a[i:], b, lo, min(denseBlock, whole-lo))
 		}
 	}
-	if whole < to {
-		for i, x := range a {
-			for j, y := range b {
-				out[i*len(b)+j] += float64(dotGo(x[whole:to], y[whole:to]))
-			}
-		}
+	for i := 0; i < len(a) && whole < to; i++ {
+		dotRowGo(out[i*len(b):], a[i:], b, whole, to-whole)
 	}
-}
-
-// lastGroup fills a group with the columns beyond the last whole one, and then with the last again.
-func lastGroup(columns, group [][]float32) [][]float32 {
-	first := len(columns) / len(group) * len(group)
-	for i := range group {
-		group[i] = columns[min(first+i, len(columns)-1)]
-	}
-	return group
-}
-
-func group(columns [][]float32, first int, last [][]float32) [][]float32 {
-	if first+len(last) > len(columns) {
-		return last
-	}
-	return columns[first:]
 }
 
 // Dot returns the dot product of x and y.
@@ -85,31 +52,34 @@ func Dot(x, y []float32) (sum float64) {
 
 // AddColumns adds weights[c]·columns[c][i] to out[i], for every column c.
 func AddColumns(out []float32, columns [][]float32, weights []float32) {
-	if len(columns) == 0 {
+	AddCombinations([][]float32{out}, columns, [][]float32{weights})
+}
+
+// AddCombinations is [AddColumns] for several outputs of one length, each with its own weights. It fetches the columns once for all.
+func AddCombinations(outs, columns, weights [][]float32) {
+	if len(outs) == 0 || len(columns) == 0 {
 		return
 	}
+	rows := len(outs[0])
 	for _, column := range columns {
-		_ = column[:len(out)]
+		_ = column[:rows]
 	}
-	var spare struct {
-		columns [4][]float32
-		weights [4]float32
-	}
-	whole, last := len(columns)&^3, lastGroup(columns, spare.columns[:])
-	copy(spare.weights[:], weights[whole:len(columns)])
-	add := func(kernel func([]float32, [][]float32, int, []float32), from, to int) {
-		for c := 0; c < whole; c += 4 {
-			kernel(out[from:to], columns[c:], from, weights[c:])
-		}
-		if whole < len(columns) {
-			kernel(out[from:to], last, from, spare.weights[:])
+	add := func(k *kernels, from, to int) {
+		for c, count := 0, 4; c < len(columns) && from < to; c += count {
+			kernel := k.addFour
+			if len(columns)-c < 4 {
+				count, kernel = 1, k.addOne
+			}
+			for o, out := range outs {
+				kernel(out[from:to], columns[c:], from, weights[o][c:c+count])
+			}
 		}
 	}
-	n := len(out) &^ (denseStep - 1)
-	for from := 0; from < n; from += 2 * denseBlock {
-		add(current().addFour, from, min(from+2*denseBlock, n))
+	whole := rows &^ (denseStep - 1)
+	for from := 0; from < whole; from += denseBlock {
+		add(current(), from, min(from+denseBlock, whole))
 	}
-	add(addFourGo, n, len(out))
+	add(&twins, whole, rows)
 }
 
 // Multiply sets out[i] to x[i]·y[i].

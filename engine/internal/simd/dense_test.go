@@ -26,10 +26,14 @@ func TestAddDots(t *testing.T) {
 	simdtest.EachPath(t, func(t *testing.T) {
 		rng := rand.New(rand.NewPCG(1, 2))
 		for _, rows := range denseLengths {
-			for _, shape := range [][2]int{{1, 1}, {1, 7}, {4, 6}, {5, 13}, {3, 2}} {
+			for _, shape := range [][2]int{{1, 1}, {1, 7}, {4, 6}, {5, 13}, {3, 2}, {15, 9}} {
 				a, b, from := guardedColumns(t, rng, shape[0], rows), guardedColumns(t, rng, shape[1], rows), rows/9
 				got := make([]float64, len(a)*len(b))
 				simd.AddDots(got, a, b, from, rows)
+				alone := make([]float64, 1)
+				if simd.AddDots(alone, a[:1], b[:1], from, rows); alone[0] != got[0] {
+					t.Errorf("%v columns of %d rows: the first product is %v among them, and %v alone", shape, rows, got[0], alone[0])
+				}
 				for at, sum := range got {
 					x, y, want := a[at/len(b)][from:], b[at%len(b)][from:], 0.0
 					for i := range x {
@@ -44,23 +48,24 @@ func TestAddDots(t *testing.T) {
 	})
 }
 
-func TestAddColumns(t *testing.T) {
+func TestAddCombinations(t *testing.T) {
 	simdtest.EachPath(t, func(t *testing.T) {
 		rng := rand.New(rand.NewPCG(1, 2))
 		for _, rows := range denseLengths {
 			for count := range 10 {
-				columns, weights := guardedColumns(t, rng, 1+count, rows), guardedColumns(t, rng, 1, count)[0]
-				out, want := columns[count], make([]float64, rows)
-				for i := range want {
-					want[i] = float64(out[i])
-					for c, w := range weights {
-						want[i] += float64(w) * float64(columns[c][i])
+				columns, outs, weights := guardedColumns(t, rng, count, rows), guardedColumns(t, rng, 3, rows), guardedColumns(t, rng, 3, count)
+				want := make([]float64, len(outs)*rows)
+				for at := range want {
+					want[at] = float64(outs[at/rows][at%rows])
+					for c, w := range weights[at/rows] {
+						want[at] += float64(w) * float64(columns[c][at%rows])
 					}
 				}
-				simd.AddColumns(out, columns[:count], weights)
-				for i := range want {
-					if math.Abs(float64(out[i])-want[i]) > 1e-5 {
-						t.Fatalf("%d columns of %d rows: row %d is %v, want %v", count, rows, i, out[i], want[i])
+				simd.AddColumns(outs[0], columns, weights[0])
+				simd.AddCombinations(outs[1:], columns, weights[1:])
+				for at := range want {
+					if got := outs[at/rows][at%rows]; math.Abs(float64(got)-want[at]) > 1e-5 {
+						t.Fatalf("%d columns of %d rows: row %d of output %d is %v, want %v", count, rows, at%rows, at/rows, got, want[at])
 					}
 				}
 			}

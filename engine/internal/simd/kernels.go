@@ -29,12 +29,12 @@ type kernels struct {
 	addBytes func(words []float32, word *uint32)                      // needs a multiple of 32
 
 	// The kernels of regressions take a multiple of denseStep values.
-	dotLeft, dotRight int // the columns on each side of a dotTile; a dotRow has one on the left
-	dotTile, dotRow   func(out []float32, a, b [][]float32, from, n int)
-	dot               func(x, y []float32) float32
-	addFour           func(out []float32, columns [][]float32, from int, weights []float32)
-	multiply          func(out, x, y []float32)
-	ramp              func(out, x []float32, r *Ramp)
+	dotLeft                  int // the columns of a that a dotTile takes; a dotPair takes two, and a dotRow one
+	dotTile, dotPair, dotRow func(out []float64, a, b [][]float32, from, n int)
+	dot                      func(x, y []float32) float32
+	addFour, addOne          func(out []float32, columns [][]float32, from int, weights []float32)
+	multiply                 func(out, x, y []float32)
+	ramp                     func(out, x []float32, r *Ramp)
 
 	// The kernels on codes. See codes.go for what the flags change.
 	unsigned, halves bool
@@ -78,7 +78,7 @@ var twins = kernels{
 	transpose: transposeGo, norm2: norm2Go,
 	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo,
 	beyond: beyondGo, insert: insertGo, addBytes: addBytesGo,
-	dotLeft: 1, dotRight: 4, dotTile: dotRowGo, dotRow: dotRowGo, dot: dotGo, addFour: addFourGo, multiply: multiplyGo, ramp: rampGo,
+	dotLeft: 1, dotTile: dotRowGo, dot: dotGo, addFour: addFourGo, addOne: addOneGo, multiply: multiplyGo, ramp: rampGo,
 	sumByCodes:       sumByCodesGo,
 	distancesByCodes: distancesByCodesGo, columnByCodes: columnByCodesGo,
 	extent: extentGo, round: roundGo, peakOfCodes: peakOfCodesGo,

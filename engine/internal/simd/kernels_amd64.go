@@ -14,7 +14,7 @@ func assembly(p Path) *kernels {
 
 var kernelsAVX2 = kernels{
 	rows: 6, cols: 16, lanes: 8, blockBytes: 256 << 10,
-	dotLeft: 3, dotRight: 4,
+	dotLeft:  3,
 	unsigned: true, halves: true,
 
 	sumByProducts:          sumByProductsAVX2,
@@ -31,9 +31,11 @@ var kernelsAVX2 = kernels{
 	accumulate:             accumulateAVX2,
 	maxGain:                maxGainAVX2,
 	dotTile:                dotTileAVX2,
+	dotPair:                dotPairAVX2,
 	dotRow:                 dotRowAVX2,
 	dot:                    dotAVX2,
 	addFour:                addFourAVX2,
+	addOne:                 addOneAVX2,
 	multiply:               multiplyAVX2,
 	ramp:                   rampAVX2,
 	peak:                   peakAVX2,
@@ -48,7 +50,7 @@ var kernelsAVX2 = kernels{
 
 var kernelsAVX512 = kernels{
 	rows: 8, cols: 48, lanes: 8, blockBytes: 512 << 10,
-	dotLeft: 4, dotRight: 6,
+	dotLeft:  6,
 	unsigned: true, halves: false,
 
 	sumByProducts:          sumByProductsAVX512,
@@ -65,9 +67,11 @@ var kernelsAVX512 = kernels{
 	accumulate:             accumulateAVX2,
 	maxGain:                maxGainAVX2,
 	dotTile:                dotTileAVX512,
+	dotPair:                dotPairAVX512,
 	dotRow:                 dotRowAVX512,
 	dot:                    dotAVX512,
 	addFour:                addFourAVX512,
+	addOne:                 addOneAVX512,
 	multiply:               multiplyAVX512,
 	ramp:                   rampAVX512,
 	peak:                   peakAVX512,
@@ -120,16 +124,22 @@ func accumulateAVX2(sums []float64, k []float32) float32
 func maxGainAVX2(means, sums []float64, w, least float64) float64
 
 //go:noescape
-func dotTileAVX2(out []float32, a, b [][]float32, from, n int)
+func dotTileAVX2(out []float64, a, b [][]float32, from, n int)
 
 //go:noescape
-func dotRowAVX2(out []float32, a, b [][]float32, from, n int)
+func dotPairAVX2(out []float64, a, b [][]float32, from, n int)
+
+//go:noescape
+func dotRowAVX2(out []float64, a, b [][]float32, from, n int)
 
 //go:noescape
 func dotAVX2(x, y []float32) float32
 
 //go:noescape
 func addFourAVX2(out []float32, columns [][]float32, from int, weights []float32)
+
+//go:noescape
+func addOneAVX2(out []float32, columns [][]float32, from int, weights []float32)
 
 //go:noescape
 func multiplyAVX2(out, x, y []float32)
@@ -180,16 +190,22 @@ func beyondAVX512(masks []Masks, dist2, bars []float32, bar *float32)
 func transposeAVX512(panel, rows []float32, stride, dims int)
 
 //go:noescape
-func dotTileAVX512(out []float32, a, b [][]float32, from, n int)
+func dotTileAVX512(out []float64, a, b [][]float32, from, n int)
 
 //go:noescape
-func dotRowAVX512(out []float32, a, b [][]float32, from, n int)
+func dotPairAVX512(out []float64, a, b [][]float32, from, n int)
+
+//go:noescape
+func dotRowAVX512(out []float64, a, b [][]float32, from, n int)
 
 //go:noescape
 func dotAVX512(x, y []float32) float32
 
 //go:noescape
 func addFourAVX512(out []float32, columns [][]float32, from int, weights []float32)
+
+//go:noescape
+func addOneAVX512(out []float32, columns [][]float32, from int, weights []float32)
 
 //go:noescape
 func multiplyAVX512(out, x, y []float32)

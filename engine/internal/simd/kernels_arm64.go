@@ -12,7 +12,7 @@ func assembly(p Path) *kernels {
 
 var kernelsNEON = kernels{
 	rows: 6, cols: 16, lanes: 4, blockBytes: 512 << 10,
-	dotLeft: 4, dotRight: 6,
+	dotLeft:  6,
 	unsigned: false, halves: false,
 
 	sumByProducts:          sumByProductsNEON,
@@ -29,9 +29,11 @@ var kernelsNEON = kernels{
 	accumulate:             accumulateNEON,
 	maxGain:                maxGainNEON,
 	dotTile:                dotTileNEON,
+	dotPair:                dotPairNEON,
 	dotRow:                 dotRowNEON,
 	dot:                    dotNEON,
 	addFour:                addFourNEON,
+	addOne:                 addOneNEON,
 	multiply:               multiplyNEON,
 	ramp:                   rampNEON,
 	peak:                   peakNEON,
@@ -84,16 +86,22 @@ func accumulateNEON(sums []float64, k []float32) float32
 func maxGainNEON(means, sums []float64, w, least float64) float64
 
 //go:noescape
-func dotTileNEON(out []float32, a, b [][]float32, from, n int)
+func dotTileNEON(out []float64, a, b [][]float32, from, n int)
 
 //go:noescape
-func dotRowNEON(out []float32, a, b [][]float32, from, n int)
+func dotPairNEON(out []float64, a, b [][]float32, from, n int)
+
+//go:noescape
+func dotRowNEON(out []float64, a, b [][]float32, from, n int)
 
 //go:noescape
 func dotNEON(x, y []float32) float32
 
 //go:noescape
 func addFourNEON(out []float32, columns [][]float32, from int, weights []float32)
+
+//go:noescape
+func addOneNEON(out []float32, columns [][]float32, from int, weights []float32)
 
 //go:noescape
 func multiplyNEON(out, x, y []float32)

@@ -5713,32 +5713,38 @@ done1:
 	FMOVD F2, ret+64(FP)
 	RET
 
-// func dotTileNEON(out []float32, a [][]float32, b [][]float32, from int, n int)
+// func dotTileNEON(out []float64, a [][]float32, b [][]float32, from int, n int)
 TEXT ·dotTileNEON(SB), NOSPLIT, $0-88
-	MOVD from+72(FP), R1
+	MOVD b_base+48(FP), R1
+	MOVD b_len+56(FP), R2
+	MOVD out_base+0(FP), R3
+	CMP $4, R2
+	BLT done1
+
+loop2:
+	MOVD from+72(FP), R0
+	MOVD a_base+24(FP), R10
+	MOVD 0(R10), R4
+	ADD R0<<2, R4, R4
+	MOVD 24(R10), R5
+	ADD R0<<2, R5, R5
+	MOVD 48(R10), R6
+	ADD R0<<2, R6, R6
+	MOVD 72(R10), R7
+	ADD R0<<2, R7, R7
+	MOVD 96(R10), R8
+	ADD R0<<2, R8, R8
+	MOVD 120(R10), R9
+	ADD R0<<2, R9, R9
+	MOVD 0(R1), R10
+	ADD R0<<2, R10, R10
+	MOVD 24(R1), R11
+	ADD R0<<2, R11, R11
+	MOVD 48(R1), R12
+	ADD R0<<2, R12, R12
+	MOVD 72(R1), R13
+	ADD R0<<2, R13, R13
 	MOVD n+80(FP), R0
-	MOVD a_base+24(FP), R2
-	MOVD 0(R2), R3
-	ADD R1<<2, R3, R3
-	MOVD 24(R2), R4
-	ADD R1<<2, R4, R4
-	MOVD 48(R2), R5
-	ADD R1<<2, R5, R5
-	MOVD 72(R2), R6
-	ADD R1<<2, R6, R6
-	MOVD b_base+48(FP), R2
-	MOVD 0(R2), R7
-	ADD R1<<2, R7, R7
-	MOVD 24(R2), R8
-	ADD R1<<2, R8, R8
-	MOVD 48(R2), R9
-	ADD R1<<2, R9, R9
-	MOVD 72(R2), R10
-	ADD R1<<2, R10, R10
-	MOVD 96(R2), R11
-	ADD R1<<2, R11, R11
-	MOVD 120(R2), R12
-	ADD R1<<2, R12, R12
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -5764,282 +5770,281 @@ TEXT ·dotTileNEON(SB), NOSPLIT, $0-88
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
 	CMP $32, R0
-	BLT done1
+	BLT done3
 
-loop2:
-	FMOVQ 0(R3), F24
-	FMOVQ 0(R4), F25
-	FMOVQ 0(R5), F26
-	FMOVQ 0(R6), F27
-	FMOVQ 0(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+loop4:
+	FMOVQ 0(R4), F24
+	FMOVQ 0(R5), F25
+	FMOVQ 0(R6), F26
+	FMOVQ 0(R7), F27
 	FMOVQ 0(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 0(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 0(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 0(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 0(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	FMOVQ 16(R3), F24
-	FMOVQ 16(R4), F25
-	FMOVQ 16(R5), F26
-	FMOVQ 16(R6), F27
-	FMOVQ 16(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 0(R9), F29
+	FMOVQ 0(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 0(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 0(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 0(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
+	FMOVQ 16(R4), F24
+	FMOVQ 16(R5), F25
+	FMOVQ 16(R6), F26
+	FMOVQ 16(R7), F27
 	FMOVQ 16(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 16(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 16(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 16(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 16(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	FMOVQ 32(R3), F24
-	FMOVQ 32(R4), F25
-	FMOVQ 32(R5), F26
-	FMOVQ 32(R6), F27
-	FMOVQ 32(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 16(R9), F29
+	FMOVQ 16(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 16(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 16(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 16(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
+	FMOVQ 32(R4), F24
+	FMOVQ 32(R5), F25
+	FMOVQ 32(R6), F26
+	FMOVQ 32(R7), F27
 	FMOVQ 32(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 32(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 32(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 32(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 32(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	FMOVQ 48(R3), F24
-	FMOVQ 48(R4), F25
-	FMOVQ 48(R5), F26
-	FMOVQ 48(R6), F27
-	FMOVQ 48(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 32(R9), F29
+	FMOVQ 32(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 32(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 32(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 32(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
+	FMOVQ 48(R4), F24
+	FMOVQ 48(R5), F25
+	FMOVQ 48(R6), F26
+	FMOVQ 48(R7), F27
 	FMOVQ 48(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 48(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 48(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 48(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 48(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	FMOVQ 64(R3), F24
-	FMOVQ 64(R4), F25
-	FMOVQ 64(R5), F26
-	FMOVQ 64(R6), F27
-	FMOVQ 64(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 48(R9), F29
+	FMOVQ 48(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 48(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 48(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 48(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
+	FMOVQ 64(R4), F24
+	FMOVQ 64(R5), F25
+	FMOVQ 64(R6), F26
+	FMOVQ 64(R7), F27
 	FMOVQ 64(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 64(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 64(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 64(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 64(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	FMOVQ 80(R3), F24
-	FMOVQ 80(R4), F25
-	FMOVQ 80(R5), F26
-	FMOVQ 80(R6), F27
-	FMOVQ 80(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 64(R9), F29
+	FMOVQ 64(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 64(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 64(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 64(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
+	FMOVQ 80(R4), F24
+	FMOVQ 80(R5), F25
+	FMOVQ 80(R6), F26
+	FMOVQ 80(R7), F27
 	FMOVQ 80(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 80(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 80(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 80(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 80(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	FMOVQ 96(R3), F24
-	FMOVQ 96(R4), F25
-	FMOVQ 96(R5), F26
-	FMOVQ 96(R6), F27
-	FMOVQ 96(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 80(R9), F29
+	FMOVQ 80(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 80(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 80(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 80(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
+	FMOVQ 96(R4), F24
+	FMOVQ 96(R5), F25
+	FMOVQ 96(R6), F26
+	FMOVQ 96(R7), F27
 	FMOVQ 96(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 96(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 96(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 96(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 96(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	FMOVQ 112(R3), F24
-	FMOVQ 112(R4), F25
-	FMOVQ 112(R5), F26
-	FMOVQ 112(R6), F27
-	FMOVQ 112(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 96(R9), F29
+	FMOVQ 96(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 96(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 96(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 96(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
+	FMOVQ 112(R4), F24
+	FMOVQ 112(R5), F25
+	FMOVQ 112(R6), F26
+	FMOVQ 112(R7), F27
 	FMOVQ 112(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 112(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 112(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 112(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 112(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	ADD $128, R3, R3
+	FMOVQ 112(R9), F29
+	FMOVQ 112(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 112(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 112(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 112(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
 	ADD $128, R4, R4
 	ADD $128, R5, R5
 	ADD $128, R6, R6
@@ -6049,152 +6054,152 @@ loop2:
 	ADD $128, R10, R10
 	ADD $128, R11, R11
 	ADD $128, R12, R12
+	ADD $128, R13, R13
 	ADD $-32, R0, R0
 	CMP $32, R0
-	BGE loop2
+	BGE loop4
 
-done1:
+done3:
 	CMP $16, R0
-	BLT done3
+	BLT done5
 
-loop4:
-	FMOVQ 0(R3), F24
-	FMOVQ 0(R4), F25
-	FMOVQ 0(R5), F26
-	FMOVQ 0(R6), F27
-	FMOVQ 0(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+loop6:
+	FMOVQ 0(R4), F24
+	FMOVQ 0(R5), F25
+	FMOVQ 0(R6), F26
+	FMOVQ 0(R7), F27
 	FMOVQ 0(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 0(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 0(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 0(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 0(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	FMOVQ 16(R3), F24
-	FMOVQ 16(R4), F25
-	FMOVQ 16(R5), F26
-	FMOVQ 16(R6), F27
-	FMOVQ 16(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 0(R9), F29
+	FMOVQ 0(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 0(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 0(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 0(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
+	FMOVQ 16(R4), F24
+	FMOVQ 16(R5), F25
+	FMOVQ 16(R6), F26
+	FMOVQ 16(R7), F27
 	FMOVQ 16(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 16(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 16(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 16(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 16(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	FMOVQ 32(R3), F24
-	FMOVQ 32(R4), F25
-	FMOVQ 32(R5), F26
-	FMOVQ 32(R6), F27
-	FMOVQ 32(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 16(R9), F29
+	FMOVQ 16(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 16(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 16(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 16(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
+	FMOVQ 32(R4), F24
+	FMOVQ 32(R5), F25
+	FMOVQ 32(R6), F26
+	FMOVQ 32(R7), F27
 	FMOVQ 32(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 32(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 32(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 32(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 32(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	FMOVQ 48(R3), F24
-	FMOVQ 48(R4), F25
-	FMOVQ 48(R5), F26
-	FMOVQ 48(R6), F27
-	FMOVQ 48(R7), F28
-	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf26 // fmla v6.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	FMOVQ 32(R9), F29
+	FMOVQ 32(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 32(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 32(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 32(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
+	FMOVQ 48(R4), F24
+	FMOVQ 48(R5), F25
+	FMOVQ 48(R6), F26
+	FMOVQ 48(R7), F27
 	FMOVQ 48(R8), F28
-	WORD $0x4e3ccf01 // fmla v1.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf27 // fmla v7.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
-	FMOVQ 48(R9), F28
-	WORD $0x4e3ccf02 // fmla v2.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf28 // fmla v8.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf74 // fmla v20.4s, v27.4s, v28.4s
-	FMOVQ 48(R10), F28
-	WORD $0x4e3ccf03 // fmla v3.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf4f // fmla v15.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf75 // fmla v21.4s, v27.4s, v28.4s
-	FMOVQ 48(R11), F28
-	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2a // fmla v10.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf50 // fmla v16.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf76 // fmla v22.4s, v27.4s, v28.4s
-	FMOVQ 48(R12), F28
-	WORD $0x4e3ccf05 // fmla v5.4s, v24.4s, v28.4s
-	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
-	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
-	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
-	ADD $64, R3, R3
+	FMOVQ 48(R9), F29
+	FMOVQ 48(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf24 // fmla v4.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf48 // fmla v8.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6c // fmla v12.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf90 // fmla v16.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb4 // fmla v20.4s, v29.4s, v30.4s
+	FMOVQ 48(R11), F30
+	WORD $0x4e3ecf01 // fmla v1.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf25 // fmla v5.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf49 // fmla v9.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6d // fmla v13.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf91 // fmla v17.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb5 // fmla v21.4s, v29.4s, v30.4s
+	FMOVQ 48(R12), F30
+	WORD $0x4e3ecf02 // fmla v2.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf26 // fmla v6.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4a // fmla v10.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6e // fmla v14.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	FMOVQ 48(R13), F30
+	WORD $0x4e3ecf03 // fmla v3.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf27 // fmla v7.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf4b // fmla v11.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf6f // fmla v15.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf93 // fmla v19.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfb7 // fmla v23.4s, v29.4s, v30.4s
 	ADD $64, R4, R4
 	ADD $64, R5, R5
 	ADD $64, R6, R6
@@ -6204,154 +6209,156 @@ loop4:
 	ADD $64, R10, R10
 	ADD $64, R11, R11
 	ADD $64, R12, R12
+	ADD $64, R13, R13
 	ADD $-16, R0, R0
 	CMP $16, R0
-	BGE loop4
+	BGE loop6
 
-done3:
-	MOVD out_base+0(FP), R2
-	VEXT $8, V0.B16, V0.B16, V28.B16
-	WORD $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	VEXT $4, V0.B16, V0.B16, V28.B16
-	WORD $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	FMOVS F0, 0(R2)
-	VEXT $8, V1.B16, V1.B16, V28.B16
-	WORD $0x4e3cd421 // fadd v1.4s, v1.4s, v28.4s
-	VEXT $4, V1.B16, V1.B16, V28.B16
-	WORD $0x4e3cd421 // fadd v1.4s, v1.4s, v28.4s
-	FMOVS F1, 4(R2)
-	VEXT $8, V2.B16, V2.B16, V28.B16
-	WORD $0x4e3cd442 // fadd v2.4s, v2.4s, v28.4s
-	VEXT $4, V2.B16, V2.B16, V28.B16
-	WORD $0x4e3cd442 // fadd v2.4s, v2.4s, v28.4s
-	FMOVS F2, 8(R2)
-	VEXT $8, V3.B16, V3.B16, V28.B16
-	WORD $0x4e3cd463 // fadd v3.4s, v3.4s, v28.4s
-	VEXT $4, V3.B16, V3.B16, V28.B16
-	WORD $0x4e3cd463 // fadd v3.4s, v3.4s, v28.4s
-	FMOVS F3, 12(R2)
-	VEXT $8, V4.B16, V4.B16, V28.B16
-	WORD $0x4e3cd484 // fadd v4.4s, v4.4s, v28.4s
-	VEXT $4, V4.B16, V4.B16, V28.B16
-	WORD $0x4e3cd484 // fadd v4.4s, v4.4s, v28.4s
-	FMOVS F4, 16(R2)
-	VEXT $8, V5.B16, V5.B16, V28.B16
-	WORD $0x4e3cd4a5 // fadd v5.4s, v5.4s, v28.4s
-	VEXT $4, V5.B16, V5.B16, V28.B16
-	WORD $0x4e3cd4a5 // fadd v5.4s, v5.4s, v28.4s
-	FMOVS F5, 20(R2)
-	VEXT $8, V6.B16, V6.B16, V28.B16
-	WORD $0x4e3cd4c6 // fadd v6.4s, v6.4s, v28.4s
-	VEXT $4, V6.B16, V6.B16, V28.B16
-	WORD $0x4e3cd4c6 // fadd v6.4s, v6.4s, v28.4s
-	FMOVS F6, 24(R2)
-	VEXT $8, V7.B16, V7.B16, V28.B16
-	WORD $0x4e3cd4e7 // fadd v7.4s, v7.4s, v28.4s
-	VEXT $4, V7.B16, V7.B16, V28.B16
-	WORD $0x4e3cd4e7 // fadd v7.4s, v7.4s, v28.4s
-	FMOVS F7, 28(R2)
-	VEXT $8, V8.B16, V8.B16, V28.B16
-	WORD $0x4e3cd508 // fadd v8.4s, v8.4s, v28.4s
-	VEXT $4, V8.B16, V8.B16, V28.B16
-	WORD $0x4e3cd508 // fadd v8.4s, v8.4s, v28.4s
-	FMOVS F8, 32(R2)
-	VEXT $8, V9.B16, V9.B16, V28.B16
-	WORD $0x4e3cd529 // fadd v9.4s, v9.4s, v28.4s
-	VEXT $4, V9.B16, V9.B16, V28.B16
-	WORD $0x4e3cd529 // fadd v9.4s, v9.4s, v28.4s
-	FMOVS F9, 36(R2)
-	VEXT $8, V10.B16, V10.B16, V28.B16
-	WORD $0x4e3cd54a // fadd v10.4s, v10.4s, v28.4s
-	VEXT $4, V10.B16, V10.B16, V28.B16
-	WORD $0x4e3cd54a // fadd v10.4s, v10.4s, v28.4s
-	FMOVS F10, 40(R2)
-	VEXT $8, V11.B16, V11.B16, V28.B16
-	WORD $0x4e3cd56b // fadd v11.4s, v11.4s, v28.4s
-	VEXT $4, V11.B16, V11.B16, V28.B16
-	WORD $0x4e3cd56b // fadd v11.4s, v11.4s, v28.4s
-	FMOVS F11, 44(R2)
-	VEXT $8, V12.B16, V12.B16, V28.B16
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	VEXT $4, V12.B16, V12.B16, V28.B16
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	FMOVS F12, 48(R2)
-	VEXT $8, V13.B16, V13.B16, V28.B16
-	WORD $0x4e3cd5ad // fadd v13.4s, v13.4s, v28.4s
-	VEXT $4, V13.B16, V13.B16, V28.B16
-	WORD $0x4e3cd5ad // fadd v13.4s, v13.4s, v28.4s
-	FMOVS F13, 52(R2)
-	VEXT $8, V14.B16, V14.B16, V28.B16
-	WORD $0x4e3cd5ce // fadd v14.4s, v14.4s, v28.4s
-	VEXT $4, V14.B16, V14.B16, V28.B16
-	WORD $0x4e3cd5ce // fadd v14.4s, v14.4s, v28.4s
-	FMOVS F14, 56(R2)
-	VEXT $8, V15.B16, V15.B16, V28.B16
-	WORD $0x4e3cd5ef // fadd v15.4s, v15.4s, v28.4s
-	VEXT $4, V15.B16, V15.B16, V28.B16
-	WORD $0x4e3cd5ef // fadd v15.4s, v15.4s, v28.4s
-	FMOVS F15, 60(R2)
-	VEXT $8, V16.B16, V16.B16, V28.B16
-	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
-	VEXT $4, V16.B16, V16.B16, V28.B16
-	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
-	FMOVS F16, 64(R2)
-	VEXT $8, V17.B16, V17.B16, V28.B16
-	WORD $0x4e3cd631 // fadd v17.4s, v17.4s, v28.4s
-	VEXT $4, V17.B16, V17.B16, V28.B16
-	WORD $0x4e3cd631 // fadd v17.4s, v17.4s, v28.4s
-	FMOVS F17, 68(R2)
-	VEXT $8, V18.B16, V18.B16, V28.B16
-	WORD $0x4e3cd652 // fadd v18.4s, v18.4s, v28.4s
-	VEXT $4, V18.B16, V18.B16, V28.B16
-	WORD $0x4e3cd652 // fadd v18.4s, v18.4s, v28.4s
-	FMOVS F18, 72(R2)
-	VEXT $8, V19.B16, V19.B16, V28.B16
-	WORD $0x4e3cd673 // fadd v19.4s, v19.4s, v28.4s
-	VEXT $4, V19.B16, V19.B16, V28.B16
-	WORD $0x4e3cd673 // fadd v19.4s, v19.4s, v28.4s
-	FMOVS F19, 76(R2)
-	VEXT $8, V20.B16, V20.B16, V28.B16
-	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
-	VEXT $4, V20.B16, V20.B16, V28.B16
-	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
-	FMOVS F20, 80(R2)
-	VEXT $8, V21.B16, V21.B16, V28.B16
-	WORD $0x4e3cd6b5 // fadd v21.4s, v21.4s, v28.4s
-	VEXT $4, V21.B16, V21.B16, V28.B16
-	WORD $0x4e3cd6b5 // fadd v21.4s, v21.4s, v28.4s
-	FMOVS F21, 84(R2)
-	VEXT $8, V22.B16, V22.B16, V28.B16
-	WORD $0x4e3cd6d6 // fadd v22.4s, v22.4s, v28.4s
-	VEXT $4, V22.B16, V22.B16, V28.B16
-	WORD $0x4e3cd6d6 // fadd v22.4s, v22.4s, v28.4s
-	FMOVS F22, 88(R2)
-	VEXT $8, V23.B16, V23.B16, V28.B16
-	WORD $0x4e3cd6f7 // fadd v23.4s, v23.4s, v28.4s
-	VEXT $4, V23.B16, V23.B16, V28.B16
-	WORD $0x4e3cd6f7 // fadd v23.4s, v23.4s, v28.4s
-	FMOVS F23, 92(R2)
-	RET
+done5:
+	ADD $0, R3, R4
+	MOVD b_len+56(FP), R0
+	WORD $0x4e813818 // zip1 v24.4s, v0.4s, v1.4s
+	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e833858 // zip1 v24.4s, v2.4s, v3.4s
+	WORD $0x4e837842 // zip2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4ec23818 // zip1 v24.2d, v0.2d, v2.2d
+	WORD $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x0e617818 // fcvtl v24.2d, v0.2s
+	FMOVQ 0(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 0(R4)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+	WORD $0x0e617818 // fcvtl v24.2d, v0.2s
+	FMOVQ 16(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 16(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e853898 // zip1 v24.4s, v4.4s, v5.4s
+	WORD $0x4e857884 // zip2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e8738d8 // zip1 v24.4s, v6.4s, v7.4s
+	WORD $0x4e8778c6 // zip2 v6.4s, v6.4s, v7.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4ec63898 // zip1 v24.2d, v4.2d, v6.2d
+	WORD $0x4ec67884 // zip2 v4.2d, v4.2d, v6.2d
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x0e617898 // fcvtl v24.2d, v4.2s
+	FMOVQ 0(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 0(R4)
+	VEXT $8, V4.B16, V4.B16, V4.B16
+	WORD $0x0e617898 // fcvtl v24.2d, v4.2s
+	FMOVQ 16(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 16(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e893918 // zip1 v24.4s, v8.4s, v9.4s
+	WORD $0x4e897908 // zip2 v8.4s, v8.4s, v9.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e8b3958 // zip1 v24.4s, v10.4s, v11.4s
+	WORD $0x4e8b794a // zip2 v10.4s, v10.4s, v11.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4eca3918 // zip1 v24.2d, v8.2d, v10.2d
+	WORD $0x4eca7908 // zip2 v8.2d, v8.2d, v10.2d
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x0e617918 // fcvtl v24.2d, v8.2s
+	FMOVQ 0(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 0(R4)
+	VEXT $8, V8.B16, V8.B16, V8.B16
+	WORD $0x0e617918 // fcvtl v24.2d, v8.2s
+	FMOVQ 16(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 16(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e8d3998 // zip1 v24.4s, v12.4s, v13.4s
+	WORD $0x4e8d798c // zip2 v12.4s, v12.4s, v13.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e8f39d8 // zip1 v24.4s, v14.4s, v15.4s
+	WORD $0x4e8f79ce // zip2 v14.4s, v14.4s, v15.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4ece3998 // zip1 v24.2d, v12.2d, v14.2d
+	WORD $0x4ece798c // zip2 v12.2d, v12.2d, v14.2d
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x0e617998 // fcvtl v24.2d, v12.2s
+	FMOVQ 0(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 0(R4)
+	VEXT $8, V12.B16, V12.B16, V12.B16
+	WORD $0x0e617998 // fcvtl v24.2d, v12.2s
+	FMOVQ 16(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 16(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e913a18 // zip1 v24.4s, v16.4s, v17.4s
+	WORD $0x4e917a10 // zip2 v16.4s, v16.4s, v17.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e933a58 // zip1 v24.4s, v18.4s, v19.4s
+	WORD $0x4e937a52 // zip2 v18.4s, v18.4s, v19.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4ed23a18 // zip1 v24.2d, v16.2d, v18.2d
+	WORD $0x4ed27a10 // zip2 v16.2d, v16.2d, v18.2d
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x0e617a18 // fcvtl v24.2d, v16.2s
+	FMOVQ 0(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 0(R4)
+	VEXT $8, V16.B16, V16.B16, V16.B16
+	WORD $0x0e617a18 // fcvtl v24.2d, v16.2s
+	FMOVQ 16(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 16(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e953a98 // zip1 v24.4s, v20.4s, v21.4s
+	WORD $0x4e957a94 // zip2 v20.4s, v20.4s, v21.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e973ad8 // zip1 v24.4s, v22.4s, v23.4s
+	WORD $0x4e977ad6 // zip2 v22.4s, v22.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4ed63a98 // zip1 v24.2d, v20.2d, v22.2d
+	WORD $0x4ed67a94 // zip2 v20.2d, v20.2d, v22.2d
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x0e617a98 // fcvtl v24.2d, v20.2s
+	FMOVQ 0(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 0(R4)
+	VEXT $8, V20.B16, V20.B16, V20.B16
+	WORD $0x0e617a98 // fcvtl v24.2d, v20.2s
+	FMOVQ 16(R4), F30
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVQ F24, 16(R4)
+	ADD R0<<3, R4, R4
+	ADD $96, R1, R1
+	ADD $32, R3, R3
+	ADD $-4, R2, R2
+	CMP $4, R2
+	BGE loop2
 
-// func dotRowNEON(out []float32, a [][]float32, b [][]float32, from int, n int)
-TEXT ·dotRowNEON(SB), NOSPLIT, $0-88
-	MOVD from+72(FP), R1
+done1:
+	CMP $1, R2
+	BLT done7
+
+loop8:
+	MOVD from+72(FP), R0
+	MOVD a_base+24(FP), R10
+	MOVD 0(R10), R4
+	ADD R0<<2, R4, R4
+	MOVD 24(R10), R5
+	ADD R0<<2, R5, R5
+	MOVD 48(R10), R6
+	ADD R0<<2, R6, R6
+	MOVD 72(R10), R7
+	ADD R0<<2, R7, R7
+	MOVD 96(R10), R8
+	ADD R0<<2, R8, R8
+	MOVD 120(R10), R9
+	ADD R0<<2, R9, R9
+	MOVD 0(R1), R10
+	ADD R0<<2, R10, R10
 	MOVD n+80(FP), R0
-	MOVD a_base+24(FP), R2
-	MOVD 0(R2), R3
-	ADD R1<<2, R3, R3
-	MOVD b_base+48(FP), R2
-	MOVD 0(R2), R4
-	ADD R1<<2, R4, R4
-	MOVD 24(R2), R5
-	ADD R1<<2, R5, R5
-	MOVD 48(R2), R6
-	ADD R1<<2, R6, R6
-	MOVD 72(R2), R7
-	ADD R1<<2, R7, R7
-	MOVD 96(R2), R8
-	ADD R1<<2, R8, R8
-	MOVD 120(R2), R9
-	ADD R1<<2, R9, R9
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -6359,114 +6366,424 @@ TEXT ·dotRowNEON(SB), NOSPLIT, $0-88
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	CMP $32, R0
+	BLT done9
+
+loop10:
+	FMOVQ 0(R4), F24
+	FMOVQ 0(R5), F25
+	FMOVQ 0(R6), F26
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F28
+	FMOVQ 0(R9), F29
+	FMOVQ 0(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	FMOVQ 16(R4), F24
+	FMOVQ 16(R5), F25
+	FMOVQ 16(R6), F26
+	FMOVQ 16(R7), F27
+	FMOVQ 16(R8), F28
+	FMOVQ 16(R9), F29
+	FMOVQ 16(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	FMOVQ 32(R4), F24
+	FMOVQ 32(R5), F25
+	FMOVQ 32(R6), F26
+	FMOVQ 32(R7), F27
+	FMOVQ 32(R8), F28
+	FMOVQ 32(R9), F29
+	FMOVQ 32(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	FMOVQ 48(R4), F24
+	FMOVQ 48(R5), F25
+	FMOVQ 48(R6), F26
+	FMOVQ 48(R7), F27
+	FMOVQ 48(R8), F28
+	FMOVQ 48(R9), F29
+	FMOVQ 48(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	FMOVQ 64(R4), F24
+	FMOVQ 64(R5), F25
+	FMOVQ 64(R6), F26
+	FMOVQ 64(R7), F27
+	FMOVQ 64(R8), F28
+	FMOVQ 64(R9), F29
+	FMOVQ 64(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	FMOVQ 80(R4), F24
+	FMOVQ 80(R5), F25
+	FMOVQ 80(R6), F26
+	FMOVQ 80(R7), F27
+	FMOVQ 80(R8), F28
+	FMOVQ 80(R9), F29
+	FMOVQ 80(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	FMOVQ 96(R4), F24
+	FMOVQ 96(R5), F25
+	FMOVQ 96(R6), F26
+	FMOVQ 96(R7), F27
+	FMOVQ 96(R8), F28
+	FMOVQ 96(R9), F29
+	FMOVQ 96(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	FMOVQ 112(R4), F24
+	FMOVQ 112(R5), F25
+	FMOVQ 112(R6), F26
+	FMOVQ 112(R7), F27
+	FMOVQ 112(R8), F28
+	FMOVQ 112(R9), F29
+	FMOVQ 112(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	ADD $128, R4, R4
+	ADD $128, R5, R5
+	ADD $128, R6, R6
+	ADD $128, R7, R7
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	ADD $128, R10, R10
+	ADD $-32, R0, R0
+	CMP $32, R0
+	BGE loop10
+
+done9:
+	CMP $16, R0
+	BLT done11
+
+loop12:
+	FMOVQ 0(R4), F24
+	FMOVQ 0(R5), F25
+	FMOVQ 0(R6), F26
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F28
+	FMOVQ 0(R9), F29
+	FMOVQ 0(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	FMOVQ 16(R4), F24
+	FMOVQ 16(R5), F25
+	FMOVQ 16(R6), F26
+	FMOVQ 16(R7), F27
+	FMOVQ 16(R8), F28
+	FMOVQ 16(R9), F29
+	FMOVQ 16(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	FMOVQ 32(R4), F24
+	FMOVQ 32(R5), F25
+	FMOVQ 32(R6), F26
+	FMOVQ 32(R7), F27
+	FMOVQ 32(R8), F28
+	FMOVQ 32(R9), F29
+	FMOVQ 32(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	FMOVQ 48(R4), F24
+	FMOVQ 48(R5), F25
+	FMOVQ 48(R6), F26
+	FMOVQ 48(R7), F27
+	FMOVQ 48(R8), F28
+	FMOVQ 48(R9), F29
+	FMOVQ 48(R10), F30
+	WORD $0x4e3ecf00 // fmla v0.4s, v24.4s, v30.4s
+	WORD $0x4e3ecf21 // fmla v1.4s, v25.4s, v30.4s
+	WORD $0x4e3ecf42 // fmla v2.4s, v26.4s, v30.4s
+	WORD $0x4e3ecf63 // fmla v3.4s, v27.4s, v30.4s
+	WORD $0x4e3ecf84 // fmla v4.4s, v28.4s, v30.4s
+	WORD $0x4e3ecfa5 // fmla v5.4s, v29.4s, v30.4s
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R7, R7
+	ADD $64, R8, R8
+	ADD $64, R9, R9
+	ADD $64, R10, R10
+	ADD $-16, R0, R0
+	CMP $16, R0
+	BGE loop12
+
+done11:
+	ADD $0, R3, R4
+	MOVD b_len+56(FP), R0
+	WORD $0x4e803818 // zip1 v24.4s, v0.4s, v0.4s
+	WORD $0x4e807800 // zip2 v0.4s, v0.4s, v0.4s
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4ec03818 // zip1 v24.2d, v0.2d, v0.2d
+	WORD $0x4ec07800 // zip2 v0.2d, v0.2d, v0.2d
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x0e617818 // fcvtl v24.2d, v0.2s
+	FMOVD 0(R4), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVD F24, 0(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e813838 // zip1 v24.4s, v1.4s, v1.4s
+	WORD $0x4e817821 // zip2 v1.4s, v1.4s, v1.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4ec13838 // zip1 v24.2d, v1.2d, v1.2d
+	WORD $0x4ec17821 // zip2 v1.2d, v1.2d, v1.2d
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x0e617838 // fcvtl v24.2d, v1.2s
+	FMOVD 0(R4), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVD F24, 0(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e823858 // zip1 v24.4s, v2.4s, v2.4s
+	WORD $0x4e827842 // zip2 v2.4s, v2.4s, v2.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4ec23858 // zip1 v24.2d, v2.2d, v2.2d
+	WORD $0x4ec27842 // zip2 v2.2d, v2.2d, v2.2d
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x0e617858 // fcvtl v24.2d, v2.2s
+	FMOVD 0(R4), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVD F24, 0(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e833878 // zip1 v24.4s, v3.4s, v3.4s
+	WORD $0x4e837863 // zip2 v3.4s, v3.4s, v3.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4ec33878 // zip1 v24.2d, v3.2d, v3.2d
+	WORD $0x4ec37863 // zip2 v3.2d, v3.2d, v3.2d
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x0e617878 // fcvtl v24.2d, v3.2s
+	FMOVD 0(R4), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVD F24, 0(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e843898 // zip1 v24.4s, v4.4s, v4.4s
+	WORD $0x4e847884 // zip2 v4.4s, v4.4s, v4.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4ec43898 // zip1 v24.2d, v4.2d, v4.2d
+	WORD $0x4ec47884 // zip2 v4.2d, v4.2d, v4.2d
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x0e617898 // fcvtl v24.2d, v4.2s
+	FMOVD 0(R4), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVD F24, 0(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e8538b8 // zip1 v24.4s, v5.4s, v5.4s
+	WORD $0x4e8578a5 // zip2 v5.4s, v5.4s, v5.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4ec538b8 // zip1 v24.2d, v5.2d, v5.2d
+	WORD $0x4ec578a5 // zip2 v5.2d, v5.2d, v5.2d
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x0e6178b8 // fcvtl v24.2d, v5.2s
+	FMOVD 0(R4), F30
+	VDUP V30.D[0], V30.D2
+	WORD $0x4e7ed718 // fadd v24.2d, v24.2d, v30.2d
+	FMOVD F24, 0(R4)
+	ADD R0<<3, R4, R4
+	ADD $24, R1, R1
+	ADD $8, R3, R3
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE loop8
+
+done7:
+	RET
+
+// func dotPairNEON(out []float64, a [][]float32, b [][]float32, from int, n int)
+TEXT ·dotPairNEON(SB), NOSPLIT, $0-88
+	MOVD b_base+48(FP), R1
+	MOVD b_len+56(FP), R2
+	MOVD out_base+0(FP), R3
+	CMP $4, R2
 	BLT done1
 
 loop2:
-	FMOVQ 0(R3), F6
-	FMOVQ 0(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 0(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 0(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 0(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 0(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 0(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 16(R3), F6
-	FMOVQ 16(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 16(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 16(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 16(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 16(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 16(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 32(R3), F6
-	FMOVQ 32(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 32(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 32(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 32(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 32(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 32(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 48(R3), F6
-	FMOVQ 48(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 48(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 48(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 48(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 48(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 48(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 64(R3), F6
-	FMOVQ 64(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 64(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 64(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 64(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 64(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 64(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 80(R3), F6
-	FMOVQ 80(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 80(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 80(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 80(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 80(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 80(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 96(R3), F6
-	FMOVQ 96(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 96(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 96(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 96(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 96(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 96(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 112(R3), F6
-	FMOVQ 112(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 112(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 112(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 112(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 112(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 112(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	ADD $128, R3, R3
+	MOVD from+72(FP), R0
+	MOVD a_base+24(FP), R6
+	MOVD 0(R6), R4
+	ADD R0<<2, R4, R4
+	MOVD 24(R6), R5
+	ADD R0<<2, R5, R5
+	MOVD 0(R1), R6
+	ADD R0<<2, R6, R6
+	MOVD 24(R1), R7
+	ADD R0<<2, R7, R7
+	MOVD 48(R1), R8
+	ADD R0<<2, R8, R8
+	MOVD 72(R1), R9
+	ADD R0<<2, R9, R9
+	MOVD n+80(FP), R0
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	CMP $32, R0
+	BLT done3
+
+loop4:
+	FMOVQ 0(R4), F8
+	FMOVQ 0(R5), F9
+	FMOVQ 0(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 0(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 0(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 0(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	FMOVQ 16(R4), F8
+	FMOVQ 16(R5), F9
+	FMOVQ 16(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 16(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 16(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 16(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	FMOVQ 32(R4), F8
+	FMOVQ 32(R5), F9
+	FMOVQ 32(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 32(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 32(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 32(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	FMOVQ 48(R4), F8
+	FMOVQ 48(R5), F9
+	FMOVQ 48(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 48(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 48(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 48(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	FMOVQ 64(R4), F8
+	FMOVQ 64(R5), F9
+	FMOVQ 64(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 64(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 64(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 64(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	FMOVQ 80(R4), F8
+	FMOVQ 80(R5), F9
+	FMOVQ 80(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 80(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 80(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 80(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	FMOVQ 96(R4), F8
+	FMOVQ 96(R5), F9
+	FMOVQ 96(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 96(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 96(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 96(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	FMOVQ 112(R4), F8
+	FMOVQ 112(R5), F9
+	FMOVQ 112(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 112(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 112(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 112(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
 	ADD $128, R4, R4
 	ADD $128, R5, R5
 	ADD $128, R6, R6
@@ -6475,66 +6792,69 @@ loop2:
 	ADD $128, R9, R9
 	ADD $-32, R0, R0
 	CMP $32, R0
-	BGE loop2
+	BGE loop4
 
-done1:
+done3:
 	CMP $16, R0
-	BLT done3
+	BLT done5
 
-loop4:
-	FMOVQ 0(R3), F6
-	FMOVQ 0(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 0(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 0(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 0(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 0(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 0(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 16(R3), F6
-	FMOVQ 16(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 16(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 16(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 16(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 16(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 16(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 32(R3), F6
-	FMOVQ 32(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 32(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 32(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 32(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 32(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 32(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 48(R3), F6
-	FMOVQ 48(R4), F7
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 48(R5), F7
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 48(R6), F7
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 48(R7), F7
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 48(R8), F7
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 48(R9), F7
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	ADD $64, R3, R3
+loop6:
+	FMOVQ 0(R4), F8
+	FMOVQ 0(R5), F9
+	FMOVQ 0(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 0(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 0(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 0(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	FMOVQ 16(R4), F8
+	FMOVQ 16(R5), F9
+	FMOVQ 16(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 16(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 16(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 16(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	FMOVQ 32(R4), F8
+	FMOVQ 32(R5), F9
+	FMOVQ 32(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 32(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 32(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 32(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	FMOVQ 48(R4), F8
+	FMOVQ 48(R5), F9
+	FMOVQ 48(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
+	FMOVQ 48(R7), F10
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
+	FMOVQ 48(R8), F10
+	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
+	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
+	FMOVQ 48(R9), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
 	ADD $64, R4, R4
 	ADD $64, R5, R5
 	ADD $64, R6, R6
@@ -6543,40 +6863,471 @@ loop4:
 	ADD $64, R9, R9
 	ADD $-16, R0, R0
 	CMP $16, R0
+	BGE loop6
+
+done5:
+	ADD $0, R3, R4
+	MOVD b_len+56(FP), R0
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e833848 // zip1 v8.4s, v2.4s, v3.4s
+	WORD $0x4e837842 // zip2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4ec23808 // zip1 v8.2d, v0.2d, v2.2d
+	WORD $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x0e617808 // fcvtl v8.2d, v0.2s
+	FMOVQ 0(R4), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	FMOVQ F8, 0(R4)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+	WORD $0x0e617808 // fcvtl v8.2d, v0.2s
+	FMOVQ 16(R4), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	FMOVQ F8, 16(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857884 // zip2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e8738c8 // zip1 v8.4s, v6.4s, v7.4s
+	WORD $0x4e8778c6 // zip2 v6.4s, v6.4s, v7.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4ec63888 // zip1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec67884 // zip2 v4.2d, v4.2d, v6.2d
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x0e617888 // fcvtl v8.2d, v4.2s
+	FMOVQ 0(R4), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	FMOVQ F8, 0(R4)
+	VEXT $8, V4.B16, V4.B16, V4.B16
+	WORD $0x0e617888 // fcvtl v8.2d, v4.2s
+	FMOVQ 16(R4), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	FMOVQ F8, 16(R4)
+	ADD R0<<3, R4, R4
+	ADD $96, R1, R1
+	ADD $32, R3, R3
+	ADD $-4, R2, R2
+	CMP $4, R2
+	BGE loop2
+
+done1:
+	CMP $1, R2
+	BLT done7
+
+loop8:
+	MOVD from+72(FP), R0
+	MOVD a_base+24(FP), R6
+	MOVD 0(R6), R4
+	ADD R0<<2, R4, R4
+	MOVD 24(R6), R5
+	ADD R0<<2, R5, R5
+	MOVD 0(R1), R6
+	ADD R0<<2, R6, R6
+	MOVD n+80(FP), R0
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	CMP $32, R0
+	BLT done9
+
+loop10:
+	FMOVQ 0(R4), F8
+	FMOVQ 0(R5), F9
+	FMOVQ 0(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	FMOVQ 16(R4), F8
+	FMOVQ 16(R5), F9
+	FMOVQ 16(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	FMOVQ 32(R4), F8
+	FMOVQ 32(R5), F9
+	FMOVQ 32(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	FMOVQ 48(R4), F8
+	FMOVQ 48(R5), F9
+	FMOVQ 48(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	FMOVQ 64(R4), F8
+	FMOVQ 64(R5), F9
+	FMOVQ 64(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	FMOVQ 80(R4), F8
+	FMOVQ 80(R5), F9
+	FMOVQ 80(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	FMOVQ 96(R4), F8
+	FMOVQ 96(R5), F9
+	FMOVQ 96(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	FMOVQ 112(R4), F8
+	FMOVQ 112(R5), F9
+	FMOVQ 112(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	ADD $128, R4, R4
+	ADD $128, R5, R5
+	ADD $128, R6, R6
+	ADD $-32, R0, R0
+	CMP $32, R0
+	BGE loop10
+
+done9:
+	CMP $16, R0
+	BLT done11
+
+loop12:
+	FMOVQ 0(R4), F8
+	FMOVQ 0(R5), F9
+	FMOVQ 0(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	FMOVQ 16(R4), F8
+	FMOVQ 16(R5), F9
+	FMOVQ 16(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	FMOVQ 32(R4), F8
+	FMOVQ 32(R5), F9
+	FMOVQ 32(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	FMOVQ 48(R4), F8
+	FMOVQ 48(R5), F9
+	FMOVQ 48(R6), F10
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $-16, R0, R0
+	CMP $16, R0
+	BGE loop12
+
+done11:
+	ADD $0, R3, R4
+	MOVD b_len+56(FP), R0
+	WORD $0x4e803808 // zip1 v8.4s, v0.4s, v0.4s
+	WORD $0x4e807800 // zip2 v0.4s, v0.4s, v0.4s
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4ec03808 // zip1 v8.2d, v0.2d, v0.2d
+	WORD $0x4ec07800 // zip2 v0.2d, v0.2d, v0.2d
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x0e617808 // fcvtl v8.2d, v0.2s
+	FMOVD 0(R4), F10
+	VDUP V10.D[0], V10.D2
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	FMOVD F8, 0(R4)
+	ADD R0<<3, R4, R4
+	WORD $0x4e813828 // zip1 v8.4s, v1.4s, v1.4s
+	WORD $0x4e817821 // zip2 v1.4s, v1.4s, v1.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4ec13828 // zip1 v8.2d, v1.2d, v1.2d
+	WORD $0x4ec17821 // zip2 v1.2d, v1.2d, v1.2d
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x0e617828 // fcvtl v8.2d, v1.2s
+	FMOVD 0(R4), F10
+	VDUP V10.D[0], V10.D2
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	FMOVD F8, 0(R4)
+	ADD R0<<3, R4, R4
+	ADD $24, R1, R1
+	ADD $8, R3, R3
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE loop8
+
+done7:
+	RET
+
+// func dotRowNEON(out []float64, a [][]float32, b [][]float32, from int, n int)
+TEXT ·dotRowNEON(SB), NOSPLIT, $0-88
+	MOVD b_base+48(FP), R1
+	MOVD b_len+56(FP), R2
+	MOVD out_base+0(FP), R3
+	CMP $4, R2
+	BLT done1
+
+loop2:
+	MOVD from+72(FP), R0
+	MOVD a_base+24(FP), R5
+	MOVD 0(R5), R4
+	ADD R0<<2, R4, R4
+	MOVD 0(R1), R5
+	ADD R0<<2, R5, R5
+	MOVD 24(R1), R6
+	ADD R0<<2, R6, R6
+	MOVD 48(R1), R7
+	ADD R0<<2, R7, R7
+	MOVD 72(R1), R8
+	ADD R0<<2, R8, R8
+	MOVD n+80(FP), R0
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	CMP $32, R0
+	BLT done3
+
+loop4:
+	FMOVQ 0(R4), F4
+	FMOVQ 0(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 0(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 0(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 0(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 16(R4), F4
+	FMOVQ 16(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 16(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 16(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 16(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 32(R4), F4
+	FMOVQ 32(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 32(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 32(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 32(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 48(R4), F4
+	FMOVQ 48(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 48(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 48(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 48(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 64(R4), F4
+	FMOVQ 64(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 64(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 64(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 64(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 80(R4), F4
+	FMOVQ 80(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 80(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 80(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 80(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 96(R4), F4
+	FMOVQ 96(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 96(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 96(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 96(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 112(R4), F4
+	FMOVQ 112(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 112(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 112(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 112(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	ADD $128, R4, R4
+	ADD $128, R5, R5
+	ADD $128, R6, R6
+	ADD $128, R7, R7
+	ADD $128, R8, R8
+	ADD $-32, R0, R0
+	CMP $32, R0
 	BGE loop4
 
 done3:
-	MOVD out_base+0(FP), R2
-	VEXT $8, V0.B16, V0.B16, V7.B16
-	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
-	VEXT $4, V0.B16, V0.B16, V7.B16
-	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
-	FMOVS F0, 0(R2)
-	VEXT $8, V1.B16, V1.B16, V7.B16
-	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
-	VEXT $4, V1.B16, V1.B16, V7.B16
-	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
-	FMOVS F1, 4(R2)
-	VEXT $8, V2.B16, V2.B16, V7.B16
-	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
-	VEXT $4, V2.B16, V2.B16, V7.B16
-	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
-	FMOVS F2, 8(R2)
-	VEXT $8, V3.B16, V3.B16, V7.B16
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	VEXT $4, V3.B16, V3.B16, V7.B16
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	FMOVS F3, 12(R2)
-	VEXT $8, V4.B16, V4.B16, V7.B16
-	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	VEXT $4, V4.B16, V4.B16, V7.B16
-	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	FMOVS F4, 16(R2)
-	VEXT $8, V5.B16, V5.B16, V7.B16
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	VEXT $4, V5.B16, V5.B16, V7.B16
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	FMOVS F5, 20(R2)
+	CMP $16, R0
+	BLT done5
+
+loop6:
+	FMOVQ 0(R4), F4
+	FMOVQ 0(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 0(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 0(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 0(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 16(R4), F4
+	FMOVQ 16(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 16(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 16(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 16(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 32(R4), F4
+	FMOVQ 32(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 32(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 32(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 32(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 48(R4), F4
+	FMOVQ 48(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 48(R6), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 48(R7), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 48(R8), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	ADD $64, R7, R7
+	ADD $64, R8, R8
+	ADD $-16, R0, R0
+	CMP $16, R0
+	BGE loop6
+
+done5:
+	ADD $0, R3, R4
+	MOVD b_len+56(FP), R0
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e833844 // zip1 v4.4s, v2.4s, v3.4s
+	WORD $0x4e837842 // zip2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4ec23804 // zip1 v4.2d, v0.2d, v2.2d
+	WORD $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x0e617804 // fcvtl v4.2d, v0.2s
+	FMOVQ 0(R4), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	FMOVQ F4, 0(R4)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+	WORD $0x0e617804 // fcvtl v4.2d, v0.2s
+	FMOVQ 16(R4), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	FMOVQ F4, 16(R4)
+	ADD R0<<3, R4, R4
+	ADD $96, R1, R1
+	ADD $32, R3, R3
+	ADD $-4, R2, R2
+	CMP $4, R2
+	BGE loop2
+
+done1:
+	CMP $1, R2
+	BLT done7
+
+loop8:
+	MOVD from+72(FP), R0
+	MOVD a_base+24(FP), R5
+	MOVD 0(R5), R4
+	ADD R0<<2, R4, R4
+	MOVD 0(R1), R5
+	ADD R0<<2, R5, R5
+	MOVD n+80(FP), R0
+	VMOVI $0, V0.B16
+	CMP $32, R0
+	BLT done9
+
+loop10:
+	FMOVQ 0(R4), F4
+	FMOVQ 0(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 16(R4), F4
+	FMOVQ 16(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 32(R4), F4
+	FMOVQ 32(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 48(R4), F4
+	FMOVQ 48(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 64(R4), F4
+	FMOVQ 64(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 80(R4), F4
+	FMOVQ 80(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 96(R4), F4
+	FMOVQ 96(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 112(R4), F4
+	FMOVQ 112(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	ADD $128, R4, R4
+	ADD $128, R5, R5
+	ADD $-32, R0, R0
+	CMP $32, R0
+	BGE loop10
+
+done9:
+	CMP $16, R0
+	BLT done11
+
+loop12:
+	FMOVQ 0(R4), F4
+	FMOVQ 0(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 16(R4), F4
+	FMOVQ 16(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 32(R4), F4
+	FMOVQ 32(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 48(R4), F4
+	FMOVQ 48(R5), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	ADD $64, R4, R4
+	ADD $64, R5, R5
+	ADD $-16, R0, R0
+	CMP $16, R0
+	BGE loop12
+
+done11:
+	ADD $0, R3, R4
+	MOVD b_len+56(FP), R0
+	WORD $0x4e803804 // zip1 v4.4s, v0.4s, v0.4s
+	WORD $0x4e807800 // zip2 v0.4s, v0.4s, v0.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4ec03804 // zip1 v4.2d, v0.2d, v0.2d
+	WORD $0x4ec07800 // zip2 v0.2d, v0.2d, v0.2d
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x0e617804 // fcvtl v4.2d, v0.2s
+	FMOVD 0(R4), F5
+	VDUP V5.D[0], V5.D2
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	FMOVD F4, 0(R4)
+	ADD R0<<3, R4, R4
+	ADD $24, R1, R1
+	ADD $8, R3, R3
+	ADD $-1, R2, R2
+	CMP $1, R2
+	BGE loop8
+
+done7:
 	RET
 
 // func dotNEON(x []float32, y []float32) float32
@@ -6830,6 +7581,89 @@ loop4:
 	ADD $64, R5, R5
 	ADD $64, R6, R6
 	ADD $64, R7, R7
+	ADD $-16, R0, R0
+	CMP $16, R0
+	BGE loop4
+
+done3:
+	RET
+
+// func addOneNEON(out []float32, columns [][]float32, from int, weights []float32)
+TEXT ·addOneNEON(SB), NOSPLIT, $0-80
+	MOVD weights_base+56(FP), R2
+	FMOVS 0(R2), F1
+	VDUP V1.S[0], V1.S4
+	MOVD out_base+0(FP), R3
+	MOVD out_len+8(FP), R0
+	MOVD from+48(FP), R1
+	MOVD columns_base+24(FP), R2
+	MOVD 0(R2), R4
+	ADD R1<<2, R4, R4
+	CMP $32, R0
+	BLT done1
+
+loop2:
+	FMOVQ 0(R3), F0
+	FMOVQ 0(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 0(R3)
+	FMOVQ 16(R3), F0
+	FMOVQ 16(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 16(R3)
+	FMOVQ 32(R3), F0
+	FMOVQ 32(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 32(R3)
+	FMOVQ 48(R3), F0
+	FMOVQ 48(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 48(R3)
+	FMOVQ 64(R3), F0
+	FMOVQ 64(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 64(R3)
+	FMOVQ 80(R3), F0
+	FMOVQ 80(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 80(R3)
+	FMOVQ 96(R3), F0
+	FMOVQ 96(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 96(R3)
+	FMOVQ 112(R3), F0
+	FMOVQ 112(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 112(R3)
+	ADD $128, R3, R3
+	ADD $128, R4, R4
+	ADD $-32, R0, R0
+	CMP $32, R0
+	BGE loop2
+
+done1:
+	CMP $16, R0
+	BLT done3
+
+loop4:
+	FMOVQ 0(R3), F0
+	FMOVQ 0(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 0(R3)
+	FMOVQ 16(R3), F0
+	FMOVQ 16(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 16(R3)
+	FMOVQ 32(R3), F0
+	FMOVQ 32(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 32(R3)
+	FMOVQ 48(R3), F0
+	FMOVQ 48(R4), F30
+	WORD $0x4e3ecc20 // fmla v0.4s, v1.4s, v30.4s
+	FMOVQ F0, 48(R3)
+	ADD $64, R3, R3
+	ADD $64, R4, R4
 	ADD $-16, R0, R0
 	CMP $16, R0
 	BGE loop4

@@ -56,6 +56,11 @@ const (
 	narrow             // on the narrow machine, and shared by the paths that have it
 )
 
+const (
+	dotsSignature = "func(out []float64, a, b [][]float32, from, n int)"
+	addSignature  = "func(out []float32, columns [][]float32, from int, weights []float32)"
+)
+
 var kernels = []kernel{
 	{"sumByProducts", "func(t *tile)", wide, sumByProducts},
 	{"sumByDifferences", "func(t *tile)", wide, sumByDifferences},
@@ -70,10 +75,12 @@ var kernels = []kernel{
 	{"exp", "func(d *Decay, v []float32)", narrow, exp},
 	{"accumulate", "func(sums []float64, k []float32) float32", narrow, accumulate},
 	{"maxGain", "func(means, sums []float64, w, least float64) float64", narrow, maxGain},
-	{"dotTile", "func(out []float32, a, b [][]float32, from, n int)", wide, dotTile},
-	{"dotRow", "func(out []float32, a, b [][]float32, from, n int)", wide, dotRow},
+	{"dotTile", dotsSignature, wide, dotTile},
+	{"dotPair", dotsSignature, wide, dotPair},
+	{"dotRow", dotsSignature, wide, dotRow},
 	{"dot", "func(x, y []float32) float32", wide, dot},
-	{"addFour", "func(out []float32, columns [][]float32, from int, weights []float32)", wide, addFour},
+	{"addFour", addSignature, wide, addFour},
+	{"addOne", addSignature, wide, addOne},
 	{"multiply", "func(out, x, y []float32)", wide, multiply},
 	{"ramp", "func(out, x []float32, r *Ramp)", wide, ramp},
 	{"peak", "func(steps int)", wide, peak},
@@ -96,8 +103,7 @@ func write(arch string, source func(generator string) ([]byte, error), paths ...
 	fmt.Fprintln(&tables, "}\nreturn nil\n}")
 	for _, p := range paths {
 		fmt.Fprintf(&tables, "\nvar kernels%s = kernels{\nrows: %d, cols: %d, lanes: %d, blockBytes: %d << 10,\n", p.name, p.rows, p.cols(), p.narrow.Lanes(), p.blockKiB)
-		left, right := p.dotShape()
-		fmt.Fprintf(&tables, "dotLeft: %d, dotRight: %d,\n", left, right)
+		fmt.Fprintf(&tables, "dotLeft: %d,\n", p.dotLeft())
 		fmt.Fprintf(&tables, "unsigned: %t, halves: %t,\n\n", p.wide.Bytewise().Unsigned, p.wide.Bytewise().Halves)
 		for _, k := range kernels {
 			m, suffix := p.narrow, p.name
