@@ -38,7 +38,8 @@ type Lists struct {
 // NewLists returns empty lists of up to depth rows.
 func NewLists(rows, depth int) *Lists {
 	width := (depth + simd.ListStep - 1) / simd.ListStep * simd.ListStep
-	return &Lists{depth, width, slices.Repeat([]Found{nothing}, rows*width), slices.Repeat([]Found{nothing}, rows)}
+	all := slices.Repeat([]Found{nothing}, rows*(width+1))
+	return &Lists{depth, width, all[:rows*width], all[rows*width:]}
 }
 
 // ListBytes returns the memory of one row's.
@@ -57,15 +58,18 @@ func (l *Lists) Nearest(i int32) []Found {
 func (l *Lists) Across(i int32) (f Found, ok bool) { return l.across[i], l.across[i] != nothing }
 
 // Found returns the lists' memory, for [Lists.Merge].
-func (l *Lists) Found() []Found { return l.found }
+func (l *Lists) Found() []Found { return l.found[:len(l.found)+len(l.across)] }
 
-// Merge adds the nearest rows that other lists of the same shape have found for the same rows.
+// Merge adds what other lists of the same shape have found for the same rows.
 func (l *Lists) Merge(found []Found) {
 	offers := make([]simd.Offer, len(l.found))
 	for i := range offers {
 		offers[i] = simd.Offer{Key: uint64(found[i]), List: i - i%l.width}
 	}
 	l.insert(offers)
+	for i, f := range found[len(l.found):] {
+		l.across[i] = min(l.across[i], f)
+	}
 }
 
 func (l *Lists) insert(offers []simd.Offer) {

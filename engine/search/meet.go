@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/embaudit/embaudit/engine/internal/simd"
 )
 
 var meetings = sync.Pool{New: func() any { return new(meeting) }}
@@ -19,7 +21,34 @@ func Meet(ctx context.Context, a *Set, rowsOfA []int32, b *Set, rowsOfB []int32)
 
 // MeetEachOther has each pair of some rows meet once.
 func (s *Set) MeetEachOther(ctx context.Context, rows []int32) error {
+	if s.exact.Dims > 0 {
+		if err := s.guess(ctx, rows); err != nil {
+			return err
+		}
+	}
 	return meet(ctx, s, rows, s, rows, true)
+}
+
+// guess offers each row those that rounding makes its nearest, at their true distances. An empty
+// list would take many rows on the way to them, and verifying a pair costs as much as a hundred rounded ones.
+func (s *Set) guess(ctx context.Context, rows []int32) error {
+	rough := s.asQueries(s.Lists.depth)
+	if err := rough.MeetEachOther(ctx, rows); err != nil {
+		return err
+	}
+	var offers []simd.Offer
+	dist2 := make([]float32, 1)
+	for _, i := range rows {
+		offers = offers[:0]
+		for _, f := range rough.Lists.Nearest(i) {
+			if other := s.member(int32(f.ID())); !other.Copy {
+				simd.Distances(s.exact.Row(int(i)), s.exact.Row(int(other.index)), dist2)
+				offers = append(offers, simd.Offer{Key: uint64(found(dist2[0], other.id)), List: int(i) * s.Lists.width})
+			}
+		}
+		s.Lists.insert(offers)
+	}
+	return nil
 }
 
 // meet passes strips of rows over blocks of columns. In a triangle, a row meets only the columns before it.

@@ -37,6 +37,17 @@ type member struct {
 	Role
 }
 
+func (s *Set) member(i int32) member {
+	m := member{index: i, id: uint32(i)}
+	if s.IDs != nil {
+		m.id = s.IDs[i]
+	}
+	if s.Roles != nil {
+		m.Role = s.Roles[i]
+	}
+	return m
+}
+
 func (m *meeting) release() {
 	m.Release()
 	m.strip.Set, m.columns.Set = nil, nil
@@ -47,13 +58,7 @@ func (m *meeting) release() {
 func (m *meeting) seat(s *side, rows []int32, bars []float32) {
 	s.members, s.bars, s.plain = s.members[:0], bars, true
 	for _, i := range rows {
-		each := member{index: i, id: uint32(i)}
-		if s.IDs != nil {
-			each.id = s.IDs[i]
-		}
-		if s.Roles != nil {
-			each.Role = s.Roles[i]
-		}
+		each := s.member(i)
 		s.members, s.plain = append(s.members, each), s.plain && !each.Copy && each.Split <= 1
 	}
 	for k := range rows { // their lists are far apart, and are fetched faster together

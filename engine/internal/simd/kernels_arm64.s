@@ -5190,6 +5190,10 @@ loop2:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
 	ADD R1<<2, R11, R7
 	ADD $0, R0, R5
 	ADD $0, R1, R6
@@ -5217,16 +5221,16 @@ loop4:
 	FMOVQ 16(R5), F0
 	FMOVQ 16(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
-	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
+	WORD $0x4e21cc27 // fmla v7.4s, v1.4s, v1.4s
 	FMOVQ 16(R9), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
-	WORD $0x4e21cc24 // fmla v4.4s, v1.4s, v1.4s
+	WORD $0x4e21cc28 // fmla v8.4s, v1.4s, v1.4s
 	FMOVQ 16(R10), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
-	WORD $0x4e21cc25 // fmla v5.4s, v1.4s, v1.4s
+	WORD $0x4e21cc29 // fmla v9.4s, v1.4s, v1.4s
 	FMOVQ 16(R11), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
-	WORD $0x4e21cc26 // fmla v6.4s, v1.4s, v1.4s
+	WORD $0x4e21cc2a // fmla v10.4s, v1.4s, v1.4s
 	FMOVQ 32(R5), F0
 	FMOVQ 32(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
@@ -5243,16 +5247,16 @@ loop4:
 	FMOVQ 48(R5), F0
 	FMOVQ 48(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
-	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
+	WORD $0x4e21cc27 // fmla v7.4s, v1.4s, v1.4s
 	FMOVQ 48(R9), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
-	WORD $0x4e21cc24 // fmla v4.4s, v1.4s, v1.4s
+	WORD $0x4e21cc28 // fmla v8.4s, v1.4s, v1.4s
 	FMOVQ 48(R10), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
-	WORD $0x4e21cc25 // fmla v5.4s, v1.4s, v1.4s
+	WORD $0x4e21cc29 // fmla v9.4s, v1.4s, v1.4s
 	FMOVQ 48(R11), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
-	WORD $0x4e21cc26 // fmla v6.4s, v1.4s, v1.4s
+	WORD $0x4e21cc2a // fmla v10.4s, v1.4s, v1.4s
 	ADD $64, R5, R5
 	ADD $64, R8, R8
 	ADD $64, R9, R9
@@ -5322,6 +5326,10 @@ done5:
 
 done7:
 	ADD $0, R11, R8
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	WORD $0x6e26d4a5 // faddp v5.4s, v5.4s, v6.4s
 	WORD $0x6e24d463 // faddp v3.4s, v3.4s, v4.4s
 	WORD $0x6e25d463 // faddp v3.4s, v3.4s, v5.4s
@@ -5337,6 +5345,7 @@ done1:
 
 loop9:
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
 	ADD R1<<2, R8, R7
 	ADD $0, R0, R5
 	ADD $0, R1, R6
@@ -5344,7 +5353,6 @@ loop9:
 	BLT done10
 
 loop11:
-	PRFM 512(R7), PLDL1KEEP
 	FMOVQ 0(R5), F0
 	FMOVQ 0(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
@@ -5352,7 +5360,7 @@ loop11:
 	FMOVQ 16(R5), F0
 	FMOVQ 16(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
-	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
+	WORD $0x4e21cc24 // fmla v4.4s, v1.4s, v1.4s
 	FMOVQ 32(R5), F0
 	FMOVQ 32(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
@@ -5360,7 +5368,7 @@ loop11:
 	FMOVQ 48(R5), F0
 	FMOVQ 48(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
-	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
+	WORD $0x4e21cc24 // fmla v4.4s, v1.4s, v1.4s
 	ADD $64, R5, R5
 	ADD $64, R8, R8
 	ADD $64, R7, R7
@@ -5373,7 +5381,6 @@ done10:
 	BLT done12
 
 loop13:
-	PRFM 512(R7), PLDL1KEEP
 	FMOVQ 0(R5), F0
 	FMOVQ 0(R8), F30
 	WORD $0x4ebed401 // fsub v1.4s, v0.4s, v30.4s
@@ -5400,6 +5407,7 @@ done12:
 
 done14:
 	ADD $0, R8, R8
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD $0x6e23d463 // faddp v3.4s, v3.4s, v3.4s
 	WORD $0x6e23d463 // faddp v3.4s, v3.4s, v3.4s
 	FMOVS F3, 0(R2)

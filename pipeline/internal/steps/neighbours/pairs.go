@@ -3,6 +3,7 @@ package neighbours
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/embaudit/embaudit/engine/search"
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/dataset"
@@ -32,6 +33,9 @@ type pairing struct {
 	Search      searching
 	Own, Others dataset.Stretch
 	Mutual      bool
+	// Start has, for each shard of both, the lists from within its own block. Few rows of another
+	// block beat those, so few pairs must be verified.
+	Start []task.Piece
 
 	home executor.Home
 }
@@ -44,20 +48,38 @@ func (r *run) searchAllPairs(ctx context.Context) ([]shuffle.Partition, int, err
 	r.Begin("neighbours")
 	d, s := r.data, r.searching(r.survey.Scale.Rounds(r.data.Dims))
 	blocks := d.Stretches(blockRows(d.Rows, s.Depth))
-	var inputs, halves []pairing
-	for i, own := range blocks {
-		home := d.Shards[own.From].Home
-		if s.Depth > mutualDepth {
-			inputs = append(inputs, pairing{d.Key, s, own, dataset.Stretch{To: len(d.Shards)}, false, home})
-			continue
+	var sent shuffle.Shuffle
+	var within, across []pairing
+	for _, own := range blocks {
+		in := pairing{Key: d.Key, Search: s, Own: own, Others: own, Mutual: s.Depth <= mutualDepth, home: d.Shards[own.From].Home}
+		if !in.Mutual {
+			in.Others = dataset.Stretch{To: len(d.Shards)}
 		}
-		for _, others := range blocks[i+1:] {
-			inputs = append(inputs, pairing{d.Key, s, own, others, true, home})
-		}
-		halves = append(halves, pairing{d.Key, s, own, own, true, home})
+		within = append(within, in)
 	}
-	lists, err := shuffle.From(ctx, r.Runner, pairsTask, append(inputs, halves...), len(destinations(d, s.Depth))) // the short tasks come last
+	var starts [][]task.Piece
+	if err := pairsTask.Collect(ctx, r.Runner, within, func(_ int, out paired) {
+		sent.Add(out.Sent)
+		starts = append(starts, out.Lists)
+	}); err != nil {
+		return nil, 0, err
+	}
+	for i, in := range within {
+		for j := i + 1; j < len(blocks) && in.Mutual; j++ {
+			in.Others, in.Start = blocks[j], slices.Concat(starts[i], starts[j])
+			across = append(across, in)
+		}
+	}
+	if err := pairsTask.Collect(ctx, r.Runner, across, func(_ int, out paired) { sent.Add(out.Sent) }); err != nil {
+		return nil, 0, err
+	}
+	lists, err := sent.Finish(ctx, r.Runner, len(destinations(d, s.Depth)))
 	return lists, 0, err
+}
+
+type paired struct {
+	Sent  shuffle.Sent
+	Lists []task.Piece // by shard, if a block has met only itself
 }
 
 // A side is what a task keeps of a shard while the vectors come and go.
@@ -67,23 +89,49 @@ type side struct {
 	lists     *search.Lists
 }
 
-func meetBlocks(ctx context.Context, env *task.Env, d *dataset.Dataset, in pairing) (shuffle.Sent, error) {
-	s := in.Search
-	sides := make([]*side, len(d.Shards))
+// sides returns those of the task's shards, by index, and their lists in order.
+func (in pairing) sides(ctx context.Context, env *task.Env, shards int) (sides []*side, lists []*search.Lists, err error) {
+	sides = make([]*side, shards)
 	for k, shards := range []dataset.Stretch{in.Own, in.Others} {
-		for index := shards.From; index < shards.To; index++ {
+		for index := range shards.All() {
 			if sides[index] != nil {
 				continue
 			}
-			tags, err := readTags(ctx, env, s.Tags, index)
+			tags, err := readTags(ctx, env, in.Search.Tags, index)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			if sides[index] = (&side{tags: tags, searchers: tags.searchers()}); k == 0 || in.Mutual {
-				sides[index].lists = search.NewLists(len(tags), s.Depth)
+				sides[index].lists = search.NewLists(len(tags), in.Search.Depth)
+				lists = append(lists, sides[index].lists)
 			}
 		}
 	}
+	return sides, lists, task.EachPiece(ctx, env.Scratch, in.Start, func(i int, data []byte) { lists[i].Merge(task.Values[search.Found](data)) })
+}
+
+func meetBlocks(ctx context.Context, env *task.Env, d *dataset.Dataset, in pairing) (out paired, err error) {
+	sides, lists, err := in.sides(ctx, env, len(d.Shards))
+	if err != nil {
+		return out, err
+	}
+	if err := in.meet(ctx, env, d, sides); err != nil {
+		return out, err
+	}
+	if in.Own == in.Others {
+		contents := make([][]byte, len(lists))
+		for i, l := range lists {
+			contents[i] = task.Bytes(l.Found())
+		}
+		if out.Lists, err = env.PutPieces(ctx, "lists", contents...); err != nil {
+			return out, err
+		}
+	}
+	out.Sent, err = sendSides(ctx, newOutbox(env, d, in.Search.Depth), sides)
+	return out, err
+}
+
+func (in pairing) meet(ctx context.Context, env *task.Env, d *dataset.Dataset, sides []*side) error {
 	with := func(index int, set *search.Set, use func() error) error {
 		return d.WithShard(ctx, env, index, func(rows *shard.Rows) error {
 			fill(set, rows, sides[index].tags)
@@ -92,23 +140,23 @@ func meetBlocks(ctx context.Context, env *task.Env, d *dataset.Dataset, in pairi
 			return use()
 		})
 	}
-	a, b := search.NewSet(d.Dims, s.Rounded, 0), search.NewSet(d.Dims, s.Rounded, 0)
+	a, b := search.NewSet(d.Dims, in.Search.Rounded, 0), search.NewSet(d.Dims, in.Search.Rounded, 0)
 	for own := range in.Own.All() {
 		if err := with(own, a, func() (err error) {
+			if in.Start == nil {
+				err = a.MeetEachOther(ctx, sides[own].searchers)
+			}
 			for other := in.Others.From; other < in.Others.To && err == nil; other++ {
-				switch {
-				case other == own:
-					err = a.MeetEachOther(ctx, sides[own].searchers)
-				case other > own || other < in.Own.From: // the rest have met it already
+				if other < own || other >= in.Own.To { // the rest will meet it later
 					err = with(other, b, func() error { return search.Meet(ctx, b, sides[other].searchers, a, sides[own].searchers) })
 				}
 			}
 			return err
 		}); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return sendSides(ctx, newOutbox(env, d, s.Depth), sides)
+	return nil
 }
 
 func sendSides(ctx context.Context, out *outbox, sides []*side) (shuffle.Sent, error) {

@@ -6,7 +6,7 @@ import "github.com/embaudit/embaudit/engine/internal/simd/gen/vec"
 const lookahead = 1024
 
 // distances takes 4 rows at a time, then the rest singly. Both ways add a row's
-// terms in the same order.
+// terms in the same order, in two sums so that a single row waits less for its last addition.
 func distances(m *vec.Machine, _ path) {
 	const x, dims, out, count, mask, next, left, ahead, first vec.R = 0, 1, 2, 3, 4, 5, 6, 7, 8
 	const vx, vd, vmask, firstAcc vec.V = 0, 1, 2, 3
@@ -18,7 +18,7 @@ func distances(m *vec.Machine, _ path) {
 	m.Address(mask, "lastLanes")
 
 	for _, n := range []int{4, 1} {
-		rows, acc := registers(first, n), registers(firstAcc, n)
+		rows, acc := registers(first, n), registers(firstAcc, 2*n)
 		pointers := append([]vec.R{next}, rows...)
 		step := func(offset int, masked bool) {
 			m.Load(vx, next.At(offset))
@@ -27,7 +27,7 @@ func distances(m *vec.Machine, _ path) {
 				if masked {
 					m.Do(vec.Mul, vd, vd, vmask)
 				}
-				m.Do(vec.MulAdd, acc[i], vd, vd)
+				m.Do(vec.MulAdd, acc[i+max(offset, 0)/m.Bytes()%2*n], vd, vd)
 			}
 		}
 		m.While(count, n, func() {
@@ -42,8 +42,8 @@ func distances(m *vec.Machine, _ path) {
 			m.Offset(left, dims, 0)
 			for _, size := range []int{cacheLine, m.Bytes()} {
 				m.While(left, size/4, func() {
-					// Rows are read side by side, but fetched as one stream.
-					for line := 0; line < n*size; line += cacheLine {
+					// Rows are read side by side, but fetched as one stream. No row need follow a single one.
+					for line := 0; n > 1 && line < n*size; line += cacheLine {
 						m.Prefetch(ahead.At(lookahead/2+line), 1)
 					}
 					for offset := 0; offset < size; offset += m.Bytes() {
@@ -64,6 +64,9 @@ func distances(m *vec.Machine, _ path) {
 			})
 			m.Offset(first, rows[n-1], 0)
 
+			for i, v := range acc[:n] {
+				m.Do(vec.Add, v, v, acc[n+i])
+			}
 			if n == 4 {
 				m.Do(vec.PairAdd, acc[2], acc[2], acc[3])
 			}
