@@ -56,7 +56,7 @@ func newPolisher(s Settings, sample Sample, picks []int32) *polisher {
 		all[j] = int32(j)
 	}
 	p.rows.Pack(p.points, all)
-	p.rows.Measure(p.points, picks[:1], n)
+	p.rows.Measure(p.points, picks[:1])
 	farthest := 4 * slices.Max(p.rows.Row(0)[:n]) // that two rows can be apart
 	for j, dist2 := range p.ceiling {
 		p.ceiling[j] = min(dist2, farthest)
@@ -82,7 +82,7 @@ func (p *polisher) place(rows []int32) {
 	m := int32(len(p.picks))
 	_, height := p.points.Shape()
 	for strip := range slices.Chunk(rows, height) {
-		p.among.Measure(p.points, strip, int(m))
+		p.among.Measure(p.points, strip)
 		for r, j := range strip {
 			p.nearest[j], p.rows.Bars[j] = nearestTwo{m, m, p.ceiling[j]}, p.ceiling[j]
 			for i, dist2 := range p.among.Row(r)[:m] {
@@ -109,7 +109,7 @@ func (p *polisher) meet(j int, pick int32, dist2 float32) {
 
 // kernelWith sets k to a row's kernel values with the picks, and returns their sum.
 func (p *polisher) kernelWith(row int32) float64 {
-	p.among.Measure(p.points, []int32{row}, len(p.picks))
+	p.among.Measure(p.points, []int32{row})
 	copy(p.k, p.among.Row(0))
 	return p.toKernel()
 }
@@ -137,7 +137,7 @@ func (p *polisher) search(ctx context.Context) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			p.rows.Measure(p.points, strip, len(p.nearest))
+			p.rows.Measure(p.points, strip)
 			for r, row := range strip {
 				var pick int
 				if pick, changes[row] = p.bestSwap(r, row); changes[row] < -least && !slices.Contains(p.picks, row) {

@@ -24,9 +24,9 @@ type cell struct {
 	parts   []cell // which are not divided
 }
 
-// NewCells takes the rows of each cell, and has them meet each other. The set must have IDs.
-// A row of a crowded cell looks into so many of its parts.
-func NewCells(ctx context.Context, s *Set, homes [][]int32, probes int) (*Cells, error) {
+// NewCells takes the rows of each cell and its visitors from the other cells, and has them meet.
+// The set must have IDs. A row of a crowded cell looks into so many of its parts.
+func NewCells(ctx context.Context, s *Set, homes, visitors [][]int32, probes int) (*Cells, error) {
 	c := &Cells{s, make([]cell, len(homes)), probes}
 	for i, rows := range homes {
 		var err error
@@ -34,7 +34,41 @@ func NewCells(ctx context.Context, s *Set, homes [][]int32, probes int) (*Cells,
 			return c, err
 		}
 	}
-	return c, nil
+	return c, c.Visit(ctx, s, joinVisits(s.Len(), homes, visitors))
+}
+
+// joinVisits returns visitors that bring about the same meetings, or more, for less work. Where many rows of two
+// cells visit the other, most pairs meet twice. So all of the smaller go to the larger, and none the other way.
+func joinVisits(rows int, homes, visitors [][]int32) [][]int32 {
+	const enough = 0.8 // of the pairs: the rest cost little, and hold a few more neighbours
+	cells, homeOf := len(homes), make([]int32, rows)
+	for cell, own := range homes {
+		for _, i := range own {
+			homeOf[i] = int32(cell)
+		}
+	}
+	visits := make([]uint16, cells*cells) // only a crowded cell can have more
+	for to, some := range visitors {
+		for _, i := range some {
+			visits[to*cells+int(homeOf[i])]++
+		}
+	}
+	joined, whole := make([][]int32, cells), make([]bool, cells)
+	for to, some := range visitors {
+		for from, others := range homes {
+			a, b := len(homes[to]), len(others)
+			pairs := int(visits[to*cells+from])*a + int(visits[from*cells+to])*b
+			if whole[from] = max(a, b) <= crowded && float64(pairs) > enough*float64(a*b); whole[from] && cmp.Or(a-b, to-from) > 0 {
+				joined[to] = append(joined[to], others...)
+			}
+		}
+		for _, i := range some {
+			if !whole[homeOf[i]] {
+				joined[to] = append(joined[to], i)
+			}
+		}
+	}
+	return joined
 }
 
 func (c *Cells) settle(ctx context.Context, rows []int32) (whole cell, err error) {

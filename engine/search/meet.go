@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -10,23 +11,52 @@ import (
 
 var meetings = sync.Pool{New: func() any { return new(meeting) }}
 
-// Meet has some rows of a meet some rows of b, and updates the lists of both sides.
-// The sets must be of one width, and both rounded or neither.
-func Meet(ctx context.Context, a *Set, rowsOfA []int32, b *Set, rowsOfB []int32) error {
-	if len(rowsOfA) == 0 {
+// Meet has some rows of a meet some rows of b, and updates the lists of both sides. It passes strips of the
+// first over blocks of the second. The sets must be of one width, and both rounded or neither.
+func Meet(ctx context.Context, a *Set, rows []int32, b *Set, columns []int32) error {
+	if len(rows) == 0 {
 		return ctx.Err()
 	}
-	return meet(ctx, a, rowsOfA, b, rowsOfB, false)
-}
-
-// MeetEachOther has each pair of some rows meet once.
-func (s *Set) MeetEachOther(ctx context.Context, rows []int32) error {
-	if s.exact.Dims > 0 {
-		if err := s.guess(ctx, rows); err != nil {
+	m := meetings.Get().(*meeting)
+	defer m.release()
+	m.verify, m.turn = a.exact.Dims > 0 && b.exact.Dims > 0, max(a.turn, b.turn)
+	m.named, m.strip.Set, m.columns.Set = a.points == b.points || a.IDs != nil && b.IDs != nil, a, b
+	width, height := a.points.Shape()
+	for block := range slices.Chunk(columns, width) {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
+		m.Pack(b.points, block)
+		m.seat(&m.columns, block, m.Bars)
+		for strip := range slices.Chunk(rows, height) {
+			m.seat(&m.strip, strip, m.stripBars[:])
+			m.Measure(a.points, strip)
+			for r := range strip {
+				m.sift(r)
+			}
+			m.settle(&m.strip)
+			m.settle(&m.columns)
+		}
 	}
-	return meet(ctx, s, rows, s, rows, true)
+	return nil
+}
+
+// MeetEachOther has each pair of some rows meet.
+//
+// First each row looks at its whole block. That measures those pairs twice, but a
+// row that sees many distances at once can pass over all but the least.
+func (s *Set) MeetEachOther(ctx context.Context, rows []int32) (err error) {
+	if s.exact.Dims > 0 {
+		err = s.guess(ctx, rows)
+	}
+	candidates := *s
+	candidates.Lists = nil
+	width, _ := s.points.Shape()
+	for from := 0; from < len(rows) && err == nil; from += width {
+		block := rows[from:min(from+width, len(rows))]
+		err = cmp.Or(Meet(ctx, s, block, &candidates, block), Meet(ctx, s, rows[:from], s, block))
+	}
+	return err
 }
 
 // guess offers each row those that rounding makes its nearest, at their true distances. An empty
@@ -47,42 +77,6 @@ func (s *Set) guess(ctx context.Context, rows []int32) error {
 			}
 		}
 		s.Lists.insert(offers)
-	}
-	return nil
-}
-
-// meet passes strips of rows over blocks of columns. In a triangle, a row meets only the columns before it.
-func meet(ctx context.Context, a *Set, rows []int32, b *Set, columns []int32, triangle bool) error {
-	m := meetings.Get().(*meeting)
-	defer m.release()
-	m.verify, m.turn = a.exact.Dims > 0 && b.exact.Dims > 0, max(a.turn, b.turn)
-	m.named, m.strip.Set, m.columns.Set = a.IDs != nil && b.IDs != nil, a, b
-	width, height := a.points.Shape()
-	for block := range slices.Chunk(columns, width) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		m.Pack(b.points, block)
-		m.seat(&m.columns, block, m.Bars)
-		for i := 0; i < len(rows); i += height {
-			strip, reach := rows[i:min(i+height, len(rows))], len(block)
-			if triangle {
-				reach = min(reach, i+len(strip))
-			}
-			m.seat(&m.strip, strip, m.stripBars[:])
-			m.Measure(a.points, strip, reach)
-			for r := range strip {
-				if triangle {
-					reach = min(len(block), i+r)
-				}
-				m.sift(r, reach)
-			}
-			m.settle(&m.strip)
-			m.settle(&m.columns)
-		}
-		if triangle {
-			rows = rows[len(block):]
-		}
 	}
 	return nil
 }

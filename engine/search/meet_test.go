@@ -112,7 +112,7 @@ func TestACrowdedCellStillFindsNearlyAllNeighbours(t *testing.T) {
 	const home, guests = 6 * crowded, 500
 	rows := blobs(3, home+guests, 6)
 	own, visitors := numbered(rows.Slice(0, home), false, 0, 10), numbered(rows.Slice(home, home+guests), false, home, 10)
-	cells, err := NewCells(t.Context(), own, [][]int32{All(home)}, 6)
+	cells, err := NewCells(t.Context(), own, [][]int32{All(home)}, nil, 6)
 	must(t, errors.Join(err, cells.Visit(t.Context(), visitors, [][]int32{All(guests)})))
 	for name, s := range map[string]*Set{"own": own, "visiting": visitors} {
 		hits := 0

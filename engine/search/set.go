@@ -12,7 +12,7 @@ import (
 type Set struct {
 	points *simd.Points
 
-	// IDs has what lists call each row. If it is nil, that is the index. Where both sets have IDs, no row lists its own.
+	// IDs has what lists call each row. If it is nil, that is the index. Within a set, and where both have IDs, no row lists its own.
 	IDs []uint32
 	// Roles is by row. If it is nil, all have the zero Role.
 	Roles []Role

@@ -3,7 +3,6 @@ package search
 import (
 	"math"
 	"math/bits"
-	"unsafe"
 
 	"github.com/embaudit/embaudit/engine/internal/simd"
 )
@@ -26,9 +25,10 @@ type side struct {
 	*Set
 	members []member
 	// bars has the largest squared distance, as the tiles give it, at which each member may want a row.
-	bars   []float32
-	plain  bool         // no member is a copy, or has a larger split
-	offers []simd.Offer // whose tags are members
+	bars     []float32
+	plain    bool         // no member is a copy, or has a larger split
+	unlisted int          // the most members that one row may not list: the copies, and itself
+	offers   []simd.Offer // whose tags are members
 }
 
 type member struct {
@@ -57,8 +57,14 @@ func (m *meeting) release() {
 // seat makes some rows the side's members.
 func (m *meeting) seat(s *side, rows []int32, bars []float32) {
 	s.members, s.bars, s.plain = s.members[:0], bars, true
+	if s.unlisted = 0; m.named {
+		s.unlisted++
+	}
 	for _, i := range rows {
 		each := s.member(i)
+		if each.Copy {
+			s.unlisted++
+		}
 		s.members, s.plain = append(s.members, each), s.plain && !each.Copy && each.Split <= 1
 	}
 	for k := range rows { // their lists are far apart, and are fetched faster together
@@ -108,13 +114,14 @@ func (m *meeting) settle(s *side) {
 	s.offers = s.offers[:0]
 }
 
-// sift offers the pairs of row r of the strip with the first so many columns, to either side that may want them.
-func (m *meeting) sift(r, reach int) {
-	rows, columns := &m.strip, &m.columns
+// sift offers the pairs of row r of the strip with the columns, to either side that may want them.
+func (m *meeting) sift(r int) {
+	rows, columns, reach := &m.strip, &m.columns, len(m.columns.members)
 	row, dist2, careful := rows.members[r], m.Row(r), m.verify || !rows.plain || !columns.plain
 	masks := m.Within(rows.points, r, reach, rows.bars[r])
-	if rows.Lists != nil && !careful && passed(masks) > 3*rows.Lists.depth {
-		rows.bars[r] = min(rows.bars[r], bound(dist2[:reach], rows.Lists.depth+1))
+	// Where far more pass than the list can hold, a bound costs less than their offers.
+	if rows.Lists != nil && !m.verify && row.Split <= 1 && passed(masks) > rows.Lists.depth*3/2+4 {
+		rows.bars[r] = min(rows.bars[r], m.Bound(rows.points, r, reach, rows.Lists.depth+columns.unlisted))
 		masks = m.Within(rows.points, r, reach, rows.bars[r])
 	}
 	for word, mask := range masks {
@@ -157,22 +164,6 @@ func passed(masks []simd.Masks) (count int) {
 		count += bits.OnesCount64(mask.Row)
 	}
 	return count
-}
-
-// bound returns a squared distance within which at least so many lie, and seldom over three times as many.
-// It is the largest of the least in each of so many groups.
-func bound(dist2 []float32, count int) float32 {
-	var largest int32 // as the bits of float32s that are not negative order as those do
-	all, size := unsafe.Slice((*int32)(unsafe.Pointer(&dist2[0])), len(dist2)), len(dist2)/count
-	for group := range count {
-		some := all[group*size:][:size]
-		least := some[size-1]
-		for ; len(some) >= 4; some = some[4:] { // any that are left out only raise the bound
-			least = min(least, min(some[0], some[1]), min(some[2], some[3]))
-		}
-		largest = max(largest, least)
-	}
-	return math.Float32frombits(uint32(largest))
 }
 
 // vet takes the pairs of row r with the columns from first on that have passed a bar. It measures them

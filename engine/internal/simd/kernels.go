@@ -25,6 +25,7 @@ type kernels struct {
 	maxGain    func(means, sums []float64, w, least float64) float64 // needs a multiple of lanes
 
 	beyond   func(masks []Masks, dist2, bars []float32, bar *float32) // needs 64 of each for a mask
+	bound    func(r *ranking, dist2 []float32) float32                // needs a multiple of boundGroups
 	insert   func(lists []uint64, width int, offers []Offer)          // needs a multiple of 4
 	addBytes func(words []float32, word *uint32)                      // needs a multiple of 32
 
@@ -77,7 +78,7 @@ var twins = kernels{
 	sumByProducts: sumByProductsGo, sumByDifferences: sumByDifferencesGo, nearest: nearestGo, distancesByDifferences: distancesByDifferencesGo,
 	transpose: transposeGo, norm2: norm2Go,
 	distances: distancesGo, exp: expGo, accumulate: accumulateGo, maxGain: maxGainGo,
-	beyond: beyondGo, insert: insertGo, addBytes: addBytesGo,
+	beyond: beyondGo, bound: boundGo, insert: insertGo, addBytes: addBytesGo,
 	dotLeft: 1, dotTile: dotRowGo, dot: dotGo, addFour: addFourGo, addOne: addOneGo, multiply: multiplyGo, ramp: rampGo,
 	sumByCodes:       sumByCodesGo,
 	distancesByCodes: distancesByCodesGo, columnByCodes: columnByCodesGo,

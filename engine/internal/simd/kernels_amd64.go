@@ -23,6 +23,7 @@ var kernelsAVX2 = kernels{
 	distancesByDifferences: distancesByDifferencesAVX2,
 	beyond:                 beyondAVX2,
 	insert:                 insertAVX2,
+	bound:                  boundAVX2,
 	addBytes:               addBytesAVX2,
 	transpose:              transposeAVX2,
 	norm2:                  norm2AVX2,
@@ -58,7 +59,8 @@ var kernelsAVX512 = kernels{
 	nearest:                nearestAVX512,
 	distancesByDifferences: distancesByDifferencesAVX512,
 	beyond:                 beyondAVX512,
-	insert:                 insertAVX2,
+	insert:                 insertAVX512,
+	bound:                  boundAVX512,
 	addBytes:               addBytesAVX2,
 	transpose:              transposeAVX512,
 	norm2:                  norm2AVX2,
@@ -101,6 +103,9 @@ func beyondAVX2(masks []Masks, dist2, bars []float32, bar *float32)
 
 //go:noescape
 func insertAVX2(lists []uint64, width int, offers []Offer)
+
+//go:noescape
+func boundAVX2(r *ranking, dist2 []float32) float32
 
 //go:noescape
 func addBytesAVX2(words []float32, word *uint32)
@@ -185,6 +190,12 @@ func distancesByDifferencesAVX512(t *tile)
 
 //go:noescape
 func beyondAVX512(masks []Masks, dist2, bars []float32, bar *float32)
+
+//go:noescape
+func insertAVX512(lists []uint64, width int, offers []Offer)
+
+//go:noescape
+func boundAVX512(r *ranking, dist2 []float32) float32
 
 //go:noescape
 func transposeAVX512(panel, rows []float32, stride, dims int)

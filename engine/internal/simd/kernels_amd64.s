@@ -2409,6 +2409,490 @@ done1:
 	VZEROUPPER
 	RET
 
+// func boundAVX2(r *ranking, dist2 []float32) float32
+// Requires: AVX, AVX2
+TEXT ·boundAVX2(SB), NOSPLIT, $0-36
+	MOVQ         r+0(FP), AX
+	MOVQ         dist2_base+8(FP), BX
+	MOVQ         dist2_len+16(FP), CX
+	VBROADCASTSS ranking_largest+0(AX), Y2
+	VORPS        Y2, Y2, Y3
+	VXORPS       Y7, Y7, Y7
+	VORPS        Y2, Y2, Y4
+	VXORPS       Y8, Y8, Y8
+	VORPS        Y2, Y2, Y5
+	VXORPS       Y9, Y9, Y9
+	VORPS        Y2, Y2, Y6
+	VXORPS       Y10, Y10, Y10
+	CMPQ         CX, $+32
+	JL           done1
+
+loop2:
+	VMINPS (BX), Y3, Y3
+	VMINPS 32(BX), Y4, Y4
+	VMINPS 64(BX), Y5, Y5
+	VMINPS 96(BX), Y6, Y6
+	LEAQ   128(BX), BX
+	LEAQ   -32(CX), CX
+	CMPQ   CX, $+32
+	JGE    loop2
+
+done1:
+	VMOVUPS      Y3, ranking_least+0(AX)
+	VMOVUPS      Y4, ranking_least+32(AX)
+	VMOVUPS      Y5, ranking_least+64(AX)
+	VMOVUPS      Y6, ranking_least+96(AX)
+	VBROADCASTSS ranking_least+0(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+4(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+8(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+12(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+16(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+20(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+24(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+28(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+32(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+36(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+40(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+44(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+48(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+52(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+56(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+60(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+64(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+68(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+72(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+76(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+80(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+84(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+88(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+92(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+96(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+100(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+104(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+108(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+112(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+116(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+120(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_least+124(AX), Y1
+	VSUBPS       Y3, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y7, Y7
+	VSUBPS       Y4, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y8, Y8
+	VSUBPS       Y5, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y9, Y9
+	VSUBPS       Y6, Y1, Y0
+	VPSRLD       $0x1f, Y0, Y0
+	VPADDB       Y0, Y10, Y10
+	VBROADCASTSS ranking_edge+0(AX), Y1
+	VCVTDQ2PS    Y7, Y7
+	VSUBPS       Y7, Y1, Y7
+	VMULPS       Y2, Y7, Y7
+	VADDPS       Y7, Y7, Y7
+	VMINPS       Y7, Y3, Y3
+	VMAXPS       Y3, Y3, Y3
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y8, Y1, Y8
+	VMULPS       Y2, Y8, Y8
+	VADDPS       Y8, Y8, Y8
+	VMINPS       Y8, Y4, Y4
+	VMAXPS       Y4, Y3, Y3
+	VCVTDQ2PS    Y9, Y9
+	VSUBPS       Y9, Y1, Y9
+	VMULPS       Y2, Y9, Y9
+	VADDPS       Y9, Y9, Y9
+	VMINPS       Y9, Y5, Y5
+	VMAXPS       Y5, Y3, Y3
+	VCVTDQ2PS    Y10, Y10
+	VSUBPS       Y10, Y1, Y10
+	VMULPS       Y2, Y10, Y10
+	VADDPS       Y10, Y10, Y10
+	VMINPS       Y10, Y6, Y6
+	VMAXPS       Y6, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X0
+	VMAXPS       Y0, Y3, Y3
+	VPSRLDQ      $0x08, Y3, Y0
+	VMAXPS       Y0, Y3, Y3
+	VPSRLDQ      $0x04, Y3, Y0
+	VMAXPS       Y0, Y3, Y3
+	VMOVSS       X3, ret+32(FP)
+	VZEROUPPER
+	RET
+
 // func addBytesAVX2(words []float32, word *uint32)
 // Requires: AVX, AVX2
 TEXT ·addBytesAVX2(SB), NOSPLIT, $0-32
@@ -11245,6 +11729,491 @@ loop2:
 	JGE      loop2
 
 done1:
+	VZEROUPPER
+	RET
+
+// func insertAVX512(lists []uint64, width int, offers []Offer)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·insertAVX512(SB), NOSPLIT, $0-56
+	MOVQ lists_base+0(FP), AX
+	MOVQ width+24(FP), BX
+	MOVQ offers_len+40(FP), CX
+	MOVQ offers_base+32(FP), R10
+	LEAQ (CX)(CX*2), R9
+	LEAQ (R10)(R9*2), R11
+	LEAQ (R11)(R9*2), R12
+	LEAQ (R12)(R9*2), R13
+	CMPQ CX, $+4
+	JL   done1
+
+loop2:
+	VBROADCASTSD (R10), Z0
+	MOVQ         8(R10), DX
+	LEAQ         (AX)(DX*8), DX
+	VXORPS       Z4, Z4, Z4
+	LEAQ         (DX), SI
+	LEAQ         (BX), DI
+	CMPQ         DI, $+8
+	JL           done3
+
+loop4:
+	VPCMPEQQ (SI), Z0, K1
+	VPMOVM2Q K1, Z3
+	VORPS    Z3, Z4, Z4
+	LEAQ     64(SI), SI
+	LEAQ     -8(DI), DI
+	CMPQ     DI, $+8
+	JGE      loop4
+
+done3:
+	XORQ     R8, R8
+	VPMOVD2M Z4, K1
+	KMOVW    K1, R9
+	SHLQ     $0x10, R8
+	ORQ      R9, R8
+	CMPQ     R8, $+1
+	JGE      done5
+	VXORPS   Z2, Z2, Z2
+	LEAQ     (DX), SI
+	LEAQ     (BX), DI
+	CMPQ     DI, $+8
+	JL       done6
+
+loop7:
+	VMOVUPS (SI), Z1
+	VALIGNQ $0x07, Z2, Z1, Z3
+	VORPS   Z1, Z1, Z2
+	VMINPD  Z0, Z1, Z1
+	VMAXPD  Z3, Z1, Z1
+	VMOVUPS Z1, (SI)
+	LEAQ    64(SI), SI
+	LEAQ    -8(DI), DI
+	CMPQ    DI, $+8
+	JGE     loop7
+
+done6:
+done5:
+	VBROADCASTSD (R11), Z0
+	MOVQ         8(R11), DX
+	LEAQ         (AX)(DX*8), DX
+	VXORPS       Z4, Z4, Z4
+	LEAQ         (DX), SI
+	LEAQ         (BX), DI
+	CMPQ         DI, $+8
+	JL           done8
+
+loop9:
+	VPCMPEQQ (SI), Z0, K1
+	VPMOVM2Q K1, Z3
+	VORPS    Z3, Z4, Z4
+	LEAQ     64(SI), SI
+	LEAQ     -8(DI), DI
+	CMPQ     DI, $+8
+	JGE      loop9
+
+done8:
+	XORQ     R8, R8
+	VPMOVD2M Z4, K1
+	KMOVW    K1, R9
+	SHLQ     $0x10, R8
+	ORQ      R9, R8
+	CMPQ     R8, $+1
+	JGE      done10
+	VXORPS   Z2, Z2, Z2
+	LEAQ     (DX), SI
+	LEAQ     (BX), DI
+	CMPQ     DI, $+8
+	JL       done11
+
+loop12:
+	VMOVUPS (SI), Z1
+	VALIGNQ $0x07, Z2, Z1, Z3
+	VORPS   Z1, Z1, Z2
+	VMINPD  Z0, Z1, Z1
+	VMAXPD  Z3, Z1, Z1
+	VMOVUPS Z1, (SI)
+	LEAQ    64(SI), SI
+	LEAQ    -8(DI), DI
+	CMPQ    DI, $+8
+	JGE     loop12
+
+done11:
+done10:
+	VBROADCASTSD (R12), Z0
+	MOVQ         8(R12), DX
+	LEAQ         (AX)(DX*8), DX
+	VXORPS       Z4, Z4, Z4
+	LEAQ         (DX), SI
+	LEAQ         (BX), DI
+	CMPQ         DI, $+8
+	JL           done13
+
+loop14:
+	VPCMPEQQ (SI), Z0, K1
+	VPMOVM2Q K1, Z3
+	VORPS    Z3, Z4, Z4
+	LEAQ     64(SI), SI
+	LEAQ     -8(DI), DI
+	CMPQ     DI, $+8
+	JGE      loop14
+
+done13:
+	XORQ     R8, R8
+	VPMOVD2M Z4, K1
+	KMOVW    K1, R9
+	SHLQ     $0x10, R8
+	ORQ      R9, R8
+	CMPQ     R8, $+1
+	JGE      done15
+	VXORPS   Z2, Z2, Z2
+	LEAQ     (DX), SI
+	LEAQ     (BX), DI
+	CMPQ     DI, $+8
+	JL       done16
+
+loop17:
+	VMOVUPS (SI), Z1
+	VALIGNQ $0x07, Z2, Z1, Z3
+	VORPS   Z1, Z1, Z2
+	VMINPD  Z0, Z1, Z1
+	VMAXPD  Z3, Z1, Z1
+	VMOVUPS Z1, (SI)
+	LEAQ    64(SI), SI
+	LEAQ    -8(DI), DI
+	CMPQ    DI, $+8
+	JGE     loop17
+
+done16:
+done15:
+	VBROADCASTSD (R13), Z0
+	MOVQ         8(R13), DX
+	LEAQ         (AX)(DX*8), DX
+	VXORPS       Z4, Z4, Z4
+	LEAQ         (DX), SI
+	LEAQ         (BX), DI
+	CMPQ         DI, $+8
+	JL           done18
+
+loop19:
+	VPCMPEQQ (SI), Z0, K1
+	VPMOVM2Q K1, Z3
+	VORPS    Z3, Z4, Z4
+	LEAQ     64(SI), SI
+	LEAQ     -8(DI), DI
+	CMPQ     DI, $+8
+	JGE      loop19
+
+done18:
+	XORQ     R8, R8
+	VPMOVD2M Z4, K1
+	KMOVW    K1, R9
+	SHLQ     $0x10, R8
+	ORQ      R9, R8
+	CMPQ     R8, $+1
+	JGE      done20
+	VXORPS   Z2, Z2, Z2
+	LEAQ     (DX), SI
+	LEAQ     (BX), DI
+	CMPQ     DI, $+8
+	JL       done21
+
+loop22:
+	VMOVUPS (SI), Z1
+	VALIGNQ $0x07, Z2, Z1, Z3
+	VORPS   Z1, Z1, Z2
+	VMINPD  Z0, Z1, Z1
+	VMAXPD  Z3, Z1, Z1
+	VMOVUPS Z1, (SI)
+	LEAQ    64(SI), SI
+	LEAQ    -8(DI), DI
+	CMPQ    DI, $+8
+	JGE     loop22
+
+done21:
+done20:
+	LEAQ 24(R10), R10
+	LEAQ 24(R11), R11
+	LEAQ 24(R12), R12
+	LEAQ 24(R13), R13
+	LEAQ -4(CX), CX
+	CMPQ CX, $+4
+	JGE  loop2
+
+done1:
+	VZEROUPPER
+	RET
+
+// func boundAVX512(r *ranking, dist2 []float32) float32
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·boundAVX512(SB), NOSPLIT, $0-36
+	MOVQ         r+0(FP), AX
+	MOVQ         dist2_base+8(FP), BX
+	MOVQ         dist2_len+16(FP), CX
+	VBROADCASTSS ranking_largest+0(AX), Z2
+	VORPS        Z2, Z2, Z3
+	VXORPS       Z5, Z5, Z5
+	VORPS        Z2, Z2, Z4
+	VXORPS       Z6, Z6, Z6
+	CMPQ         CX, $+32
+	JL           done1
+
+loop2:
+	VMINPS (BX), Z3, Z3
+	VMINPS 64(BX), Z4, Z4
+	LEAQ   128(BX), BX
+	LEAQ   -32(CX), CX
+	CMPQ   CX, $+32
+	JGE    loop2
+
+done1:
+	VMOVUPS       Z3, ranking_least+0(AX)
+	VMOVUPS       Z4, ranking_least+64(AX)
+	VBROADCASTSS  ranking_least+0(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+4(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+8(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+12(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+16(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+20(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+24(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+28(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+32(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+36(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+40(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+44(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+48(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+52(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+56(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+60(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+64(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+68(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+72(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+76(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+80(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+84(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+88(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+92(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+96(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+100(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+104(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+108(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+112(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+116(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+120(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_least+124(AX), Z1
+	VSUBPS        Z3, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z5, Z5
+	VSUBPS        Z4, Z1, Z0
+	VPSRLD        $0x1f, Z0, Z0
+	VPADDB        Z0, Z6, Z6
+	VBROADCASTSS  ranking_edge+0(AX), Z1
+	VCVTDQ2PS     Z5, Z5
+	VSUBPS        Z5, Z1, Z5
+	VMULPS        Z2, Z5, Z5
+	VADDPS        Z5, Z5, Z5
+	VMINPS        Z5, Z3, Z3
+	VMAXPS        Z3, Z3, Z3
+	VCVTDQ2PS     Z6, Z6
+	VSUBPS        Z6, Z1, Z6
+	VMULPS        Z2, Z6, Z6
+	VADDPS        Z6, Z6, Z6
+	VMINPS        Z6, Z4, Z4
+	VMAXPS        Z4, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VMAXPS        Z0, Z3, Z3
+	VEXTRACTF32X4 $0x01, Z3, X0
+	VMAXPS        Z0, Z3, Z3
+	VPSRLDQ       $0x08, Z3, Z0
+	VMAXPS        Z0, Z3, Z3
+	VPSRLDQ       $0x04, Z3, Z0
+	VMAXPS        Z0, Z3, Z3
+	VMOVSS        X3, ret+32(FP)
 	VZEROUPPER
 	RET
 

@@ -21,6 +21,7 @@ var kernelsNEON = kernels{
 	distancesByDifferences: distancesByDifferencesNEON,
 	beyond:                 beyondNEON,
 	insert:                 insertNEON,
+	bound:                  boundNEON,
 	addBytes:               addBytesNEON,
 	transpose:              transposeNEON,
 	norm2:                  norm2NEON,
@@ -63,6 +64,9 @@ func beyondNEON(masks []Masks, dist2, bars []float32, bar *float32)
 
 //go:noescape
 func insertNEON(lists []uint64, width int, offers []Offer)
+
+//go:noescape
+func boundNEON(r *ranking, dist2 []float32) float32
 
 //go:noescape
 func addBytesNEON(words []float32, word *uint32)

@@ -5058,6 +5058,952 @@ done20:
 done1:
 	RET
 
+// func boundNEON(r *ranking, dist2 []float32) float32
+TEXT ·boundNEON(SB), NOSPLIT, $0-36
+	MOVD r+0(FP), R0
+	MOVD dist2_base+8(FP), R1
+	MOVD dist2_len+16(FP), R2
+	FMOVS (ranking_largest+0)(R0), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4ea21c43 // orr v3.16b, v2.16b, v2.16b
+	VMOVI $0, V11.B16
+	WORD $0x4ea21c44 // orr v4.16b, v2.16b, v2.16b
+	VMOVI $0, V12.B16
+	WORD $0x4ea21c45 // orr v5.16b, v2.16b, v2.16b
+	VMOVI $0, V13.B16
+	WORD $0x4ea21c46 // orr v6.16b, v2.16b, v2.16b
+	VMOVI $0, V14.B16
+	WORD $0x4ea21c47 // orr v7.16b, v2.16b, v2.16b
+	VMOVI $0, V15.B16
+	WORD $0x4ea21c48 // orr v8.16b, v2.16b, v2.16b
+	VMOVI $0, V16.B16
+	WORD $0x4ea21c49 // orr v9.16b, v2.16b, v2.16b
+	VMOVI $0, V17.B16
+	WORD $0x4ea21c4a // orr v10.16b, v2.16b, v2.16b
+	VMOVI $0, V18.B16
+	CMP $32, R2
+	BLT done1
+
+loop2:
+	FMOVQ 0(R1), F30
+	WORD $0x4ebec463 // fminnm v3.4s, v3.4s, v30.4s
+	FMOVQ 16(R1), F30
+	WORD $0x4ebec484 // fminnm v4.4s, v4.4s, v30.4s
+	FMOVQ 32(R1), F30
+	WORD $0x4ebec4a5 // fminnm v5.4s, v5.4s, v30.4s
+	FMOVQ 48(R1), F30
+	WORD $0x4ebec4c6 // fminnm v6.4s, v6.4s, v30.4s
+	FMOVQ 64(R1), F30
+	WORD $0x4ebec4e7 // fminnm v7.4s, v7.4s, v30.4s
+	FMOVQ 80(R1), F30
+	WORD $0x4ebec508 // fminnm v8.4s, v8.4s, v30.4s
+	FMOVQ 96(R1), F30
+	WORD $0x4ebec529 // fminnm v9.4s, v9.4s, v30.4s
+	FMOVQ 112(R1), F30
+	WORD $0x4ebec54a // fminnm v10.4s, v10.4s, v30.4s
+	ADD $128, R1, R1
+	ADD $-32, R2, R2
+	CMP $32, R2
+	BGE loop2
+
+done1:
+	FMOVQ F3, (ranking_least+0)(R0)
+	FMOVQ F4, (ranking_least+16)(R0)
+	FMOVQ F5, (ranking_least+32)(R0)
+	FMOVQ F6, (ranking_least+48)(R0)
+	FMOVQ F7, (ranking_least+64)(R0)
+	FMOVQ F8, (ranking_least+80)(R0)
+	FMOVQ F9, (ranking_least+96)(R0)
+	FMOVQ F10, (ranking_least+112)(R0)
+	FMOVS (ranking_least+0)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+4)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+8)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+12)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+16)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+20)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+24)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+28)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+32)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+36)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+40)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+44)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+48)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+52)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+56)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+60)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+64)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+68)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+72)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+76)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+80)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+84)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+88)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+92)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+96)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+100)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+104)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+108)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+112)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+116)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+120)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_least+124)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea3d420 // fsub v0.4s, v1.4s, v3.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20856b // add v11.16b, v11.16b, v0.16b
+	WORD $0x4ea4d420 // fsub v0.4s, v1.4s, v4.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e20858c // add v12.16b, v12.16b, v0.16b
+	WORD $0x4ea5d420 // fsub v0.4s, v1.4s, v5.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ad // add v13.16b, v13.16b, v0.16b
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ce // add v14.16b, v14.16b, v0.16b
+	WORD $0x4ea7d420 // fsub v0.4s, v1.4s, v7.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e2085ef // add v15.16b, v15.16b, v0.16b
+	WORD $0x4ea8d420 // fsub v0.4s, v1.4s, v8.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208610 // add v16.16b, v16.16b, v0.16b
+	WORD $0x4ea9d420 // fsub v0.4s, v1.4s, v9.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208631 // add v17.16b, v17.16b, v0.16b
+	WORD $0x4eaad420 // fsub v0.4s, v1.4s, v10.4s
+	VUSHR $31, V0.S4, V0.S4
+	WORD $0x4e208652 // add v18.16b, v18.16b, v0.16b
+	FMOVS (ranking_edge+0)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4eabd42b // fsub v11.4s, v1.4s, v11.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
+	WORD $0x4eabc463 // fminnm v3.4s, v3.4s, v11.4s
+	WORD $0x4e23c463 // fmaxnm v3.4s, v3.4s, v3.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4eacd42c // fsub v12.4s, v1.4s, v12.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	WORD $0x4e2cd58c // fadd v12.4s, v12.4s, v12.4s
+	WORD $0x4eacc484 // fminnm v4.4s, v4.4s, v12.4s
+	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eadd42d // fsub v13.4s, v1.4s, v13.4s
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x4e2dd5ad // fadd v13.4s, v13.4s, v13.4s
+	WORD $0x4eadc4a5 // fminnm v5.4s, v5.4s, v13.4s
+	WORD $0x4e25c463 // fmaxnm v3.4s, v3.4s, v5.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4eaed42e // fsub v14.4s, v1.4s, v14.4s
+	WORD $0x6e22ddce // fmul v14.4s, v14.4s, v2.4s
+	WORD $0x4e2ed5ce // fadd v14.4s, v14.4s, v14.4s
+	WORD $0x4eaec4c6 // fminnm v6.4s, v6.4s, v14.4s
+	WORD $0x4e26c463 // fmaxnm v3.4s, v3.4s, v6.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eafd42f // fsub v15.4s, v1.4s, v15.4s
+	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
+	WORD $0x4e2fd5ef // fadd v15.4s, v15.4s, v15.4s
+	WORD $0x4eafc4e7 // fminnm v7.4s, v7.4s, v15.4s
+	WORD $0x4e27c463 // fmaxnm v3.4s, v3.4s, v7.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4eb0d430 // fsub v16.4s, v1.4s, v16.4s
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	WORD $0x4e30d610 // fadd v16.4s, v16.4s, v16.4s
+	WORD $0x4eb0c508 // fminnm v8.4s, v8.4s, v16.4s
+	WORD $0x4e28c463 // fmaxnm v3.4s, v3.4s, v8.4s
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eb1d431 // fsub v17.4s, v1.4s, v17.4s
+	WORD $0x6e22de31 // fmul v17.4s, v17.4s, v2.4s
+	WORD $0x4e31d631 // fadd v17.4s, v17.4s, v17.4s
+	WORD $0x4eb1c529 // fminnm v9.4s, v9.4s, v17.4s
+	WORD $0x4e29c463 // fmaxnm v3.4s, v3.4s, v9.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb2d432 // fsub v18.4s, v1.4s, v18.4s
+	WORD $0x6e22de52 // fmul v18.4s, v18.4s, v2.4s
+	WORD $0x4e32d652 // fadd v18.4s, v18.4s, v18.4s
+	WORD $0x4eb2c54a // fminnm v10.4s, v10.4s, v18.4s
+	WORD $0x4e2ac463 // fmaxnm v3.4s, v3.4s, v10.4s
+	VEXT $8, V3.B16, V3.B16, V0.B16
+	WORD $0x4e20c463 // fmaxnm v3.4s, v3.4s, v0.4s
+	VEXT $4, V3.B16, V3.B16, V0.B16
+	WORD $0x4e20c463 // fmaxnm v3.4s, v3.4s, v0.4s
+	FMOVS F3, ret+32(FP)
+	RET
+
 // func addBytesNEON(words []float32, word *uint32)
 TEXT ·addBytesNEON(SB), NOSPLIT, $0-32
 	MOVD words_base+0(FP), R0

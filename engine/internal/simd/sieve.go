@@ -2,6 +2,7 @@ package simd
 
 import (
 	"iter"
+	"math"
 	"math/bits"
 	"slices"
 )
@@ -21,6 +22,7 @@ type Sieve struct {
 	tile                            tile
 	bar                             float32
 	masks                           []Masks
+	ranking                         ranking
 	offset                          uint32 // of a column's codes, in each byte
 	panels, norm2, scale, four, out []float32
 }
@@ -32,7 +34,7 @@ func (p *Points) Shape() (columns, rows int) { return p.kernels.blockLen(p.width
 func (s *Sieve) Pack(p *Points, indices []int32) {
 	t, k := &s.tile, p.kernels
 	n := k.wholePanels(len(indices))
-	t.dims, t.stride = p.width, (n+SieveWidth-1)/SieveWidth*SieveWidth
+	t.dims, t.count, t.stride = p.width, n/k.cols, (n+SieveWidth-1)/SieveWidth*SieveWidth
 	s.panels, s.norm2, s.scale = aligned(s.panels, n*p.width), aligned(s.norm2, n), aligned(s.scale, n)
 	s.four, s.out, s.Bars = aligned(s.four, 4*p.width), aligned(s.out, k.rows*t.stride), aligned(s.Bars, t.stride)
 	s.masks, s.offset = slices.Grow(s.masks[:0], t.stride/SieveWidth), uint32(k.offset())*(eachByte>>32)
@@ -52,8 +54,8 @@ func (s *Sieve) Pack(p *Points, indices []int32) {
 	t.prepareForCodes()
 }
 
-// Measure computes the distances from a strip of points, of the columns' kind, to the first n columns.
-func (s *Sieve) Measure(p *Points, strip []int32, n int) {
+// Measure computes the distances from a strip of points, of the columns' kind, to the columns.
+func (s *Sieve) Measure(p *Points, strip []int32) {
 	t, k := &s.tile, p.kernels
 	for r := range k.rows {
 		i := strip[min(r, len(strip)-1)]
@@ -61,7 +63,6 @@ func (s *Sieve) Measure(p *Points, strip []int32, n int) {
 			t.rowNorm2[r], t.rowScale[r] = p.probes.Norm2[i], p.probes.Scale[i]
 		}
 	}
-	t.count = k.wholePanels(n) / k.cols
 	t.ahead, t.aheadStep = t.rows[k.rows-1][p.probes.stride-1:], 0
 	if int(strip[len(strip)-1]-strip[0]) == len(strip)-1 { // so the next strip probably follows
 		t.aheadStep = k.aheadStep(t.count)
@@ -92,6 +93,32 @@ func (k *kernels) within(masks []Masks, dist2, bars []float32, bar *float32) {
 		measured := ^uint64(0) >> max(SieveWidth*(i+1)-len(dist2), 0)
 		masks[i] = Masks{measured &^ m.Row, measured &^ m.Columns}
 	}
+}
+
+// boundGroups is how many groups the distances are dealt into, of which a bound looks only at each one's least.
+const boundGroups = 32
+
+// A ranking is the argument of the kernel bound.
+type ranking struct {
+	least         [boundGroups]float32
+	edge, largest float32
+}
+
+// Bound returns a squared distance from row r of the strip within which at least so many of the first n
+// columns lie, and seldom half as many again. It may be the largest float32.
+func (s *Sieve) Bound(p *Points, r, n, count int) float32 {
+	const mostAtOnce = 20 // nearer to the number of groups, the bound is loose
+	dist2 := s.Row(r)[:(n+boundGroups-1)/boundGroups*boundGroups]
+	for j := n; j < len(dist2); j++ {
+		dist2[j] = math.MaxFloat32
+	}
+	parts, turns := (count+mostAtOnce-1)/mostAtOnce, len(dist2)/boundGroups
+	s.ranking.edge, s.ranking.largest = float32((count+parts-1)/parts)-0.5, math.MaxFloat32
+	var bound float32
+	for part := range parts {
+		bound = max(bound, p.kernels.bound(&s.ranking, dist2[part*turns/parts*boundGroups:(part+1)*turns/parts*boundGroups]))
+	}
+	return bound
 }
 
 // Release drops the sieve's references to its callers' points.

@@ -15,6 +15,18 @@ func beyondGo(masks []Masks, dist2, bars []float32, bar *float32) {
 	}
 }
 
+// boundGo returns the largest of the groups' least values whose rank is below the edge.
+func boundGo(r *ranking, dist2 []float32) float32 {
+	for group := range r.least {
+		r.least[group] = r.largest
+	}
+	for j, d := range dist2 {
+		r.least[j%boundGroups] = min(r.least[j%boundGroups], d)
+	}
+	slices.Sort(r.least[:])
+	return r.least[int(r.edge)]
+}
+
 func insertGo(lists []uint64, width int, offers []Offer) {
 	for _, o := range offers {
 		list := lists[o.List:][:width]

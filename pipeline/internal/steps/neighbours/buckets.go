@@ -237,8 +237,8 @@ func (in bucketing) host(ctx context.Context, env *task.Env, home *party, out *o
 	known := make(map[uint32]*tag, 2*len(home.tags))
 	tagOf := func(row uint32) *tag { return known[row] }
 	home.start(s.Depth, known)
-	cells, failure := search.NewCells(ctx, home.set, home.homes, in.Probes)
-	if failure = cmp.Or(failure, cells.Visit(ctx, home.set, home.visitors)); failure != nil {
+	cells, failure := search.NewCells(ctx, home.set, home.homes, home.visitors, in.Probes)
+	if failure != nil {
 		return failure
 	}
 	room := int(batchBytes/heldBytes(dims, s.Rounded, s.Depth)) + 1
@@ -258,7 +258,7 @@ func (in bucketing) host(ctx context.Context, env *task.Env, home *party, out *o
 		}
 	})
 	receive()
-	return cmp.Or(err, failure, out.send(ctx, home.set, search.All(len(home.tags)), tagOf))
+	return cmp.Or(err, failure, out.send(ctx, home.set, slices.Concat(home.homes...), tagOf)) // the rows of a cell list the same few
 }
 
 // listed returns those of the tags that the party's own rows and lists have.

@@ -67,7 +67,8 @@ var kernels = []kernel{
 	{"nearest", "func(t *tile)", wide, nearest},
 	{"distancesByDifferences", "func(t *tile)", wide, distancesByDifferences},
 	{"beyond", "func(masks []Masks, dist2, bars []float32, bar *float32)", wide, beyond},
-	{"insert", "func(lists []uint64, width int, offers []Offer)", narrow, insert},
+	{"insert", "func(lists []uint64, width int, offers []Offer)", wide, insert},
+	{"bound", "func(r *ranking, dist2 []float32) float32", wide, bound},
 	{"addBytes", "func(words []float32, word *uint32)", narrow, addBytes},
 	{"transpose", "func(panel, rows []float32, stride, dims int)", shaped, transpose},
 	{"norm2", "func(x []float32) float64", narrow, norm2},
@@ -117,7 +118,7 @@ func write(arch string, source func(generator string) ([]byte, error), paths ...
 			fmt.Fprintf(&tables, "%s: %[1]s%s,\n", k.name, suffix)
 			if suffix == p.name {
 				fmt.Fprintf(&stubs, "\n//go:noescape\nfunc %s%s%s\n", k.name, suffix, k.signature[len("func"):])
-				m.Begin(k.name+suffix, k.signature, "tile", "Decay", "Ramp", "rounding", "Masks", "Offer")
+				m.Begin(k.name+suffix, k.signature, "tile", "Decay", "Ramp", "rounding", "Masks", "Offer", "ranking")
 				k.emit(m, p)
 				m.Return()
 			}

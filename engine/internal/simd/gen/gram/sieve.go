@@ -28,6 +28,54 @@ func beyond(m *vec.Machine, _ path) {
 	})
 }
 
+// boundGroups is the length of a ranking's least. The Go side has it too.
+const boundGroups = 32
+
+// bound ranks the groups' least values by comparing every two, which takes no branch.
+func bound(m *vec.Machine, _ path) {
+	const r, next, left vec.R = 0, 1, 2
+	const v, other, largest vec.V = 0, 1, 2
+	count := boundGroups / m.Lanes()
+	least, ranks := registers(largest+1, count), registers(largest+1+vec.V(count), count)
+	m.Argument(r, m.Params.Lookup("r"))
+	m.Argument(next, m.Params.Lookup("dist2").Base())
+	m.Argument(left, m.Params.Lookup("dist2").Len())
+	m.Broadcast(largest, r.Field("ranking_largest"))
+	for i, each := range least {
+		m.Do(vec.Or, each, largest, largest)
+		m.Zero(ranks[i])
+	}
+	m.While(left, boundGroups, func() {
+		for i, each := range least {
+			m.Do(vec.Min, each, each, next.At(i*m.Bytes()))
+		}
+		m.Advance(4*boundGroups, next)
+	})
+	for i, each := range least {
+		m.Store(r.Field("ranking_least").Plus(i*m.Bytes()), each)
+	}
+	for group := range boundGroups {
+		m.Broadcast(other, r.Field("ranking_least").Plus(4*group))
+		for i, each := range least {
+			m.Do(vec.Sub, v, other, each)
+			m.ShiftRight(v, 31)
+			m.Do(vec.AddBytes, ranks[i], ranks[i], v)
+		}
+	}
+	// A value whose rank is beyond the edge is held below all others.
+	m.Broadcast(other, r.Field("ranking_edge"))
+	for i, rank := range ranks {
+		m.ToFloat(rank)
+		m.Do(vec.Sub, rank, other, rank)
+		m.Do(vec.Mul, rank, rank, largest)
+		m.Do(vec.Add, rank, rank, rank)
+		m.Do(vec.Min, least[i], least[i], rank)
+		m.Do(vec.Max, least[0], least[0], least[i])
+	}
+	m.Fold(vec.Max, least[0], v, 4)
+	m.Result(m.Results.At(0), least[0], 4)
+}
+
 // insert has no branch that depends on where a key goes. Keys order as float64s do, and each
 // place of a list gets the key, held between the old values of that place and of the one before.
 func insert(m *vec.Machine, _ path) {

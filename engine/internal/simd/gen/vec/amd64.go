@@ -133,6 +133,7 @@ func (x avx) Store(m Mem, v V)              { x.c.VMOVUPS(x.op(v), x.op(m)) }
 func (x avx) LoadScalar(dst V, m Mem)       { x.Broadcast(dst, m) }
 func (x avx) MulAddScalar(dst, a, scalar V) { x.Do(MulAdd, dst, a, scalar) }
 func (x avx) ShiftLeft(v V, n int)          { x.c.VPSLLD(operand.U8(n), x.op(v), x.op(v)) }
+func (x avx) ShiftRight(v V, n int)         { x.c.VPSRLD(operand.U8(n), x.op(v), x.op(v)) }
 func (x avx) Widen(dst, v V)                { x.c.VCVTPS2PD(low(v, x.bytes/2), x.op(dst)) }
 
 func (x avx) StoreQuad(m Mem, v V, which int) {
@@ -154,11 +155,16 @@ func (x avx) extractQuad(which int, v V, dst operand.Op) {
 func (x avx) Do(op Op, dst, a V, b Operand) {
 	c := x.c
 	emit := map[Op]func(...operand.Op){
-		Add: c.VADDPS, Sub: c.VSUBPS, Mul: c.VMULPS, Max: c.VMAXPS, MulAdd: c.VFMADD231PS,
+		Add: c.VADDPS, Sub: c.VSUBPS, Mul: c.VMULPS, Max: c.VMAXPS, Min: c.VMINPS, MulAdd: c.VFMADD231PS,
 		Add64: c.VADDPD, Sub64: c.VSUBPD, Mul64: c.VMULPD, Max64: c.VMAXPD, MulAdd64: c.VFMADD231PD,
 		Min64: c.VMINPD, Equal64: c.VPCMPEQQ, Or: c.VORPS, AddBytes: c.VPADDB,
 		ZipLow: c.VUNPCKLPS, ZipHigh: c.VUNPCKHPS, ZipLow64: c.VUNPCKLPD, ZipHigh64: c.VUNPCKHPD,
 		PairAdd: func(o ...operand.Op) { c.VHADDPS(o[0], o[1], o[2]) },
+	}
+	if op == Equal64 && x.bytes == 64 {
+		c.VPCMPEQQ(x.op(b), x.op(a), reg.K1)
+		c.VPMOVM2Q(reg.K1, x.op(dst))
+		return
 	}
 	emit[op](x.op(b), x.op(a), x.op(dst))
 }
@@ -206,6 +212,10 @@ func (x avx) ShiftInSigns(dst, spare R, v V) {
 }
 
 func (x avx) Follow64(dst, before, v V) {
+	if x.bytes == 64 {
+		x.c.VALIGNQ(operand.U8(7), x.op(before), x.op(v), x.op(dst))
+		return
+	}
 	x.c.VPERM2F128(operand.U8(0x21), x.op(v), x.op(before), x.op(dst))
 	x.c.VSHUFPD(operand.U8(0b0101), x.op(v), x.op(dst), x.op(dst))
 }

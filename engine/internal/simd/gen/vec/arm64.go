@@ -104,6 +104,7 @@ func (n neon) LoadScalar(dst V, m Mem)       { n.emit("FMOVS %s, F%d", address(m
 func (n neon) Store(m Mem, v V)              { n.emit("FMOVQ F%d, %s", v, address(m)) }
 func (n neon) StoreQuad(m Mem, v V, _ int)   { n.Store(m, v) }
 func (n neon) ShiftLeft(v V, bits int)       { n.emit("VSHL $%d, V%d.S4, V%[2]d.S4", bits, v) }
+func (n neon) ShiftRight(v V, bits int)      { n.emit("VUSHR $%d, V%d.S4, V%[2]d.S4", bits, v) }
 func (n neon) Upper(dst, v V, size int) {
 	n.emit("VEXT $%d, V%d.B16, V%[2]d.B16, V%d.B16", size, v, dst)
 }
@@ -135,7 +136,7 @@ var encodings = map[Op]encoding{
 	MulAdd: {"fmla", "4s", 0x4e20cc00}, MulAdd64: {"fmla", "2d", 0x4e60cc00},
 	ZipLow: {"zip1", "4s", 0x4e803800}, ZipLow64: {"zip1", "2d", 0x4ec03800},
 	ZipHigh: {"zip2", "4s", 0x4e807800}, ZipHigh64: {"zip2", "2d", 0x4ec07800},
-	PairAdd: {"faddp", "4s", 0x6e20d400}, Min64: {"fminnm", "2d", 0x4ee0c400}, Equal64: {"cmeq", "2d", 0x6ee08c00},
+	PairAdd: {"faddp", "4s", 0x6e20d400}, Min: {"fminnm", "4s", 0x4ea0c400}, Min64: {"fminnm", "2d", 0x4ee0c400}, Equal64: {"cmeq", "2d", 0x6ee08c00},
 	Or: {"orr", "16b", 0x4ea01c00}, AddBytes: {"add", "16b", 0x4e208400},
 }
 
@@ -165,7 +166,7 @@ func (n neon) Lower(best, index, d, i, spare V) {
 
 // ShiftInSigns moves the signs to every 16th bit of an integer, where one multiplication gathers them.
 func (n neon) ShiftInSigns(dst, spare R, v V) {
-	n.emit("VUSHR $31, V%d.S4, V%[1]d.S4", v)
+	n.ShiftRight(v, 31)
 	n.word("xtn v%d.4h, v%d.4s", 0x0e612800, v, v)
 	n.emit("VMOV V%d.D[0], R%d", v, spare)
 	n.emit("MOVD $%#x, R14\n\tMUL R14, R%d", uint64(1<<60|1<<45|1<<30|1<<15), spare)

@@ -45,12 +45,13 @@ func (m Mem) Plus(offset int) Mem {
 type Op int
 
 // The lanes are float32 unless the name says 64. If the first operand of a Max
-// is NaN, the result is the second.
+// or a Min is NaN, the result is the second.
 const (
 	Add Op = iota
 	Sub
 	Mul
 	Max
+	Min
 	Add64
 	Sub64
 	Mul64
@@ -108,11 +109,12 @@ type ISA interface {
 	LoadScalar(dst V, m Mem)          // the cheapest load that suits MulAddScalar
 	MulAddScalar(dst, a, scalar V)    // dst += a·scalar
 	ShiftLeft(v V, bits int)          // as 32-bit integers
+	ShiftRight(v V, bits int)         // likewise, with zeros
 	Upper(dst, v V, bytes int)        // bytes [n, 2n) of v go to [0, n) of dst
 	Widen(dst, v V)                   // the low half of v, as float64
 	Lower(best, index, d, i, spare V) // where d < best: best, index = d, i
 	ShiftInSigns(dst, spare R, v V)   // dst = dst<<lanes | the sign bits of v, which it may destroy
-	Follow64(dst, before, v V)        // the last 64 bits of before, and then all but the last of v; not on AVX-512
+	Follow64(dst, before, v V)        // the last 64 bits of before, and then all but the last of v
 
 	// MulAddBytes adds the products of each lane's 4 bytes with the scalar's 4 signed
 	// bytes to the lane of dst, as integers that wrap around. See [Bytewise].
