@@ -64,6 +64,9 @@ func (s *Set) Append(data []byte, i int32) []byte { return s.points.Append(data,
 // AddAppended adds a row that [Set.Append] wrote.
 func (s *Set) AddAppended(data []byte) { s.points.AddAppended(data) }
 
+// Reorder makes row i the one that was at order[i], in a set that has nothing but its rows yet.
+func (s *Set) Reorder(order []int32) { s.points.Reorder(order) }
+
 // Verify gives a rounded set the rows that it was made of. Where two such sets meet, rounding only
 // rules pairs out, and the lists have float32 distances.
 //

@@ -102,6 +102,29 @@ func (p *Points) Add(vectors []float32) {
 	}
 }
 
+// Reorder makes point i the one that was at order[i], which must name each once. It needs no second copy of them.
+func (p *Points) Reorder(order []int32) {
+	placed, first := make([]bool, p.len), make([]float32, p.probes.stride)
+	for start := range int32(p.len) {
+		for i := start; !placed[i]; i = order[i] {
+			if placed[i] = true; i == start {
+				copy(first, p.row(i))
+			}
+			if order[i] == start {
+				copy(p.row(i), first)
+			} else {
+				copy(p.row(i), p.row(order[i]))
+			}
+		}
+	}
+	for _, measure := range [...][]float32{p.probes.Norm2, p.probes.Scale, p.probes.Moved} {
+		before := slices.Clone(measure)
+		for i := range measure {
+			measure[i] = before[order[i]]
+		}
+	}
+}
+
 // PointSize returns the bytes that [Points.Append] writes.
 func PointSize(dims int, rounded bool) int {
 	if rounded {

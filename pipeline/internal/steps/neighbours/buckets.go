@@ -155,50 +155,6 @@ type bucketing struct {
 
 func (in bucketing) String() string { return fmt.Sprint("of cells ", in.Cells) }
 
-// A party is some rows in a bucket.
-type party struct {
-	set             *search.Set
-	tags            []tag
-	homes, visitors [][]int32 // by cell
-}
-
-func (in bucketing) newParty(dims, room int) *party {
-	cells := in.Cells.To - in.Cells.From
-	return &party{search.NewSet(dims, in.Search.Rounded, room), make([]tag, 0, room), make([][]int32, cells), make([][]int32, cells)}
-}
-
-func (p *party) add(t tag, row []byte, probes int) {
-	for k := range probes {
-		cell, lists := binary.LittleEndian.Uint16(row[2*k:]), p.visitors
-		if k == 0 {
-			lists = p.homes
-		}
-		if cell != noCell {
-			lists[cell] = append(lists[cell], int32(len(p.tags)))
-		}
-	}
-	p.tags = append(p.tags, t)
-	p.set.AddAppended(row[2*probes:])
-}
-
-// start gives the rows their lists, and makes their tags known.
-func (p *party) start(depth int, known map[uint32]*tag) {
-	describe(p.set, p.tags)
-	p.set.Lists = search.NewLists(len(p.tags), depth)
-	own := slices.Clone(p.tags) // which outlast a batch
-	for i := range own {
-		known[own[i].Row] = &own[i]
-	}
-}
-
-func (p *party) reset() {
-	p.set.Reset()
-	p.tags = p.tags[:0]
-	for cell := range p.visitors {
-		p.visitors[cell] = p.visitors[cell][:0]
-	}
-}
-
 // each calls use on the tag of each row in a partition, and the rest of it.
 func (in bucketing) each(ctx context.Context, env *task.Env, p shuffle.Partition, dims int, use func(t tag, rest []byte)) error {
 	t := make([]tag, 1)
@@ -219,7 +175,7 @@ func searchBucket(ctx context.Context, env *task.Env, d *dataset.Dataset, in buc
 		home := in.newParty(d.Dims, int(rows)/turns+64)
 		if err := in.each(ctx, env, in.Home, d.Dims, func(t tag, rest []byte) {
 			if shuffle.ByHash(sample.Evenly(int64(t.first())), turns) == turn {
-				home.add(t, rest, in.Probes)
+				home.add(t, rest)
 			}
 		}); err != nil {
 			return nil, err
@@ -246,37 +202,17 @@ func (in bucketing) host(ctx context.Context, env *task.Env, home *party, out *o
 	receive := func() {
 		executor.Pulse(ctx)
 		if len(known) > 4*len(home.tags)+room {
-			known = listed(home, known)
+			known = home.listed(known)
 		}
 		guests.start(s.Depth, known)
 		failure = cmp.Or(failure, cells.Visit(ctx, guests.set, guests.visitors), out.send(ctx, guests.set, search.All(len(guests.tags)), tagOf))
 		guests.reset()
 	}
 	err := in.each(ctx, env, in.Guests, dims, func(t tag, rest []byte) {
-		if guests.add(t, rest, in.Probes); len(guests.tags) == room {
+		if guests.add(t, rest); len(guests.tags) == room {
 			receive()
 		}
 	})
 	receive()
-	return cmp.Or(err, failure, out.send(ctx, home.set, slices.Concat(home.homes...), tagOf)) // the rows of a cell list the same few
-}
-
-// listed returns those of the tags that the party's own rows and lists have.
-func listed(p *party, known map[uint32]*tag) map[uint32]*tag {
-	kept := make(map[uint32]*tag, 2*len(p.tags))
-	keep := func(row uint32) {
-		if kept[row] == nil {
-			kept[row] = new(*known[row]) // apart from the rest of its batch
-		}
-	}
-	for i, t := range p.tags {
-		keep(t.Row)
-		for _, f := range p.set.Lists.Nearest(int32(i)) {
-			keep(f.ID())
-		}
-		if f, ok := p.set.Lists.Across(int32(i)); ok {
-			keep(f.ID())
-		}
-	}
-	return kept
+	return cmp.Or(err, failure, out.send(ctx, home.set, search.All(len(home.tags)), tagOf))
 }
