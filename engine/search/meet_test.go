@@ -2,6 +2,7 @@ package search
 
 import (
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -102,6 +103,57 @@ func TestRoundedRowsTravelAndMeetAsTheirRoundedVectorsWould(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestReorderMovesWholeRows(t *testing.T) {
+	for _, dims := range []int{24, 300} {
+		rows := blobs(4, 70, dims)
+		simdtest.EachPath(t, func(t *testing.T) {
+			got, want, order := SetOf(rows, dims > 24), SetOf(rows, dims > 24), All(rows.Len())
+			rand.New(rand.NewPCG(1, 2)).Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
+			got.Reorder(order)
+			for i, was := range order {
+				if !slices.Equal(got.Append(nil, int32(i)), want.Append(nil, was)) {
+					t.Fatalf("%d dimensions: row %d is not what row %d was", dims, i, was)
+				}
+			}
+		})
+	}
+}
+
+func TestJoinedVisitsBringAboutEveryMeetingWithFewerPairs(t *testing.T) {
+	const rows, cells = 120, 6
+	rng, homes, visitors := rand.New(rand.NewPCG(3, 4)), make([][]int32, cells), make([][]int32, cells)
+	for _, i := range All(rows) {
+		home := rng.IntN(cells - 1) // the last stays empty
+		homes[home] = append(homes[home], i)
+		for cell := range cells {
+			if cell != home && rng.IntN(1+(cell+home)%4) == 0 {
+				visitors[cell] = append(visitors[cell], i)
+			}
+		}
+	}
+	meetings := func(visitors [][]int32) (met map[[2]int32]bool, pairs int) {
+		met = map[[2]int32]bool{}
+		for cell, some := range visitors {
+			for _, a := range some {
+				for _, b := range homes[cell] {
+					met[[2]int32{min(a, b), max(a, b)}], pairs = true, pairs+1
+				}
+			}
+		}
+		return met, pairs
+	}
+	want, before := meetings(visitors)
+	got, after := meetings(joinVisits(rows, homes, visitors))
+	for pair := range want {
+		if !got[pair] {
+			t.Fatalf("the rows %v no longer meet", pair)
+		}
+	}
+	if after >= before {
+		t.Errorf("%d pairs are measured, and before %d", after, before)
 	}
 }
 

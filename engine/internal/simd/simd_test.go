@@ -91,6 +91,29 @@ func TestRead(t *testing.T) {
 	})
 }
 
+func TestBoundHoldsEnoughColumnsAndFewMore(t *testing.T) {
+	simdtest.EachPath(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(1, 2))
+		for _, c := range []struct{ columns, count, values, most int }{
+			{1, 1, 9, 1}, {5, 9, 9, 5}, {31, 8, 1 << 20, 8}, {33, 17, 3, 33}, {300, 1, 1 << 20, 1}, {300, 17, 1 << 20, 40}, {300, 33, 1 << 20, 70}, {70, 129, 9, 70},
+		} {
+			p, all := simd.NewPoints(1, false, 0), make([]int32, c.columns)
+			for j := range all {
+				all[j] = int32(j)
+				p.Add([]float32{float32(rng.IntN(c.values))})
+			}
+			var s simd.Sieve
+			s.Pack(p, all)
+			s.Measure(p, all[:1])
+			bound := s.Bound(p, 0, c.columns, c.count)
+			within := len(slices.DeleteFunc(slices.Clone(s.Row(0)[:c.columns]), func(d float32) bool { return d > bound }))
+			if within < min(c.count, c.columns) || within > c.most {
+				t.Errorf("%+v: %d columns lie within %v", c, within, bound)
+			}
+		}
+	})
+}
+
 func TestInsert(t *testing.T) {
 	simdtest.EachPath(t, func(t *testing.T) {
 		rng := rand.New(rand.NewPCG(1, 2))

@@ -3,11 +3,11 @@
 package rowtable
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -52,12 +52,11 @@ func (l Line) Decode(to any) error {
 	if err := json.Unmarshal(l.values, &values); err != nil {
 		return err
 	}
-	object := map[string]json.RawMessage{}
+	members := make([]string, len(values))
 	for c, value := range values {
-		object[l.columns[c].Name()] = value
+		members[c] = `"` + l.columns[c].Name() + `":` + string(value) // the names are our own
 	}
-	text, err := json.Marshal(object)
-	return cmp.Or(err, json.Unmarshal(text, to))
+	return json.Unmarshal([]byte("{"+strings.Join(members, ",")+"}"), to)
 }
 
 // Cost states what the stage "table" takes. The steps count the reading of their own columns.
