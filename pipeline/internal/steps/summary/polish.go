@@ -19,7 +19,7 @@ var (
 )
 
 // polishRows returns the most rows that so many prototypes are polished on, beside themselves.
-func polishRows(prototypes int) int { return min(max(100*prototypes, 10_000), 1<<16) }
+func polishRows(prototypes int) int { return min(max(60*prototypes, 10_000), 1<<16) }
 
 // polish returns better prototypes, in the order in which the rounds would pick them from among themselves.
 // A task on each part offers its share of a sample, and one more does the swaps.
