@@ -16,4 +16,4 @@ package task
 // one does. Workers refuse tasks of another version, and scratch written by
 // another version is computed again. A test compares [Schema] with the record
 // of this version in pipeline/testdata.
-const Version = 6
+const Version = 7
