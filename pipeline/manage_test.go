@@ -125,6 +125,31 @@ func TestStatusFollowsARun(t *testing.T) {
 	m.wantState("finished")
 }
 
+// Restoring result.json from a copy mends such an audit, so its folders must stay.
+func TestADamagedResultIsNotBelieved(t *testing.T) {
+	for _, field := range []string{`"audit": "audit/`, `"table": "audit/rows-`} {
+		m := newManaged(t)
+		_, err := pipeline.Run(t.Context(), m.spec, pipeline.Options{})
+		m.check(err)
+		file := filepath.Join(m.wantState("finished").Out, "result.json")
+		data, err := os.ReadFile(file)
+		m.check(err)
+		before, after, found := strings.Cut(string(data), field)
+		if !found {
+			t.Fatalf("result.json lacks %s", field)
+		}
+		m.check(os.WriteFile(file, []byte(before+field+"00000000"+after[8:]), 0o600))
+		want := m.paths()
+		m.check(pipeline.Clean(t.Context(), m.spec, pipeline.Options{}))
+		if got := m.paths(); !slices.Equal(got, want) {
+			t.Errorf("%s: left\n%q\nwant\n%q", field, got, want)
+		}
+		if status, err := pipeline.Status(t.Context(), m.spec); err == nil {
+			t.Errorf("%s: the status is %+v", field, status)
+		}
+	}
+}
+
 func TestCleanDeletesOnlyLeftovers(t *testing.T) {
 	m := newManaged(t)
 	_, err := pipeline.Run(t.Context(), m.spec, pipeline.Options{})

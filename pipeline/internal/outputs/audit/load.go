@@ -36,22 +36,27 @@ func altered(out *storage.Store, key string) error {
 	return unreadable(out, key, "%s does not match its checksum; restore it from a copy, or run the audit again", key)
 }
 
-// LoadResult reads result.json alone, without a check of its sum. If there is none, the error matches [fs.ErrNotExist].
+// LoadResult reads and checks result.json alone. If there is none, the error matches [fs.ErrNotExist].
 func LoadResult(ctx context.Context, out *storage.Store) (*result.Result, error) {
 	r, _, err := readResult(ctx, out)
 	return r, err
 }
 
-func readResult(ctx context.Context, out *storage.Store) (*result.Result, []byte, error) {
-	data, err := out.Get(ctx, ResultKey)
-	if err != nil {
-		return nil, nil, err
+// readResult reads only as much of the audit's folder as vouches for the result.
+func readResult(ctx context.Context, out *storage.Store) (r *result.Result, s stored, err error) {
+	if s.result, err = out.Get(ctx, ResultKey); err != nil {
+		return nil, s, err
 	}
-	r, err := result.Parse(data)
-	if err != nil {
-		return nil, nil, unreadable(out, ResultKey, "%v", err)
+	if r, err = result.Parse(s.result); err != nil {
+		return nil, s, unreadable(out, ResultKey, "%v", err)
 	}
-	return r, data, nil
+	if s.folder, s.manifest, err = openFolder(ctx, out, r.Audit); err != nil {
+		return nil, s, err
+	}
+	if s.sealed() && s.manifest.Result != sumOf(s.result, r.Audit) {
+		return nil, s, altered(out, ResultKey)
+	}
+	return r, s, nil
 }
 
 // stored is an audit as it was read.
@@ -73,19 +78,20 @@ func LoadBasis(ctx context.Context, out *storage.Store) (*Audit, error) {
 }
 
 func load(ctx context.Context, out *storage.Store, without string) (*Audit, error) {
-	r, data, err := readResult(ctx, out)
+	r, s, err := readResult(ctx, out)
 	if err != nil {
 		return nil, err
 	}
-	contents, m, err := readFolder(ctx, out, r.Audit, without)
-	if err != nil {
-		return nil, err
+	for _, f := range cmp.Or(s.manifest, new(manifest)).Files {
+		if name := f.Key; name != without {
+			f.Key = path.Join(r.Audit, path.Base(name))
+			if s.folder[path.Base(name)], err = f.read(ctx, out); err != nil {
+				return nil, err
+			}
+		}
 	}
-	a := &Audit{Result: r, stored: stored{data, contents, m}}
-	if a.stored.sealed() && m.Result != sumOf(data, r.Audit) {
-		return nil, altered(out, ResultKey)
-	}
-	if err := a.decode(contents); err != nil {
+	a := &Audit{Result: r, stored: s}
+	if err := a.decode(s.folder); err != nil {
 		return nil, unreadable(out, r.Audit, "%v", err)
 	}
 	if without != "" { // a baseline is never copied
@@ -115,8 +121,8 @@ func (a *Audit) decode(contents map[string][]byte) error {
 	return errors.Join(errs...)
 }
 
-// readFolder returns the checked files of an audit's folder but one, by name, and the manifest if it has any.
-func readFolder(ctx context.Context, out *storage.Store, folder, without string) (contents map[string][]byte, m *manifest, err error) {
+// openFolder returns the checked manifest of an audit's folder, and its contents by name. Format 1 has none, and gives all its files.
+func openFolder(ctx context.Context, out *storage.Store, folder string) (contents map[string][]byte, m *manifest, err error) {
 	if !folderPattern.MatchString(folder) {
 		return nil, nil, unreadable(out, ResultKey, "result.json names %q, which is no audit folder", folder)
 	}
@@ -132,16 +138,7 @@ func readFolder(ctx context.Context, out *storage.Store, folder, without string)
 	case m.Format > format:
 		return nil, nil, unreadable(out, path.Join(folder, manifestFile), "%s has format %d; upgrade embaudit", manifestFile, m.Format)
 	}
-	contents = map[string][]byte{manifestFile: data}
-	for _, f := range m.Files {
-		if name := f.Key; name != without {
-			f.Key = path.Join(folder, path.Base(name))
-			if contents[path.Base(name)], err = f.read(ctx, out); err != nil {
-				return nil, nil, err
-			}
-		}
-	}
-	return contents, m, nil
+	return map[string][]byte{manifestFile: data}, m, nil
 }
 
 // read returns the contents of a file whose key is in out, if they are what it says.
