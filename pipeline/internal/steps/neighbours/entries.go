@@ -40,7 +40,10 @@ func (e *entry) set(own, other *tag, dist2 float32) {
 	case a == 0 || b == 0:
 		e.Dist2, e.Cosine, e.Copy = dist2, noEntry.Cosine, false
 	default:
-		e.Dist2, e.Cosine, e.Copy = dist2, float32(min(max((a*a+b*b-float64(dist2))/(2*a*b), -1), 1)), false
+		e.Dist2, e.Cosine, e.Copy = dist2, float32((a*a+b*b-float64(dist2))/(2*a*b)), false
+		if math.Abs(float64(e.Cosine)) > 1 { // rare, so a branch is faster than min and max
+			e.Cosine = float32(math.Copysign(1, float64(e.Cosine)))
+		}
 	}
 }
 

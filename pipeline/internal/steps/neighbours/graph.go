@@ -39,15 +39,14 @@ const nodeBytes = 16
 func newNode(t tag, twins int, list []entry) Node {
 	const nearest, leastForRise = 16, 8
 	list = list[:min(len(list), nearest)]
-	mean := func(some []entry) (sum float64) {
-		for _, e := range some {
-			sum += math.Sqrt(float64(e.Dist2)) / float64(len(some))
-		}
-		return sum
+	var sums [nearest + 1]float64 // of the distances to the first so many
+	for k, e := range list {
+		sums[k+1] = sums[k] + math.Sqrt(float64(e.Dist2))
 	}
-	n := Node{First: t.first(), Distance: float32(mean(list)), Rise: float32(math.NaN()), Twins: uint8(twins), Copied: t.Mate != t.Row}
+	mean := func(from, to int) float64 { return (sums[to] - sums[from]) / float64(max(to-from, 1)) }
+	n := Node{First: t.first(), Distance: float32(mean(0, len(list))), Rise: float32(math.NaN()), Twins: uint8(twins), Copied: t.Mate != t.Row}
 	if len(list) >= leastForRise && twins < 4 { // with many twins, so have its neighbours
-		n.Rise = float32(math.Log(mean(list[len(list)/2:]) / mean(list[:len(list)/4])))
+		n.Rise = float32(math.Log(mean(len(list)/2, len(list)) / mean(0, len(list)/4)))
 	}
 	var alike int
 	for _, e := range list {
