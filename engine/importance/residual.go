@@ -154,6 +154,7 @@ func gameOf(r residual.Result, wealth []float64, z *concept, alpha float64) game
 func (t *residualTable) globalPlayer(rules betting.Rules, onRows residual.Rules, concepts []*concept, y *concept, raw []float64) player {
 	rules.Family, onRows.Goal = 2*rules.Family, 2*onRows.Goal
 	score, drawnY, played := standardise(raw).values, draw(y.Columns[0], t.drawn), map[int]residual.Result{}
+	drawnZ := make([]float64, len(t.drawn))
 	return func(j, _, repeat int, rng *rand.Rand) (game, error) {
 		z := concepts[j]
 		r, ok := played[j]
@@ -175,8 +176,11 @@ func (t *residualTable) globalPlayer(rules betting.Rules, onRows residual.Rules,
 		if r.Inflation > 1 {
 			onDraws.MaxSteps = int(max(min(float64(len(t.Leaders))/(4*(r.Inflation-1)), float64(rules.MaxSteps)), 1))
 		}
-		// The repeats take a category's levels in turn.
-		drawn, err := betting.Global(onDraws, drawnY, draw(z.Columns[repeat%len(z.Columns)], t.drawn), rng)
+		level := z.Columns[repeat%len(z.Columns)] // the repeats take a category's levels in turn
+		for i, row := range t.drawn {
+			drawnZ[i] = float64(level[row])
+		}
+		drawn, err := betting.Global(onDraws, drawnY, drawnZ, rng)
 		return gameOf(r, average(r.Wealth, drawn.Wealth), z, rules.Alpha), err
 	}
 }

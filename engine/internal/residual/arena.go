@@ -48,17 +48,20 @@ func (a *arena) put(columns ...[]float32) {
 // blockRows rows are predicted at a time, so that memory does not grow with the table.
 const blockRows = 1024
 
-// A workspace has the arenas of one test.
-type workspace struct {
-	search, block arena
-	sums          []float64
+// A buffer is memory for one use at a time.
+type buffer[T any] []T
+
+func (b *buffer[T]) zeros(n int) []T {
+	*b = slices.Grow((*b)[:0], n)[:n]
+	clear(*b)
+	return *b
 }
 
-// zeros returns so many, in the memory of the last call.
-func (w *workspace) zeros(n int) []float64 {
-	w.sums = slices.Grow(w.sums[:0], n)[:n]
-	clear(w.sums)
-	return w.sums
+// A workspace has the memory of one test.
+type workspace struct {
+	search, block   arena
+	products, cells buffer[float64] // of a refit, and of the residuals
+	moments         buffer[moments]
 }
 
 func (t *Table) borrow() *workspace {

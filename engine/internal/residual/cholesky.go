@@ -56,21 +56,34 @@ func (f cholesky) isFull() bool {
 	return !slices.ContainsFunc(f, func(row []float64) bool { return math.IsInf(row[len(row)-1], 1) })
 }
 
-// without returns the factor of all variables but one, in far less time than to build it anew. It must be full.
-// Givens rotations fold each later row's coordinate along that variable into its others.
-func (f cholesky) without(gone int) cholesky {
-	rest := append(make(cholesky, 0, len(f)-1), f[:gone]...)
-	memory, rotations := make([]float64, (len(f)*(len(f)-1)-gone*(gone+1))/2), make([][2]float64, 0, len(f)-gone)
-	for _, old := range f[gone+1:] {
-		last := len(old) - 2
-		row, along := memory[:last+1:last+1], old[gone]
-		copy(row, old[:gone])
-		for k, r := range rotations {
-			x := old[gone+1+k]
-			row[gone+k], along = r[0]*x+r[1]*along, r[0]*along-r[1]*x
-		}
-		row[last] = math.Hypot(old[last+1], along)
-		rest, memory, rotations = append(rest, row), memory[last+1:], append(rotations, [2]float64{old[last+1] / row[last], along / row[last]})
+// without returns the factor of all variables but some, which ascend, in far less time than to build it anew. It must be full.
+func (f cholesky) without(gone []int) cholesky {
+	rest := slices.Clone(f)
+	if len(gone) == 0 {
+		return rest
+	}
+	changed := rest[gone[0]+1:]
+	memory := slices.Concat(changed...)
+	for k, row := range changed {
+		changed[k], memory = memory[:len(row):len(row)], memory[len(row):]
+	}
+	for _, k := range slices.Backward(gone) {
+		rest = rest.drop(k)
 	}
 	return rest
+}
+
+// drop removes a variable in place. Givens rotations fold each later row's coordinate along it into its others.
+func (f cholesky) drop(gone int) cholesky {
+	rotations := make([][2]float64, 0, len(f)-gone)
+	for i, row := range f[gone+1:] {
+		last, along := len(row)-2, row[gone]
+		for k, r := range rotations {
+			x := row[gone+1+k]
+			row[gone+k], along = r[0]*x+r[1]*along, r[0]*along-r[1]*x
+		}
+		row[last] = math.Hypot(row[last+1], along)
+		f[gone+i], rotations = row[:last+1], append(rotations, [2]float64{row[last+1] / row[last], along / row[last]})
+	}
+	return f[:len(f)-1]
 }

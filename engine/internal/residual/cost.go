@@ -27,7 +27,7 @@ func ConditionalCost(rows, columns, concepts int, manyScores bool) Cost {
 		Thread:  int64(2*searched*(mostColumns+10*targets+5*inputs) + 4*blockRows*(2*mostColumns+2*c) + 8*c*c + 4*8*mostCells*c*min(targets, crossedLevels)),
 	}
 	if manyScores && c > mostInputs+1 { // most concepts are then searched for once, and their features kept
-		cost.Setup, cost.Test, cost.Shared = cost.Setup+0.4*test*float64(concepts), 0.25*test, cost.Shared+int64(concepts)*(96<<10+64*int64(columns))
+		cost.Setup, cost.Test, cost.Shared = cost.Setup+0.4*test*float64(concepts), 0.16*test, cost.Shared+int64(concepts)*(96<<10+64*int64(columns))
 	}
 	return cost
 }

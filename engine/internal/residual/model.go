@@ -16,13 +16,15 @@ type linearFit struct {
 }
 
 func (t *Table) fitLinear(h *half, columns []int, targets [][]float32) linearFit {
-	f := linearFit{columns: columns, factor: slices.Clip(h.factor), width: len(t.columns)}
-	if h.factor.isFull() && len(t.columns)-len(columns) < len(columns)/4 {
-		for c := range slices.Backward(t.columns) {
-			if _, kept := slices.BinarySearch(columns, c); !kept {
-				f.factor = f.factor.without(c)
-			}
+	f := linearFit{columns: columns, width: len(t.columns)}
+	var gone []int
+	for c := range t.columns {
+		if _, kept := slices.BinarySearch(columns, c); !kept {
+			gone = append(gone, c)
 		}
+	}
+	if h.factor.isFull() && len(gone) < len(columns)/4 {
+		f.factor = h.factor.without(gone)
 	} else {
 		f.factor = h.factorise(columns, len(t.columns))
 	}
@@ -118,11 +120,11 @@ func (m *model) refit() {
 		return
 	}
 	m.program, m.fitted = compile(chosen), len(chosen)
-	scratch := m.program.scratch(m.blocks)
-	defer m.blocks.put(scratch...)
+	scratch := m.program.scratch(&m.workspace.block)
+	defer m.workspace.block.put(scratch...)
 
 	targetsAt := fit.width + len(chosen)
-	sums, right := make([]float64, len(chosen)*(targetsAt+len(m.columns))), [][]float32(nil)
+	sums, right := m.workspace.products.zeros(len(chosen)*(targetsAt+len(m.columns))), [][]float32(nil)
 	for from, columns := range m.table.blocks(m.from, m.to) {
 		m.program.run(scratch, columns)
 		rows, values := len(columns[0]), valuesOf(chosen, block)
@@ -131,7 +133,10 @@ func (m *model) refit() {
 	}
 	rows, factor := rowsOf(sums, len(chosen)), slices.Clip(fit.factor)
 	for _, products := range rows {
-		factor.add(append(pick(products, fit.columns), products[fit.width:targetsAt]...))
+		for i, c := range fit.columns {
+			products[i] = products[c]
+		}
+		factor.add(append(products[:len(fit.columns)], products[fit.width:targetsAt]...))
 	}
 	m.weights = m.weights[:0]
 	for t, linear := range fit.products {

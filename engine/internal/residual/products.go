@@ -20,10 +20,10 @@ func (s *search) products(guides []*target, links [][]*feature) (products []*fea
 	n := float64(len(s.rows))
 	// A feature's squares with the atoms are the same in every round.
 	unknown := slices.DeleteFunc(slices.Clone(left), func(f *feature) bool { return f.squares != nil })
-	for i, squares := range sumSquares(s.blocks, len(s.rows), valuesOf(unknown, searched), valuesOf(s.atoms, searched)) {
+	for i, squares := range sumSquares(&s.workspace.block, len(s.rows), valuesOf(unknown, searched), valuesOf(s.atoms, searched)) {
 		unknown[i].squares = squares
 	}
-	squares := sumSquares(s.blocks, len(s.rows), valuesOf(left, searched), valuesOf(right[len(s.atoms):], searched))
+	squares := sumSquares(&s.workspace.block, len(s.rows), valuesOf(left, searched), valuesOf(right[len(s.atoms):], searched))
 	for i, f := range left {
 		squares[i] = slices.Concat(f.squares, squares[i])
 	}
@@ -35,7 +35,7 @@ func (s *search) products(guides []*target, links [][]*feature) (products []*fea
 	taken := map[[2]*feature]bool{}
 	for _, t := range guides {
 		best := make([]pair, shortProducts) // descending
-		for i, sums := range sumTriples(s.blocks, t.residual, valuesOf(left, searched), valuesOf(right, searched)) {
+		for i, sums := range sumTriples(&s.workspace.block, t.residual, valuesOf(left, searched), valuesOf(right, searched)) {
 			for j, sum := range sums {
 				if square := squares[i][j] + 1e-3*n; sum*sum > best[len(best)-1].gain*square {
 					p := pair{sum * sum / square, i, j}

@@ -256,7 +256,7 @@ func TestAnInflatedGameIsFair(t *testing.T) {
 	}
 }
 
-func TestAFactorWithoutAVariableIsThatOfTheOthers(t *testing.T) {
+func TestAFactorWithoutSomeVariablesIsThatOfTheOthers(t *testing.T) {
 	rng, columns := rand.New(rand.NewPCG(1, 2)), make([][]float32, 7)
 	for c := range columns {
 		for range 32 {
@@ -264,8 +264,9 @@ func TestAFactorWithoutAVariableIsThatOfTheOthers(t *testing.T) {
 		}
 	}
 	h, all := &half{products: allProducts(columns, 0, 32)}, []int{0, 1, 2, 3, 4, 5, 6}
-	for _, gone := range all {
-		got, want := h.factorise(all, 7).without(gone), h.factorise(slices.Delete(slices.Clone(all), gone, gone+1), 7)
+	whole := h.factorise(all, 7) // which must stay as it is
+	for _, gone := range [][]int{{0}, {3}, {6}, {1, 2}, {0, 4, 6}, nil} {
+		got, want := whole.without(gone), h.factorise(slices.DeleteFunc(slices.Clone(all), func(c int) bool { return slices.Contains(gone, c) }), 7)
 		if !slices.EqualFunc(got, want, func(a, b []float64) bool { return floats.EqualApprox(a, b, 1e-12) }) {
 			t.Errorf("without %d: %v, want %v", gone, got, want)
 		}

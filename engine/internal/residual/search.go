@@ -31,14 +31,14 @@ var (
 // atom or a link.
 type search struct {
 	*half
-	arena  *arena // of columns on the search rows
-	blocks *arena
-	levels int   // how many of the targets are the concept's columns
-	scored bool  // the last is the score
-	inputs []int // the columns that features are made of
-	leaves []*feature
-	atoms  []*feature
-	rounds int
+	workspace *workspace
+	arena     *arena // the workspace's of columns on the search rows
+	levels    int    // how many of the targets are the concept's columns
+	scored    bool   // the last is the score
+	inputs    []int  // the columns that features are made of
+	leaves    []*feature
+	atoms     []*feature
+	rounds    int
 
 	features []*feature // the linear ones, and then the chosen ones
 	linear   int
@@ -66,7 +66,7 @@ func (s *search) get() []float32 { return s.arena.get()[:len(s.rows)] }
 // newSearch starts from the linear features, whose values on the search rows are set.
 // The first is the constant, and the next are the inputs.
 func newSearch(h *half, w *workspace, inputs []int, linear []*feature, targets [][]float32) *search {
-	s := &search{half: h, arena: &w.search, blocks: &w.block, inputs: inputs, leaves: linear[1 : 1+len(inputs)]}
+	s := &search{half: h, workspace: w, arena: &w.search, inputs: inputs, leaves: linear[1 : 1+len(inputs)]}
 	for _, column := range targets {
 		values := h.gather(s.get(), column)
 		residual := s.get()

@@ -60,7 +60,7 @@ func (t *Table) sharedModels(w *workspace, tested []int, z, y *Variable) (models
 		}
 		ofScore := t.learn(h, w, nil, nil, y)
 		features := copyFeatures(slices.Concat(ofScore.features, t.learn(h, w, tested, z, nil).features), standIns)
-		m.search = &search{half: h, blocks: &w.block, levels: len(z.Columns), features: features}
+		m.search = &search{half: h, workspace: w, levels: len(z.Columns), features: features}
 		m.refit()
 		models[i], with, without = m, with+ofScore.left, without+m.leftAfter(len(ofScore.features))
 	}

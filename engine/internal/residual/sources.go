@@ -147,12 +147,12 @@ func (s *sources) amongNeighbours(p *space, z, y []float32) float64 {
 	return s.excess(p.shells, a, b)
 }
 
-// alongInput is the excess among rows that follow one another. Sorting independent rows makes
+// alongInput is the excess among rows that follow one another, of two variables that are [apart]. Sorting independent rows makes
 // them alike too. Sorted by a value they are alike far apart, which sets a floor. Sorted by
 // stratum they are not alike within one, so one of the variables must be.
-func (s *sources) alongInput(z, y []float32) float64 {
+func (s *sources) alongInput(a, b []float32) float64 {
 	near, far := s.order[:len(s.order)-1], s.order[len(s.order)-1]
-	memory := rowsOf(make([]float32, 3*len(z)), 3)
+	memory := rowsOf(make([]float32, 3*len(a)), 3)
 	excess := func(a, b []float32) (sum float64) {
 		inA, inB, spare := memory[0], memory[1], memory[2]
 		for k, probe := range s.sequence {
@@ -166,7 +166,6 @@ func (s *sources) alongInput(z, y []float32) float64 {
 		}
 		return sum
 	}
-	a, b := apart(z, y)
 	if s.strata == nil {
 		return excess(a, b)
 	}
@@ -191,22 +190,19 @@ func (s *sources) withinStrata(v []float32) []float32 {
 	return centred
 }
 
-// linear is the excess among neighbours in what the linear regression leaves of two variables.
-func (s *sources) linear(p *space, z, y []float32) float64 {
-	return s.amongNeighbours(p, p.leaves(z), p.leaves(y))
-}
-
 // conditionalInflations returns that of each target's product with the last, given their held-out
 // residuals on the probes. What a linear regression leaves shows how large the sources are. But it
 // is also alike wherever a relation is curved, so the full regression must leave some likeness too.
 func (t *Table) conditionalInflations(tested []int, targets, held [][]float32) (inflations []float64) {
 	s, p, last := t.sources(), t.spaceWithout(tested), len(targets)-1
+	score := p.leaves(pick(targets[last], s.probes))
 	for i, z := range targets[:last] {
-		excess := learntFactor * s.amongNeighbours(p, held[i], held[last])
+		a, b := apart(held[i], held[last])
+		excess := learntFactor * s.excess(p.shells, a, b)
 		if excess > 0 {
-			excess = min(excess, nearFactor*s.linear(p, pick(z, s.probes), pick(targets[last], s.probes)))
+			excess = min(excess, nearFactor*s.amongNeighbours(p, p.leaves(pick(z, s.probes)), score))
 		}
-		inflations = append(inflations, 1+max(excess, orderFactor*s.alongInput(held[i], held[last])))
+		inflations = append(inflations, 1+max(excess, orderFactor*s.alongInput(a, b)))
 	}
 	return inflations
 }
@@ -223,11 +219,12 @@ func (t *Table) Inflation(j int, z, y []float32, local bool) float64 {
 	switch trust := min(math.Pow(t.clumping()/fullClumping, 2), 1); {
 	case trust < 1e-4:
 	case local:
-		excess = trust * nearFactor * s.linear(t.spaceWithout([]int{j}), z, y)
+		p := t.spaceWithout([]int{j})
+		excess = trust * nearFactor * s.amongNeighbours(p, p.leaves(z), p.leaves(y))
 	default:
 		excess = trust * nearFactor * s.amongNeighbours(t.spaceWithout([]int{j}), s.withinStrata(z), s.withinStrata(y))
 	}
-	return 1 + max(excess, orderFactor*s.alongInput(z, y))
+	return 1 + max(excess, orderFactor*s.alongInput(apart(z, y)))
 }
 
 // measureClumping returns the usual excess of a concept's residual with itself, among neighbours.

@@ -14,12 +14,13 @@ import (
 type residualSums struct {
 	rows                   float64
 	levels, crossed, width int
-	others                 []int       // the columns that are held fixed, but for the constant
-	squares                []float64   // of each target's held-out residual
-	cells                  [][]float64 // of the held-out residuals, with the score's
-	scoreGaps, conceptGaps []float64   // of the gaps, with the score's and with the concept's
-	probed                 [][]float32 // each target's held-out residual on the probes
-	inflations             []float64   // of each product, or nil if there is none
+	others                 []int            // the columns that are held fixed, but for the constant
+	squares                []float64        // of each target's held-out residual
+	cells                  [][]float64      // of the held-out residuals, with the score's
+	scoreGaps, conceptGaps []float64        // of the gaps, with the score's and with the concept's
+	probed                 [][]float32      // each target's held-out residual on the probes
+	inflations             []float64        // of each product, or nil if there is none
+	moments                *buffer[moments] // for the payoffs
 }
 
 // heldOut visits each block of the table's columns with the targets' held-out residuals and their gaps, which it may change.
@@ -45,15 +46,15 @@ func (t *Table) heldOut(w *workspace, models [2]*model, visit func(from int, col
 
 var minusOne = []float32{-1}
 
-// sumResiduals sums over the rows where band is 1, or over all if it is nil.
+// sumResiduals sums over the rows where band is 1, or over all if it is nil. The sums and their payoffs last until the workspace's next.
 func (t *Table) sumResiduals(w *workspace, models [2]*model, band []float32) *residualSums {
 	m := models[0]
 	score := len(m.columns) - 1
 	s := &residualSums{
 		rows: float64(t.len()), levels: m.levels, crossed: min(m.levels, crossedLevels), width: len(t.columns),
-		others: m.linearFit.columns[1:], squares: make([]float64, len(m.columns)),
+		others: m.linearFit.columns[1:], squares: make([]float64, len(m.columns)), moments: &w.moments,
 	}
-	sums := rowsOf(w.zeros((t.cellCount()+2)*(score+s.crossed*s.width)), t.cellCount()+2)
+	sums := rowsOf(w.cells.zeros((t.cellCount()+2)*(score+s.crossed*s.width)), t.cellCount()+2)
 	s.cells, s.scoreGaps, s.conceptGaps = sums[2:], sums[0], sums[1]
 
 	if band != nil {
@@ -110,7 +111,7 @@ func (s *residualSums) sd(target int) float64 { return math.Sqrt(s.squares[targe
 // other payoffs: the same for the magnitude, and times each other column. A level
 // that the other concepts determine has no share.
 func (s *residualSums) payoffs(g *game, gapWeight float64) (levels, others []payoff) {
-	score, sd, all := len(s.squares)-1, s.sd, g.payoffs(s.cells)
+	score, sd, all := len(s.squares)-1, s.sd, g.payoffs(s.cells, s.moments)
 	effects := make([]float64, s.levels)
 	for level := range effects {
 		effects[level] = all[level].total().sum / (s.rows * sd(level) * sd(score))

@@ -107,7 +107,8 @@ func (c costing) allPairs() task.Cost {
 	cost := c.pairs(float64(c.Rows) * float64(c.Rows) / 2)
 	lists := min(c.records(c.Rows)/2, 2*8*(leastDepth+1)*mostBlockRows+c.records(int64(c.ShardRows)))
 	cost.Task = 2*(c.Shard()+c.set(c.ShardRows)) + lists + 2*tagBytes*min(c.Rows, 1<<20) + min(c.records(c.Rows), shuffle.Capacity) + sieveBytes
-	cost.Tasks, cost.Requests, cost.Records, cost.EachNeedsAll = tasks, blocks*c.Shards, 4*int64(blocks)*c.Rows, true
+	cost.Tasks, cost.Requests, cost.Records, cost.EachNeedsAll = tasks, 2*blocks*c.Shards, 4*int64(blocks)*c.Rows, true
+	cost.Scratch = c.Rows * int64(search.ListBytes(c.usualDepth(c.Size))) // the lists from within each block
 	return cost.Plus(c.merge(float64(blocks), tasks)).As("neighbours", remedy)
 }
 
@@ -128,6 +129,6 @@ func (c costing) cells() task.Cost {
 func (c costing) buckets() task.Cost {
 	cost := c.pairs(usualPairs * float64(c.Rows))
 	held := min(homeBytes*3/2+batchBytes, 2*c.Rows*heldBytes(c.Dims, false, deepest(c.Size)))
-	cost.Tasks, cost.Records, cost.Task = c.bucketCount(), 12*c.Rows, held+min(c.records(c.Rows), shuffle.Capacity+2*task.WindowBytes)+sieveBytes
+	cost.Tasks, cost.Records, cost.Task = c.bucketCount(), 7*c.Rows, held+min(c.records(c.Rows), shuffle.Capacity+2*task.WindowBytes)+sieveBytes
 	return cost.Plus(c.merge(usualBuckets, cost.Tasks)).As("neighbours", remedy)
 }
