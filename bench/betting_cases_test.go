@@ -30,6 +30,7 @@ var (
 	seedCount   = flag.Int("seeds", 0, "how many seeds of each case BenchmarkResidualCases takes; it skips without")
 	caseSampler = flag.String("sampler", "residual", "the sampler that BenchmarkResidualCases measures")
 	padding     = flag.Int("padding", 0, "how many irrelevant concepts to add to each case, each a noisy copy of one of its own")
+	unrelated   = flag.Int("unrelated", 0, "how many concepts of pure noise to add to each case")
 	manyScores  = flag.Bool("many-scores", false, "whether to test as in an audit of many classes, which differs from 34 concepts on")
 	caseTest    = flag.String("test", "conditional", "the test that it measures; a case's real concepts are those of the conditional one")
 )
@@ -164,19 +165,12 @@ func readCases(b *testing.B, seeds int, names []string) iter.Seq[knownCase] {
 }
 
 func (c knownCase) audit(b *testing.B, sampler importance.Sampler) []importance.Finding {
-	table := importance.Table{Concepts: c.columns[:c.Concepts], Levels: map[int][]string{}}
+	more := c.irrelevant() // first, where they are most in the way
+	table := importance.Table{Concepts: slices.Concat(more, c.columns[:c.Concepts]), Levels: map[int][]string{}}
 	for _, j := range c.Categorical {
 		for level := range int(slices.Max(c.columns[j])) + 1 {
-			table.Levels[j] = append(table.Levels[j], strconv.Itoa(level))
+			table.Levels[len(more)+j] = append(table.Levels[len(more)+j], strconv.Itoa(level))
 		}
-	}
-	for rng := rand.New(rand.NewPCG(c.seed, 0)); len(table.Concepts) < c.Concepts+*padding; {
-		copied := slices.Clone(c.columns[rng.IntN(c.Concepts)])
-		spread := 2 * stat.StdDev(copied, nil)
-		for i := range copied {
-			copied[i] += spread * rng.NormFloat64()
-		}
-		table.Concepts = append(slices.Clip(table.Concepts), copied)
 	}
 	if c.Columns > c.Concepts+1 {
 		for _, group := range c.columns[c.Concepts+1] {
@@ -194,7 +188,23 @@ func (c knownCase) audit(b *testing.B, sampler importance.Sampler) []importance.
 	if err != nil {
 		b.Fatal(err)
 	}
-	return findings
+	return slices.Concat(findings[len(more):], findings[:len(more)])
+}
+
+// irrelevant returns the concepts that the flags add.
+func (c knownCase) irrelevant() (more [][]float64) {
+	for rng := rand.New(rand.NewPCG(c.seed, 0)); len(more) < *padding+*unrelated; {
+		copied := slices.Clone(c.columns[rng.IntN(c.Concepts)])
+		spread := 2 * stat.StdDev(copied, nil)
+		if len(more) >= *padding {
+			clear(copied)
+		}
+		for i := range copied {
+			copied[i] += spread * rng.NormFloat64()
+		}
+		more = append(more, copied)
+	}
+	return more
 }
 
 type caseTally struct {

@@ -33,6 +33,22 @@ func TestSourcesThatNoColumnNamesAreDiscounted(t *testing.T) {
 	}
 }
 
+// Concepts that the sources do not shift must not hide them, however many, and wherever they stand.
+func TestSourcesAreSeenPastUnrelatedConcepts(t *testing.T) {
+	const rows, users = 2000, 40
+	z, y := sourced(3, rows, func(i int) int { return i % users })
+	for _, unrelated := range []int{2, 40} {
+		study := must(New(slices.Concat(normals(rand.New(rand.NewPCG(4, 4)), unrelated, rows), z), Settings{}))
+		for _, test := range []Test{Global, Conditional} {
+			for _, f := range must(study.Play(t.Context(), Question{Test: test, Score: y}, unrelated+1, unrelated+4)) {
+				if f.Rows > 5*users {
+					t.Errorf("%s, beside %d unrelated concepts: %d users are worth %.0f rows", test, unrelated, users, f.Rows)
+				}
+			}
+		}
+	}
+}
+
 // With two concepts, only the order of the rows shows their sources.
 func TestRowsThatFollowEachOtherAreDiscounted(t *testing.T) {
 	const rows, clip = 4000, 40

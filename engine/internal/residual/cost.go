@@ -12,6 +12,7 @@ func ConditionalCost(rows, columns, concepts int, manyScores bool) Cost {
 	n, c := float64(rows), float64(columns)
 	searched, inputs := min(n, 2*searchRows), min(c, mostInputs)
 	spaces := min(float64(concepts), spaceColumns) + 1
+	const rated = 2 * folds // the spaces that it usually takes to choose their columns
 	targets := 2 + c/float64(concepts)
 	// A search holds its features and their basis, the atoms, and a round's candidates.
 	mostColumns := 2*(2*(inputs+mostFeatures)+3*inputs) + 200
@@ -20,10 +21,10 @@ func ConditionalCost(rows, columns, concepts int, manyScores bool) Cost {
 		rating = 0.04e-9 * searched * c * c // of the columns, for one variable's shortlist
 	}
 	cost := Cost{
-		Setup:   (0.05*n*c*c+60*searched*c+3000*searched*spaces)/1e9 + rating*float64(concepts),
+		Setup:   (0.05*n*c*c+60*searched*c+3000*searched*spaces+rated*searched*(400+40*min(c, firstColumns)))/1e9 + rating*float64(concepts),
 		Test:    test + rating/8,
 		Placebo: 0.7*test + 2*rating,
-		Shared:  int64(5*searched*c + 40*c*c + 200*spaceAnchors*(spaces+float64(concepts)/2)),
+		Shared:  int64(5*searched*c + 12*searched*min(c, firstColumns) + 40*c*c + 200*spaceAnchors*(spaces+float64(concepts)/2)),
 		Thread:  int64(2*searched*(mostColumns+10*targets+5*inputs) + 4*blockRows*(2*mostColumns+2*c) + 8*c*c + 4*8*mostCells*c*min(targets, crossedLevels)),
 	}
 	if manyScores && c > mostInputs+1 { // most concepts are then searched for once, and their features kept

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/embaudit/embaudit/engine/gram"
 	"github.com/embaudit/embaudit/engine/internal/simd"
 )
 
@@ -31,9 +30,6 @@ const (
 )
 
 const (
-	// spaceColumns are the most that neighbours are found by. Only linearColumns are regressed on,
-	// since as many as there are sources would explain those away.
-	spaceColumns, linearColumns = 32, 12
 	// Strata count only if they have so many rows on average. Smaller ones would take the sources' offsets with them.
 	stratumRows = 20
 	// probedConcepts stand for all, where a test has no regressions of its own.
@@ -51,13 +47,6 @@ type sources struct {
 	columns   []int                    // that neighbours are found by, unless they are under test
 	probed    map[int]func() []float32 // those and the constant, on the probes
 	spaces    sync.Map                 // of func() *space, by the concepts that it leaves out
-}
-
-// A space has the neighbours by some columns, and the linear regression on the first few.
-type space struct {
-	shells  []shell
-	columns [][]float32 // on the probes
-	factor  cholesky
 }
 
 func (t *Table) newSources() *sources {
@@ -78,16 +67,7 @@ func (t *Table) newSources() *sources {
 			s.strata = nil
 		}
 	}
-	// Each concept gives its first column before any gives its second.
-	depth := make([]int, len(t.columns))
-	for c := 1; c < len(t.columns); c++ {
-		if s.columns = append(s.columns, c); t.owners[c] == t.owners[c-1] {
-			depth[c] = depth[c-1] + 1
-		}
-	}
-	slices.SortStableFunc(s.columns, func(a, b int) int { return depth[a] - depth[b] })
-	s.columns = s.columns[:min(len(s.columns), spaceColumns)]
-	s.probed = map[int]func() []float32{}
+	s.columns, s.probed = t.tellingColumns(s.probes), map[int]func() []float32{}
 	for _, c := range append([]int{0}, s.columns...) {
 		s.probed[c] = sync.OnceValue(func() []float32 { return pick(t.columns[c], s.probes) })
 	}
@@ -99,30 +79,13 @@ func (t *Table) spaceWithout(tested []int) *space {
 	s := t.sources()
 	kept := slices.DeleteFunc(slices.Clone(s.columns), func(c int) bool { return slices.Contains(tested, t.owners[c]) })
 	build, _ := s.spaces.LoadOrStore(fmt.Sprint(kept), sync.OnceValue(func() *space {
-		p := new(space)
+		var linear [][]float32
 		for _, c := range append([]int{0}, kept[:min(len(kept), linearColumns)]...) {
-			p.columns = append(p.columns, s.probed[c]())
-			p.factor.add(dots(p.columns[len(p.columns)-1:], p.columns)[0])
+			linear = append(linear, s.probed[c]())
 		}
-		if len(kept) > 0 {
-			probes := gram.Matrix{Dims: len(kept), Data: make([]float32, 0, len(kept)*len(s.probes))}
-			for _, row := range s.probes {
-				for _, c := range kept {
-					probes.Data = append(probes.Data, t.columns[c][row])
-				}
-			}
-			p.shells = spaceShells(probes)
-		}
-		return p
+		return newSpace(pick(t.columns, kept), s.probes, linear)
 	}))
 	return build.(func() *space)()
-}
-
-// leaves returns what the linear regression leaves of a variable on the probes.
-func (p *space) leaves(v []float32) []float32 {
-	left := slices.Clone(v)
-	simd.AddColumns(left, p.columns, narrow(p.factor.solve(dots([][]float32{v}, p.columns)[0]), -1))
-	return left
 }
 
 // apart returns z and y standardised, and y without its slope on z, since a real effect must not count as likeness.
@@ -230,8 +193,11 @@ func (t *Table) Inflation(j int, z, y []float32, local bool) float64 {
 // measureClumping returns the usual excess of a concept's residual with itself, among neighbours.
 func (t *Table) measureClumping() float64 {
 	var variables []*Variable
-	for _, c := range t.concepts[:min(len(t.concepts), linearColumns)] {
-		variables = append(variables, &Variable{Columns: c.Columns[:1]})
+	taken := map[int]bool{}
+	for _, c := range t.sources().columns {
+		if owner := t.owners[c]; !taken[owner] && len(variables) < linearColumns {
+			variables, taken[owner] = append(variables, &Variable{Columns: t.columns[c : c+1]}), true
+		}
 	}
 	few := NewTable(t.Layout, variables)
 	var sum float64
