@@ -28,7 +28,7 @@ const (
 	widestSpace, widestOrder = 1.0 / 8, 1.0 / 32
 )
 
-// A likeness is the mean product of a variable between anchors and partners, less its standard error, or 0.
+// likeness returns the mean product of a variable between anchors and partners, less its standard error, or 0.
 func likeness(sum, squares float64, anchors, each int) float64 {
 	n := float64(anchors)
 	return max(sum-math.Sqrt(max(squares-sum*sum/n, 0)), 0) / n / float64(each)

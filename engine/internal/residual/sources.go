@@ -110,9 +110,9 @@ func (s *sources) amongNeighbours(p *space, z, y []float32) float64 {
 	return s.excess(p.shells, a, b)
 }
 
-// alongInput is the excess among rows that follow one another, of two variables that are [apart]. Sorting independent rows makes
-// them alike too. Sorted by a value they are alike far apart, which sets a floor. Sorted by
-// stratum they are not alike within one, so one of the variables must be.
+// alongInput is the excess among rows that follow one another, of two variables that are [apart].
+// Sorting independent rows makes them alike too. Sorted by a value they are alike far apart, which
+// sets a floor. Sorted by stratum they are not alike within one, so one of the variables must be.
 func (s *sources) alongInput(a, b []float32) float64 {
 	near, far := s.order[:len(s.order)-1], s.order[len(s.order)-1]
 	memory := rowsOf(make([]float32, 3*len(a)), 3)

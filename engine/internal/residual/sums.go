@@ -10,7 +10,8 @@ import (
 // residualSums are all that the game needs of two models. A gap is the difference
 // between their predictions.
 //
-// Each sum over some rows has a product for each of the concept's targets, and then the first few of those times each of the table's columns.
+// Each sum over some rows has a product for each of the concept's targets, and then the first few
+// of those times each of the table's columns.
 type residualSums struct {
 	rows                   float64
 	levels, crossed, width int
@@ -46,7 +47,8 @@ func (t *Table) heldOut(w *workspace, models [2]*model, visit func(from int, col
 
 var minusOne = []float32{-1}
 
-// sumResiduals sums over the rows where band is 1, or over all if it is nil. The sums and their payoffs last until the workspace's next.
+// sumResiduals sums over the rows where band is 1, or over all if it is nil.
+// The sums and their payoffs are valid until the next call with that workspace.
 func (t *Table) sumResiduals(w *workspace, models [2]*model, band []float32) *residualSums {
 	m := models[0]
 	score := len(m.columns) - 1
