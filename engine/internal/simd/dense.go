@@ -24,15 +24,16 @@ func AddDots(out []float64, a, b [][]float32, from, to int) {
 	}
 	k, whole := current(), to-(to-from)%denseStep
 	for lo := from; lo < whole; lo += denseBlock {
-		for i, left := 0, 0; i < len(a); i += left {
-			kernel := k.dotRow
-			switch left = min(len(a)-i, k.dotLeft); {
+		for i := 0; i < len(a); {
+			left, kernel := min(len(a)-i, k.dotLeft), k.dotRow
+			switch {
 			case left == k.dotLeft:
 				kernel = k.dotTile
 			case left > 1:
 				left, kernel = 2, k.dotPair
 			}
 			kernel(out[i*len(b):(i+left)*len(b)], a[i:], b, lo, min(denseBlock, whole-lo))
+			i += left
 		}
 	}
 	for i := 0; i < len(a) && whole < to; i++ {
