@@ -105,7 +105,7 @@ type ranking struct {
 }
 
 // Bound returns a squared distance from row r of the strip within which at least so many of the first n
-// columns lie, and seldom half as many again. It may be the largest float32.
+// columns lie, and usually not many more. It may be the largest float32.
 func (s *Sieve) Bound(p *Points, r, n, count int) float32 {
 	const mostAtOnce = 20 // nearer to the number of groups, the bound is loose
 	dist2 := s.Row(r)[:(n+boundGroups-1)/boundGroups*boundGroups]
