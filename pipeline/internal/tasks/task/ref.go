@@ -16,6 +16,7 @@ import (
 
 	"github.com/embaudit/embaudit/pipeline/internal/tasks/cache"
 	"github.com/embaudit/embaudit/storage"
+	"github.com/embaudit/embaudit/storage/shard"
 )
 
 // Folder returns the folder of the scratch store that holds values of one kind.
@@ -135,7 +136,15 @@ func getChecked(ctx context.Context, scratch *storage.Store, key string) ([]byte
 	return s2.Decode(nil, data[:end])
 }
 
+// encode leaves rows as an Arrow file. Reading them from a gob would take their memory twice more.
 func encode[T any](value T) []byte {
+	if rows, ok := any(value).(*shard.Rows); ok {
+		data, err := rows.MarshalBinary()
+		if err != nil {
+			panic(fmt.Sprintf("task: encoding rows: %v", err))
+		}
+		return data
+	}
 	var buf bytes.Buffer
 	if err := gob.NewEncoder(&buf).Encode(&value); err != nil {
 		panic(fmt.Sprintf("task: encoding a %T: %v", value, err)) // a fault of the type, not of the data
@@ -144,6 +153,10 @@ func encode[T any](value T) []byte {
 }
 
 func decode[T any](data []byte) (value T, err error) {
+	if rows, ok := any(&value).(**shard.Rows); ok {
+		*rows = new(shard.Rows)
+		return value, (*rows).UnmarshalBinary(data)
+	}
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&value); err != nil {
 		return value, fmt.Errorf("decoding a %T: %w", value, err)
 	}
