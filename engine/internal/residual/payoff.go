@@ -29,10 +29,10 @@ func (p payoff) scale(by float64) {
 }
 
 // payoffs returns one for each of the sums that every cell has.
-func (g *game) payoffs(cells [][]float64, b *buffer[moments]) []payoff {
+func (g *game) payoffs(cells [][]float64, spare *buffer[moments]) []payoff {
 	half, width := len(cells)/2, len(cells[0])
 	looks := min(Looks, half)
-	all, sofar, memory := make([]payoff, width), make([]moments, width), b.zeros(width*looks)
+	all, sofar, memory := make([]payoff, width), make([]moments, width), spare.zeros(width*looks)
 	for look := range looks {
 		// A look takes as many cells from each half.
 		for c := look * half / looks; c < (look+1)*half/looks; c++ {
